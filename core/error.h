@@ -1,0 +1,11 @@
+/* Bad input is a GError; assertions are for our own bugs. */
+#pragma once
+
+#include "anfora.h"
+
+/* Set an ANF_ERROR and give what a failing function returns: return anf_fail (error, ...); */
+#define anf_fail(error, code, ...) (g_set_error (error, ANF_ERROR, code, __VA_ARGS__), FALSE)
+#define anf_fail_null(error, code, ...) (g_set_error (error, ANF_ERROR, code, __VA_ARGS__), NULL)
+
+/* Tells the user on stderr. Not g_warning(), which is for bugs and may be made fatal. */
+void anf_warn (const char *format, ...) G_GNUC_PRINTF (1, 2);

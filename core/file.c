@@ -1,0 +1,202 @@
+#include "core/file.h"
+
+#include "core/error.h"
+#include "core/tensor.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct _AnfDraft
+{
+  int fd;
+  char *folder;
+  char *hidden_path; /* NULL while the file has no name */
+};
+
+gboolean
+anf_file_fail (GError **error, const char *verb, const char *path)
+{
+  int cause = errno;
+
+  g_set_error (error, G_FILE_ERROR, g_file_error_from_errno (cause), "cannot %s %s: %s", verb, path,
+               g_strerror (cause));
+  return FALSE;
+}
+
+static char *
+read_descriptor (int fd, const char *path, gsize limit, gsize *length, GError **error)
+{
+  g_autofree char *contents = NULL;
+  struct stat status;
+  gsize size;
+
+  if (fstat (fd, &status) != 0 || !S_ISREG (status.st_mode))
+    return anf_fail_null (error, ANF_ERROR_INVALID, "cannot read %s: it is not a regular file",
+                          path);
+  size = MIN ((gsize) status.st_size, limit);
+  contents = anf_alloc (size + 1, error);
+  if (contents == NULL)
+    {
+      g_prefix_error (error, "cannot read %s: ", path);
+      return NULL;
+    }
+  for (*length = 0; *length < size;)
+    {
+      gssize count = TEMP_FAILURE_RETRY (read (fd, contents + *length, size - *length));
+
+      if (count < 0)
+        {
+          anf_file_fail (error, "read", path);
+          return NULL;
+        }
+      if (count == 0)
+        break;
+      *length += count;
+    }
+  contents[*length] = '\0';
+  return g_steal_pointer (&contents);
+}
+
+char *
+anf_file_read (const char *path, gsize limit, gsize *length, GError **error)
+{
+  /* Without O_NONBLOCK, opening a FIFO would wait for ever. */
+  int fd = open (path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  char *contents;
+
+  if (fd < 0)
+    {
+      anf_file_fail (error, "read", path);
+      return NULL;
+    }
+  contents = read_descriptor (fd, path, limit, length, error);
+  close (fd);
+  return contents;
+}
+
+char *
+anf_file_resolve_inside (const char *folder, const char *relative, GError **error)
+{
+  g_autofree char *path = g_build_filename (folder, relative, NULL);
+  g_autofree char *real_folder = realpath (folder, NULL);
+  g_autofree char *real_path = realpath (path, NULL);
+  g_autofree char *prefix = NULL;
+
+  if (!g_path_is_absolute (relative))
+    {
+      if (real_folder == NULL || real_path == NULL)
+        {
+          anf_file_fail (error, "read", path);
+          return NULL;
+        }
+      prefix = g_build_filename (real_folder, "/", NULL);
+      if (g_str_has_prefix (real_path, prefix))
+        return g_steal_pointer (&path);
+    }
+  return anf_fail_null (error, ANF_ERROR_INVALID,
+                        "%s lies outside the folder %s; copy it in and name it by a relative path",
+                        relative, folder);
+}
+
+gboolean
+anf_file_has_extension (const char *path, const char *extension)
+{
+  const char *dot = strrchr (path, '.');
+
+  return dot != NULL && g_ascii_strcasecmp (dot, extension) == 0;
+}
+
+AnfDraft *
+anf_draft_new (const char *folder, GError **error)
+{
+  g_autoptr (AnfDraft) draft = g_new0 (AnfDraft, 1);
+
+  draft->folder = g_strdup (folder);
+  /* An unnamed file can only be given a name through /proc. */
+  draft->fd = access ("/proc/self/fd", F_OK) == 0
+                  ? open (folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666)
+                  : -1;
+  if (draft->fd < 0)
+    {
+      draft->hidden_path = g_build_filename (folder, ".draft-XXXXXX", NULL);
+      draft->fd = g_mkstemp_full (draft->hidden_path, O_WRONLY | O_CLOEXEC, 0666);
+    }
+  if (draft->fd < 0)
+    {
+      anf_file_fail (error, "write in", folder);
+      g_clear_pointer (&draft->hidden_path, g_free);
+      return NULL;
+    }
+  return g_steal_pointer (&draft);
+}
+
+gboolean
+anf_draft_append (AnfDraft *draft, gconstpointer data, gsize length, GError **error)
+{
+  for (gsize done = 0; done < length;)
+    {
+      gssize count =
+          TEMP_FAILURE_RETRY (write (draft->fd, (const char *) data + done, length - done));
+
+      if (count < 0)
+        return anf_file_fail (error, "write in", draft->folder);
+      done += count;
+    }
+  return TRUE;
+}
+
+gboolean
+anf_draft_publish (AnfDraft *draft, const char *path, GError **error)
+{
+  if (draft->hidden_path == NULL)
+    {
+      g_autofree char *self = g_strdup_printf ("/proc/self/fd/%d", draft->fd);
+
+      return linkat (AT_FDCWD, self, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0
+             || anf_file_fail (error, "write", path);
+    }
+  if (link (draft->hidden_path, path) == 0)
+    return TRUE;
+
+  /* FAT and some network file systems have no hard links. */
+  if (errno == EEXIST || access (path, F_OK) == 0)
+    errno = EEXIST;
+  else if (rename (draft->hidden_path, path) == 0)
+    {
+      g_clear_pointer (&draft->hidden_path, g_free);
+      return TRUE;
+    }
+  return anf_file_fail (error, "write", path);
+}
+
+void
+anf_draft_free (AnfDraft *draft)
+{
+  if (draft->fd >= 0)
+    close (draft->fd);
+  if (draft->hidden_path != NULL)
+    unlink (draft->hidden_path);
+  g_free (draft->hidden_path);
+  g_free (draft->folder);
+  g_free (draft);
+}
+
+gboolean
+anf_file_write (const char *path, gconstpointer data, gsize length, GError **error)
+{
+  g_autoptr (GError) cause = NULL;
+
+  if (g_file_test (path, G_FILE_TEST_EXISTS) && !g_file_test (path, G_FILE_TEST_IS_REGULAR))
+    return anf_fail (error, ANF_ERROR_INVALID, "cannot write %s: it is not a regular file", path);
+  if (g_file_set_contents (path, data, length, &cause))
+    return TRUE;
+
+  /* GLib's message names its temporary file first, and ends with the cause. */
+  g_set_error (error, cause->domain, cause->code, "cannot write %s%s", path,
+               strrchr (cause->message, ':') != NULL ? strrchr (cause->message, ':') : "");
+  return FALSE;
+}

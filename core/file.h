@@ -1,0 +1,32 @@
+/* Reading files whole, and writing them so that they appear whole or not at all. */
+#pragma once
+
+#include <glib.h>
+
+/* Sets a G_FILE_ERROR from errno, as "cannot VERB PATH: cause". Returns FALSE. */
+gboolean anf_file_fail (GError **error, const char *verb, const char *path);
+
+/* Reads at most @limit bytes of a regular file, and ends them with a NUL. */
+char *anf_file_read (const char *path, gsize limit, gsize *length, GError **error);
+
+/* The path of @relative under @folder, which it must not leave by "..", "/" or a link. */
+char *anf_file_resolve_inside (const char *folder, const char *relative, GError **error);
+
+/* Case is ignored. @extension includes the dot. */
+gboolean anf_file_has_extension (const char *path, const char *extension);
+
+/* A file being written. It has no name until it is published, so a process that dies leaves
+ * nothing behind. On file systems that can't do that, it has a hidden name. */
+typedef struct _AnfDraft AnfDraft;
+
+AnfDraft *anf_draft_new (const char *folder, GError **error);
+gboolean anf_draft_append (AnfDraft *draft, gconstpointer data, gsize length, GError **error);
+
+/* Fails with G_FILE_ERROR_EXIST if @path is taken, and can then be tried with another. */
+gboolean anf_draft_publish (AnfDraft *draft, const char *path, GError **error);
+void anf_draft_free (AnfDraft *draft);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfDraft, anf_draft_free)
+
+/* Creates or replaces @path. If that fails, the old contents stay. */
+gboolean anf_file_write (const char *path, gconstpointer data, gsize length, GError **error);

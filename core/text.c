@@ -1,0 +1,169 @@
+#include "core/text.h"
+
+#include "core/error.h"
+
+#include <math.h>
+
+/* The length of the character at @text, or 0 if it is a control or not UTF-8. */
+static gsize
+printable_length (const char *text)
+{
+  gunichar character;
+
+  if ((guchar) *text < 0x80)
+    return !g_ascii_iscntrl (*text);
+  character = g_utf8_get_char_validated (text, -1);
+  if (character == (gunichar) -1 || character == (gunichar) -2 || g_unichar_iscntrl (character))
+    return 0;
+  return g_utf8_next_char (text) - text;
+}
+
+/* Returns the rest of @text. */
+static const char *
+append_character (GString *out, const char *text)
+{
+  gsize length = printable_length (text);
+
+  if (length == 0)
+    g_string_append_printf (out, "\\x%02x", (guchar) *text);
+  else
+    g_string_append_len (out, text, length);
+  return text + MAX (length, 1);
+}
+
+char *
+anf_text_printable (const char *text)
+{
+  GString *out = g_string_new (NULL);
+
+  while (*text != '\0')
+    if (*text == '\n')
+      g_string_append_c (out, *text++);
+    else
+      text = append_character (out, text);
+  return g_string_free (out, FALSE);
+}
+
+void
+anf_text_append_quoted (GString *out, const char *text)
+{
+  g_string_append_c (out, '"');
+  while (*text != '\0')
+    {
+      if (*text == '\n')
+        {
+          g_string_append (out, "\\n");
+          text++;
+          continue;
+        }
+      if (*text == '"' || *text == '\\')
+        g_string_append_c (out, '\\');
+      text = append_character (out, text);
+    }
+  g_string_append_c (out, '"');
+}
+
+void
+anf_text_append_name (GString *out, const char *text)
+{
+  const char *end = text;
+
+  while (anf_text_is_word_byte (*end) && printable_length (end) > 0)
+    end += printable_length (end);
+  if (*end == '\0' && end > text)
+    g_string_append (out, text);
+  else
+    anf_text_append_quoted (out, text);
+}
+
+void
+anf_text_append_real (GString *out, double value, gboolean single)
+{
+  char digits[G_ASCII_DTOSTR_BUF_SIZE];
+  char format[16];
+
+  if (!isfinite (value))
+    {
+      g_string_append (out, isnan (value) ? "nan" : value < 0 ? "-inf" : "inf");
+      return;
+    }
+  for (int precision = 6; precision <= 17; precision++)
+    {
+      double parsed;
+
+      g_snprintf (format, sizeof format, "%%.%dg", precision);
+      parsed = g_ascii_strtod (g_ascii_formatd (digits, sizeof digits, format, value), NULL);
+      if (single ? (float) parsed == (float) value : parsed == value)
+        break;
+    }
+  g_string_append (out, digits);
+  if (strpbrk (digits, ".e") == NULL)
+    g_string_append (out, ".0");
+}
+
+char *
+anf_text_decode (char *contents, gsize *length, GError **error)
+{
+  if (g_str_has_prefix (contents, "\xff\xfe") || g_str_has_prefix (contents, "\xfe\xff"))
+    {
+      char *converted = g_convert (contents, *length, "UTF-8", "UTF-16", NULL, length, NULL);
+
+      g_free (contents);
+      if (converted == NULL)
+        return anf_fail_null (error, ANF_ERROR_INVALID,
+                              "the file is broken UTF-16; save it as UTF-8");
+      return converted;
+    }
+  if (g_str_has_prefix (contents, "\xef\xbb\xbf"))
+    {
+      *length -= 3;
+      memmove (contents, contents + 3, *length + 1);
+    }
+  return contents;
+}
+
+#define LONGEST_COMPARED 64
+
+static guint
+edit_distance (const char *a, const char *b)
+{
+  guint row[LONGEST_COMPARED + 1];
+  gsize length = strlen (b);
+
+  if (length > LONGEST_COMPARED || strlen (a) > LONGEST_COMPARED)
+    return G_MAXUINT;
+  for (guint j = 0; j <= length; j++)
+    row[j] = j;
+  for (; *a != '\0'; a++)
+    {
+      guint diagonal = row[0]++;
+
+      for (guint j = 1; j <= length; j++)
+        {
+          guint replaced = diagonal + (g_ascii_tolower (*a) != g_ascii_tolower (b[j - 1]));
+
+          diagonal = row[j];
+          row[j] = MIN (replaced, MIN (row[j], row[j - 1]) + 1);
+        }
+    }
+  return row[length];
+}
+
+const char *
+anf_text_closest (const char *word, const char *const *candidates, guint n_candidates)
+{
+  guint best_distance = strlen (word) / 4 + 2;
+  const char *best = NULL;
+
+  for (guint i = 0; i < n_candidates; i++)
+    {
+      guint distance = edit_distance (word, candidates[i]);
+
+      if (distance < best_distance)
+        {
+          best_distance = distance;
+          best = candidates[i];
+        }
+    }
+  return best;
+}

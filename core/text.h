@@ -1,0 +1,39 @@
+/* Users' text and numbers, made safe and exact for output. */
+#pragma once
+
+#include <glib.h>
+
+/* Valid UTF-8 in which control characters other than newline are spelled \xNN, so that it can't
+ * drive a terminal. */
+char *anf_text_printable (const char *text);
+
+/* Appends @text in double quotes, escaping quotes, backslashes, controls and invalid bytes. */
+void anf_text_append_quoted (GString *out, const char *text);
+
+/* Appends @text bare if it is a word, else quoted. A word is made of letters, digits, _ . / - and
+ * characters beyond ASCII. */
+void anf_text_append_name (GString *out, const char *text);
+
+static inline gboolean
+anf_text_is_word_byte (char byte)
+{
+  return g_ascii_isalnum (byte) || byte == '_' || byte == '.' || byte == '/' || byte == '-'
+         || (guchar) byte >= 0x80;
+}
+
+/* Appends the shortest decimal that reads back as @value, at float32 precision if @single. It
+ * never looks like an integer. */
+void anf_text_append_real (GString *out, double value, gboolean single);
+
+/* Converts the contents of a text file, as editors and shells save them (a byte order mark,
+ * UTF-16), to plain bytes. Takes @contents, which ends in a NUL that @length doesn't count. */
+char *anf_text_decode (char *contents, gsize *length, GError **error);
+
+/* The one of @candidates that @word is probably a misspelling of, or NULL. */
+const char *anf_text_closest (const char *word, const char *const *candidates, guint n_candidates);
+
+static inline const char *
+anf_plural (gint64 count)
+{
+  return count == 1 ? "" : "s";
+}
