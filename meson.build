@@ -31,6 +31,9 @@ engine_sources = []
 engine_objects = []
 engine_deps = [glib_dep, math_dep, dependency('threads')]
 subdir('core')
+subdir('kernels')
+subdir('ir')
+subdir('dump')
 
 # Our own programs link the engine statically, so libanfora exports anfora.h and nothing more.
 engine = static_library(

@@ -1,0 +1,60 @@
+/* What differs between two snapshots. */
+#pragma once
+
+#include "ir/graph.h"
+
+typedef enum
+{
+  ANF_CHANGE_NONE,
+  ANF_CHANGE_ADDED,
+  ANF_CHANGE_REMOVED,
+  ANF_CHANGE_CHANGED,
+} AnfChange;
+
+/* Nodes that are gone, and the one that stands for them now. */
+typedef struct
+{
+  GPtrArray *from;
+  AnfNode *into;
+  const AnfEvent *event;
+} AnfMerge;
+
+/* The lists hold CNodes and parameters, in the order of the text. A constant counts as part of the
+ * nodes that read it. */
+typedef struct
+{
+  AnfModule *before;
+  AnfModule *after;
+  GPtrArray *added;   /* of @after, including what merges made */
+  GPtrArray *removed; /* of @before, including what merges took */
+  GPtrArray *changed; /* of @after */
+  GArray *merges;     /* of AnfMerge */
+  guint n_unchanged;  /* CNodes */
+
+  /*< private >*/
+  struct _AnfMatching *matching;
+  GPtrArray *passed;
+  guint8 *is_changed;
+} AnfDiff;
+
+/* @passed, which may be NULL, holds the modules of the stages between the two, for their events. */
+AnfDiff *anf_diff_new (AnfModule *before, AnfModule *after, GPtrArray *passed);
+void anf_diff_free (AnfDiff *diff);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfDiff, anf_diff_free)
+
+/* Reads two files, and those between them if they are snapshots of one compilation. */
+AnfDiff *anf_diff_read (const char *before_path, const char *after_path, GError **error);
+
+gboolean anf_diff_is_empty (const AnfDiff *diff);
+
+/* These take a parameter, constant or CNode of either side. */
+AnfChange anf_diff_change_of (const AnfDiff *diff, const AnfNode *node);
+
+/* The same node on the other side, or NULL if it was added or removed. */
+AnfNode *anf_diff_counterpart (const AnfDiff *diff, const AnfNode *node);
+
+/* Its counterpart, or else what it became or came from, or NULL. */
+AnfNode *anf_diff_follow (const AnfDiff *diff, const AnfNode *node);
+
+/* What differs in a changed node, a line for each aspect: "type: f32[N] -> f32[1]". */
+GStrv anf_diff_describe (const AnfDiff *diff, const AnfNode *node);

@@ -1,0 +1,17 @@
+/* Tensors stored beside .ir files: data/DIGEST.npy, once for each distinct tensor. */
+#pragma once
+
+#include "ir/graph.h"
+
+/* The tensor in the file that @node names, checked against its type. The node is not changed. */
+AnfTensor *anf_data_read (const AnfNode *node, GError **error);
+
+/* Loads all of a module's constants, after which they no longer name a file. */
+gboolean anf_data_load_constants (AnfModule *module, GError **error);
+
+/* Gives a file name to each value that should not be written into the text. Without
+ * @weights_in_text, that is all but scalars and short lists of integers. */
+void anf_data_name_files (AnfModule *module, gboolean weights_in_text);
+
+/* Writes the named files that @folder lacks. */
+gboolean anf_data_store (const AnfModule *module, const char *folder, GError **error);

@@ -1,0 +1,10 @@
+/* Reading a module from a file of any format that we know. */
+#pragma once
+
+#include "ir/graph.h"
+
+/* The graphs may break the IR's rules on types, and may be recursive: see ir/verify.h. Tensors that
+ * are stored in other files are not loaded: see dump/data.h. */
+AnfModule *anf_module_read (const char *path, GError **error);
+
+gboolean anf_reader_knows (const char *path);

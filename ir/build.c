@@ -1,0 +1,468 @@
+#include "ir/build.h"
+
+#include "ir/op.h"
+
+typedef struct _AnfStrings
+{
+  GStringChunk *chunk;
+  GHashTable *sources; /* a set, so that equal sources are one pointer */
+} AnfStrings;
+
+static guint
+source_hash (gconstpointer key)
+{
+  const AnfSource *source = key;
+
+  return g_direct_hash (source->file) * 31 + source->line;
+}
+
+static gboolean
+source_equal (gconstpointer a, gconstpointer b)
+{
+  const AnfSource *first = a, *second = b;
+
+  return first->file == second->file && first->line == second->line && first->text == second->text;
+}
+
+static void
+strings_clear (gpointer data)
+{
+  AnfStrings *strings = data;
+
+  g_string_chunk_free (strings->chunk);
+  g_hash_table_unref (strings->sources);
+}
+
+static AnfNode *
+node_new (AnfModule *module, AnfNodeKind kind, guint n_inputs)
+{
+  AnfNode *node = g_malloc0 (sizeof (AnfNode) + n_inputs * sizeof (AnfUse));
+
+  node->kind = kind;
+  node->index = module->n_indexes++;
+  node->placement = ANF_UNPLACED;
+  node->n_inputs = n_inputs;
+  return node;
+}
+
+void
+anf_node_free (AnfNode *node)
+{
+  anf_type_unref (node->type);
+  anf_event_unref (node->made_by);
+  anf_tensor_unref (node->value);
+  anf_attrs_free (node->attrs);
+  g_clear_pointer (&node->sources, g_ptr_array_unref);
+  g_free (node);
+}
+
+static void
+graph_free (AnfGraph *graph)
+{
+  for (AnfNode *node = graph->first, *next; node != NULL; node = next)
+    {
+      next = node->next;
+      anf_node_free (node);
+    }
+  g_ptr_array_unref (graph->parameters);
+  anf_node_free (graph->node);
+  g_free (graph);
+}
+
+static AnfModule *
+module_new (AnfStrings *strings)
+{
+  AnfModule *module = g_atomic_rc_box_new0 (AnfModule);
+
+  module->strings = strings;
+  module->graphs = g_ptr_array_new ();
+  module->events = g_ptr_array_new_with_free_func ((GDestroyNotify) anf_event_unref);
+  module->remarks = g_array_new (FALSE, FALSE, sizeof (AnfRemark));
+  module->graphs_by_name = g_hash_table_new (g_str_hash, g_str_equal);
+  module->primitives = g_hash_table_new_full (NULL, NULL, NULL, (GDestroyNotify) anf_node_free);
+  module->none = node_new (module, ANF_NODE_NONE, 0);
+  return module;
+}
+
+AnfModule *
+anf_module_new (void)
+{
+  AnfStrings *strings = g_atomic_rc_box_new (AnfStrings);
+
+  strings->chunk = g_string_chunk_new (4096);
+  strings->sources = g_hash_table_new_full (source_hash, source_equal, g_free, NULL);
+  return module_new (strings);
+}
+
+static void
+module_clear (gpointer data)
+{
+  AnfModule *module = data;
+
+  for (guint i = 0; i < module->graphs->len; i++)
+    graph_free (anf_module_graph (module, i));
+  g_ptr_array_unref (module->graphs);
+  g_ptr_array_unref (module->events);
+  g_array_unref (module->remarks);
+  g_hash_table_unref (module->graphs_by_name);
+  g_hash_table_unref (module->primitives);
+  anf_node_free (module->none);
+  g_atomic_rc_box_release_full (module->strings, strings_clear);
+}
+
+AnfModule *
+anf_module_ref (AnfModule *module)
+{
+  return g_atomic_rc_box_acquire (module);
+}
+
+void
+anf_module_unref (AnfModule *module)
+{
+  g_atomic_rc_box_release_full (module, module_clear);
+}
+
+AnfModule *
+anf_module_copy (const AnfModule *module)
+{
+  AnfModule *copy = module_new (g_atomic_rc_box_acquire (module->strings));
+  g_autoptr (GPtrArray) nodes = anf_module_list_nodes (module);
+  g_autoptr (GHashTable) copies = g_hash_table_new (NULL, NULL);
+  GHashTableIter primitives;
+  gpointer op, primitive;
+
+  g_hash_table_insert (copies, module->none, copy->none);
+  g_hash_table_iter_init (&primitives, module->primitives);
+  while (g_hash_table_iter_next (&primitives, &op, &primitive))
+    g_hash_table_insert (copies, primitive, anf_module_primitive (copy, op));
+  for (guint i = 0; i < module->graphs->len; i++)
+    {
+      const AnfGraph *graph = anf_module_graph (module, i);
+      AnfGraph *graph_copy = anf_module_add_graph (copy, graph->name);
+
+      graph_copy->arena_bytes = graph->arena_bytes;
+      g_hash_table_insert (copies, graph->node, graph_copy->node);
+    }
+  for (guint i = 0; i < nodes->len; i++)
+    {
+      const AnfNode *node = nodes->pdata[i];
+      const AnfNode *graph_node = g_hash_table_lookup (copies, node->graph->node);
+
+      anf_graph_add_copy (graph_node->target, node->id, node, copies);
+    }
+
+  copy->entry = anf_module_find_graph (copy, module->entry->name);
+  copy->path = module->path;
+  copy->stage = module->stage;
+  copy->compilation = module->compilation;
+  copy->next_id = module->next_id;
+  return copy;
+}
+
+const char *
+anf_module_intern (AnfModule *module, const char *text)
+{
+  return text != NULL ? g_string_chunk_insert_const (module->strings->chunk, text) : NULL;
+}
+
+const char *
+anf_module_claim_id (AnfModule *module, const char *id)
+{
+  guint64 number;
+
+  /* Counting from 0 never reaches the longer numbers. */
+  if (g_ascii_isdigit (*id) && g_ascii_string_to_unsigned (id, 10, 0, G_MAXINT64, &number, NULL))
+    module->next_id = MAX (module->next_id, number + 1);
+  return anf_module_intern (module, id);
+}
+
+AnfNode *
+anf_module_primitive (AnfModule *module, const AnfOp *op)
+{
+  AnfNode *node = g_hash_table_lookup (module->primitives, op);
+
+  if (node == NULL)
+    {
+      node = node_new (module, ANF_NODE_PRIMITIVE, 0);
+      node->op = op;
+      g_hash_table_insert (module->primitives, (gpointer) op, node);
+    }
+  return node;
+}
+
+AnfNode *
+anf_module_none (AnfModule *module)
+{
+  return module->none;
+}
+
+void
+anf_module_clear_lineage (AnfModule *module)
+{
+  g_ptr_array_set_size (module->events, 0);
+  g_array_set_size (module->remarks, 0);
+}
+
+AnfGraph *
+anf_module_add_graph (AnfModule *module, const char *name)
+{
+  g_autofree char *unique = g_strdup (name);
+  AnfGraph *graph = g_new0 (AnfGraph, 1);
+
+  /* Past the first few, the count of graphs is a suffix that is almost always free. */
+  for (guint suffix = 2; anf_module_find_graph (module, unique) != NULL;
+       suffix = suffix < 99 ? suffix + 1 : MAX (suffix + 1, module->graphs->len))
+    {
+      g_free (unique);
+      unique = g_strdup_printf ("%s.%u", name, suffix);
+    }
+  graph->module = module;
+  graph->name = anf_module_intern (module, unique);
+  graph->node = node_new (module, ANF_NODE_GRAPH, 0);
+  graph->node->target = graph;
+  graph->parameters = g_ptr_array_new_with_free_func ((GDestroyNotify) anf_node_free);
+  graph->arena_bytes = -1;
+  g_ptr_array_add (module->graphs, graph);
+  g_hash_table_insert (module->graphs_by_name, (gpointer) graph->name, graph);
+  if (module->entry == NULL)
+    module->entry = graph;
+  return graph;
+}
+
+static void
+drop_inputs (AnfNode *node)
+{
+  for (guint i = 0; i < node->n_inputs; i++)
+    anf_node_set_input (node, i, NULL);
+}
+
+void
+anf_module_keep_graphs (AnfModule *module, GPtrArray *kept)
+{
+  g_autoptr (GPtrArray) dropped = g_ptr_array_new_with_free_func ((GDestroyNotify) graph_free);
+  guint n_kept = 0;
+
+  g_hash_table_remove_all (module->graphs_by_name);
+  for (guint i = 0; i < kept->len; i++)
+    {
+      AnfGraph *graph = kept->pdata[i];
+
+      g_hash_table_insert (module->graphs_by_name, (gpointer) graph->name, graph);
+    }
+  for (guint i = 0; i < module->graphs->len; i++)
+    {
+      AnfGraph *graph = anf_module_graph (module, i);
+
+      if (anf_module_find_graph (module, graph->name) != NULL)
+        {
+          module->graphs->pdata[n_kept++] = graph;
+          continue;
+        }
+      anf_graph_foreach_node (graph, node)
+        drop_inputs (node);
+      g_ptr_array_add (dropped, graph);
+    }
+  g_ptr_array_set_size (module->graphs, n_kept);
+}
+
+/* With a NULL @place, at the end. */
+static void
+link_before (AnfNode *node, AnfNode *place)
+{
+  AnfGraph *graph = node->graph;
+
+  node->next = place;
+  node->previous = place != NULL ? place->previous : graph->last;
+  *(node->previous != NULL ? &node->previous->next : &graph->first) = node;
+  *(place != NULL ? &place->previous : &graph->last) = node;
+}
+
+static void
+unlink_node (AnfNode *node)
+{
+  *(node->previous != NULL ? &node->previous->next : &node->graph->first) = node->next;
+  *(node->next != NULL ? &node->next->previous : &node->graph->last) = node->previous;
+}
+
+static AnfNode *
+add_value (AnfGraph *graph, AnfNodeKind kind, const char *id, guint n_inputs)
+{
+  AnfModule *module = graph->module;
+  AnfNode *node = node_new (module, kind, n_inputs);
+
+  if (id != NULL)
+    node->id = anf_module_claim_id (module, id);
+  else
+    {
+      char digits[24];
+
+      g_snprintf (digits, sizeof digits, "%" G_GUINT64_FORMAT, module->next_id++);
+      node->id = anf_module_intern (module, digits);
+    }
+  node->graph = graph;
+  if (kind == ANF_NODE_PARAMETER)
+    g_ptr_array_add (graph->parameters, node);
+  else
+    link_before (node, NULL);
+  return node;
+}
+
+AnfNode *
+anf_graph_add_parameter (AnfGraph *graph, const char *id)
+{
+  return add_value (graph, ANF_NODE_PARAMETER, id, 0);
+}
+
+AnfNode *
+anf_graph_add_constant (AnfGraph *graph, const char *id, AnfTensor *value)
+{
+  AnfNode *node = add_value (graph, ANF_NODE_CONSTANT, id, 0);
+
+  if (value != NULL)
+    {
+      AnfTensorType type = anf_tensor_type_of (value);
+
+      node->value = anf_tensor_ref (value);
+      node->type = anf_type_new (1, &type);
+    }
+  return node;
+}
+
+AnfNode *
+anf_graph_add_cnode (AnfGraph *graph, const char *id, AnfNode *applied, guint n_args,
+                     AnfNode *const *args)
+{
+  AnfNode *node = add_value (graph, ANF_NODE_CNODE, id, n_args + 1);
+
+  anf_node_set_input (node, 0, applied);
+  for (guint i = 0; i < n_args; i++)
+    anf_node_set_input (node, i + 1, args[i] != NULL ? args[i] : graph->module->none);
+  return node;
+}
+
+AnfNode *
+anf_graph_add_copy (AnfGraph *graph, const char *id, const AnfNode *node, GHashTable *copies)
+{
+  AnfNode *copy = add_value (graph, node->kind, id, node->n_inputs);
+
+  for (guint i = 0; i < node->n_inputs; i++)
+    {
+      AnfNode *input = g_hash_table_lookup (copies, anf_node_input (node, i));
+
+      anf_node_set_input (copy, i, input != NULL ? input : anf_node_input (node, i));
+    }
+  copy->name = node->name;
+  copy->type = anf_type_ref (node->type);
+  copy->scope = node->scope;
+  copy->made_by = anf_event_ref (node->made_by);
+  copy->line = node->line;
+  copy->value = node->value != NULL ? anf_tensor_ref (node->value) : NULL;
+  copy->file = node->file;
+  copy->attrs = anf_attrs_copy (node->attrs);
+  copy->placement = node->placement;
+  anf_node_add_sources_of (copy, node);
+  g_hash_table_insert (copies, (gpointer) node, copy);
+  return copy;
+}
+
+void
+anf_node_set_name (AnfNode *node, const char *name)
+{
+  g_autofree char *lower_case = NULL;
+
+  if (name == NULL && node->kind == ANF_NODE_CNODE)
+    name = lower_case =
+        g_ascii_strdown (anf_node_op (node) != NULL ? anf_node_op (node)->name : "call", -1);
+  node->name = anf_module_intern (node->graph->module, name);
+}
+
+void
+anf_node_set_scope (AnfNode *node, const char *scope)
+{
+  node->scope = anf_module_intern (node->graph->module, scope);
+}
+
+void
+anf_node_take_type (AnfNode *node, AnfType *type)
+{
+  anf_type_unref (node->type);
+  node->type = type;
+}
+
+static void
+add_interned_source (AnfNode *node, gpointer source)
+{
+  g_autoptr (GPtrArray) shared = NULL;
+
+  if (anf_node_n_sources (node) == ANF_MAX_SOURCES
+      || (node->sources != NULL && g_ptr_array_find (node->sources, source, NULL)))
+    return;
+  shared = node->sources;
+  node->sources = g_ptr_array_new ();
+  if (shared != NULL)
+    g_ptr_array_extend (node->sources, shared, NULL, NULL);
+  g_ptr_array_add (node->sources, source);
+}
+
+void
+anf_node_add_source (AnfNode *node, const char *file, guint line, const char *text)
+{
+  AnfModule *module = node->graph->module;
+  AnfSource wanted = { anf_module_intern (module, file), line, anf_module_intern (module, text) };
+  AnfSource *source = g_hash_table_lookup (module->strings->sources, &wanted);
+
+  if (source == NULL)
+    {
+      source = g_memdup2 (&wanted, sizeof wanted);
+      g_hash_table_add (module->strings->sources, source);
+    }
+  add_interned_source (node, source);
+}
+
+void
+anf_node_add_sources_of (AnfNode *node, const AnfNode *other)
+{
+  if (node->sources == NULL && other->sources != NULL)
+    node->sources = g_ptr_array_ref (other->sources);
+  else
+    for (guint i = 0; i < anf_node_n_sources (other); i++)
+      add_interned_source (node, other->sources->pdata[i]);
+}
+
+void
+anf_node_set_input (AnfNode *node, guint i, AnfNode *value)
+{
+  AnfUse *use = &node->inputs[i];
+
+  if (use->value != NULL)
+    {
+      *use->link = use->next;
+      if (use->next != NULL)
+        use->next->link = use->link;
+    }
+  *use = (AnfUse){ .value = value, .user = node };
+  if (value != NULL)
+    {
+      use->next = value->uses;
+      use->link = &value->uses;
+      if (use->next != NULL)
+        use->next->link = &use->next;
+      value->uses = use;
+    }
+}
+
+void
+anf_node_move_before (AnfNode *node, AnfNode *place)
+{
+  unlink_node (node);
+  link_before (node, place);
+}
+
+void
+anf_node_detach (AnfNode *node)
+{
+  g_assert (node->uses == NULL && node->kind != ANF_NODE_PARAMETER);
+  drop_inputs (node);
+  unlink_node (node);
+  node->graph = NULL;
+}

@@ -1,0 +1,56 @@
+/* Making modules, for readers, front ends and the rewriter. Nothing here checks types or records
+ * lineage: see ir/infer.h and ir/rewriter.h. */
+#pragma once
+
+#include "ir/graph.h"
+
+/* A node keeps its first few source lines, so that merging many nodes stays cheap. */
+#define ANF_MAX_SOURCES 16
+
+AnfModule *anf_module_new (void);
+
+/* The copy has the same ids and no events. It shares strings with @module, so only one of the two
+ * may be changed at a time. */
+AnfModule *anf_module_copy (const AnfModule *module);
+
+/* A copy of @text, which may be NULL, that lives as long as the module. Every string in a module
+ * comes from here or is static. */
+const char *anf_module_intern (AnfModule *module, const char *text);
+
+/* Keeps @id, which was read from a file, from being given to a new node. Returns it interned. */
+const char *anf_module_claim_id (AnfModule *module, const char *id);
+
+AnfNode *anf_module_primitive (AnfModule *module, const AnfOp *op);
+AnfNode *anf_module_none (AnfModule *module);
+void anf_module_clear_lineage (AnfModule *module);
+
+/* A name that is taken gets a suffix. The first graph is the entry. */
+AnfGraph *anf_module_add_graph (AnfModule *module, const char *name);
+
+/* Frees the graphs that are not in @kept. Nothing in those that are may use them. */
+void anf_module_keep_graphs (AnfModule *module, GPtrArray *kept);
+
+/* These append a node to @graph. A NULL @id means a new one. */
+AnfNode *anf_graph_add_parameter (AnfGraph *graph, const char *id);
+AnfNode *anf_graph_add_constant (AnfGraph *graph, const char *id, AnfTensor *value);
+AnfNode *anf_graph_add_cnode (AnfGraph *graph, const char *id, AnfNode *applied, guint n_args,
+                              AnfNode *const *args);
+
+/* Appends a copy of @node whose inputs are looked up in @copies, and enters it there.
+ * Inputs that @copies lacks stay as they are. */
+AnfNode *anf_graph_add_copy (AnfGraph *graph, const char *id, const AnfNode *node,
+                             GHashTable *copies);
+
+/* With NULL, a CNode is named after what it applies. */
+void anf_node_set_name (AnfNode *node, const char *name);
+void anf_node_set_scope (AnfNode *node, const char *scope);
+void anf_node_take_type (AnfNode *node, AnfType *type);
+void anf_node_add_source (AnfNode *node, const char *file, guint line, const char *text);
+void anf_node_add_sources_of (AnfNode *node, const AnfNode *other);
+
+void anf_node_set_input (AnfNode *node, guint i, AnfNode *value);
+void anf_node_move_before (AnfNode *node, AnfNode *place);
+
+/* Takes an unused constant or CNode out of its graph. The caller then frees it. */
+void anf_node_detach (AnfNode *node);
+void anf_node_free (AnfNode *node);

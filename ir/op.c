@@ -1,0 +1,174 @@
+#include "ir/op.h"
+
+#include "core/error.h"
+#include "core/text.h"
+
+const AnfOp *const anf_ops[] = {
+#define ANF_OP(name) &anf_op_##name,
+#include "ir/ops/list.h"
+#undef ANF_OP
+  NULL,
+};
+
+const AnfOp *
+anf_op_find (const char *name)
+{
+  static GHashTable *by_name;
+
+  if (g_once_init_enter (&by_name))
+    {
+      GHashTable *table = g_hash_table_new (g_str_hash, g_str_equal);
+
+      for (const AnfOp *const *op = anf_ops; *op != NULL; op++)
+        g_hash_table_insert (table, (gpointer) (*op)->name, (gpointer) *op);
+      g_once_init_leave (&by_name, table);
+    }
+  return g_hash_table_lookup (by_name, name);
+}
+
+const char *
+anf_op_family_name (AnfOpFamily family)
+{
+  static const char *const names[] = {
+    [ANF_FAMILY_ELEMENTWISE] = "elementwise", [ANF_FAMILY_LINEAR] = "linear",
+    [ANF_FAMILY_POOLING] = "pooling",         [ANF_FAMILY_NORMALIZATION] = "normalization",
+    [ANF_FAMILY_REDUCTION] = "reduction",     [ANF_FAMILY_SHAPE] = "shape",
+    [ANF_FAMILY_CONTROL] = "control",
+  };
+
+  return names[family];
+}
+
+static gboolean
+refuse_unknown_attr (const AnfOp *op, const AnfAttr *attr, GError **error)
+{
+  g_autoptr (GString) known = g_string_new (NULL);
+
+  for (const AnfAttrSpec *spec = op->attrs; spec != NULL && spec->name != NULL; spec++)
+    g_string_append_printf (known, "%s%s", known->len > 0 ? ", " : "", spec->name);
+  return anf_fail (error, ANF_ERROR_INVALID, "%s has no attribute '%s'; it takes %s", op->name,
+                   attr->name, known->len > 0 ? known->str : "none");
+}
+
+static gboolean
+check_attr (const AnfOp *op, const AnfAttr *attr, GError **error)
+{
+  static const char *const kind_names[] = {
+    [ANF_ATTR_INTEGER] = "an integer",        [ANF_ATTR_REAL] = "a number",
+    [ANF_ATTR_STRING] = "a string",           [ANF_ATTR_INTEGERS] = "a list of integers",
+    [ANF_ATTR_STRINGS] = "a list of strings",
+  };
+
+  for (const AnfAttrSpec *spec = op->attrs; spec != NULL && spec->name != NULL; spec++)
+    if (g_str_equal (spec->name, attr->name))
+      {
+        if (attr->kind == spec->kind
+            || (attr->kind == ANF_ATTR_INTEGER && spec->kind == ANF_ATTR_REAL))
+          return TRUE;
+        return anf_fail (error, ANF_ERROR_INVALID, "'%s' must be %s, not %s", attr->name,
+                         kind_names[spec->kind], kind_names[attr->kind]);
+      }
+  return refuse_unknown_attr (op, attr, error);
+}
+
+gboolean
+anf_op_check_signature (const AnfOp *op, const AnfAttrs *attrs, guint n_args, GError **error)
+{
+  if (n_args < op->min_args || n_args > op->max_args)
+    {
+      guint bound = n_args < op->min_args ? op->min_args : op->max_args;
+      const char *qualifier = n_args < op->min_args ? "at least " : "at most ";
+
+      return anf_fail (error, ANF_ERROR_INVALID, "%s takes %s%u argument%s, not %u", op->name,
+                       op->min_args == op->max_args ? "" : qualifier, bound, anf_plural (bound),
+                       n_args);
+    }
+  for (guint i = 0; i < anf_attrs_length (attrs); i++)
+    if (!check_attr (op, &attrs->items[i], error))
+      return FALSE;
+  for (const AnfAttrSpec *spec = op->attrs; spec != NULL && spec->name != NULL; spec++)
+    if (spec->required && anf_attrs_find (attrs, spec->name) == NULL)
+      return anf_fail (error, ANF_ERROR_INVALID, "%s needs the attribute '%s'", op->name,
+                       spec->name);
+  return TRUE;
+}
+
+static gboolean
+fits_layout (const AnfCall *call, guint i, const AnfTensorType *result)
+{
+  const AnfTensorType *type = &call->args[i].type;
+
+  /* Broadcasting goes by dimensions, which are not in memory order here. */
+  if (call->op->flags & ANF_OP_ELEMENTWISE)
+    return anf_tensor_type_n_elements (type) == 1
+           || (type->layout == result->layout && anf_tensor_type_is_static (type)
+               && type->rank == result->rank
+               && anf_tensor_type_n_elements (type) == anf_tensor_type_n_elements (result));
+  return type->layout
+         == (i < 32 && call->op->nhwc_args & (1u << i) ? result->layout : ANF_LAYOUT_PLAIN);
+}
+
+static gboolean
+infer_layout (const AnfCall *call, AnfTensorType *result, GError **error)
+{
+  result->layout = ANF_LAYOUT_PLAIN;
+  for (guint i = 0; i < call->n_args; i++)
+    if (call->args[i].type.layout != ANF_LAYOUT_PLAIN)
+      result->layout = call->args[i].type.layout;
+  for (guint i = 0; result->layout != ANF_LAYOUT_PLAIN && i < call->n_args; i++)
+    if (anf_call_type (call, i) != NULL && (!fits_layout (call, i, result) || result->rank != 4))
+      return anf_fail (error, ANF_ERROR_TYPE,
+                       "input %u has the wrong layout; convert it with ToLayout", i + 1);
+  return TRUE;
+}
+
+gboolean
+anf_call_infer (const AnfCall *call, AnfTensorType *result, GError **error)
+{
+  const AnfOp *op = call->op;
+
+  if (!anf_op_check_signature (op, call->attrs, call->n_args, error))
+    return FALSE;
+  for (guint i = 0; i < (op->max_args == ANF_VARIADIC ? call->n_args : op->min_args); i++)
+    if (anf_call_type (call, i) == NULL)
+      return anf_fail (error, ANF_ERROR_INVALID, "input %u can't be left out", i + 1);
+  *result = (AnfTensorType){ 0 };
+  return op->infer (call, result, error) && anf_tensor_type_check (result, error)
+         && (op == &anf_op_to_layout || infer_layout (call, result, error));
+}
+
+AnfTensor *
+anf_call_evaluate (const AnfCall *call, GError **error)
+{
+  g_autoptr (AnfTensor) result = NULL;
+  AnfTensorType type;
+
+  if (!anf_call_infer (call, &type, error))
+    return NULL;
+  result = anf_tensor_new (type.dtype, type.rank, type.dims, error);
+  if (result == NULL || (result->n_elements > 0 && !call->op->eval (call, result, error)))
+    return NULL;
+  return g_steal_pointer (&result);
+}
+
+AnfCall
+anf_call_of_node (const AnfNode *node)
+{
+  guint n_args = anf_node_n_args (node);
+  AnfOperand *args = g_new0 (AnfOperand, n_args);
+
+  for (guint i = 0; i < n_args; i++)
+    {
+      const AnfNode *arg = anf_node_arg (node, i);
+
+      if (arg != NULL)
+        args[i] = (AnfOperand){ *anf_node_tensor_type (arg), anf_node_constant (arg) };
+    }
+  return (AnfCall){ anf_node_op (node), node->attrs, n_args, args };
+}
+
+void
+anf_call_clear (AnfCall *call)
+{
+  g_free ((gpointer) call->args);
+}

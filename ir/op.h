@@ -1,0 +1,136 @@
+/* The op table. An op is one row, which the parser, the verifier, eager mode, the interpreter,
+ * folding and the memory planner all read. The rows are in ops/, a file per family. */
+#pragma once
+
+#include "ir/graph.h"
+#include "kernels/reference/map.h"
+
+typedef enum
+{
+  ANF_FAMILY_ELEMENTWISE,
+  ANF_FAMILY_LINEAR,
+  ANF_FAMILY_POOLING,
+  ANF_FAMILY_NORMALIZATION,
+  ANF_FAMILY_REDUCTION,
+  ANF_FAMILY_SHAPE,
+  ANF_FAMILY_CONTROL,
+} AnfOpFamily;
+
+typedef enum
+{
+  /* Each element of the result comes from the same element of each broadcast argument. It works in
+   * any layout, and may overwrite an argument of the result's own type. */
+  ANF_OP_ELEMENTWISE = 1 << 0,
+  ANF_OP_COMMUTATIVE = 1 << 1,
+  /* The result is the first argument's bytes, or some of them, so it needs no memory. */
+  ANF_OP_VIEW = 1 << 2,
+  /* Never removed, merged, folded or reordered. */
+  ANF_OP_EFFECT = 1 << 3,
+} AnfOpFlags;
+
+#define ANF_VARIADIC G_MAXUINT
+
+/* The arguments of an If are its condition, two graphs, and then what they are applied to. */
+#define ANF_IF_FIRST_CAPTURE 3
+
+typedef struct
+{
+  const char *name;
+  AnfAttrKind kind;
+  gboolean required;
+  double fallback; /* of an elementwise op's real attribute */
+} AnfAttrSpec;
+
+/* The attributes that an op accepts. */
+#define ANF_ATTRS(...) ((const AnfAttrSpec[]){ __VA_ARGS__, { NULL } })
+
+typedef struct
+{
+  AnfTensorType type;     /* its dtype is ANF_DTYPE_NONE if the argument is left out */
+  const AnfTensor *value; /* NULL if it is not known until run time */
+} AnfOperand;
+
+/* An op applied to tensors, with as much as is known about them. */
+typedef struct
+{
+  const AnfOp *op;
+  const AnfAttrs *attrs;
+  guint n_args;
+  const AnfOperand *args;
+} AnfCall;
+
+struct _AnfOp
+{
+  const char *name;
+  AnfOpFamily family;
+  AnfOpFlags flags;
+  guint min_args;
+  guint max_args;
+  const AnfAttrSpec *attrs;
+
+  /* A bit for each argument that may be NHWC. They all are or none is, and so is the result. */
+  guint nhwc_args;
+
+  /* The type rule, which errors give only the cause from. With all values known, its result is
+   * static. */
+  gboolean (*infer) (const AnfCall *call, AnfTensorType *result, GError **error);
+
+  /* The reference kernel. @result has the type that the rule gave. Layouts are ignored. */
+  gboolean (*eval) (const AnfCall *call, AnfTensor *result, GError **error);
+  AnfScalarOp scalar;
+
+  /* Ops on graphs and tuples have this type rule instead, and the runtime knows them. */
+  AnfType *(*infer_structure) (const AnfNode *node, GError **error);
+};
+
+#define ANF_OP(name) extern const AnfOp anf_op_##name;
+#include "ir/ops/list.h"
+#undef ANF_OP
+
+/* All ops, ending in NULL. */
+extern const AnfOp *const anf_ops[];
+
+const AnfOp *anf_op_find (const char *name);
+const char *anf_op_family_name (AnfOpFamily family);
+
+/* Checks the count of arguments, and the attributes' names and kinds. */
+gboolean anf_op_check_signature (const AnfOp *op, const AnfAttrs *attrs, guint n_args,
+                                 GError **error);
+
+/* Checks @call and applies its op's type rule. */
+gboolean anf_call_infer (const AnfCall *call, AnfTensorType *result, GError **error);
+
+/* Computes @call, whose values are all known, with the reference kernel. */
+AnfTensor *anf_call_evaluate (const AnfCall *call, GError **error);
+
+/* @tensor may be NULL, for an argument that is left out. */
+static inline AnfOperand
+anf_operand_of (const AnfTensor *tensor)
+{
+  return tensor != NULL ? (AnfOperand){ anf_tensor_type_of (tensor), tensor } : (AnfOperand){ 0 };
+}
+
+/* Argument @i's type and value. Both are NULL if it is left out. */
+static inline const AnfTensorType *
+anf_call_type (const AnfCall *call, guint i)
+{
+  return i < call->n_args && call->args[i].type.dtype != ANF_DTYPE_NONE ? &call->args[i].type
+                                                                        : NULL;
+}
+
+static inline const AnfTensor *
+anf_call_value (const AnfCall *call, guint i)
+{
+  return i < call->n_args ? call->args[i].value : NULL;
+}
+
+/* What the graph knows of the arguments of a CNode, which are typed tensors. Clear it after use. */
+AnfCall anf_call_of_node (const AnfNode *node);
+void anf_call_clear (AnfCall *call);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (AnfCall, anf_call_clear)
+
+static inline gboolean
+anf_node_has_flag (const AnfNode *node, AnfOpFlags flag)
+{
+  return anf_node_op (node) != NULL && (anf_node_op (node)->flags & flag) != 0;
+}

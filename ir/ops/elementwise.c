@@ -1,0 +1,213 @@
+#include "ir/ops/rules.h"
+
+#include <math.h>
+
+static gboolean
+broadcast_all (const AnfCall *call, AnfDType dtype, AnfTensorType *result, GError **error)
+{
+  result->dtype = dtype;
+  for (guint i = 0; i < call->n_args; i++)
+    if (!anf_rule_broadcast (result, call->args[i].type.rank, call->args[i].type.dims, error))
+      return FALSE;
+  return TRUE;
+}
+
+static gboolean
+infer_float (const AnfCall *call, AnfTensorType *result, GError **error)
+{
+  return anf_rule_same_float (call, error)
+         && broadcast_all (call, call->args[0].type.dtype, result, error);
+}
+
+static gboolean
+refuse_bool (const AnfCall *call, GError **error)
+{
+  return call->args[0].type.dtype != ANF_DTYPE_BOOL
+         || anf_fail (error, ANF_ERROR_TYPE, "%s takes numbers, not bool; cast its input first",
+                      call->op->name);
+}
+
+static gboolean
+require_bool (const AnfCall *call, GError **error)
+{
+  return call->args[0].type.dtype == ANF_DTYPE_BOOL
+         || anf_fail (error, ANF_ERROR_TYPE, "input 1 must be bool; compare or cast it first");
+}
+
+static gboolean
+infer_number (const AnfCall *call, AnfTensorType *result, GError **error)
+{
+  return refuse_bool (call, error) && anf_rule_same_dtype (call, 0, error)
+         && broadcast_all (call, call->args[0].type.dtype, result, error);
+}
+
+static gboolean
+infer_comparison (const AnfCall *call, AnfTensorType *result, GError **error)
+{
+  return anf_rule_same_dtype (call, 0, error)
+         && broadcast_all (call, ANF_DTYPE_BOOL, result, error);
+}
+
+static gboolean
+infer_logic (const AnfCall *call, AnfTensorType *result, GError **error)
+{
+  return require_bool (call, error) && infer_comparison (call, result, error);
+}
+
+/* The exponent may have any dtype. */
+static gboolean
+infer_pow (const AnfCall *call, AnfTensorType *result, GError **error)
+{
+  return refuse_bool (call, error) && broadcast_all (call, call->args[0].type.dtype, result, error);
+}
+
+static gboolean
+infer_where (const AnfCall *call, AnfTensorType *result, GError **error)
+{
+  return require_bool (call, error) && anf_rule_same_dtype (call, 1, error)
+         && broadcast_all (call, call->args[1].type.dtype, result, error);
+}
+
+static gboolean
+infer_cast (const AnfCall *call, AnfTensorType *result, GError **error)
+{
+  AnfDType dtype = anf_dtype_from_name (anf_attrs_get_string (call->attrs, "to", ""));
+
+  if (dtype == ANF_DTYPE_NONE)
+    return anf_fail (error, ANF_ERROR_INVALID, "'to' must name a dtype, such as \"f32\"");
+  return broadcast_all (call, dtype, result, error);
+}
+
+static gboolean
+eval_elementwise (const AnfCall *call, AnfTensor *result, GError **error)
+{
+  const AnfTensor *args[ANF_MAX_SCALAR_OPERANDS];
+  double parameters[ANF_MAX_SCALAR_OPERANDS];
+  guint n_parameters = 0;
+
+  for (guint i = 0; i < call->n_args; i++)
+    args[i] = call->args[i].value;
+  for (const AnfAttrSpec *spec = call->op->attrs; spec != NULL && spec->name != NULL; spec++)
+    if (spec->kind == ANF_ATTR_REAL)
+      parameters[n_parameters++] = anf_attrs_get_real (call->attrs, spec->name, spec->fallback);
+  anf_reference_map (&call->op->scalar, call->n_args, args, n_parameters, parameters, result);
+  return TRUE;
+}
+
+static gboolean
+eval_div (const AnfCall *call, AnfTensor *result, GError **error)
+{
+  const AnfTensor *divisor = call->args[1].value;
+
+  for (gint64 i = 0; !anf_dtype_is_float (divisor->dtype) && i < divisor->n_elements; i++)
+    if (anf_tensor_get_integer (divisor, i) == 0)
+      return anf_fail (error, ANF_ERROR_INVALID, "integer division by zero");
+  return eval_elementwise (call, result, error);
+}
+
+/* Negative powers are truncated, as a quotient would be. */
+static guint64
+integer_power (gint64 base, gint64 exponent)
+{
+  guint64 power = 1, square = base;
+
+  if (exponent < 0 && base != 1 && base != -1)
+    return 0;
+  for (guint64 bits = exponent; bits != 0; bits >>= 1, square *= square)
+    if (bits & 1)
+      power *= square;
+  return power;
+}
+
+/* Integers wrap, so their arithmetic is done on WRAPPING operands. NaN always spreads. */
+#define WRAPPING(i) ((guint64) x[i])
+#define ON_REALS(name, expression)                                                                 \
+  static double name##_real (const double *x) { return expression; }
+#define ON_INTEGERS(name, expression)                                                              \
+  static gint64 name##_integer (const gint64 *x) { return (gint64) (expression); }
+#define ON_BOTH(name, expression) ON_REALS (name, expression) ON_INTEGERS (name, expression)
+
+/* clang-format off */
+ON_REALS    (abs, fabs (x[0]))
+ON_INTEGERS (abs, x[0] < 0 ? -WRAPPING (0) : WRAPPING (0))
+ON_REALS    (add, x[0] + x[1])
+ON_INTEGERS (add, WRAPPING (0) + WRAPPING (1))
+ON_INTEGERS (and, x[0] && x[1])
+ON_BOTH     (cast, x[0])
+ON_BOTH     (clip, x[0] < x[1] ? MIN (x[2], x[1]) : MIN (x[2], x[0]))
+ON_REALS    (cos, cos (x[0]))
+ON_REALS    (div, x[0] / x[1])
+ON_INTEGERS (div, x[1] == -1 ? -WRAPPING (0) : (guint64) (x[0] / x[1]))
+ON_BOTH     (equal, x[0] == x[1])
+ON_REALS    (exp, exp (x[0]))
+ON_BOTH     (greater, x[0] > x[1])
+ON_BOTH     (greater_or_equal, x[0] >= x[1])
+ON_REALS    (leaky_relu, x[0] < 0 ? x[0] * x[1] : x[0])
+ON_BOTH     (less, x[0] < x[1])
+ON_BOTH     (less_or_equal, x[0] <= x[1])
+ON_REALS    (log, log (x[0]))
+ON_REALS    (max, isnan (x[0]) ? x[0] : MAX (x[0], x[1]))
+ON_INTEGERS (max, MAX (x[0], x[1]))
+ON_REALS    (min, isnan (x[0]) ? x[0] : MIN (x[0], x[1]))
+ON_INTEGERS (min, MIN (x[0], x[1]))
+ON_REALS    (mul, x[0] * x[1])
+ON_INTEGERS (mul, WRAPPING (0) * WRAPPING (1))
+ON_REALS    (neg, -x[0])
+ON_INTEGERS (neg, -WRAPPING (0))
+ON_INTEGERS (not, !x[0])
+ON_INTEGERS (or, x[0] || x[1])
+ON_REALS    (pow, pow (x[0], x[1]))
+ON_INTEGERS (pow, integer_power (x[0], x[1]))
+ON_BOTH     (relu, x[0] < 0 ? 0 : x[0])
+ON_REALS    (sigmoid, 1 / (1 + exp (-x[0])))
+ON_REALS    (sin, sin (x[0]))
+ON_REALS    (sqrt, sqrt (x[0]))
+ON_REALS    (sub, x[0] - x[1])
+ON_INTEGERS (sub, WRAPPING (0) - WRAPPING (1))
+ON_REALS    (tanh, tanh (x[0]))
+ON_BOTH     (where, x[0] != 0 ? x[1] : x[2])
+
+#define ROW(spelling, n_args, rule, more_flags, kernel)                                            \
+  .name = (spelling), .family = ANF_FAMILY_ELEMENTWISE, .min_args = (n_args),                      \
+  .max_args = (n_args), .flags = ANF_OP_ELEMENTWISE | (more_flags), .infer = (rule),               \
+  .eval = (kernel)
+#define OP(spelling, n_args, rule) ROW (spelling, n_args, rule, 0, eval_elementwise)
+#define COMMUTATIVE(spelling, rule) ROW (spelling, 2, rule, ANF_OP_COMMUTATIVE, eval_elementwise)
+#define REALS(name) .scalar = { name##_real, NULL }
+#define INTEGERS(name) .scalar = { NULL, name##_integer }
+#define BOTH(name) .scalar = { name##_real, name##_integer }
+
+const AnfOp anf_op_abs = { OP ("Abs", 1, infer_number), BOTH (abs) };
+const AnfOp anf_op_add = { COMMUTATIVE ("Add", infer_number), BOTH (add) };
+const AnfOp anf_op_and = { COMMUTATIVE ("And", infer_logic), INTEGERS (and) };
+const AnfOp anf_op_cast = { OP ("Cast", 1, infer_cast), BOTH (cast),
+                            .attrs = ANF_ATTRS ({ "to", ANF_ATTR_STRING, .required = TRUE }) };
+const AnfOp anf_op_clip = { OP ("Clip", 3, infer_number), BOTH (clip) };
+const AnfOp anf_op_cos = { OP ("Cos", 1, infer_float), REALS (cos) };
+const AnfOp anf_op_div = { ROW ("Div", 2, infer_number, 0, eval_div), BOTH (div) };
+const AnfOp anf_op_equal = { COMMUTATIVE ("Equal", infer_comparison), BOTH (equal) };
+const AnfOp anf_op_exp = { OP ("Exp", 1, infer_float), REALS (exp) };
+const AnfOp anf_op_greater = { OP ("Greater", 2, infer_comparison), BOTH (greater) };
+const AnfOp anf_op_greater_or_equal = { OP ("GreaterOrEqual", 2, infer_comparison),
+                                        BOTH (greater_or_equal) };
+const AnfOp anf_op_leaky_relu = { OP ("LeakyRelu", 1, infer_float), REALS (leaky_relu),
+                                  .attrs = ANF_ATTRS ({ "alpha", ANF_ATTR_REAL, .fallback = 0.01 }) };
+const AnfOp anf_op_less = { OP ("Less", 2, infer_comparison), BOTH (less) };
+const AnfOp anf_op_less_or_equal = { OP ("LessOrEqual", 2, infer_comparison),
+                                     BOTH (less_or_equal) };
+const AnfOp anf_op_log = { OP ("Log", 1, infer_float), REALS (log) };
+const AnfOp anf_op_max = { OP ("Max", 2, infer_number), BOTH (max) };
+const AnfOp anf_op_min = { OP ("Min", 2, infer_number), BOTH (min) };
+const AnfOp anf_op_mul = { COMMUTATIVE ("Mul", infer_number), BOTH (mul) };
+const AnfOp anf_op_neg = { OP ("Neg", 1, infer_number), BOTH (neg) };
+const AnfOp anf_op_not = { OP ("Not", 1, infer_logic), INTEGERS (not) };
+const AnfOp anf_op_or = { COMMUTATIVE ("Or", infer_logic), INTEGERS (or) };
+const AnfOp anf_op_pow = { OP ("Pow", 2, infer_pow), BOTH (pow) };
+const AnfOp anf_op_relu = { OP ("Relu", 1, infer_number), BOTH (relu) };
+const AnfOp anf_op_sigmoid = { OP ("Sigmoid", 1, infer_float), REALS (sigmoid) };
+const AnfOp anf_op_sin = { OP ("Sin", 1, infer_float), REALS (sin) };
+const AnfOp anf_op_sqrt = { OP ("Sqrt", 1, infer_float), REALS (sqrt) };
+const AnfOp anf_op_sub = { OP ("Sub", 2, infer_number), BOTH (sub) };
+const AnfOp anf_op_tanh = { OP ("Tanh", 1, infer_float), REALS (tanh) };
+const AnfOp anf_op_where = { OP ("Where", 3, infer_where), BOTH (where) };
+/* clang-format on */

@@ -1,0 +1,134 @@
+#include "ir/ops/rules.h"
+#include "kernels/reference/reference.h"
+
+static gboolean
+check_inner_dims (gint64 of_a, gint64 of_b, GError **error)
+{
+  return anf_dims_may_agree (of_a, of_b)
+         || anf_fail (error, ANF_ERROR_TYPE,
+                      "the inner dimensions %" G_GINT64_FORMAT " and %" G_GINT64_FORMAT " differ",
+                      of_a, of_b);
+}
+
+static gboolean
+infer_matmul (const AnfCall *call, AnfTensorType *result, GError **error)
+{
+  const AnfTensorType *a = anf_call_type (call, 0), *b = anf_call_type (call, 1);
+
+  if (a->rank == 0 || b->rank == 0 || a->dtype == ANF_DTYPE_BOOL)
+    return anf_fail (error, ANF_ERROR_TYPE, "MatMul takes vectors or matrices of numbers");
+  if (!anf_rule_same_dtype (call, 0, error)
+      || !check_inner_dims (a->dims[a->rank - 1], b->dims[MAX (b->rank, 2) - 2], error)
+      || !anf_rule_broadcast (result, MAX (a->rank, 2) - 2, a->dims, error)
+      || !anf_rule_broadcast (result, MAX (b->rank, 2) - 2, b->dims, error))
+    return FALSE;
+  result->dtype = a->dtype;
+  if (a->rank > 1)
+    result->dims[result->rank++] = a->dims[a->rank - 2];
+  if (b->rank > 1)
+    result->dims[result->rank++] = b->dims[b->rank - 1];
+  return TRUE;
+}
+
+static void
+insert_unit_axis (AnfTensor *tensor, guint axis)
+{
+  memmove (tensor->dims + axis + 1, tensor->dims + axis, (tensor->rank++ - axis) * sizeof (gint64));
+  tensor->dims[axis] = 1;
+}
+
+static gboolean
+eval_matmul (const AnfCall *call, AnfTensor *result, GError **error)
+{
+  AnfTensor a = *anf_call_value (call, 0), b = *anf_call_value (call, 1), matrices = *result;
+
+  /* A vector counts as a column on the right, and as a row on the left. */
+  if (b.rank == 1)
+    {
+      insert_unit_axis (&b, 1);
+      insert_unit_axis (&matrices, matrices.rank);
+    }
+  if (a.rank == 1)
+    {
+      insert_unit_axis (&a, 0);
+      insert_unit_axis (&matrices, matrices.rank - 1);
+    }
+  return anf_reference_matmul (&(AnfProduct){ &a, &b, .alpha = 1 }, &matrices, error);
+}
+
+static gboolean
+infer_gemm (const AnfCall *call, AnfTensorType *result, GError **error)
+{
+  const AnfTensorType *a = anf_call_type (call, 0), *b = anf_call_type (call, 1),
+                      *c = anf_call_type (call, 2);
+  gboolean transpose_a = anf_attrs_get_integer (call->attrs, "transA", 0) != 0;
+  gboolean transpose_b = anf_attrs_get_integer (call->attrs, "transB", 0) != 0;
+
+  if (a->rank != 2 || b->rank != 2)
+    return anf_fail (error, ANF_ERROR_TYPE,
+                     "inputs 1 and 2 must be matrices; MatMul takes other ranks");
+  if (!anf_rule_same_float (call, error)
+      || !check_inner_dims (a->dims[!transpose_a], b->dims[transpose_b], error))
+    return FALSE;
+  *result = (AnfTensorType){ .dtype = a->dtype,
+                             .rank = 2,
+                             .dims = { a->dims[transpose_a], b->dims[!transpose_b] } };
+
+  for (guint back = 1; c != NULL && back <= c->rank; back++)
+    if (back > 2
+        || (c->dims[c->rank - back] != 1
+            && !anf_dims_may_agree (c->dims[c->rank - back], result->dims[2 - back])))
+      return anf_fail (error, ANF_ERROR_TYPE, "input 3 does not broadcast to the product's shape");
+  return anf_rule_epilogue (call, result, error);
+}
+
+static gboolean
+eval_gemm (const AnfCall *call, AnfTensor *result, GError **error)
+{
+  AnfProduct product = {
+    .a = anf_call_value (call, 0),
+    .b = anf_call_value (call, 1),
+    .c = anf_call_value (call, 2),
+    .transpose_a = anf_attrs_get_integer (call->attrs, "transA", 0) != 0,
+    .transpose_b = anf_attrs_get_integer (call->attrs, "transB", 0) != 0,
+    .alpha = anf_attrs_get_real (call->attrs, "alpha", 1),
+    .beta = anf_attrs_get_real (call->attrs, "beta", 1),
+  };
+
+  return anf_reference_matmul (&product, result, error) && anf_eval_epilogue (call, result, error);
+}
+
+#define GEMM_ATTRS                                                                                 \
+  { "alpha", ANF_ATTR_REAL }, { "beta", ANF_ATTR_REAL }, { "transA", ANF_ATTR_INTEGER },           \
+  {                                                                                                \
+    "transB", ANF_ATTR_INTEGER                                                                     \
+  }
+
+const AnfOp anf_op_fused_gemm = {
+  .name = "FusedGemm",
+  .family = ANF_FAMILY_LINEAR,
+  .min_args = 2,
+  .max_args = 4,
+  .attrs = ANF_ATTRS (GEMM_ATTRS, ANF_EPILOGUE_ATTRS),
+  .infer = infer_gemm,
+  .eval = eval_gemm,
+};
+
+const AnfOp anf_op_gemm = {
+  .name = "Gemm",
+  .family = ANF_FAMILY_LINEAR,
+  .min_args = 2,
+  .max_args = 3,
+  .attrs = ANF_ATTRS (GEMM_ATTRS),
+  .infer = infer_gemm,
+  .eval = eval_gemm,
+};
+
+const AnfOp anf_op_matmul = {
+  .name = "MatMul",
+  .family = ANF_FAMILY_LINEAR,
+  .min_args = 2,
+  .max_args = 2,
+  .infer = infer_matmul,
+  .eval = eval_matmul,
+};

@@ -1,0 +1,74 @@
+#include "ir/ops/rules.h"
+#include "kernels/reference/reference.h"
+
+static gboolean
+infer_batch_normalization (const AnfCall *call, AnfTensorType *result, GError **error)
+{
+  *result = call->args[0].type;
+  if (result->rank < 2)
+    return anf_fail (error, ANF_ERROR_TYPE, "input 1 must have a batch and channels");
+  for (guint i = 1; i < call->n_args; i++)
+    if (!anf_rule_vector (call, i, result->dims[1], "channel", error))
+      return FALSE;
+  return anf_rule_same_float (call, error);
+}
+
+static gboolean
+eval_batch_normalization (const AnfCall *call, AnfTensor *result, GError **error)
+{
+  const AnfTensor *statistics[4];
+
+  for (guint i = 0; i < G_N_ELEMENTS (statistics); i++)
+    statistics[i] = anf_call_value (call, 1 + i);
+  anf_reference_batch_norm (anf_call_value (call, 0), statistics,
+                            anf_attrs_get_real (call->attrs, "epsilon", ANF_DEFAULT_EPSILON),
+                            result);
+  return TRUE;
+}
+
+static gboolean
+read_softmax_axis (const AnfCall *call, guint *axis, GError **error)
+{
+  return anf_rule_axis (anf_attrs_get_integer (call->attrs, "axis", -1), call->args[0].type.rank,
+                        axis, error);
+}
+
+static gboolean
+infer_softmax (const AnfCall *call, AnfTensorType *result, GError **error)
+{
+  guint axis;
+
+  *result = call->args[0].type;
+  return anf_rule_same_float (call, error) && read_softmax_axis (call, &axis, error);
+}
+
+static gboolean
+eval_softmax (const AnfCall *call, AnfTensor *result, GError **error)
+{
+  guint axis;
+
+  if (!read_softmax_axis (call, &axis, error))
+    return FALSE;
+  anf_reference_softmax (anf_call_value (call, 0), axis, result);
+  return TRUE;
+}
+
+const AnfOp anf_op_batch_normalization = {
+  .name = "BatchNormalization",
+  .family = ANF_FAMILY_NORMALIZATION,
+  .min_args = 5,
+  .max_args = 5,
+  .attrs = ANF_ATTRS ({ "epsilon", ANF_ATTR_REAL }),
+  .infer = infer_batch_normalization,
+  .eval = eval_batch_normalization,
+};
+
+const AnfOp anf_op_softmax = {
+  .name = "Softmax",
+  .family = ANF_FAMILY_NORMALIZATION,
+  .min_args = 1,
+  .max_args = 1,
+  .attrs = ANF_ATTRS ({ "axis", ANF_ATTR_INTEGER }),
+  .infer = infer_softmax,
+  .eval = eval_softmax,
+};

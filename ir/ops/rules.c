@@ -1,0 +1,156 @@
+#include "ir/ops/rules.h"
+
+gboolean
+anf_rule_same_dtype (const AnfCall *call, guint first, GError **error)
+{
+  AnfDType dtype = call->args[first].type.dtype;
+
+  for (guint i = first + 1; i < call->n_args; i++)
+    if (anf_call_type (call, i) != NULL && call->args[i].type.dtype != dtype)
+      return anf_fail (error, ANF_ERROR_TYPE, "the dtypes %s and %s differ; cast one to the other",
+                       anf_dtype_name (dtype), anf_dtype_name (call->args[i].type.dtype));
+  return TRUE;
+}
+
+gboolean
+anf_rule_same_float (const AnfCall *call, GError **error)
+{
+  AnfDType dtype = call->args[0].type.dtype;
+
+  if (!anf_dtype_is_float (dtype))
+    return anf_fail (error, ANF_ERROR_TYPE, "%s takes floats, not %s; cast its input first",
+                     call->op->name, anf_dtype_name (dtype));
+  return anf_rule_same_dtype (call, 0, error);
+}
+
+gboolean
+anf_rule_vector (const AnfCall *call, guint i, gint64 length, const char *what, GError **error)
+{
+  const AnfTensorType *type = anf_call_type (call, i);
+
+  return type == NULL || (type->rank == 1 && anf_dims_may_agree (type->dims[0], length))
+         || anf_fail (error, ANF_ERROR_TYPE,
+                      "input %u must be a vector with one element for each %s", i + 1, what);
+}
+
+gboolean
+anf_rule_broadcast (AnfTensorType *result, guint rank, const gint64 *dims, GError **error)
+{
+  for (; result->rank < rank; result->rank++)
+    {
+      memmove (result->dims + 1, result->dims, result->rank * sizeof (gint64));
+      result->dims[0] = 1;
+    }
+  for (guint back = 1; back <= rank; back++)
+    {
+      gint64 *dim = &result->dims[result->rank - back], other = dims[rank - back];
+
+      if (other == 1 || other == *dim)
+        continue;
+      if (*dim == 1 || (*dim < 0 && other >= 0))
+        *dim = other;
+      else if (*dim < 0)
+        *dim = ANF_DIM_UNKNOWN;
+      else if (other >= 0)
+        return anf_fail (error, ANF_ERROR_TYPE,
+                         "the shapes don't broadcast: %" G_GINT64_FORMAT " and %" G_GINT64_FORMAT
+                         " differ, and neither is 1",
+                         *dim, other);
+    }
+  return TRUE;
+}
+
+gboolean
+anf_rule_axis (gint64 value, guint rank, guint *axis, GError **error)
+{
+  if (value < -(gint64) rank || value >= rank)
+    return anf_fail (error, ANF_ERROR_TYPE, "axis %" G_GINT64_FORMAT " is out of range for rank %u",
+                     value, rank);
+  *axis = value < 0 ? value + rank : value;
+  return TRUE;
+}
+
+gboolean
+anf_rule_index_vector (const AnfCall *call, guint i, guint *length, GError **error)
+{
+  const AnfTensorType *type = anf_call_type (call, i);
+
+  if (type->dtype != ANF_DTYPE_INT64 || type->rank != 1)
+    return anf_fail (error, ANF_ERROR_TYPE, "input %u must be a vector of i64", i + 1);
+  if (type->dims[0] < 0 || type->dims[0] > ANF_MAX_RANK)
+    return anf_fail (error, ANF_ERROR_UNSUPPORTED,
+                     "input %u must have a fixed length of at most %d", i + 1, ANF_MAX_RANK);
+  *length = type->dims[0];
+  return TRUE;
+}
+
+gboolean
+anf_rule_axis_set (const AnfTensor *axes, guint rank, guint *set, GError **error)
+{
+  *set = 0;
+  for (gint64 i = 0; i < axes->n_elements; i++)
+    {
+      guint axis;
+
+      if (!anf_rule_axis (anf_tensor_get_integer (axes, i), rank, &axis, error))
+        return FALSE;
+      if (*set & (1u << axis))
+        return anf_fail (error, ANF_ERROR_TYPE, "axis %u is given twice", axis);
+      *set |= 1u << axis;
+    }
+  return TRUE;
+}
+
+gboolean
+anf_rule_unknown_dims (AnfDType dtype, gint64 rank, AnfTensorType *result, GError **error)
+{
+  if (rank < 0)
+    return anf_fail (error, ANF_ERROR_TYPE, "it is given more axes than there are");
+  if (rank > ANF_MAX_RANK)
+    return anf_fail (error, ANF_ERROR_UNSUPPORTED, "the result is over the limit of %d dimensions",
+                     ANF_MAX_RANK);
+  *result = (AnfTensorType){ .dtype = dtype, .rank = rank };
+  for (guint i = 0; i < result->rank; i++)
+    result->dims[i] = ANF_DIM_UNKNOWN;
+  return TRUE;
+}
+
+const AnfOp *
+anf_epilogue_activation (const AnfAttrs *attrs)
+{
+  return anf_op_find (anf_attrs_get_string (attrs, "activation", ""));
+}
+
+gboolean
+anf_rule_epilogue (const AnfCall *call, const AnfTensorType *result, GError **error)
+{
+  const AnfTensorType *addend = anf_call_type (call, ANF_EPILOGUE_ADDEND);
+
+  if (addend != NULL)
+    {
+      AnfTensorType plain = *addend;
+
+      plain.layout = ANF_LAYOUT_PLAIN;
+      if (!anf_tensor_type_may_agree (&plain, result))
+        return anf_fail (error, ANF_ERROR_TYPE, "input %d must have the result's shape",
+                         ANF_EPILOGUE_ADDEND + 1);
+    }
+  if (anf_attrs_find (call->attrs, "activation") != NULL
+      && anf_epilogue_activation (call->attrs) != &anf_op_relu)
+    return anf_fail (error, ANF_ERROR_UNSUPPORTED, "the only activation is \"Relu\"");
+  return TRUE;
+}
+
+gboolean
+anf_eval_epilogue (const AnfCall *call, AnfTensor *result, GError **error)
+{
+  const AnfOperand args[] = { anf_operand_of (result),
+                              anf_operand_of (anf_call_value (call, ANF_EPILOGUE_ADDEND)) };
+  const AnfOp *activation = anf_epilogue_activation (call->attrs);
+
+  if (args[1].value != NULL
+      && !anf_op_add.eval (&(AnfCall){ &anf_op_add, NULL, 2, args }, result, error))
+    return FALSE;
+  return activation == NULL
+         || activation->eval (&(AnfCall){ activation, NULL, 1, args }, result, error);
+}

@@ -1,0 +1,45 @@
+/* What the type rules of several families share. */
+#pragma once
+
+#include "core/error.h"
+#include "ir/op.h"
+
+#define ANF_DEFAULT_EPSILON 1e-5
+
+/* Checks that the arguments from @first on, where present, have one dtype. */
+gboolean anf_rule_same_dtype (const AnfCall *call, guint first, GError **error);
+
+/* The same from argument 0 on, and that it is a float. */
+gboolean anf_rule_same_float (const AnfCall *call, GError **error);
+
+/* Checks that argument @i, if present, is a vector of @length elements, one for each @what. */
+gboolean anf_rule_vector (const AnfCall *call, guint i, gint64 length, const char *what,
+                          GError **error);
+
+/* Broadcasts the dimensions of @result with @dims. */
+gboolean anf_rule_broadcast (AnfTensorType *result, guint rank, const gint64 *dims, GError **error);
+
+/* Resolves an axis, which counts from the end if it is negative. */
+gboolean anf_rule_axis (gint64 value, guint rank, guint *axis, GError **error);
+
+/* The length of argument @i, an i64 vector with an element for each of some axes. */
+gboolean anf_rule_index_vector (const AnfCall *call, guint i, guint *length, GError **error);
+
+/* A bit for each of the distinct axes in @axes. */
+gboolean anf_rule_axis_set (const AnfTensor *axes, guint rank, guint *set, GError **error);
+
+/* The type of a result whose sizes depend on values that are not known yet. */
+gboolean anf_rule_unknown_dims (AnfDType dtype, gint64 rank, AnfTensorType *result, GError **error);
+
+/* Fused ops end in an epilogue: add the addend, which is argument 3, then apply "activation". */
+#define ANF_EPILOGUE_ADDEND 3
+#define ANF_EPILOGUE_ATTRS                                                                         \
+  {                                                                                                \
+    "activation", ANF_ATTR_STRING                                                                  \
+  }
+
+gboolean anf_rule_epilogue (const AnfCall *call, const AnfTensorType *result, GError **error);
+gboolean anf_eval_epilogue (const AnfCall *call, AnfTensor *result, GError **error);
+
+/* The op that "activation" names, or NULL. */
+const AnfOp *anf_epilogue_activation (const AnfAttrs *attrs);

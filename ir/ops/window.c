@@ -1,0 +1,281 @@
+#include "ir/ops/window.h"
+
+#include "core/text.h"
+#include "ir/ops/rules.h"
+#include "kernels/reference/reference.h"
+
+/* Keeps the arithmetic on positions far from overflow. */
+#define LARGEST_ATTRIBUTE (1 << 20)
+
+/* Reads a list that has @length elements of at least @least. Absent, they all are @least. */
+static gboolean
+read_list (const AnfCall *call, const char *name, guint length, gint64 least, gint64 *values,
+           GError **error)
+{
+  const AnfAttr *attr = anf_attrs_find (call->attrs, name);
+
+  if (attr != NULL && attr->length != length)
+    return anf_fail (error, ANF_ERROR_TYPE, "'%s' must have %u element%s for this input, not %u",
+                     name, length, anf_plural (length), attr->length);
+  for (guint i = 0; i < length; i++)
+    {
+      values[i] = attr != NULL ? attr->integers[i] : least;
+      if (values[i] < least || values[i] > LARGEST_ATTRIBUTE)
+        return anf_fail (error, ANF_ERROR_INVALID,
+                         "the elements of '%s' must be from %" G_GINT64_FORMAT " to %d", name,
+                         least, LARGEST_ATTRIBUTE);
+    }
+  return TRUE;
+}
+
+static gboolean
+read_kernel (const AnfCall *call, guint n_axes, gint64 *kernel, GError **error)
+{
+  const AnfTensorType *weights = anf_call_type (call, 1);
+  gboolean is_stated = anf_attrs_find (call->attrs, "kernel_shape") != NULL;
+
+  if (!read_list (call, "kernel_shape", n_axes, 1, kernel, error))
+    return FALSE;
+  for (guint i = 0; i < n_axes; i++)
+    if (call->op == &anf_op_global_average_pool)
+      kernel[i] = anf_call_type (call, 0)->dims[2 + i];
+    else if (weights != NULL && is_stated && !anf_dims_may_agree (kernel[i], weights->dims[2 + i]))
+      return anf_fail (error, ANF_ERROR_TYPE, "'kernel_shape' differs from the weights' shape");
+    else if (weights != NULL && !is_stated)
+      kernel[i] = weights->dims[2 + i];
+  return TRUE;
+}
+
+/* Works out the padding and the output size. */
+static gboolean
+finish_axis (const AnfCall *call, AnfWindowAxis *axis, GError **error)
+{
+  const char *auto_pad = anf_attrs_get_string (call->attrs, "auto_pad", "NOTSET");
+  gint64 span, room;
+
+  axis->output = call->op == &anf_op_global_average_pool ? 1 : ANF_DIM_UNKNOWN;
+  if (axis->input < 0 || axis->kernel < 0)
+    return TRUE;
+  if (axis->kernel == 0)
+    return anf_fail (error, ANF_ERROR_TYPE, "the window is empty");
+
+  span = (axis->kernel - 1) * axis->dilation + 1;
+  if (g_str_equal (auto_pad, "SAME_UPPER") || g_str_equal (auto_pad, "SAME_LOWER"))
+    {
+      gint64 padding =
+          MAX ((axis->input - 1) / axis->stride * axis->stride + span - axis->input, 0);
+
+      axis->pad_begin = (padding + g_str_equal (auto_pad, "SAME_LOWER")) / 2;
+      axis->pad_end = padding - axis->pad_begin;
+    }
+  else if (g_str_equal (auto_pad, "VALID"))
+    axis->pad_begin = axis->pad_end = 0;
+  else if (!g_str_equal (auto_pad, "NOTSET"))
+    return anf_fail (error, ANF_ERROR_INVALID,
+                     "'auto_pad' must be NOTSET, SAME_UPPER, SAME_LOWER or VALID");
+
+  room = axis->pad_begin + axis->input + axis->pad_end - span;
+  if (anf_attrs_get_integer (call->attrs, "ceil_mode", 0) != 0)
+    /* The last window may hang over the end, but may not start in the padding. */
+    room = MIN (room + axis->stride - 1, MAX (axis->pad_begin + axis->input - 1, room));
+  if (room < 0)
+    return anf_fail (error, ANF_ERROR_TYPE,
+                     "a window that spans %" G_GINT64_FORMAT
+                     " does not fit in a padded input of %" G_GINT64_FORMAT,
+                     span, axis->pad_begin + axis->input + axis->pad_end);
+  axis->output = room / axis->stride + 1;
+  return TRUE;
+}
+
+static gboolean
+read_window (const AnfCall *call, AnfWindow *window, GError **error)
+{
+  const AnfTensorType *x = anf_call_type (call, 0), *weights = anf_call_type (call, 1);
+  gint64 kernel[ANF_WINDOW_AXES], strides[ANF_WINDOW_AXES], dilations[ANF_WINDOW_AXES],
+      pads[2 * ANF_WINDOW_AXES];
+  guint n_axes = x->rank - 2;
+
+  if (x->rank < 3 || n_axes > ANF_WINDOW_AXES)
+    return anf_fail (error, ANF_ERROR_TYPE,
+                     "input 1 must have a batch, channels and 1 to 3 more dimensions");
+  if (weights != NULL && weights->rank != x->rank)
+    return anf_fail (error, ANF_ERROR_TYPE, "the weights must have the input's rank");
+  if (!read_kernel (call, n_axes, kernel, error)
+      || !read_list (call, "strides", n_axes, 1, strides, error)
+      || !read_list (call, "dilations", n_axes, 1, dilations, error)
+      || !read_list (call, "pads", 2 * n_axes, 0, pads, error))
+    return FALSE;
+
+  *window = (AnfWindow){
+    .batch = x->dims[0],
+    .in_channels = x->dims[1],
+    .out_channels = weights != NULL ? weights->dims[0] : x->dims[1],
+    .groups = anf_attrs_get_integer (call->attrs, "group", 1),
+  };
+  for (guint i = 0; i < ANF_WINDOW_AXES; i++)
+    window->axes[i] = (AnfWindowAxis){ 1, 1, 1, 1, 1, 0, 0 };
+  for (guint i = 0; i < n_axes; i++)
+    {
+      AnfWindowAxis *axis = &window->axes[ANF_WINDOW_AXES - n_axes + i];
+
+      *axis = (AnfWindowAxis){ x->dims[2 + i], 0,       kernel[i],       strides[i],
+                               dilations[i],   pads[i], pads[n_axes + i] };
+      if (!finish_axis (call, axis, error))
+        return FALSE;
+    }
+  return TRUE;
+}
+
+AnfWindow
+anf_call_window (const AnfCall *call)
+{
+  AnfWindow window;
+
+  if (!read_window (call, &window, NULL))
+    g_assert_not_reached ();
+  return window;
+}
+
+static gboolean
+infer_window (const AnfCall *call, AnfWindow *window, AnfTensorType *result, GError **error)
+{
+  const AnfTensorType *x = anf_call_type (call, 0);
+
+  if (!read_window (call, window, error))
+    return FALSE;
+  *result = (AnfTensorType){ .dtype = x->dtype,
+                             .rank = x->rank,
+                             .dims = { window->batch, window->out_channels } };
+  for (guint back = 1; back <= x->rank - 2; back++)
+    result->dims[x->rank - back] = window->axes[ANF_WINDOW_AXES - back].output;
+  return TRUE;
+}
+
+static gboolean
+infer_conv (const AnfCall *call, AnfTensorType *result, GError **error)
+{
+  gint64 group_channels = anf_call_type (call, 1)->dims[1];
+  AnfWindow window;
+
+  if (!anf_rule_same_float (call, error) || !infer_window (call, &window, result, error))
+    return FALSE;
+  if (window.groups < 1 || window.groups > LARGEST_ATTRIBUTE
+      || (window.out_channels >= 0 && window.out_channels % window.groups != 0))
+    return anf_fail (error, ANF_ERROR_TYPE, "'group' must divide the number of filters");
+  if (!anf_dims_may_agree (window.in_channels, group_channels * window.groups))
+    return anf_fail (error, ANF_ERROR_TYPE,
+                     "the input has %" G_GINT64_FORMAT
+                     " channels, but the weights expect %" G_GINT64_FORMAT,
+                     window.in_channels, group_channels * window.groups);
+  return anf_rule_vector (call, 2, window.out_channels, "filter", error)
+         && anf_rule_epilogue (call, result, error);
+}
+
+static gboolean
+eval_conv (const AnfCall *call, AnfTensor *result, GError **error)
+{
+  AnfWindow window = anf_call_window (call);
+
+  return anf_reference_conv (&window, anf_call_value (call, 0), anf_call_value (call, 1),
+                             anf_call_value (call, 2), result, error)
+         && anf_eval_epilogue (call, result, error);
+}
+
+static gboolean
+infer_pool (const AnfCall *call, AnfTensorType *result, GError **error)
+{
+  gboolean is_quantised_max = call->op == &anf_op_max_pool
+                              && (call->args[0].type.dtype == ANF_DTYPE_INT8
+                                  || call->args[0].type.dtype == ANF_DTYPE_UINT8);
+  AnfWindow window;
+
+  return (is_quantised_max || anf_rule_same_float (call, error))
+         && infer_window (call, &window, result, error);
+}
+
+AnfPooling
+anf_call_pooling (const AnfCall *call)
+{
+  if (call->op == &anf_op_max_pool)
+    return ANF_POOL_MAX;
+  return anf_attrs_get_integer (call->attrs, "count_include_pad", 0) != 0
+             ? ANF_POOL_AVERAGE_WITH_PADDING
+             : ANF_POOL_AVERAGE;
+}
+
+static gboolean
+eval_pool (const AnfCall *call, AnfTensor *result, GError **error)
+{
+  AnfWindow window = anf_call_window (call);
+
+  anf_reference_pool (&window, anf_call_pooling (call), anf_call_value (call, 0), result);
+  return TRUE;
+}
+
+#define WINDOW_ATTRS                                                                               \
+  { "auto_pad", ANF_ATTR_STRING }, { "dilations", ANF_ATTR_INTEGERS },                             \
+      { "pads", ANF_ATTR_INTEGERS },                                                               \
+  {                                                                                                \
+    "strides", ANF_ATTR_INTEGERS                                                                   \
+  }
+#define CONV_ATTRS                                                                                 \
+  WINDOW_ATTRS, { "group", ANF_ATTR_INTEGER }, { "kernel_shape", ANF_ATTR_INTEGERS }
+#define POOL_ATTRS                                                                                 \
+  WINDOW_ATTRS, { "ceil_mode", ANF_ATTR_INTEGER },                                                 \
+  {                                                                                                \
+    "kernel_shape", ANF_ATTR_INTEGERS, .required = TRUE                                            \
+  }
+
+const AnfOp anf_op_average_pool = {
+  .name = "AveragePool",
+  .family = ANF_FAMILY_POOLING,
+  .min_args = 1,
+  .max_args = 1,
+  .attrs = ANF_ATTRS (POOL_ATTRS, { "count_include_pad", ANF_ATTR_INTEGER }),
+  .nhwc_args = 1,
+  .infer = infer_pool,
+  .eval = eval_pool,
+};
+
+const AnfOp anf_op_conv = {
+  .name = "Conv",
+  .family = ANF_FAMILY_LINEAR,
+  .min_args = 2,
+  .max_args = 3,
+  .attrs = ANF_ATTRS (CONV_ATTRS),
+  .nhwc_args = 1,
+  .infer = infer_conv,
+  .eval = eval_conv,
+};
+
+const AnfOp anf_op_fused_conv = {
+  .name = "FusedConv",
+  .family = ANF_FAMILY_LINEAR,
+  .min_args = 2,
+  .max_args = 4,
+  .attrs = ANF_ATTRS (CONV_ATTRS, ANF_EPILOGUE_ATTRS),
+  .nhwc_args = 1 | 1 << ANF_EPILOGUE_ADDEND,
+  .infer = infer_conv,
+  .eval = eval_conv,
+};
+
+const AnfOp anf_op_global_average_pool = {
+  .name = "GlobalAveragePool",
+  .family = ANF_FAMILY_POOLING,
+  .min_args = 1,
+  .max_args = 1,
+  .nhwc_args = 1,
+  .infer = infer_pool,
+  .eval = eval_pool,
+};
+
+const AnfOp anf_op_max_pool = {
+  .name = "MaxPool",
+  .family = ANF_FAMILY_POOLING,
+  .min_args = 1,
+  .max_args = 1,
+  .attrs = ANF_ATTRS (POOL_ATTRS),
+  .nhwc_args = 1,
+  .infer = infer_pool,
+  .eval = eval_pool,
+};

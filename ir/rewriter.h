@@ -1,0 +1,72 @@
+/* The one way that passes change a module. Each change is a step that names its rule and its root
+ * node. Ending the step rewires the root's readers, removes what is left unread, carries scopes and
+ * source lines over, and records the events. So a pass can't forget lineage. */
+#pragma once
+
+#include "ir/op.h"
+
+typedef struct _AnfRewriter AnfRewriter;
+
+AnfRewriter *anf_rewriter_new (AnfModule *module, const char *stage);
+
+/* Adds the remarks that still hold to the module. */
+void anf_rewriter_free (AnfRewriter *rewriter);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfRewriter, anf_rewriter_free)
+
+AnfModule *anf_rewriter_module (AnfRewriter *rewriter);
+
+/* Rules */
+
+typedef struct
+{
+  const char *name;
+  const AnfOp *root; /* NULL to be tried on every CNode */
+  AnfEventKind kind;
+
+  /* Returns what replaces @root, or NULL to leave it. The step is begun and ended for it. */
+  AnfNode *(*apply) (AnfRewriter *rewriter, AnfNode *root);
+} AnfRule;
+
+/* Applies @rules, the earlier first, until none fires. */
+gboolean anf_rewriter_run_rules (AnfRewriter *rewriter, const AnfRule *rules, guint n_rules,
+                                 GError **error);
+
+/* Leaves a remark on why the rule does not fire. Returns NULL. */
+AnfNode *anf_rewriter_decline (AnfRewriter *rewriter, const char *format, ...) G_GNUC_PRINTF (2, 3);
+
+/* Takes @node into the match, so that the replacement stands for it too. If something outside the
+ * match reads it, this declines and returns FALSE. Absorb readers before what they read. */
+gboolean anf_rewriter_absorb (AnfRewriter *rewriter, AnfNode *node);
+
+/* Within a step. New nodes go just before the root. Removed nodes stay readable, with a NULL graph,
+ * until the rewriter is freed. */
+
+void anf_rewriter_begin (AnfRewriter *rewriter, const char *rule, AnfNode *root);
+
+/* Takes @attrs. NULL arguments are left out. The arguments' types must suit what is applied. */
+AnfNode *anf_rewriter_add_op (AnfRewriter *rewriter, const AnfOp *op, AnfAttrs *attrs, guint n_args,
+                              AnfNode *const *args);
+AnfNode *anf_rewriter_add_call (AnfRewriter *rewriter, AnfGraph *callee, guint n_args,
+                                AnfNode *const *args);
+
+/* Takes @value. It stands in for @like, a constant or NULL, and gets its name. */
+AnfNode *anf_rewriter_add_constant (AnfRewriter *rewriter, AnfTensor *value, const AnfNode *like);
+
+/* Copies a node of a graph that the root calls, as anf_graph_add_copy() does. */
+AnfNode *anf_rewriter_add_clone (AnfRewriter *rewriter, const AnfNode *node, GHashTable *copies);
+
+/* Copies a whole graph, without types. */
+AnfGraph *anf_rewriter_clone_graph (AnfRewriter *rewriter, const AnfGraph *graph);
+
+/* These change the root where it stands. */
+void anf_rewriter_set_input (AnfRewriter *rewriter, guint i, AnfNode *value);
+void anf_rewriter_take_type (AnfRewriter *rewriter, AnfType *type);
+void anf_rewriter_set_placement (AnfRewriter *rewriter, AnfPlacement placement);
+
+/* A step ends in one of these. */
+void anf_rewriter_keep (AnfRewriter *rewriter);
+void anf_rewriter_replace (AnfRewriter *rewriter, AnfEventKind kind, AnfNode *replacement);
+void anf_rewriter_remove (AnfRewriter *rewriter);
+
+/* Outside a step: removes the graphs that the entry can't reach. */
+gboolean anf_rewriter_remove_unused_graphs (AnfRewriter *rewriter, GError **error);

@@ -1,0 +1,157 @@
+#include "ir/verify.h"
+
+#include "core/error.h"
+#include "ir/infer.h"
+
+typedef struct
+{
+  AnfVerifyLevel level;
+  gboolean *defined; /* by node */
+  guint *n_reads;    /* by node */
+} Verifier;
+
+static gboolean
+check_parameter (const Verifier *verifier, const AnfNode *node, GError **error)
+{
+  gboolean is_input = node->graph == node->graph->module->entry;
+
+  if (node->type == NULL)
+    return (!is_input && verifier->level < ANF_VERIFY_TYPES)
+           || anf_fail (error, ANF_ERROR_TYPE, "this parameter needs a type, as in %%x : f32[2,3]");
+  if (node->type->n_items != 1)
+    return anf_fail (error, ANF_ERROR_TYPE, "a parameter can't be a tuple");
+  if (is_input && anf_node_tensor_type (node)->layout != ANF_LAYOUT_PLAIN)
+    return anf_fail (error, ANF_ERROR_TYPE, "the entry's inputs must have the plain layout");
+  return TRUE;
+}
+
+static gboolean
+check_order (Verifier *verifier, const AnfNode *node, GError **error)
+{
+  for (guint i = 0; i < node->n_inputs; i++)
+    {
+      const AnfNode *input = anf_node_input (node, i);
+
+      if (anf_node_is_value (input)
+          && (input->graph != node->graph || !verifier->defined[input->index]))
+        return anf_fail (error, ANF_ERROR_INVALID, "%%%s is not defined before it in @%s",
+                         input->id, node->graph->name);
+      verifier->n_reads[input->index]++;
+    }
+  if (anf_node_op (node) == &anf_op_return && node->next != NULL)
+    return anf_fail (error, ANF_ERROR_INVALID, "a Return must be the last node of its graph");
+  return TRUE;
+}
+
+static gboolean
+lies_in_arena (const AnfGraph *graph, gint64 offset, gint64 bytes, GError **error)
+{
+  if (offset % ANF_ALIGNMENT != 0)
+    return anf_fail (error, ANF_ERROR_INVALID,
+                     "the offset %" G_GINT64_FORMAT " is not a multiple of %d", offset,
+                     ANF_ALIGNMENT);
+  if (offset > graph->arena_bytes || bytes > graph->arena_bytes - offset)
+    return anf_fail (error, ANF_ERROR_INVALID,
+                     "%" G_GINT64_FORMAT " bytes at offset %" G_GINT64_FORMAT
+                     " lie outside the arena of %" G_GINT64_FORMAT " bytes",
+                     bytes, offset, MAX (graph->arena_bytes, 0));
+  return TRUE;
+}
+
+static gboolean
+check_placement (const AnfNode *node, GError **error)
+{
+  const AnfPlacement *placement = &node->placement;
+
+  if (placement->storage == ANF_STORAGE_ARENA)
+    {
+      if (node->type == NULL || !anf_type_is_static (node->type))
+        return anf_fail (error, ANF_ERROR_INVALID,
+                         "a value in the arena needs a type with known sizes");
+      if (!lies_in_arena (node->graph, placement->offset, anf_type_buffer_bytes (node->type),
+                          error))
+        return FALSE;
+    }
+  for (guint i = 0; placement->frame >= 0 && i < node->n_inputs; i++)
+    {
+      const AnfGraph *graph = anf_node_input (node, i)->target;
+
+      if (graph != NULL
+          && !lies_in_arena (node->graph, placement->frame, graph->arena_bytes, error))
+        return FALSE;
+    }
+  return TRUE;
+}
+
+static gboolean
+check_type (const AnfNode *node, GError **error)
+{
+  g_autoptr (AnfType) inferred = NULL;
+
+  if (node->type == NULL)
+    return anf_fail (error, ANF_ERROR_TYPE, "it has no type");
+  inferred = anf_node_infer (node, error);
+  return inferred != NULL && anf_node_check_declared_type (node, inferred, anf_type_refines, error);
+}
+
+static gboolean
+check_cnode (Verifier *verifier, const AnfNode *node, GError **error)
+{
+  return check_order (verifier, node, error)
+         && (verifier->level == ANF_VERIFY_TYPES ? check_type (node, error)
+                                                 : anf_node_check_form (node, error))
+         && check_placement (node, error);
+}
+
+static gboolean
+check_use_list (const Verifier *verifier, const AnfNode *node, GError **error)
+{
+  guint n_listed = 0;
+
+  anf_node_foreach_use (node, use)
+    n_listed++;
+  return n_listed == verifier->n_reads[node->index]
+         || anf_fail (error, ANF_ERROR_INVALID, "it lists %u uses, but has %u", n_listed,
+                      verifier->n_reads[node->index]);
+}
+
+static gboolean
+check_graph (Verifier *verifier, AnfGraph *graph, GError **error)
+{
+  for (guint i = 0; i < graph->parameters->len; i++)
+    {
+      AnfNode *parameter = anf_graph_parameter (graph, i);
+
+      if (!check_parameter (verifier, parameter, error))
+        return anf_node_blame (parameter, error);
+      verifier->defined[parameter->index] = TRUE;
+    }
+  anf_graph_foreach_node (graph, node)
+    {
+      if (node->kind == ANF_NODE_CNODE && !check_cnode (verifier, node, error))
+        return anf_node_blame (node, error);
+      verifier->defined[node->index] = TRUE;
+    }
+  anf_graph_foreach_node (graph, node)
+    if (!check_use_list (verifier, node, error))
+      return anf_node_blame (node, error);
+  return (graph->last != NULL && anf_node_op (graph->last) == &anf_op_return)
+         || anf_fail (error, ANF_ERROR_INVALID, "@%s does not end in a Return", graph->name);
+}
+
+gboolean
+anf_module_verify (AnfModule *module, AnfVerifyLevel level, GError **error)
+{
+  g_autofree gboolean *defined = g_new0 (gboolean, module->n_indexes);
+  g_autofree guint *n_reads = g_new0 (guint, module->n_indexes);
+  g_autoptr (GPtrArray) reached = anf_module_sort_graphs (module, error);
+  Verifier verifier = { level, defined, n_reads };
+  GPtrArray *graphs = level == ANF_VERIFY_TYPES ? reached : module->graphs;
+
+  if (reached == NULL)
+    return FALSE;
+  for (guint i = 0; i < graphs->len; i++)
+    if (!check_graph (&verifier, graphs->pdata[i], error))
+      return FALSE;
+  return TRUE;
+}

@@ -1,0 +1,43 @@
+#include "kernels/reference/reference.h"
+
+#include <math.h>
+
+void
+anf_reference_softmax (const AnfTensor *x, guint axis, AnfTensor *result)
+{
+  gint64 stride = anf_dims_product (x->rank - axis - 1, x->dims + axis + 1);
+  gint64 span = x->dims[axis] * stride;
+
+  for (gint64 line = 0; line < x->n_elements / x->dims[axis]; line++)
+    {
+      gint64 begin = line / stride * span + line % stride;
+      double largest = -INFINITY, sum = 0;
+
+      for (gint64 i = begin; i < begin + span; i += stride)
+        largest = fmax (largest, anf_tensor_get_real (x, i));
+      for (gint64 i = begin; i < begin + span; i += stride)
+        sum += exp (anf_tensor_get_real (x, i) - largest);
+      for (gint64 i = begin; i < begin + span; i += stride)
+        anf_tensor_set_real (result, i, exp (anf_tensor_get_real (x, i) - largest) / sum);
+    }
+}
+
+void
+anf_reference_batch_norm (const AnfTensor *x, const AnfTensor *const statistics[4], double epsilon,
+                          AnfTensor *result)
+{
+  gint64 plane_size = anf_dims_product (x->rank - 2, x->dims + 2);
+
+  for (gint64 plane = 0; plane < x->dims[0] * x->dims[1]; plane++)
+    {
+      gint64 channel = plane % x->dims[1];
+      double scale = anf_tensor_get_real (statistics[0], channel);
+      double shift = anf_tensor_get_real (statistics[1], channel);
+      double mean = anf_tensor_get_real (statistics[2], channel);
+      double deviation = sqrt (anf_tensor_get_real (statistics[3], channel) + epsilon);
+
+      for (gint64 i = plane * plane_size; i < (plane + 1) * plane_size; i++)
+        anf_tensor_set_real (result, i,
+                             (anf_tensor_get_real (x, i) - mean) / deviation * scale + shift);
+    }
+}

@@ -1,0 +1,19 @@
+/* The parts of AnfProgram that only our own front ends use. The rest is in anfora.h. */
+#pragma once
+
+#include "ir/graph.h"
+
+typedef struct
+{
+  gboolean interpret;          /* run the unoptimised graph on the reference interpreter */
+  const char *const *disabled; /* names of passes, ending in NULL; may be NULL */
+} AnfProgramOptions;
+
+/* The program changes @module as it compiles it, on the first run. That is when it reads
+ * SAVE_GRAPHS. The constants have been loaded. @options may be NULL. */
+AnfProgram *anf_program_new (AnfModule *module, const AnfProgramOptions *options, GError **error);
+
+/* For a front end that could not finish @module, because of @error: leaves analyze_fail_CCCC.ir if
+ * dumps are on, and adds to the message where that is or how to get it. Mark the node at fault with
+ * anf_node_blame() first. */
+void anf_program_report_failure (AnfModule *module, GError **error);

@@ -1,0 +1,55 @@
+/* What the subcommands of anfora and irview share. */
+#pragma once
+
+#include "ir/graph.h"
+
+#include <json-glib/json-glib.h>
+
+typedef enum
+{
+  ANF_EXIT_OK,
+  ANF_EXIT_FOUND, /* a difference or a fault */
+  ANF_EXIT_BAD_INPUT,
+} AnfExit;
+
+typedef struct
+{
+  const char *name;
+  const char *operands; /* "A B", for the usage line */
+  guint n_operands;
+  const char *summary;
+  const char *example;
+
+  /* Take text as G_OPTION_ARG_FILENAME, which passes UTF-8 through in any locale. */
+  const GOptionEntry *options;
+
+  /* If it sets @error, that is printed and the exit status is 2. */
+  AnfExit (*run) (char **operands, GError **error);
+} AnfCommand;
+
+/* The main function of a program made of @commands, which end in NULL. @fallback, which may be
+ * NULL, gets the arguments if the first names no command, and takes any number of operands. */
+int anf_command_main (const char *program, const char *summary, const AnfCommand *const *commands,
+                      const AnfCommand *fallback, int argc, char **argv);
+
+/* Prints to stdout, with users' text made safe for a terminal. */
+void anf_command_print (const char *format, ...) G_GNUC_PRINTF (1, 2);
+
+/* Reads SNAPSHOT: a file, or DUMP:N. */
+AnfModule *anf_command_read_snapshot (const char *spec, GError **error);
+
+#define ANF_OPTION_JSON(flag)                                                                      \
+  {                                                                                                \
+    "json", 0, 0, G_OPTION_ARG_NONE, flag, "Print JSON", NULL                                      \
+  }
+
+/* With a NULL @key, these add to an array. NULL @text is null, and bytes that are not UTF-8 are
+ * replaced. */
+void anf_json_add_string (JsonBuilder *json, const char *key, const char *text);
+void anf_json_add_integer (JsonBuilder *json, const char *key, gint64 value);
+void anf_json_add_real (JsonBuilder *json, const char *key, double value);
+void anf_json_add_boolean (JsonBuilder *json, const char *key, gboolean value);
+void anf_json_begin_array (JsonBuilder *json, const char *key);
+void anf_json_begin_object (JsonBuilder *json, const char *key);
+char *anf_json_to_string (JsonBuilder *json);
+void anf_json_print (JsonBuilder *json);
