@@ -1,4 +1,4 @@
-/* A module drawn for Graphviz, in the ANF style that docs/ir-format.md describes. */
+/* A module drawn for Graphviz, in the ANF style that docs/dot-format.md describes. */
 #pragma once
 
 #include "ir/graph.h"

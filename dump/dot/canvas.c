@@ -1,0 +1,103 @@
+#include "dump/dot/canvas.h"
+
+static GMutex cgraph_lock;
+
+/* cgraph's own ids are the addresses of names, and it prints subgraphs in the order of their ids.
+ * Ours count up. Declining a name makes cgraph keep it, and ask again for an id without one. */
+static long
+map_id (void *counter, int kind, char *name, IDTYPE *id, int create)
+{
+  if (name != NULL || !create)
+    return FALSE;
+  *id = ++*(IDTYPE *) counter;
+  return TRUE;
+}
+
+static void *
+open_ids (Agraph_t *graph, Agdisc_t *discipline)
+{
+  return g_new0 (IDTYPE, 1);
+}
+
+static void
+ignore_freed_id (void *counter, int kind, IDTYPE id)
+{
+}
+
+static void
+ignore_new_object (void *counter, int kind, void *object)
+{
+}
+
+static int
+append_text (void *out, const char *text)
+{
+  g_string_append (out, text);
+  return 0;
+}
+
+static int
+flush_text (void *out)
+{
+  return 0;
+}
+
+Agraph_t *
+anf_canvas_open (const char *name)
+{
+  static Agiddisc_t ids = { .open = open_ids,
+                            .map = map_id,
+                            .free = ignore_freed_id,
+                            .close = g_free,
+                            .idregister = ignore_new_object };
+  static Agiodisc_t io = { .putstr = append_text, .flush = flush_text };
+  static Agdisc_t discipline = { .id = &ids, .io = &io };
+
+  g_mutex_lock (&cgraph_lock);
+  return agopen ((char *) name, Agdirected, &discipline);
+}
+
+GString *
+anf_canvas_finish (Agraph_t *canvas)
+{
+  GString *out = g_string_new (NULL);
+
+  agwrite (canvas, out);
+  agclose (canvas);
+  g_mutex_unlock (&cgraph_lock);
+  return out;
+}
+
+void
+anf_canvas_set (void *object, const char *name, const char *value)
+{
+  Agsym_t *attribute = agattrsym (object, (char *) name);
+
+  if (attribute == NULL)
+    attribute = agattr (agroot (object), AGTYPE (object) == AGINEDGE ? AGEDGE : AGTYPE (object),
+                        (char *) name, "");
+  agxset (object, attribute, (char *) value);
+}
+
+void
+anf_canvas_set_html (void *object, const char *name, const char *html)
+{
+  char *marked = agstrdup_html (agroot (object), (char *) html);
+
+  anf_canvas_set (object, name, marked);
+  agstrfree (agroot (object), marked);
+}
+
+void
+anf_canvas_set_all (void *object, const char *const *pairs)
+{
+  for (; *pairs != NULL; pairs += 2)
+    anf_canvas_set (object, pairs[0], pairs[1]);
+}
+
+void
+anf_canvas_set_defaults (Agraph_t *canvas, int kind, const char *const *pairs)
+{
+  for (; *pairs != NULL; pairs += 2)
+    agattr (canvas, kind, (char *) pairs[0], (char *) pairs[1]);
+}
