@@ -66,7 +66,7 @@ paint_sheet (Painter *painter, const AnfModule *module, const AnfSketch *sketch)
    * warning. */
   anf_canvas_set_defaults (canvas, AGRAPH,
                            ANF_PAIRS ("compound", "true", "size", "340,340", "pad", "0.15",
-                                      "nodesep", "0.15", "ranksep", "0.3", "fontname", FONT,
+                                      "nodesep", "0.15", "ranksep", "0.4", "fontname", FONT,
                                       "fontsize", "12", "labelloc", "t", "labeljust", "l"));
   anf_canvas_set_defaults (canvas, AGNODE,
                            ANF_PAIRS ("shape", "box", "style", "filled", "width", "0", "height",
@@ -113,6 +113,27 @@ paint_shape (Painter *painter, const AnfShape *shape)
   anf_canvas_set (node, "tooltip", painter->text->str);
 }
 
+/* In a frame, dot lays out from right to left what hangs from the first shape that it reads. So
+ * the parameter list leads, and the columns follow backwards. */
+static int
+compare_columns (gconstpointer a, gconstpointer b)
+{
+  int first = (*(AnfShape *const *) a)->column, second = (*(AnfShape *const *) b)->column;
+
+  return first == 0 || second == 0 ? first - second : second - first;
+}
+
+static void
+paint_shapes (Painter *painter, const AnfSketch *sketch)
+{
+  g_autoptr (GPtrArray) shapes = g_ptr_array_new ();
+
+  g_ptr_array_extend (shapes, sketch->shapes, NULL, NULL);
+  g_ptr_array_sort (shapes, compare_columns);
+  for (guint i = 0; i < shapes->len; i++)
+    paint_shape (painter, shapes->pdata[i]);
+}
+
 static void
 style_arrow (Painter *painter, const AnfArrow *arrow, Agedge_t *edge)
 {
@@ -131,6 +152,8 @@ style_arrow (Painter *painter, const AnfArrow *arrow, Agedge_t *edge)
       break;
     case ANF_ARROW_CALL:
       anf_canvas_set_all (edge, ANF_PAIRS ("color", "blue", "penwidth", "1.5", "arrowsize", "0.9"));
+      /* Were it pulled straight, each nested frame would sit further right. */
+      anf_canvas_set (edge, "weight", "0");
       /* A graph that calls itself is already inside the frame. */
       if (arrow->head->graph != arrow->tail->graph)
         anf_canvas_set (edge, "lhead", agnameof (frame_of (painter, arrow->head)));
@@ -168,8 +191,7 @@ anf_dot_print (const AnfModule *module)
 
   paint_sheet (&painter, module, sketch);
   paint_frames (&painter, module);
-  for (guint i = 0; i < sketch->shapes->len; i++)
-    paint_shape (&painter, sketch->shapes->pdata[i]);
+  paint_shapes (&painter, sketch);
   for (guint i = 0; i < sketch->arrows->len; i++)
     paint_arrow (&painter, &g_array_index (sketch->arrows, AnfArrow, i));
   return anf_canvas_finish (painter.canvas);

@@ -27,8 +27,8 @@ typedef struct
   GHashTable *results; /* CNode -> its last box */
 
   /* The column that is being filled. */
+  guint column;
   GArray *rows;
-  guint first_index;
   guint last_row; /* where the box before went */
   guint lowest_row;
 } Sketcher;
@@ -64,7 +64,7 @@ add_shape (Sketcher *self, AnfShapeKind kind, const AnfNode *node, guint row)
   AnfShape *shape = g_new (AnfShape, 1);
   Hold hold = { .group = self->frame.n_shapes++ };
 
-  *shape = (AnfShape){ kind, self->sketch->shapes->len, self->graph, node, row };
+  *shape = (AnfShape){ kind, self->sketch->shapes->len, self->graph, node, self->column, row };
   g_ptr_array_add (self->sketch->shapes, shape);
   g_array_append_val (self->holds, hold);
   row_at (self, row)->n_shapes++;
@@ -90,7 +90,7 @@ start_column (Sketcher *self)
 {
   g_array_set_size (self->rows, 0);
   row_at (self, 0)->last_box = self->frame.list;
-  self->first_index = self->sketch->shapes->len;
+  self->column++;
   self->last_row = self->lowest_row = FIRST_BOX_ROW;
 }
 
@@ -100,7 +100,7 @@ find_result (Sketcher *self, const AnfNode *value)
 {
   const AnfShape *box = g_hash_table_lookup (self->results, value);
 
-  return box != NULL && box->index >= self->first_index ? box : NULL;
+  return box != NULL && box->column == self->column ? box : NULL;
 }
 
 static gboolean
@@ -224,7 +224,7 @@ add_cnode (Sketcher *self, const AnfNode *node)
 
       wanted.n_inputs = MIN (node->n_inputs - wanted.first_input, self->limits->box_inputs);
       box = add_box (self, wanted);
-      if (last != NULL && last->index >= self->first_index)
+      if (last != NULL && last->column == self->column)
         add_arrow (self, ANF_ARROW_CONTINUATION, last, box, 0);
       wanted.kind = ANF_SHAPE_CONTINUATION;
       last = box;
@@ -242,6 +242,7 @@ finish_box (Sketcher *self, AnfShape *box)
     {
       AnfShape *stub = add_shape (self, ANF_SHAPE_STUB_TO, box->node, box->row + 1);
 
+      stub->column = box->column;
       stub->readers = g_steal_pointer (&box->readers);
       add_arrow (self, ANF_ARROW_STUB, box, stub, 0);
     }

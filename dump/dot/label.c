@@ -5,6 +5,7 @@
 #include "dump/text/text.h"
 
 #define LINE_CHARS 40
+#define SHORT_NAME_BYTES 6
 #define ATTRIBUTE_LINES 3
 #define FAILURE_CHARS 100
 #define FAILURE_LINES 10
@@ -32,7 +33,7 @@ flush (GString *text, const char *before, const char *after, GString *out)
 
 /* "%5 name". A long name loses its start, since paths differ at their ends. */
 static void
-append_title (const AnfNode *node, GString *out)
+append_title (const AnfNode *node, const char *separator, GString *out)
 {
   g_autoptr (GString) text = g_string_new (NULL);
 
@@ -47,7 +48,7 @@ append_title (const AnfNode *node, GString *out)
                       g_utf8_offset_to_pointer (text->str + text->len, 1 - LINE_CHARS) - text->str);
       g_string_prepend (text, "…");
     }
-  flush (text, " ", "", out);
+  flush (text, separator, "", out);
 }
 
 static void
@@ -102,7 +103,7 @@ append_box (const AnfShape *shape, GString *out)
     g_string_append_printf (out, "<td port=\"%u\" border=\"1\" bgcolor=\"yellow\">%u%s</td>", i, i,
                             anf_node_input (shape->node, i)->kind == ANF_NODE_NONE ? " none" : "");
   g_string_append_printf (out, "</tr><tr><td colspan=\"%u\" cellpadding=\"4\">", shape->n_inputs);
-  append_title (shape->node, out);
+  append_title (shape->node, " ", out);
   if (shape->kind == ANF_SHAPE_CNODE)
     append_cnode_details (shape, out);
   else
@@ -125,7 +126,7 @@ append_parameter_list (const AnfGraph *graph, GString *out)
       g_string_append (out, "<tr>");
       for (guint i = row; i < count; i += n_rows)
         {
-          append_title (anf_graph_parameter (graph, i),
+          append_title (anf_graph_parameter (graph, i), " ",
                         g_string_append (out, "<td align=\"left\">"));
           append_type (anf_graph_parameter (graph, i), " : ", out);
           g_string_append (out, i + n_rows < count ? "    </td>" : "</td>");
@@ -133,6 +134,12 @@ append_parameter_list (const AnfGraph *graph, GString *out)
       g_string_append (out, "</tr>");
     }
   g_string_append (out, "</table>");
+}
+
+static gboolean
+has_long_name (const AnfNode *node)
+{
+  return node->name != NULL && strlen (node->name) > SHORT_NAME_BYTES;
 }
 
 static gboolean
@@ -146,7 +153,7 @@ append_constant (const AnfNode *node, GString *out)
 {
   g_autoptr (GString) value = g_string_new (NULL);
 
-  append_title (node, out);
+  append_title (node, " ", out);
   append_type (node, "<br/>", out);
   if (has_short_value (node))
     anf_text_append_value (node, value);
@@ -177,8 +184,8 @@ anf_label_shape (const AnfShape *shape, GString *out)
     case ANF_SHAPE_CONTINUATION:
       append_box (shape, out);
       break;
-    case ANF_SHAPE_PARAMETER:
-      append_title (shape->node, out);
+    case ANF_SHAPE_PARAMETER: /* a hexagon is much wider than its text */
+      append_title (shape->node, has_long_name (shape->node) ? "<br/>" : " ", out);
       break;
     case ANF_SHAPE_CONSTANT:
       append_constant (shape->node, out);

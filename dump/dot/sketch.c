@@ -9,7 +9,10 @@
 /* What dot lays out in a few seconds however tangled it is. A crossing is one arrow passing one
  * row. */
 #define WHOLE_SHAPES 1000
-#define WHOLE_CROSSINGS 1000
+#define MAX_CROSSINGS 1000
+
+#define FEW_GRAPHS 8
+#define MAX_ALIGNMENT 16
 
 static const AnfFrameLimits no_limits = { G_MAXUINT, G_MAXUINT, G_MAXUINT, G_MAXUINT, G_MAXUINT };
 static const AnfFrameLimits large_limits = {
@@ -31,7 +34,8 @@ typedef struct
   Slot *slots;       /* by the index of a graph's node */
   GPtrArray *placed; /* of Slot, in order */
   guint n_linked;    /* how many of those have their calls drawn */
-  guint n_crossings; /* by calls */
+  guint n_crossings; /* by the calls that have no span */
+  gboolean is_aligned;
 } Sheet;
 
 static Slot *
@@ -46,17 +50,26 @@ sheet_row (const Sheet *sheet, const AnfShape *shape)
   return slot_of (sheet, shape->graph)->top + shape->row;
 }
 
-/* Puts @slot right below @shape and returns TRUE, or else at the top of the sheet. */
-static gboolean
+/* dot keeps frames that share a row side by side, so many that each overlap the next become one
+ * huge staircase. Frames that start at a multiple of their height, as a power of two, can stack. */
+static guint
+align_top (const Sheet *sheet, const AnfFrame *frame, guint top)
+{
+  guint alignment = MIN (1U << g_bit_storage (frame->lowest->row), MAX_ALIGNMENT);
+
+  return sheet->is_aligned ? (top + alignment - 1) / alignment * alignment : top;
+}
+
+/* Puts @slot below @shape and returns how far, or else at the top of the sheet and returns 0. */
+static guint
 place_below (Sheet *sheet, Slot *slot, const AnfShape *shape)
 {
-  gboolean fits =
-      shape != NULL && sheet_row (sheet, shape) + 1 + slot->frame.lowest->row < SHEET_ROWS;
+  guint top = shape != NULL ? align_top (sheet, &slot->frame, sheet_row (sheet, shape) + 1) : 0;
 
-  slot->top = fits ? sheet_row (sheet, shape) + 1 : 0;
+  slot->top = top + slot->frame.lowest->row < SHEET_ROWS ? top : 0;
   slot->is_placed = TRUE;
   g_ptr_array_add (sheet->placed, slot);
-  return fits;
+  return slot->top > 0 ? slot->top - sheet_row (sheet, shape) : 0;
 }
 
 static void
@@ -65,11 +78,12 @@ link_call (Sheet *sheet, const AnfShape *call)
   Slot *callee = slot_of (sheet, call->node->target);
   AnfArrow arrow = { ANF_ARROW_CALL, call, callee->frame.list };
 
-  if (!callee->is_placed && place_below (sheet, callee, call))
-    arrow.span = 1;
-  else if (!sheet->sketch->is_whole && (callee->has_arrow || sheet->n_crossings > WHOLE_CROSSINGS))
+  if (!callee->is_placed)
+    arrow.span = place_below (sheet, callee, call);
+  if (arrow.span == 0 && !sheet->sketch->is_whole
+      && (callee->has_arrow || sheet->n_crossings > MAX_CROSSINGS))
     return;
-  else
+  if (arrow.span == 0)
     sheet->n_crossings += ABS ((int) callee->top - (int) sheet_row (sheet, call));
   callee->has_arrow = TRUE;
   g_array_append_val (sheet->sketch->arrows, arrow);
@@ -82,12 +96,12 @@ place_root (Sheet *sheet, const AnfGraph *graph)
   GPtrArray *placed = sheet->placed;
   const Slot *last = placed->len > 0 ? placed->pdata[placed->len - 1] : NULL;
   Slot *slot = slot_of (sheet, graph);
-  AnfArrow tie = { ANF_ARROW_TIE, last != NULL ? last->frame.lowest : NULL, slot->frame.list,
-                   .span = 1 };
+  AnfArrow tie = { ANF_ARROW_TIE, last != NULL ? last->frame.lowest : NULL, slot->frame.list };
 
   if (slot->is_placed)
     return;
-  if (place_below (sheet, slot, tie.tail))
+  tie.span = place_below (sheet, slot, tie.tail);
+  if (tie.span > 0)
     g_array_append_val (sheet->sketch->arrows, tie);
   while (sheet->n_linked < placed->len)
     {
@@ -131,7 +145,7 @@ is_easy_for_dot (const Sheet *sheet)
     }
   for (guint i = 0; i < sheet->sketch->arrows->len; i++)
     n_crossings += MAX (g_array_index (sheet->sketch->arrows, AnfArrow, i).span, 1) - 1;
-  return n_crossings <= WHOLE_CROSSINGS;
+  return n_crossings <= MAX_CROSSINGS;
 }
 
 static void
@@ -150,7 +164,7 @@ try_sketch (const AnfModule *module, gboolean is_whole)
   g_autoptr (AnfSketch) sketch = g_new (AnfSketch, 1);
   g_autofree Slot *slots = g_new0 (Slot, module->n_indexes);
   g_autoptr (GPtrArray) placed = g_ptr_array_new ();
-  Sheet sheet = { sketch, slots, placed };
+  Sheet sheet = { sketch, slots, placed, .is_aligned = module->graphs->len > FEW_GRAPHS };
 
   *sketch = (AnfSketch){ g_ptr_array_new_with_free_func (free_shape),
                          g_array_new (FALSE, FALSE, sizeof (AnfArrow)), is_whole };

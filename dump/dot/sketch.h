@@ -26,6 +26,7 @@ typedef struct
   guint index;           /* in the sketch */
   const AnfGraph *graph; /* whose frame it is in */
   const AnfNode *node;   /* NULL for a parameter list */
+  guint column;          /* from 1, within the frame; 0 for its parameter list */
   guint row;             /* within the frame */
   guint first_input;     /* which inputs a CNode or a continuation shows */
   guint n_inputs;
