@@ -4,6 +4,7 @@
 #include "dump/dot/label.h"
 
 #define FONT "Helvetica"
+#define MAX_SIBLING_FRAMES 32
 
 typedef struct
 {
@@ -78,20 +79,35 @@ paint_sheet (Painter *painter, const AnfModule *module, const AnfSketch *sketch)
 }
 
 static void
-paint_frames (Painter *painter, const AnfModule *module)
+paint_frame (Painter *painter, Agraph_t *parent, const AnfModule *module, guint i)
 {
-  for (guint i = 0; i < module->graphs->len; i++)
-    {
-      const AnfGraph *graph = anf_module_graph (module, i);
-      Agraph_t *frame;
+  const AnfGraph *graph = anf_module_graph (module, i);
+  Agraph_t *frame;
 
-      g_string_printf (painter->text, "cluster_%u", i);
-      frame = painter->frames[graph->node->index] =
-          agsubg (painter->canvas, painter->text->str, TRUE);
-      anf_canvas_set (frame, "color", "black");
-      anf_label_frame (graph, scratch (painter));
-      anf_canvas_set_html (frame, "label", painter->text->str);
+  g_string_printf (painter->text, "cluster_%u", i);
+  frame = painter->frames[graph->node->index] = agsubg (parent, painter->text->str, TRUE);
+  anf_canvas_set (frame, "color", "black");
+  anf_label_frame (graph, scratch (painter));
+  anf_canvas_set_html (frame, "label", painter->text->str);
+}
+
+/* cgraph looks for each node that it prints in every sibling subgraph, which is quadratic. So many
+ * frames go in a tree of plain subgraphs, which dot doesn't draw. */
+static void
+paint_frames (Painter *painter, Agraph_t *parent, const AnfModule *module, guint first, guint end)
+{
+  guint middle = first + (end - first) / 2;
+
+  if (end - first <= MAX_SIBLING_FRAMES)
+    {
+      for (guint i = first; i < end; i++)
+        paint_frame (painter, parent, module, i);
+      return;
     }
+  g_string_printf (painter->text, "frames_%u_to_%u", first, end - 1);
+  parent = agsubg (parent, painter->text->str, TRUE);
+  paint_frames (painter, parent, module, first, middle);
+  paint_frames (painter, parent, module, middle, end);
 }
 
 static void
@@ -190,7 +206,7 @@ anf_dot_print (const AnfModule *module)
   Painter painter = { anf_canvas_open ("anfora"), frames, nodes, text };
 
   paint_sheet (&painter, module, sketch);
-  paint_frames (&painter, module);
+  paint_frames (&painter, painter.canvas, module, 0, module->graphs->len);
   paint_shapes (&painter, sketch);
   for (guint i = 0; i < sketch->arrows->len; i++)
     paint_arrow (&painter, &g_array_index (sketch->arrows, AnfArrow, i));

@@ -16,6 +16,7 @@
 
 /* Escaped, this stays under the 16 KB that dot reads as one token. */
 #define TOOLTIP_CHARS 2500
+#define TOOLTIP_READERS 200
 
 #define TABLE "<table border=\"0\" cellspacing=\"0\" cellpadding=\"2\">"
 #define DETAIL "<font point-size=\"9\" color=\"gray30\">"
@@ -244,7 +245,7 @@ anf_label_tooltip (const AnfShape *shape, GString *out)
   const AnfNode *node = shape->node != NULL ? shape->node : shape->graph->node;
 
   if (shape->kind == ANF_SHAPE_STUB_TO)
-    append_readers (shape->readers, TOOLTIP_CHARS, text);
+    append_readers (shape->readers, TOOLTIP_READERS, text);
   else if (!anf_node_is_value (node))
     anf_node_append_reference (node, text);
   else
