@@ -3,29 +3,42 @@
 static GMutex cgraph_lock;
 
 /* cgraph's own ids are the addresses of names, and it prints subgraphs in the order of their ids.
- * Ours count up. Declining a name makes cgraph keep it, and ask again for an id without one. */
+ * Ours are places in a list of names. No name is used twice, so looking one up finds nothing. */
 static long
-map_id (void *counter, int kind, char *name, IDTYPE *id, int create)
+map_id (void *names, int kind, char *name, IDTYPE *id, int create)
 {
-  if (name != NULL || !create)
+  if (!create)
     return FALSE;
-  *id = ++*(IDTYPE *) counter;
+  *id = ((GPtrArray *) names)->len;
+  g_ptr_array_add (names, g_strdup (name));
   return TRUE;
+}
+
+static char *
+print_id (void *names, int kind, IDTYPE id)
+{
+  return ((GPtrArray *) names)->pdata[id];
 }
 
 static void *
 open_ids (Agraph_t *graph, Agdisc_t *discipline)
 {
-  return g_new0 (IDTYPE, 1);
+  return g_ptr_array_new_with_free_func (g_free);
 }
 
 static void
-ignore_freed_id (void *counter, int kind, IDTYPE id)
+close_ids (void *names)
+{
+  g_ptr_array_unref (names);
+}
+
+static void
+ignore_freed_id (void *names, int kind, IDTYPE id)
 {
 }
 
 static void
-ignore_new_object (void *counter, int kind, void *object)
+ignore_new_object (void *names, int kind, void *object)
 {
 }
 
@@ -48,7 +61,8 @@ anf_canvas_open (const char *name)
   static Agiddisc_t ids = { .open = open_ids,
                             .map = map_id,
                             .free = ignore_freed_id,
-                            .close = g_free,
+                            .print = print_id,
+                            .close = close_ids,
                             .idregister = ignore_new_object };
   static Agiodisc_t io = { .putstr = append_text, .flush = flush_text };
   static Agdisc_t discipline = { .id = &ids, .io = &io };

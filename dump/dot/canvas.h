@@ -4,7 +4,8 @@
 #include <cgraph.h>
 #include <glib.h>
 
-/* cgraph has global state, so this takes a lock that anf_canvas_finish() releases. */
+/* cgraph has global state, so this takes a lock that anf_canvas_finish() releases. Each node
+ * and subgraph needs a name of its own, and can't be looked up by it. */
 Agraph_t *anf_canvas_open (const char *name);
 
 /* Prints and frees @canvas. */

@@ -22,6 +22,7 @@ typedef struct
   AnfSketch *sketch;
   const AnfGraph *graph;
   const AnfFrameLimits *limits;
+  guint first_index; /* of the frame's shapes */
   AnfFrame frame;
   GArray *holds;       /* of Hold, for each shape of the frame */
   GHashTable *results; /* CNode -> its last box */
@@ -29,7 +30,7 @@ typedef struct
   /* The column that is being filled. */
   guint column;
   GArray *rows;
-  guint last_row; /* where the box before went */
+  guint previous_row; /* where the box before went */
   guint lowest_row;
 } Sketcher;
 
@@ -44,7 +45,7 @@ row_at (Sketcher *self, guint row)
 static Hold *
 hold_of (Sketcher *self, const AnfShape *shape)
 {
-  return &g_array_index (self->holds, Hold, shape->index - self->frame.list->index);
+  return &g_array_index (self->holds, Hold, shape->index - self->first_index);
 }
 
 static guint
@@ -69,8 +70,11 @@ add_shape (Sketcher *self, AnfShapeKind kind, const AnfNode *node, guint row)
   g_array_append_val (self->holds, hold);
   row_at (self, row)->n_shapes++;
   self->frame.width = MAX (self->frame.width, row_at (self, row)->n_shapes);
-  if (self->frame.lowest == NULL || row > self->frame.lowest->row)
-    self->frame.lowest = shape;
+  if (row >= self->frame.last_row)
+    {
+      self->frame.lowest = shape;
+      self->frame.last_row = row;
+    }
   return shape;
 }
 
@@ -91,7 +95,7 @@ start_column (Sketcher *self)
   g_array_set_size (self->rows, 0);
   row_at (self, 0)->last_box = self->frame.list;
   self->column++;
-  self->last_row = self->lowest_row = FIRST_BOX_ROW;
+  self->previous_row = self->lowest_row = FIRST_BOX_ROW;
 }
 
 /* The box that @value comes out of, if it is in this column. */
@@ -128,8 +132,8 @@ highest_row (Sketcher *self, const AnfShape *box)
         row = MAX (row, source->row + 1);
     }
   if (row == 0 || self->lowest_row - MIN (row, self->lowest_row) >= self->limits->span)
-    row = MAX (row, self->last_row);
-  return box->kind == ANF_SHAPE_CONTINUATION ? MAX (row, self->last_row + 1) : row;
+    row = MAX (row, self->previous_row);
+  return box->kind == ANF_SHAPE_CONTINUATION ? MAX (row, self->previous_row + 1) : row;
 }
 
 static gboolean
@@ -207,7 +211,7 @@ add_box (Sketcher *self, AnfShape wanted)
     above--;
   hold_of (self, box)->box_above = row_at (self, above)->last_box;
   row_at (self, row)->last_box = box;
-  self->last_row = row;
+  self->previous_row = row;
   self->lowest_row = MAX (self->lowest_row, row);
   return box;
 }
@@ -256,7 +260,9 @@ anf_frame_sketch (AnfSketch *sketch, const AnfGraph *graph, const AnfFrameLimits
   g_autoptr (GArray) holds = g_array_new (FALSE, FALSE, sizeof (Hold));
   g_autoptr (GHashTable) results = g_hash_table_new (NULL, NULL);
   g_autoptr (GArray) rows = g_array_new (FALSE, TRUE, sizeof (Row));
-  Sketcher self = { sketch, graph, limits, .holds = holds, .results = results, .rows = rows };
+  Sketcher self = {
+    sketch, graph, limits, sketch->shapes->len, .holds = holds, .results = results, .rows = rows
+  };
 
   self.frame.list = add_shape (&self, ANF_SHAPE_PARAMETER_LIST, NULL, 0);
   start_column (&self);
@@ -266,7 +272,7 @@ anf_frame_sketch (AnfSketch *sketch, const AnfGraph *graph, const AnfFrameLimits
     else if (node->uses == NULL)
       add_box (&self, (AnfShape){ .kind = ANF_SHAPE_CONSTANT, .node = node });
 
-  for (guint i = self.frame.list->index, end = sketch->shapes->len; i < end; i++)
+  for (guint i = self.first_index, end = sketch->shapes->len; i < end; i++)
     finish_box (&self, sketch->shapes->pdata[i]);
   return self.frame;
 }

@@ -14,8 +14,9 @@ typedef struct
 
 typedef struct
 {
-  const AnfShape *list; /* the frame's first shape, alone in row 0 */
-  const AnfShape *lowest;
+  const AnfShape *list;   /* the frame's first shape, alone in row 0 */
+  const AnfShape *lowest; /* one in the last row */
+  guint last_row;
   guint n_shapes; /* they follow each other in the sketch */
   guint width;    /* shapes in the fullest row */
 } AnfFrame;

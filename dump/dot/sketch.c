@@ -9,7 +9,7 @@
 /* What dot lays out in a few seconds however tangled it is. A crossing is one arrow passing one
  * row. */
 #define WHOLE_SHAPES 1000
-#define MAX_CROSSINGS 1000
+#define MAX_CROSSINGS 2000
 
 #define FEW_GRAPHS 8
 #define MAX_ALIGNMENT 16
@@ -55,7 +55,7 @@ sheet_row (const Sheet *sheet, const AnfShape *shape)
 static guint
 align_top (const Sheet *sheet, const AnfFrame *frame, guint top)
 {
-  guint alignment = MIN (1U << g_bit_storage (frame->lowest->row), MAX_ALIGNMENT);
+  guint alignment = MIN (1U << g_bit_storage (frame->last_row), MAX_ALIGNMENT);
 
   return sheet->is_aligned ? (top + alignment - 1) / alignment * alignment : top;
 }
@@ -64,12 +64,17 @@ align_top (const Sheet *sheet, const AnfFrame *frame, guint top)
 static guint
 place_below (Sheet *sheet, Slot *slot, const AnfShape *shape)
 {
-  guint top = shape != NULL ? align_top (sheet, &slot->frame, sheet_row (sheet, shape) + 1) : 0;
+  guint top;
 
-  slot->top = top + slot->frame.lowest->row < SHEET_ROWS ? top : 0;
   slot->is_placed = TRUE;
   g_ptr_array_add (sheet->placed, slot);
-  return slot->top > 0 ? slot->top - sheet_row (sheet, shape) : 0;
+  if (shape == NULL)
+    return 0;
+  top = align_top (sheet, &slot->frame, sheet_row (sheet, shape) + 1);
+  if (top + slot->frame.last_row >= SHEET_ROWS)
+    return 0;
+  slot->top = top;
+  return top - sheet_row (sheet, shape);
 }
 
 static void
@@ -139,7 +144,7 @@ is_easy_for_dot (const Sheet *sheet)
     {
       const Slot *slot = sheet->placed->pdata[i];
 
-      for (guint row = slot->top; row <= slot->top + slot->frame.lowest->row; row++)
+      for (guint row = slot->top; row <= slot->top + slot->frame.last_row; row++)
         if (row >= SHEET_ROWS || (widths[row] += slot->frame.width) > SHEET_WIDTH)
           return FALSE;
     }
