@@ -122,6 +122,12 @@ anf_module_unref (AnfModule *module)
   g_atomic_rc_box_release_full (module, module_clear);
 }
 
+static gpointer
+copy_event (gconstpointer event, gpointer data)
+{
+  return anf_event_ref ((AnfEvent *) event);
+}
+
 AnfModule *
 anf_module_copy (const AnfModule *module)
 {
@@ -152,6 +158,8 @@ anf_module_copy (const AnfModule *module)
     }
 
   copy->entry = anf_module_find_graph (copy, module->entry->name);
+  g_ptr_array_extend (copy->events, module->events, copy_event, NULL);
+  g_array_append_vals (copy->remarks, module->remarks->data, module->remarks->len);
   copy->path = module->path;
   copy->stage = module->stage;
   copy->compilation = module->compilation;
@@ -301,7 +309,10 @@ add_value (AnfGraph *graph, AnfNodeKind kind, const char *id, guint n_inputs)
     }
   node->graph = graph;
   if (kind == ANF_NODE_PARAMETER)
-    g_ptr_array_add (graph->parameters, node);
+    {
+      node->position = graph->parameters->len;
+      g_ptr_array_add (graph->parameters, node);
+    }
   else
     link_before (node, NULL);
   return node;

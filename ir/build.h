@@ -9,7 +9,7 @@
 
 AnfModule *anf_module_new (void);
 
-/* The copy has the same ids and no events. It shares strings with @module, so only one of the two
+/* The copy has the same ids, and no failure. It shares strings with @module, so only one of the two
  * may be changed at a time. */
 AnfModule *anf_module_copy (const AnfModule *module);
 

@@ -83,6 +83,7 @@ struct _AnfNode
   AnfEvent *made_by;  /* NULL if the front end made it */
   guint line;         /* in the file that the module was read from, or 0 */
 
+  guint position;   /* of a parameter, in its graph's list */
   const AnfOp *op;  /* of a primitive */
   AnfGraph *target; /* of a graph node */
 
@@ -228,6 +229,13 @@ static inline AnfTensor *
 anf_node_constant (const AnfNode *node)
 {
   return node != NULL && node->kind == ANF_NODE_CONSTANT ? node->value : NULL;
+}
+
+/* What a person would call a value: its name, or else its id. */
+static inline const char *
+anf_node_label (const AnfNode *node)
+{
+  return node->name != NULL ? node->name : node->id;
 }
 
 /* How an input is spelled: "%12", "Conv", "@func" or "none". */

@@ -2,15 +2,9 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "ir/ops/control.h"
 
 #define MOST_GRAPHS 100000
-
-/* A node's graphs come first among its inputs, and are applied to all the arguments after them. */
-static guint
-first_passed_arg (const AnfNode *node)
-{
-  return anf_node_op (node) == &anf_op_if ? ANF_IF_FIRST_CAPTURE : 0;
-}
 
 static gboolean
 takes_graph (const AnfNode *node, guint arg)
@@ -56,7 +50,7 @@ anf_node_check_form (const AnfNode *node, GError **error)
   for (guint i = 0; i < node->n_inputs; i++)
     {
       const AnfGraph *graph = anf_node_input (node, i)->target;
-      guint n_passed = anf_node_n_args (node) - first_passed_arg (node);
+      guint n_passed = anf_node_n_args (node) - anf_node_first_passed_arg (node);
 
       if (graph != NULL && graph->parameters->len != n_passed)
         return anf_fail (error, ANF_ERROR_INVALID, "@%s takes %u argument%s, not %u", graph->name,
@@ -133,7 +127,7 @@ bind_parameters (Inference *inference, AnfGraph *graph, AnfNode *node, GError **
   for (guint i = 0; i < graph->parameters->len; i++)
     {
       AnfNode *parameter = anf_graph_parameter (graph, i),
-              *arg = anf_node_arg (node, first_passed_arg (node) + i);
+              *arg = anf_node_arg (node, anf_node_first_passed_arg (node) + i);
 
       if (parameter->type != NULL && !anf_type_may_agree (parameter->type, arg->type))
         {
@@ -154,7 +148,7 @@ instantiate (Inference *inference, AnfNode *node, guint i, GError **error)
   gboolean is_new;
 
   anf_text_append_quoted (signature, graph->name);
-  for (guint arg = first_passed_arg (node); arg < anf_node_n_args (node); arg++)
+  for (guint arg = anf_node_first_passed_arg (node); arg < anf_node_n_args (node); arg++)
     anf_type_append (anf_node_arg (node, arg)->type, signature);
   instance = g_hash_table_lookup (inference->instances, signature->str);
   is_new = instance == NULL;

@@ -134,3 +134,11 @@ anf_node_has_flag (const AnfNode *node, AnfOpFlags flag)
 {
   return anf_node_op (node) != NULL && (anf_node_op (node)->flags & flag) != 0;
 }
+
+/* Whether @node is still in its graph, though nothing needs it. */
+static inline gboolean
+anf_node_is_dead (const AnfNode *node)
+{
+  return node->graph != NULL && node->uses == NULL && node->kind != ANF_NODE_PARAMETER
+         && !anf_node_has_flag (node, ANF_OP_EFFECT);
+}

@@ -161,10 +161,11 @@ adopt (AnfRewriter *rewriter, AnfNode *node)
   return node;
 }
 
-static AnfNode *
-add_cnode (AnfRewriter *rewriter, AnfNode *applied, AnfAttrs *attrs, guint n_args,
-           AnfNode *const *args)
+AnfNode *
+anf_rewriter_add_op (AnfRewriter *rewriter, const AnfOp *op, AnfAttrs *attrs, guint n_args,
+                     AnfNode *const *args)
 {
+  AnfNode *applied = anf_module_primitive (rewriter->module, op);
   g_autoptr (GError) error = NULL;
   AnfNode *node;
 
@@ -177,19 +178,6 @@ add_cnode (AnfRewriter *rewriter, AnfNode *applied, AnfAttrs *attrs, guint n_arg
     g_error ("rule %s made a node that has no type: %s", rewriter->rule, error->message);
   anf_node_set_name (node, NULL);
   return node;
-}
-
-AnfNode *
-anf_rewriter_add_op (AnfRewriter *rewriter, const AnfOp *op, AnfAttrs *attrs, guint n_args,
-                     AnfNode *const *args)
-{
-  return add_cnode (rewriter, anf_module_primitive (rewriter->module, op), attrs, n_args, args);
-}
-
-AnfNode *
-anf_rewriter_add_call (AnfRewriter *rewriter, AnfGraph *callee, guint n_args, AnfNode *const *args)
-{
-  return add_cnode (rewriter, callee->node, NULL, n_args, args);
 }
 
 AnfNode *
@@ -222,6 +210,7 @@ anf_rewriter_add_clone (AnfRewriter *rewriter, const AnfNode *node, GHashTable *
 
   if (clone->kind == ANF_NODE_CNODE)
     {
+      clone->name = anf_node_label (node);
       anf_node_add_sources_of (clone, rewriter->root);
       if (clone->scope == NULL)
         clone->scope = rewriter->root->scope;
@@ -280,13 +269,6 @@ bury (AnfRewriter *rewriter, AnfNode *node)
   g_ptr_array_add (rewriter->removed, node);
 }
 
-static gboolean
-is_removable (const AnfNode *node)
-{
-  return node->graph != NULL && node->uses == NULL && node->kind != ANF_NODE_PARAMETER
-         && !anf_node_has_flag (node, ANF_OP_EFFECT);
-}
-
 /* Removes the values that lost their last reader in this step, and so on upwards. */
 static void
 remove_unread (AnfRewriter *rewriter)
@@ -297,7 +279,7 @@ remove_unread (AnfRewriter *rewriter)
     {
       AnfNode *node = g_ptr_array_steal_index (rewriter->let_go, rewriter->let_go->len - 1);
 
-      if (is_removable (node))
+      if (anf_node_is_dead (node))
         bury (rewriter, node);
       else if (node->graph != NULL && node->uses != NULL && node->uses->next == NULL)
         touch (rewriter, node->uses->user);
@@ -366,8 +348,7 @@ anf_rewriter_replace (AnfRewriter *rewriter, AnfEventKind kind, AnfNode *replace
     {
       const AnfNode *lead = matched->pdata[0];
 
-      if (lead->name != NULL)
-        replacement->name = lead->name;
+      replacement->name = anf_node_label (lead);
       inherit (replacement, matched);
       set_made_by (replacement, event);
     }

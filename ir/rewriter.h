@@ -43,11 +43,9 @@ gboolean anf_rewriter_absorb (AnfRewriter *rewriter, AnfNode *node);
 
 void anf_rewriter_begin (AnfRewriter *rewriter, const char *rule, AnfNode *root);
 
-/* Takes @attrs. NULL arguments are left out. The arguments' types must suit what is applied. */
+/* Takes @attrs. NULL arguments are left out. The arguments' types must suit the op. */
 AnfNode *anf_rewriter_add_op (AnfRewriter *rewriter, const AnfOp *op, AnfAttrs *attrs, guint n_args,
                               AnfNode *const *args);
-AnfNode *anf_rewriter_add_call (AnfRewriter *rewriter, AnfGraph *callee, guint n_args,
-                                AnfNode *const *args);
 
 /* Takes @value. It stands in for @like, a constant or NULL, and gets its name. */
 AnfNode *anf_rewriter_add_constant (AnfRewriter *rewriter, AnfTensor *value, const AnfNode *like);

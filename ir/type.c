@@ -94,7 +94,7 @@ anf_tensor_type_refines (const AnfTensorType *specific, const AnfTensorType *gen
   gboolean refines = same_but_for_dims (specific, general);
 
   for (guint i = 0; refines && i < general->rank; i++)
-    refines = general->dims[i] == ANF_DIM_UNKNOWN || general->dims[i] == specific->dims[i];
+    refines = general->dims[i] < 0 || general->dims[i] == specific->dims[i];
   return refines;
 }
 

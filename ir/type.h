@@ -59,7 +59,7 @@ gboolean anf_tensor_type_equal (const AnfTensorType *a, const AnfTensorType *b);
 /* Whether one tensor could have both types. */
 gboolean anf_tensor_type_may_agree (const AnfTensorType *a, const AnfTensorType *b);
 
-/* Whether every tensor of type @specific has type @general too. */
+/* Whether @specific has every size that @general states. */
 gboolean anf_tensor_type_refines (const AnfTensorType *specific, const AnfTensorType *general);
 
 void anf_tensor_type_append (const AnfTensorType *type, GString *out);

@@ -1,6 +1,7 @@
 #include "ir/verify.h"
 
 #include "core/error.h"
+#include "ir/build.h"
 #include "ir/infer.h"
 
 typedef struct
@@ -154,4 +155,13 @@ anf_module_verify (AnfModule *module, AnfVerifyLevel level, GError **error)
     if (!check_graph (&verifier, graphs->pdata[i], error))
       return FALSE;
   return TRUE;
+}
+
+gboolean
+anf_module_check (const AnfModule *module, GError **error)
+{
+  g_autoptr (AnfModule) copy = anf_module_copy (module);
+  g_autoptr (AnfRewriter) rewriter = anf_rewriter_new (copy, "infer");
+
+  return anf_module_verify (copy, ANF_VERIFY_STRUCTURE, error) && anf_infer_types (rewriter, error);
 }

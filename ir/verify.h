@@ -13,3 +13,6 @@ typedef enum
 
 /* Stops at the first fault, and records it as the module's failure. */
 gboolean anf_module_verify (AnfModule *module, AnfVerifyLevel level, GError **error);
+
+/* Whether a module that may lack types would get past infer. It is left as it is. */
+gboolean anf_module_check (const AnfModule *module, GError **error);

@@ -1,4 +1,23 @@
 engine_sources += files(
+  'cpu/conv.c', 'cpu/isa.c', 'cpu/pack.c', 'cpu/pool.c', 'cpu/transpose.c',
   'reference/conv.c', 'reference/map.c', 'reference/matmul.c', 'reference/move.c',
   'reference/normalize.c', 'reference/pool.c', 'reference/reduce.c', 'reference/walk.c',
 )
+
+instruction_sets = {'portable': ['-DLANES=4', '-DTILE_VECTORS=2']}
+if host_machine.cpu_family() == 'x86_64'
+  instruction_sets += {
+    'avx2': ['-DLANES=8', '-DTILE_VECTORS=2', '-mavx2', '-mfma'],
+    'avx512': ['-DLANES=16', '-DTILE_VECTORS=4', '-mavx512f', '-mfma'],
+  }
+endif
+
+foreach isa, flags : instruction_sets
+  engine_objects += static_library(
+    'inner-' + isa, 'cpu/inner.c',
+    # ISO C mode would keep each multiplication and addition apart.
+    c_args: flags + ['-DISA=' + isa, '-ffp-contract=fast'],
+    override_options: get_option('b_sanitize') == 'none' ? ['optimization=3'] : [],
+    include_directories: root_includes, dependencies: glib_dep, pic: true,
+  )
+endforeach

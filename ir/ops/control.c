@@ -1,3 +1,5 @@
+#include "ir/ops/control.h"
+
 #include "ir/infer.h"
 #include "ir/ops/rules.h"
 
@@ -51,6 +53,18 @@ infer_if (const AnfNode *node, GError **error)
   otherwise = anf_graph_infer_application (anf_node_arg (node, 2)->target, node,
                                            ANF_IF_FIRST_CAPTURE, error);
   return otherwise != NULL ? join_branches (taken, otherwise, error) : NULL;
+}
+
+AnfGraph *
+anf_if_choose (const AnfNode *node, const AnfTensor *condition, GError **error)
+{
+  if (condition->n_elements == 1)
+    return anf_node_arg (node, anf_tensor_get_integer (condition, 0) ? 1 : 2)->target;
+  g_set_error (error, ANF_ERROR, ANF_ERROR_TYPE,
+               "the condition must be a single bool, but has %" G_GINT64_FORMAT " elements",
+               condition->n_elements);
+  anf_node_locate_error (node, error);
+  return NULL;
 }
 
 static AnfType *

@@ -1,0 +1,53 @@
+/* Tuned, threaded float32 kernels. Images are NHWC, and no result is empty. The results don't
+ * depend on the number of threads. */
+#pragma once
+
+#include "kernels/window.h"
+
+/* The inner loops, built for one instruction set. */
+typedef struct _AnfIsa AnfIsa;
+
+/* The best that this CPU runs, or the one that ANFORA_ISA names. */
+const AnfIsa *anf_isa_default (void);
+
+/* "avx512", "avx2" or "portable". NULL if this CPU can't run it. */
+const AnfIsa *anf_isa_find (const char *name);
+const char *anf_isa_name (const AnfIsa *isa);
+
+/* Weight (filter, channel, tap) is at data[filter * filter_stride + channel * channel_stride +
+ * tap], so this describes a convolution's weights and either orientation of a matrix. */
+typedef struct
+{
+  const float *data;
+  gint64 n_filters;
+  gint64 n_channels; /* of one group */
+  gint64 n_taps;
+  gint64 groups;
+  gint64 filter_stride;
+  gint64 channel_stride;
+} AnfWeights;
+
+/* Returns the weights in the order that @isa's kernels read them, for g_free(). */
+float *anf_cpu_pack (const AnfIsa *isa, const AnfWeights *weights, GError **error);
+
+/* Applied in this order, before a sum leaves the registers. The pointers may be NULL. */
+typedef struct
+{
+  const float *bias;   /* for each filter */
+  const float *addend; /* like the result */
+  gboolean relu;
+} AnfEpilogue;
+
+void anf_cpu_conv (const AnfIsa *isa, const AnfWindow *window, const float *x, const float *packed,
+                   const AnfEpilogue *epilogue, float *result);
+
+/* result[rows][columns] = a[rows][depth] * b, which was packed with a filter for each column. */
+void anf_cpu_gemm (const AnfIsa *isa, gint64 rows, gint64 columns, gint64 depth, const float *a,
+                   const float *packed, const AnfEpilogue *epilogue, float *result);
+
+void anf_cpu_pool (const AnfIsa *isa, const AnfWindow *window, AnfPooling pooling, const float *x,
+                   float *result);
+
+/* result[matrix][column][row] = x[matrix][row][column] */
+void anf_cpu_transpose (gint64 n_matrices, gint64 rows, gint64 columns, const float *x,
+                        float *result);
