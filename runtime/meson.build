@@ -1,0 +1,1 @@
+engine_sources += files('cpu.c', 'executor.c', 'interpreter.c')
