@@ -9,6 +9,9 @@ AnfTensor *anf_data_read (const AnfNode *node, GError **error);
 /* Loads all of a module's constants, after which they no longer name a file. */
 gboolean anf_data_load_constants (AnfModule *module, GError **error);
 
+/* Names the file of a loaded value after its contents. */
+void anf_data_name_file (AnfNode *node);
+
 /* Gives a file name to each value that should not be written into the text. Without
  * @weights_in_text, that is all but scalars and short lists of integers. */
 void anf_data_name_files (AnfModule *module, gboolean weights_in_text);

@@ -4,7 +4,6 @@
 #include "ir/graph.h"
 
 #define ANF_FAILURE_STAGE "analyze_fail"
-#define ANF_TIMINGS_FILE "timings.jsonl"
 
 typedef struct _AnfSnapshot AnfSnapshot;
 

@@ -1,5 +1,16 @@
-engine_sources += files('text/literals.c', 'text/parse.c', 'text/print.c', 'text/scanner.c')
-engine_sources += files(
-  'dot/canvas.c', 'dot/dot.c', 'dot/escape.c', 'dot/frame.c', 'dot/label.c', 'dot/sketch.c',
+onnx_bindings = custom_target(
+  'onnx-bindings', input: 'onnx/model.proto', output: ['model.pb-c.c', 'model.pb-c.h'],
+  command: [
+    find_program('protoc-c'), '--c_out=@OUTDIR@',
+    '--proto_path=' + meson.current_source_dir() / 'onnx', meson.current_source_dir() / 'onnx/model.proto',
+  ],
 )
-engine_deps += dependency('libcgraph', include_type: 'system')
+
+engine_deps += [json_dep, dependency('libprotobuf-c'), dependency('libcgraph', include_type: 'system')]
+engine_sources += onnx_bindings
+engine_sources += files(
+  'data.c', 'dumper.c', 'folder.c', 'reader.c', 'timings.c',
+  'dot/canvas.c', 'dot/dot.c', 'dot/escape.c', 'dot/frame.c', 'dot/label.c', 'dot/sketch.c',
+  'onnx/import.c', 'onnx/ops.c', 'onnx/tensor.c',
+  'text/literals.c', 'text/parse.c', 'text/print.c', 'text/scanner.c',
+)

@@ -1,0 +1,150 @@
+#include "dump/data.h"
+
+#include "core/error.h"
+#include "core/file.h"
+#include "core/npy.h"
+#include "ir/build.h"
+
+#define DATA_FOLDER "data"
+#define MOST_ELEMENTS_IN_TEXT 16
+
+static AnfTensor *
+read_file (const AnfNode *node, GError **error)
+{
+  g_autofree char *folder = g_path_get_dirname (node->graph->module->path);
+  g_autofree char *path = anf_file_resolve_inside (folder, node->file, error);
+  g_autoptr (AnfTensor) tensor = path != NULL ? anf_npy_load (path, error) : NULL;
+  g_autofree char *found = NULL;
+  AnfTensorType type;
+
+  if (tensor == NULL)
+    return NULL;
+  type = anf_tensor_type_of (tensor);
+  if (anf_tensor_type_refines (&type, anf_node_tensor_type (node)))
+    return g_steal_pointer (&tensor);
+  found = anf_tensor_type_to_string (&type);
+  return anf_fail_null (error, ANF_ERROR_TYPE, "%s holds %s, which is not the declared type",
+                        node->file, found);
+}
+
+AnfTensor *
+anf_data_read (const AnfNode *node, GError **error)
+{
+  GError *cause = NULL;
+  AnfTensor *tensor = read_file (node, &cause);
+
+  if (tensor != NULL)
+    return tensor;
+  if (g_error_matches (cause, G_FILE_ERROR, G_FILE_ERROR_NOENT))
+    {
+      g_clear_error (&cause);
+      g_set_error (&cause, G_FILE_ERROR, G_FILE_ERROR_NOENT,
+                   "its value, %s, is missing; keep the data folder beside the file, or dump again "
+                   "without SAVE_GRAPHS_DATA=0",
+                   node->file);
+    }
+  anf_node_locate_error (node, &cause);
+  g_propagate_error (error, cause);
+  return NULL;
+}
+
+gboolean
+anf_data_load_constants (AnfModule *module, GError **error)
+{
+  g_autoptr (GPtrArray) nodes = anf_module_list_nodes (module);
+  g_autoptr (GHashTable) first_readers = g_hash_table_new (g_str_hash, g_str_equal);
+
+  for (guint i = 0; i < nodes->len; i++)
+    {
+      AnfNode *node = nodes->pdata[i];
+      const AnfNode *twin;
+
+      if (node->kind != ANF_NODE_CONSTANT || node->value != NULL)
+        continue;
+      twin = g_hash_table_lookup (first_readers, node->file);
+      node->value = twin != NULL && anf_type_equal (twin->type, node->type)
+                        ? anf_tensor_ref (twin->value)
+                        : anf_data_read (node, error);
+      if (node->value == NULL)
+        return FALSE;
+      g_hash_table_insert (first_readers, (gpointer) node->file, node);
+      node->file = NULL;
+    }
+  return TRUE;
+}
+
+static gboolean
+belongs_in_text (const AnfNode *node, gboolean weights_in_text)
+{
+  const AnfTensor *value = node->value;
+
+  /* In the text, a value takes its shape from the type. */
+  if (!anf_type_is_static (node->type) || value->n_elements > MOST_ELEMENTS_IN_TEXT)
+    return FALSE;
+  return weights_in_text || value->rank == 0 || !anf_dtype_is_float (value->dtype);
+}
+
+void
+anf_data_name_file (AnfNode *node)
+{
+  g_autofree char *digest = anf_tensor_digest (node->value);
+  g_autofree char *file = g_strconcat (DATA_FOLDER "/", digest, ".npy", NULL);
+
+  node->file = anf_module_intern (node->graph->module, file);
+}
+
+void
+anf_data_name_files (AnfModule *module, gboolean weights_in_text)
+{
+  g_autoptr (GPtrArray) nodes = anf_module_list_nodes (module);
+
+  for (guint i = 0; i < nodes->len; i++)
+    {
+      AnfNode *node = nodes->pdata[i];
+
+      if (node->value != NULL && node->file == NULL && !belongs_in_text (node, weights_in_text))
+        anf_data_name_file (node);
+    }
+}
+
+static gboolean
+store_tensor (const AnfTensor *tensor, const char *path, GError **error)
+{
+  g_autofree char *folder = g_path_get_dirname (path);
+  g_autoptr (GString) header = anf_npy_header (tensor);
+  g_autoptr (AnfDraft) draft = NULL;
+
+  if (g_mkdir_with_parents (folder, 0777) != 0)
+    return anf_file_fail (error, "create", folder);
+  draft = anf_draft_new (folder, error);
+  if (draft == NULL || !anf_draft_append (draft, header->str, header->len, error)
+      || !anf_draft_append (draft, tensor->data, anf_tensor_bytes (tensor), error))
+    return FALSE;
+  if (anf_draft_publish (draft, path, error))
+    return TRUE;
+
+  /* Another process may have just stored the same tensor. */
+  if (!g_file_test (path, G_FILE_TEST_EXISTS))
+    return FALSE;
+  g_clear_error (error);
+  return TRUE;
+}
+
+gboolean
+anf_data_store (const AnfModule *module, const char *folder, GError **error)
+{
+  g_autoptr (GPtrArray) nodes = anf_module_list_nodes (module);
+
+  for (guint i = 0; i < nodes->len; i++)
+    {
+      const AnfNode *node = nodes->pdata[i];
+      g_autofree char *path = NULL;
+
+      if (node->value == NULL || node->file == NULL)
+        continue;
+      path = g_build_filename (folder, node->file, NULL);
+      if (!g_file_test (path, G_FILE_TEST_EXISTS) && !store_tensor (node->value, path, error))
+        return FALSE;
+    }
+  return TRUE;
+}
