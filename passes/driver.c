@@ -1,0 +1,88 @@
+#include "passes/pass.h"
+
+#include "ir/build.h"
+#include "ir/verify.h"
+
+void
+anf_passes_report_failure (AnfModule *module, AnfDumper *dumper, GError **error)
+{
+  g_autofree char *message = NULL;
+  g_autofree char *path = NULL;
+
+  if (error == NULL)
+    return;
+  if (module->failure == NULL)
+    module->failure = anf_module_intern (module, (*error)->message);
+  if (dumper != NULL)
+    path = anf_dumper_write_failure (dumper, module);
+  if (dumper != NULL && path == NULL)
+    return;
+
+  message = (*error)->message;
+  (*error)->message =
+      path != NULL ? g_strdup_printf ("%s\n  the failed graph is in %s", message, path)
+                   : g_strdup_printf ("%s\n  set SAVE_GRAPHS=1 to get the failed graph", message);
+}
+
+static gboolean
+run_and_check (const AnfPass *pass, const AnfCompilation *compilation, GError **error)
+{
+  AnfModule *module = compilation->module;
+  gboolean is_first = pass == anf_passes, is_last = pass[1].name == NULL;
+  gint64 start = g_get_monotonic_time ();
+  AnfRewriter *rewriter = anf_rewriter_new (module, pass->name);
+  gboolean succeeded = pass->run (compilation, rewriter, error);
+
+  anf_rewriter_free (rewriter);
+  module->stage = pass->name;
+  if (!succeeded)
+    return FALSE;
+
+  /* Events wait for the next snapshot that is written. Verifying comes second, so that a broken
+   * graph can still be opened. */
+  if (compilation->dumper == NULL && !compilation->keeps_lineage)
+    anf_module_clear_lineage (module);
+  if (compilation->dumper != NULL
+      && (is_first || is_last || anf_dumper_wants_every_stage (compilation->dumper)))
+    {
+      anf_dumper_write (compilation->dumper, module, pass->place,
+                        (double) (g_get_monotonic_time () - start) / G_USEC_PER_SEC);
+      anf_module_clear_lineage (module);
+    }
+  return anf_module_verify (module, is_first ? ANF_VERIFY_STRUCTURE : ANF_VERIFY_TYPES, error);
+}
+
+gboolean
+anf_pass_run (const AnfPass *pass, const AnfCompilation *compilation, GError **error)
+{
+  g_autoptr (GError) cause = NULL;
+
+  if (run_and_check (pass, compilation, &cause))
+    return TRUE;
+  anf_passes_report_failure (compilation->module, compilation->dumper, &cause);
+  g_propagate_error (error, g_steal_pointer (&cause));
+  return FALSE;
+}
+
+gboolean
+anf_passes_run_named (const char *const *names, const AnfCompilation *compilation, GError **error)
+{
+  g_autoptr (GPtrArray) passes = g_ptr_array_new ();
+  const AnfPass *parse = anf_pass_find ("parse", NULL), *infer = anf_pass_find ("infer", NULL);
+
+  g_ptr_array_add (passes, (gpointer) parse);
+  g_ptr_array_add (passes, (gpointer) infer);
+  for (; *names != NULL; names++)
+    {
+      const AnfPass *pass = anf_pass_find (*names, error);
+
+      if (pass == NULL)
+        return FALSE;
+      if (pass != parse && pass != passes->pdata[passes->len - 1])
+        g_ptr_array_add (passes, (gpointer) pass);
+    }
+  for (guint i = 0; i < passes->len; i++)
+    if (!anf_pass_run (passes->pdata[i], compilation, error))
+      return FALSE;
+  return TRUE;
+}

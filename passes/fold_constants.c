@@ -1,0 +1,81 @@
+#include "passes/passes.h"
+
+#include "ir/ops/control.h"
+
+/* A result may be this much larger than the constants that it replaces. */
+#define MOST_GROWTH_BYTES 65536
+
+static AnfNode *
+fold_op (AnfRewriter *rewriter, AnfNode *root)
+{
+  const AnfOp *op = anf_node_op (root);
+  g_autoptr (GError) error = NULL;
+  g_auto (AnfCall) call = { 0 };
+  gint64 bytes_read = 0;
+  AnfTensorType type;
+  AnfTensor *value;
+
+  if (op == NULL || op->eval == NULL || op->flags & ANF_OP_EFFECT)
+    return NULL;
+  for (guint i = 0; i < anf_node_n_args (root); i++)
+    {
+      const AnfNode *arg = anf_node_arg (root, i);
+
+      if (anf_node_constant (arg) != NULL)
+        bytes_read += anf_tensor_bytes (arg->value);
+      else if (arg != NULL && (op != &anf_op_shape || !anf_type_is_static (arg->type)))
+        return NULL;
+    }
+
+  call = anf_call_of_node (root);
+  if (!anf_call_infer (&call, &type, NULL) || type.layout != ANF_LAYOUT_PLAIN)
+    return NULL;
+  if (anf_tensor_type_bytes (&type) > bytes_read + MOST_GROWTH_BYTES)
+    return anf_rewriter_decline (rewriter,
+                                 "not folded: %" G_GINT64_FORMAT
+                                 " bytes of constants would become %" G_GINT64_FORMAT,
+                                 bytes_read, anf_tensor_type_bytes (&type));
+  value = anf_call_evaluate (&call, &error);
+  /* It may be in a branch that never runs. */
+  if (value == NULL)
+    return anf_rewriter_decline (rewriter, "not folded: %s", error->message);
+  return anf_rewriter_add_constant (rewriter, value, NULL);
+}
+
+static const AnfRule rules[] = {
+  { "evaluate", NULL, ANF_EVENT_FOLDED, fold_op },
+};
+
+/* Returns whether there were any. */
+static gboolean
+take_known_branches (AnfRewriter *rewriter)
+{
+  g_autoptr (GPtrArray) nodes = anf_module_list_nodes (anf_rewriter_module (rewriter));
+  gboolean took_any = FALSE;
+
+  for (guint i = 0; i < nodes->len; i++)
+    {
+      AnfNode *node = nodes->pdata[i];
+      const AnfGraph *branch;
+
+      if (node->graph == NULL || anf_node_op (node) != &anf_op_if
+          || anf_node_constant (anf_node_arg (node, 0)) == NULL)
+        continue;
+      branch = anf_if_choose (node, anf_node_arg (node, 0)->value, NULL);
+      if (branch != NULL)
+        anf_inline_graph (rewriter, "known-branch", node, branch, NULL);
+      took_any |= branch != NULL;
+    }
+  return took_any;
+}
+
+gboolean
+anf_pass_fold_constants (const AnfCompilation *compilation, AnfRewriter *rewriter, GError **error)
+{
+  do
+    if (!anf_rewriter_run_rules (rewriter, rules, G_N_ELEMENTS (rules), error)
+        || !anf_rewriter_remove_unused_graphs (rewriter, error))
+      return FALSE;
+  while (take_known_branches (rewriter));
+  return TRUE;
+}

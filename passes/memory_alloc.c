@@ -1,0 +1,190 @@
+/* Each graph gets an arena. That of a callee or a branch is one buffer, its frame, in the arena of
+ * the node that runs it, so a whole run uses a single allocation. */
+#include "passes/passes.h"
+
+#include "passes/arena.h"
+
+#define NO_BUFFER (-1)
+
+/* Keeps sums of sizes far from overflow. */
+#define MOST_BYTES (G_GINT64_CONSTANT (1) << 56)
+
+typedef struct
+{
+  guint step;
+  guint last_step; /* at which it, or a view of it, is read */
+  gboolean is_returned;
+  AnfStorage storage;
+  gint buffer;
+  gint64 offset; /* in the buffer */
+  gint frame;
+} Value;
+
+typedef struct
+{
+  Value *values; /* by node */
+  GArray *buffers;
+  gint64 total_bytes;
+} Planner;
+
+static AnfBuffer *
+buffer_at (const Planner *planner, gint buffer)
+{
+  return &g_array_index (planner->buffers, AnfBuffer, buffer);
+}
+
+static gint
+add_buffer (Planner *planner, gint64 bytes, guint first, guint last)
+{
+  AnfBuffer buffer = { bytes, first, last };
+
+  planner->total_bytes += bytes;
+  g_array_append_val (planner->buffers, buffer);
+  return (gint) planner->buffers->len - 1;
+}
+
+static void
+find_lifetimes (const Planner *planner, const AnfGraph *graph)
+{
+  guint step = 0;
+
+  anf_graph_foreach_node (graph, node)
+    {
+      planner->values[node->index] = (Value){ step, step, .buffer = NO_BUFFER, .frame = NO_BUFFER };
+      step++;
+    }
+  for (const AnfNode *node = graph->last; node != NULL; node = node->previous)
+    for (guint i = 1; i < node->n_inputs; i++)
+      {
+        const Value *reader = &planner->values[node->index];
+        Value *input = &planner->values[anf_node_input (node, i)->index];
+
+        input->last_step = MAX (input->last_step, i == 1 && anf_node_has_flag (node, ANF_OP_VIEW)
+                                                      ? reader->last_step
+                                                      : reader->step);
+        input->is_returned |= node == graph->last;
+      }
+}
+
+/* An argument whose buffer an elementwise node may overwrite, or NULL. */
+static const Value *
+find_dying_arg (const Planner *planner, const AnfNode *node)
+{
+  for (guint i = 0; anf_node_has_flag (node, ANF_OP_ELEMENTWISE) && i < anf_node_n_args (node); i++)
+    {
+      const AnfNode *arg = anf_node_arg (node, i);
+      const Value *value = &planner->values[arg->index];
+
+      if (value->storage == ANF_STORAGE_ARENA && anf_type_equal (arg->type, node->type)
+          && buffer_at (planner, value->buffer)->last == planner->values[node->index].step
+          && buffer_at (planner, value->buffer)->bytes == anf_type_buffer_bytes (node->type))
+        return value;
+    }
+  return NULL;
+}
+
+static void
+place_view (const Planner *planner, const AnfNode *node, Value *value)
+{
+  const AnfNode *arg = anf_node_arg (node, 0);
+  const Value *source = &planner->values[arg->index];
+
+  value->storage = ANF_STORAGE_VIEW;
+  if (source->storage == ANF_STORAGE_ARENA && anf_type_is_static (node->type))
+    {
+      value->storage = ANF_STORAGE_ARENA;
+      value->buffer = source->buffer;
+      value->offset =
+          source->offset
+          + anf_type_item_offset (arg->type, anf_attrs_get_integer (node->attrs, "index", 0));
+    }
+}
+
+static void
+place_value (Planner *planner, const AnfNode *node, Value *value)
+{
+  const Value *dying;
+
+  if (anf_node_has_flag (node, ANF_OP_VIEW))
+    place_view (planner, node, value);
+  else if (!anf_type_is_static (node->type))
+    value->storage = ANF_STORAGE_HEAP;
+  else if (value->is_returned)
+    value->storage = ANF_STORAGE_RESULT;
+  else
+    {
+      dying = find_dying_arg (planner, node);
+      value->storage = ANF_STORAGE_ARENA;
+      value->buffer = dying != NULL ? dying->buffer
+                                    : add_buffer (planner, anf_type_buffer_bytes (node->type),
+                                                  value->step, value->last_step);
+      buffer_at (planner, value->buffer)->last = value->last_step;
+    }
+}
+
+static void
+place_frame (Planner *planner, const AnfNode *node, Value *value)
+{
+  gint64 bytes = -1;
+
+  for (guint i = 0; i < node->n_inputs; i++)
+    if (anf_node_input (node, i)->kind == ANF_NODE_GRAPH)
+      bytes = MAX (bytes, anf_node_input (node, i)->target->arena_bytes);
+  if (bytes >= 0)
+    value->frame = add_buffer (planner, bytes, value->step, value->step);
+}
+
+static void
+write_placement (const Planner *planner, AnfRewriter *rewriter, AnfNode *node)
+{
+  const Value *value = &planner->values[node->index];
+  AnfPlacement placement = ANF_UNPLACED;
+
+  placement.storage = value->storage;
+  if (value->buffer != NO_BUFFER)
+    placement.offset = buffer_at (planner, value->buffer)->offset + value->offset;
+  if (value->frame != NO_BUFFER)
+    placement.frame = buffer_at (planner, value->frame)->offset;
+  anf_rewriter_begin (rewriter, "place", node);
+  anf_rewriter_set_placement (rewriter, placement);
+  anf_rewriter_keep (rewriter);
+}
+
+static gboolean
+plan_graph (Value *values, AnfRewriter *rewriter, AnfGraph *graph, GError **error)
+{
+  g_autoptr (GArray) buffers = g_array_new (FALSE, FALSE, sizeof (AnfBuffer));
+  Planner planner = { values, buffers };
+
+  find_lifetimes (&planner, graph);
+  for (AnfNode *node = graph->first; node != graph->last; node = node->next)
+    {
+      if (node->kind != ANF_NODE_CNODE)
+        continue;
+      place_value (&planner, node, &values[node->index]);
+      place_frame (&planner, node, &values[node->index]);
+      if (planner.total_bytes > MOST_BYTES)
+        {
+          g_set_error (error, ANF_ERROR, ANF_ERROR_MEMORY,
+                       "the values up to here need more memory than there can be");
+          return anf_node_blame (node, error);
+        }
+    }
+  graph->arena_bytes = anf_arena_pack ((AnfBuffer *) buffers->data, buffers->len);
+  for (AnfNode *node = graph->first; node != graph->last; node = node->next)
+    if (node->kind == ANF_NODE_CNODE)
+      write_placement (&planner, rewriter, node);
+  return TRUE;
+}
+
+gboolean
+anf_pass_memory_alloc (const AnfCompilation *compilation, AnfRewriter *rewriter, GError **error)
+{
+  g_autoptr (GPtrArray) callees_first = anf_module_sort_graphs (compilation->module, error);
+  g_autofree Value *values = g_new0 (Value, compilation->module->n_indexes);
+
+  for (guint i = 0; callees_first != NULL && i < callees_first->len; i++)
+    if (!plan_graph (values, rewriter, callees_first->pdata[i], error))
+      return FALSE;
+  return callees_first != NULL;
+}

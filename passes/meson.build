@@ -1,0 +1,5 @@
+engine_sources += files(
+  'arena.c', 'cse.c', 'dce.c', 'driver.c', 'execute.c', 'fold_batchnorm.c', 'fold_constants.c',
+  'fuse_epilogue.c', 'inline.c', 'layout.c', 'memory_alloc.c', 'parse.c', 'simplify.c',
+  'specialize.c', 'table.c',
+)

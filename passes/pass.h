@@ -1,0 +1,49 @@
+/* The pass table, and the driver that times, dumps and verifies each pass. */
+#pragma once
+
+#include "dump/dumper.h"
+#include "ir/rewriter.h"
+#include "runtime/backend.h"
+
+typedef struct
+{
+  AnfModule *module;
+  const AnfBackend *backend; /* NULL if the reference interpreter will run it */
+  AnfDumper *dumper;         /* NULL if dumps are off */
+  AnfTensor *const *inputs;  /* those of the call being compiled for, or NULL */
+  gboolean keeps_lineage;    /* for a caller that prints the module itself */
+} AnfCompilation;
+
+typedef enum
+{
+  ANF_PASS_REQUIRED = 1 << 0,    /* can't be disabled */
+  ANF_PASS_INTERPRETED = 1 << 1, /* runs at -O0 too */
+  ANF_PASS_PER_SHAPE = 1 << 2,   /* runs again for each set of input shapes */
+} AnfPassFlags;
+
+typedef gboolean AnfPassFunc (const AnfCompilation *compilation, AnfRewriter *rewriter,
+                              GError **error);
+
+typedef struct
+{
+  guint place; /* the NN of its snapshots, which stays when passes are added */
+  const char *name;
+  AnfPassFunc *run;
+  AnfPassFlags flags;
+  const char *summary;
+} AnfPass;
+
+/* In the order of the pipeline, ending in a row without a name. */
+extern const AnfPass anf_passes[];
+
+const AnfPass *anf_pass_find (const char *name, GError **error);
+
+/* A failure is recorded in the module and dumped. */
+gboolean anf_pass_run (const AnfPass *pass, const AnfCompilation *compilation, GError **error);
+
+/* Runs parse, infer and then the passes in @names, which ends in NULL. */
+gboolean anf_passes_run_named (const char *const *names, const AnfCompilation *compilation,
+                               GError **error);
+
+/* Dumps @module as failed with @error, and adds to the message where. @dumper may be NULL. */
+void anf_passes_report_failure (AnfModule *module, AnfDumper *dumper, GError **error);

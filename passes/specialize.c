@@ -1,0 +1,31 @@
+#include "passes/passes.h"
+
+#include "ir/infer.h"
+
+gboolean
+anf_pass_specialize (const AnfCompilation *compilation, AnfRewriter *rewriter, GError **error)
+{
+  AnfModule *module = compilation->module;
+  guint n_events;
+
+  for (guint i = 0; compilation->inputs != NULL && i < module->entry->parameters->len; i++)
+    {
+      AnfTensorType type = anf_tensor_type_of (compilation->inputs[i]);
+
+      anf_rewriter_begin (rewriter, "bind-input", anf_graph_parameter (module->entry, i));
+      anf_rewriter_take_type (rewriter, anf_type_new (1, &type));
+      anf_rewriter_keep (rewriter);
+    }
+
+  /* Known sizes let shapes fold, and folded shapes make more sizes known. */
+  do
+    {
+      if (!anf_infer_types (rewriter, error))
+        return FALSE;
+      n_events = module->events->len;
+      if (!anf_pass_fold_constants (compilation, rewriter, error))
+        return FALSE;
+    }
+  while (module->events->len > n_events);
+  return TRUE;
+}

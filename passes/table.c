@@ -1,0 +1,57 @@
+#include "passes/passes.h"
+
+#include "core/text.h"
+#include "ir/infer.h"
+
+static gboolean
+run_infer (const AnfCompilation *compilation, AnfRewriter *rewriter, GError **error)
+{
+  return anf_infer_types (rewriter, error);
+}
+
+#define ALWAYS (ANF_PASS_REQUIRED | ANF_PASS_INTERPRETED)
+
+const AnfPass anf_passes[] = {
+  { 0, "parse", anf_pass_parse, ALWAYS, "the graph as the front end delivers it" },
+  { 1, "infer", run_infer, ALWAYS, "gives every value a type" },
+  /* The rules that follow don't look across calls. */
+  { 3, "inline", anf_pass_inline, 0, "replaces calls with the bodies of their graphs" },
+  { 4, "simplify", anf_pass_simplify, 0, "removes operations that change nothing" },
+  { 5, "fold_constants", anf_pass_fold_constants, 0, "computes what depends on no input" },
+  { 6, "cse", anf_pass_cse, 0, "merges nodes that compute the same value" },
+  /* Dead readers would make a value look shared, and block folding and fusion. */
+  { 7, "dce", anf_pass_dce, 0, "removes nodes that nothing reads" },
+  { 8, "fold_batchnorm", anf_pass_fold_batchnorm, 0,
+    "folds BatchNormalization into the Conv before it" },
+  { 13, "specialize", anf_pass_specialize, ANF_PASS_PER_SHAPE | ANF_PASS_REQUIRED,
+    "binds the inputs' shapes, and folds what follows from them" },
+  /* Only known sizes tell a residual from a broadcast. */
+  { 14, "fuse_epilogue", anf_pass_fuse_epilogue, ANF_PASS_PER_SHAPE,
+    "fuses bias, residual and Relu into Conv and Gemm" },
+  { 16, "layout", anf_pass_layout, ANF_PASS_PER_SHAPE,
+    "keeps images channels-last, for the tuned kernels" },
+  { 18, "memory_alloc", anf_pass_memory_alloc, ANF_PASS_PER_SHAPE | ANF_PASS_REQUIRED,
+    "gives each intermediate an offset in one arena" },
+  { 19, "execute", anf_pass_execute, ANF_PASS_PER_SHAPE | ALWAYS,
+    "exactly what runs, with each node's kernel" },
+  { 0 },
+};
+
+const AnfPass *
+anf_pass_find (const char *name, GError **error)
+{
+  const char *names[G_N_ELEMENTS (anf_passes) - 1], *closest;
+
+  for (guint i = 0; i < G_N_ELEMENTS (names); i++)
+    {
+      if (g_str_equal (anf_passes[i].name, name))
+        return &anf_passes[i];
+      names[i] = anf_passes[i].name;
+    }
+  closest = anf_text_closest (name, names, G_N_ELEMENTS (names));
+  if (closest != NULL)
+    return anf_fail_null (error, ANF_ERROR_INVALID, "there is no pass '%s'; did you mean %s?", name,
+                          closest);
+  return anf_fail_null (error, ANF_ERROR_INVALID,
+                        "there is no pass '%s'; 'anfora passes' lists them", name);
+}

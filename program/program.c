@@ -1,0 +1,301 @@
+#include "program/program.h"
+
+#include "core/error.h"
+#include "core/text.h"
+#include "dump/data.h"
+#include "dump/reader.h"
+#include "ir/build.h"
+#include "ir/verify.h"
+#include "passes/pass.h"
+#include "runtime/executor.h"
+#include "runtime/interpreter.h"
+
+#define MOST_SHAPES_DUMPED 8
+#define MOST_SHAPES_KEPT 32
+
+/* What runs one set of input shapes. */
+typedef struct
+{
+  AnfModule *module;
+  AnfExecutor *executor;
+} Plan;
+
+struct _AnfProgram
+{
+  gboolean interpret;
+  GStrv disabled;
+  AnfType *signature; /* an item for each input */
+  GPtrArray *input_names;
+
+  GMutex mutex;      /* guards all below */
+  AnfModule *module; /* as the passes that serve every shape left it */
+  gboolean is_compiled;
+  GError *failure; /* of those passes */
+  GQueue plans;    /* the last used first */
+  guint n_shapes_compiled;
+};
+
+static void
+plan_free (gpointer data)
+{
+  Plan *plan = data;
+
+  anf_module_unref (plan->module);
+  anf_executor_unref (plan->executor);
+  g_free (plan);
+}
+
+static gboolean
+check_disabled (const char *const *names, GError **error)
+{
+  for (; names != NULL && *names != NULL; names++)
+    {
+      const AnfPass *pass = anf_pass_find (*names, error);
+
+      if (pass == NULL)
+        return FALSE;
+      if (pass->flags & ANF_PASS_REQUIRED)
+        return anf_fail (error, ANF_ERROR_INVALID,
+                         "%s can't be disabled, as nothing runs without it; try -O0", pass->name);
+    }
+  return TRUE;
+}
+
+void
+anf_program_report_failure (AnfModule *module, GError **error)
+{
+  g_autoptr (AnfDumper) dumper = anf_dumper_new_from_environment ("");
+
+  module->compilation = NULL;
+  anf_passes_report_failure (module, dumper, error);
+}
+
+AnfProgram *
+anf_program_new (AnfModule *module, const AnfProgramOptions *options, GError **error)
+{
+  GPtrArray *parameters = module->entry->parameters;
+  AnfProgram *program;
+
+  if (options != NULL && !check_disabled (options->disabled, error))
+    return NULL;
+  if (module->failure != NULL)
+    return anf_fail_null (error, ANF_ERROR_INVALID,
+                          "%s records a failed compilation; to run it, mend it and delete its "
+                          "'error' line. The error was: %s",
+                          module->path, module->failure);
+  if (!anf_module_verify (module, ANF_VERIFY_STRUCTURE, error))
+    {
+      anf_program_report_failure (module, error);
+      return NULL;
+    }
+
+  program = g_new0 (AnfProgram, 1);
+  g_mutex_init (&program->mutex);
+  program->module = anf_module_ref (module);
+  program->interpret = options != NULL && options->interpret;
+  program->disabled = options != NULL && options->disabled != NULL
+                          ? g_strdupv ((GStrv) options->disabled)
+                          : g_new0 (char *, 1);
+  program->signature = anf_type_new (parameters->len, NULL);
+  program->input_names = g_ptr_array_new ();
+  for (guint i = 0; i < parameters->len; i++)
+    {
+      const AnfNode *parameter = parameters->pdata[i];
+
+      program->signature->items[i] = *anf_node_tensor_type (parameter);
+      g_ptr_array_add (program->input_names, (gpointer) anf_node_label (parameter));
+    }
+  return program;
+}
+
+AnfProgram *
+anf_program_load (const char *path, GError **error)
+{
+  g_autoptr (AnfModule) module = anf_module_read (path, error);
+
+  return module != NULL && anf_data_load_constants (module, error)
+             ? anf_program_new (module, NULL, error)
+             : NULL;
+}
+
+void
+anf_program_free (AnfProgram *program)
+{
+  if (program == NULL)
+    return;
+  g_queue_clear_full (&program->plans, plan_free);
+  g_clear_error (&program->failure);
+  anf_module_unref (program->module);
+  g_mutex_clear (&program->mutex);
+  g_ptr_array_unref (program->input_names);
+  anf_type_unref (program->signature);
+  g_strfreev (program->disabled);
+  g_free (program);
+}
+
+static gboolean
+check_inputs (const AnfProgram *program, AnfTensor *const *inputs, guint n_inputs, GError **error)
+{
+  const AnfType *signature = program->signature;
+
+  if (n_inputs != signature->n_items)
+    return anf_fail (error, ANF_ERROR_INVALID, "the model takes %u input%s, not %u",
+                     signature->n_items, anf_plural (signature->n_items), n_inputs);
+  for (guint i = 0; i < n_inputs; i++)
+    {
+      AnfTensorType type = anf_tensor_type_of (inputs[i]);
+
+      if (!anf_tensor_type_refines (&type, &signature->items[i]))
+        {
+          g_autofree char *expected = anf_tensor_type_to_string (&signature->items[i]);
+          g_autofree char *given = anf_tensor_type_to_string (&type);
+
+          return anf_fail (error, ANF_ERROR_TYPE, "the input '%s' must be %s, not %s",
+                           (const char *) program->input_names->pdata[i], expected, given);
+        }
+    }
+  return TRUE;
+}
+
+/* Puts @inputs, or with NULL nothing, on the entry's parameters for snapshots to record. */
+static void
+record_inputs (AnfModule *module, AnfTensor *const *inputs)
+{
+  for (guint i = 0; i < module->entry->parameters->len; i++)
+    {
+      AnfNode *parameter = anf_graph_parameter (module->entry, i);
+
+      anf_tensor_unref (parameter->value);
+      parameter->value = inputs != NULL ? anf_tensor_ref (inputs[i]) : NULL;
+      parameter->file = NULL;
+    }
+}
+
+static gboolean
+is_wanted (const AnfProgram *program, const AnfPass *pass, gboolean per_shape)
+{
+  if (program->interpret)
+    return (pass->flags & ANF_PASS_INTERPRETED) != 0;
+  return !(pass->flags & ANF_PASS_PER_SHAPE) == !per_shape
+         && !g_strv_contains ((const char *const *) program->disabled, pass->name);
+}
+
+static gboolean
+run_passes (const AnfProgram *program, AnfModule *module, gboolean per_shape, AnfDumper *dumper,
+            AnfTensor *const *inputs, GError **error)
+{
+  AnfCompilation compilation = { module, program->interpret ? NULL : &anf_cpu_backend, dumper,
+                                 inputs };
+  gboolean succeeded = TRUE;
+
+  record_inputs (module, dumper != NULL && anf_dumper_wants_data (dumper) ? inputs : NULL);
+  for (const AnfPass *pass = anf_passes; succeeded && pass->name != NULL; pass++)
+    if (is_wanted (program, pass, per_shape))
+      succeeded = anf_pass_run (pass, &compilation, error);
+  record_inputs (module, NULL);
+  return succeeded;
+}
+
+static AnfDumper *
+open_dumper (const AnfProgram *program)
+{
+  g_autofree char *variant =
+      program->interpret ? g_strdup ("-O0") : g_strjoinv (",", program->disabled);
+
+  return program->n_shapes_compiled < MOST_SHAPES_DUMPED ? anf_dumper_new_from_environment (variant)
+                                                         : NULL;
+}
+
+static gboolean
+compile_once (AnfProgram *program, AnfDumper *dumper, AnfTensor *const *inputs, GError **error)
+{
+  if (!program->is_compiled)
+    run_passes (program, program->module, FALSE, dumper, inputs, &program->failure);
+  program->is_compiled = TRUE;
+  if (program->failure != NULL)
+    g_propagate_error (error, g_error_copy (program->failure));
+  return program->failure == NULL;
+}
+
+static Plan *
+compile_plan (AnfProgram *program, AnfTensor *const *inputs, GError **error)
+{
+  g_autoptr (AnfDumper) dumper = open_dumper (program);
+  g_autoptr (AnfModule) module = NULL;
+  AnfExecutor *executor;
+
+  if (!compile_once (program, dumper, inputs, error))
+    return NULL;
+  module = anf_module_copy (program->module);
+  if (!run_passes (program, module, TRUE, dumper, inputs, error))
+    return NULL;
+  program->n_shapes_compiled++;
+  executor = anf_executor_new (module, &anf_cpu_backend, error);
+  return executor != NULL
+             ? g_memdup2 (&(Plan){ g_steal_pointer (&module), executor }, sizeof (Plan))
+             : NULL;
+}
+
+static gboolean
+plan_fits (const Plan *plan, AnfTensor *const *inputs)
+{
+  for (guint i = 0; i < plan->module->entry->parameters->len; i++)
+    {
+      const AnfTensorType *type =
+          anf_node_tensor_type (anf_graph_parameter (plan->module->entry, i));
+
+      if (memcmp (type->dims, inputs[i]->dims, type->rank * sizeof (gint64)) != 0)
+        return FALSE;
+    }
+  return TRUE;
+}
+
+static AnfExecutor *
+find_executor (AnfProgram *program, AnfTensor *const *inputs, GError **error)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&program->mutex);
+  GList *link = program->plans.head;
+
+  while (link != NULL && !plan_fits (link->data, inputs))
+    link = link->next;
+  if (link != NULL)
+    {
+      g_queue_unlink (&program->plans, link);
+      g_queue_push_head_link (&program->plans, link);
+    }
+  else
+    {
+      Plan *plan = compile_plan (program, inputs, error);
+
+      if (plan == NULL)
+        return NULL;
+      g_queue_push_head (&program->plans, plan);
+      if (program->plans.length > MOST_SHAPES_KEPT)
+        plan_free (g_queue_pop_tail (&program->plans));
+    }
+  return anf_executor_ref (((Plan *) g_queue_peek_head (&program->plans))->executor);
+}
+
+static gboolean
+prepare_to_interpret (AnfProgram *program, AnfTensor *const *inputs, GError **error)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&program->mutex);
+  g_autoptr (AnfDumper) dumper = program->is_compiled ? NULL : open_dumper (program);
+
+  return compile_once (program, dumper, inputs, error);
+}
+
+GPtrArray *
+anf_program_run (AnfProgram *program, AnfTensor *const *inputs, guint n_inputs, GError **error)
+{
+  g_autoptr (AnfExecutor) executor = NULL;
+
+  if (!check_inputs (program, inputs, n_inputs, error))
+    return NULL;
+  if (program->interpret)
+    return prepare_to_interpret (program, inputs, error)
+               ? anf_interpret (program->module, inputs, error)
+               : NULL;
+  executor = find_executor (program, inputs, error);
+  return executor != NULL ? anf_executor_run (executor, inputs, error) : NULL;
+}
