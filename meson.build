@@ -33,7 +33,11 @@ engine_deps = [glib_dep, math_dep, dependency('threads')]
 subdir('core')
 subdir('kernels')
 subdir('ir')
+subdir('runtime')
 subdir('dump')
+subdir('passes')
+subdir('program')
+subdir('debug')
 
 # Our own programs link the engine statically, so libanfora exports anfora.h and nothing more.
 engine = static_library(
@@ -44,6 +48,19 @@ engine = static_library(
 engine_dep = declare_dependency(
   link_with: engine, include_directories: root_includes, dependencies: engine_deps,
 )
+
+if not get_option('wheel')
+  libanfora = shared_library(
+    'anfora', link_whole: engine, dependencies: engine_deps, version: meson.project_version(),
+    install: true,
+  )
+  install_headers('include/anfora.h')
+  import('pkgconfig').generate(
+    libanfora, requires: 'glib-2.0', description: 'A tensor-graph compiler and runtime',
+  )
+endif
+
+subdir('tools')
 
 if get_option('tests')
   subdir('tests')

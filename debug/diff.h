@@ -19,8 +19,8 @@ typedef struct
   const AnfEvent *event;
 } AnfMerge;
 
-/* The lists hold CNodes and parameters, in the order of the text. A constant counts as part of the
- * nodes that read it. */
+/* The lists hold CNodes, and the parameters of graphs that both sides have, in the order of the
+ * text. A constant counts as part of the nodes that read it. */
 typedef struct
 {
   AnfModule *before;

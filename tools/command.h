@@ -35,6 +35,15 @@ int anf_command_main (const char *program, const char *summary, const AnfCommand
 /* Prints to stdout, with users' text made safe for a terminal. */
 void anf_command_print (const char *format, ...) G_GNUC_PRINTF (1, 2);
 
+/* The node on one line after @mark, with its placement and its source line. */
+void anf_command_print_node (const char *mark, const AnfNode *node);
+
+/* For an error that the command goes on after. */
+void anf_command_print_error (const GError *error);
+
+/* The items of the comma-separated @lists, which may be NULL. */
+GStrv anf_command_split_lists (char **lists);
+
 /* Reads SNAPSHOT: a file, or DUMP:N. */
 AnfModule *anf_command_read_snapshot (const char *spec, GError **error);
 

@@ -1,0 +1,1 @@
+engine_sources += files('diff.c', 'lineage.c', 'matching.c', 'structure.c')

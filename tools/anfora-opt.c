@@ -1,0 +1,105 @@
+#include "tools/command.h"
+
+#include "core/error.h"
+#include "core/file.h"
+#include "dump/data.h"
+#include "dump/text/text.h"
+#include "ir/verify.h"
+#include "passes/pass.h"
+
+static char **pass_lists;
+static char *output;
+
+static const GOptionEntry options[] = {
+  { "passes", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &pass_lists,
+    "Run these, in this order; with none, the model is only checked and printed", "A,B" },
+  { "output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
+    "Write this .ir file, and its weights to data/ beside it", "OUT" },
+  G_OPTION_ENTRY_NULL,
+};
+
+static gboolean
+transform (AnfModule *module, const char *const *passes, GError **error)
+{
+  g_autofree char *variant = g_strjoinv (",", (GStrv) passes);
+  g_autoptr (AnfDumper) dumper = NULL;
+
+  if (*passes == NULL)
+    return module->failure != NULL || anf_module_check (module, error);
+  if (!anf_data_load_constants (module, error))
+    return FALSE;
+  dumper = anf_dumper_new_from_environment (variant);
+  return anf_passes_run_named (
+      passes, &(AnfCompilation){ module, &anf_cpu_backend, dumper, .keeps_lineage = TRUE }, error);
+}
+
+/* Loads the stored tensors that the passes did not need, so that they move with the model. What a
+ * dump has left out stays out. */
+static gboolean
+load_remaining_data (AnfModule *module, GError **error)
+{
+  g_autoptr (GPtrArray) nodes = anf_module_list_nodes (module);
+
+  for (guint i = 0; i < nodes->len; i++)
+    {
+      AnfNode *node = nodes->pdata[i];
+      g_autoptr (GError) cause = NULL;
+
+      if (node->value != NULL || node->file == NULL)
+        continue;
+      node->value = anf_data_read (node, &cause);
+      if (node->value != NULL)
+        anf_data_name_file (node);
+      else if (!g_error_matches (cause, G_FILE_ERROR, G_FILE_ERROR_NOENT))
+        {
+          g_propagate_error (error, g_steal_pointer (&cause));
+          return FALSE;
+        }
+    }
+  return TRUE;
+}
+
+static gboolean
+save (AnfModule *module, GError **error)
+{
+  g_autofree char *folder = g_path_get_dirname (output);
+  g_autoptr (GString) text = NULL;
+
+  anf_data_name_files (module, TRUE);
+  text = anf_text_print (module);
+  return anf_data_store (module, folder, error)
+         && anf_file_write (output, text->str, text->len, error);
+}
+
+static gboolean
+check_output (GError **error)
+{
+  if (output == NULL)
+    return anf_fail (error, ANF_ERROR_INVALID, "say where the result goes, with -o OUT.ir");
+  return anf_file_has_extension (output, ".ir")
+         || anf_fail (error, ANF_ERROR_UNSUPPORTED,
+                      "cannot write %s: only .ir files can be written", output);
+}
+
+static AnfExit
+run (char **operands, GError **error)
+{
+  g_auto (GStrv) passes = anf_command_split_lists (pass_lists);
+  g_autoptr (AnfModule) module =
+      check_output (error) ? anf_command_read_snapshot (operands[0], error) : NULL;
+
+  if (module == NULL || !transform (module, (const char *const *) passes, error)
+      || !load_remaining_data (module, error) || !save (module, error))
+    return ANF_EXIT_BAD_INPUT;
+  return ANF_EXIT_OK;
+}
+
+const AnfCommand anf_command_opt = {
+  "opt",
+  "MODEL",
+  1,
+  "Run chosen passes on a model, and save the result",
+  "anfora opt model.onnx --passes fold_batchnorm,dce -o folded.ir",
+  options,
+  run,
+};

@@ -1,0 +1,220 @@
+#include "tools/command.h"
+
+#include "core/error.h"
+#include "core/file.h"
+#include "core/npy.h"
+#include "core/pool.h"
+#include "dump/data.h"
+#include "program/program.h"
+#include "tools/inputs.h"
+
+#define ELEMENTS_SHOWN 8
+
+static AnfInputOptions input_options;
+static char *seed;
+static char *out_folder;
+static char **disabled_lists;
+static char *device;
+static int level = 1;
+static int n_threads;
+static int n_repeats;
+static gboolean as_json;
+
+static const GOptionEntry options[] = {
+  { "input", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &input_options.files,
+    "Read an input from a .npy or ONNX .pb file", "NAME=FILE" },
+  { "shape", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &input_options.shapes,
+    "Draw an input of this shape", "NAME=1,3,224,224" },
+  { "seed", 0, 0, G_OPTION_ARG_FILENAME, &seed,
+    "Draw the other inputs from this seed, even if a snapshot records them", "N" },
+  { "out", 0, 0, G_OPTION_ARG_FILENAME, &out_folder, "Write output_0.npy, output_1.npy, … here",
+    "DIR" },
+  { "optimize", 'O', 0, G_OPTION_ARG_INT, &level,
+    "-O0 runs the unoptimised graph on the reference interpreter", "0|1" },
+  { "disable", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &disabled_lists, "Skip these passes", "PASS,…" },
+  { "device", 0, 0, G_OPTION_ARG_FILENAME, &device, "Run on this device", "cpu" },
+  { "threads", 0, 0, G_OPTION_ARG_INT, &n_threads, "Use this many threads, not one for each CPU",
+    "N" },
+  { "repeat", 0, 0, G_OPTION_ARG_INT, &n_repeats, "After the first run, time this many more", "N" },
+  ANF_OPTION_JSON (&as_json),
+  G_OPTION_ENTRY_NULL,
+};
+
+static gboolean
+check_options (GError **error)
+{
+  guint64 number = 0;
+
+  if (seed != NULL && !g_ascii_string_to_unsigned (seed, 10, 0, G_MAXUINT32, &number, NULL))
+    return anf_fail (error, ANF_ERROR_INVALID, "--seed must be a number from 0 to %u", G_MAXUINT32);
+  input_options.has_seed = seed != NULL;
+  input_options.seed = number;
+  if (level < 0 || level > 1)
+    return anf_fail (error, ANF_ERROR_INVALID, "the levels are -O0 and -O1, the default");
+  if (n_threads < 0 || n_threads > ANF_MAX_THREADS)
+    return anf_fail (error, ANF_ERROR_INVALID,
+                     "--threads must be from 1 to %d, or 0 for one for each CPU", ANF_MAX_THREADS);
+  if (n_repeats < 0)
+    return anf_fail (error, ANF_ERROR_INVALID, "--repeat can't be negative");
+  if (device != NULL && !g_str_equal (device, "cpu"))
+    return anf_fail (error, ANF_ERROR_UNSUPPORTED,
+                     "there is no backend for the device '%s'; use --device cpu", device);
+  return TRUE;
+}
+
+static gboolean
+save_outputs (GPtrArray *outputs, GError **error)
+{
+  if (g_mkdir_with_parents (out_folder, 0777) != 0)
+    return anf_file_fail (error, "create the folder", out_folder);
+  for (guint i = 0; i < outputs->len; i++)
+    {
+      g_autofree char *path = g_strdup_printf ("%s/output_%u.npy", out_folder, i);
+
+      if (!anf_npy_save (outputs->pdata[i], path, error))
+        return FALSE;
+    }
+  return TRUE;
+}
+
+static gint
+compare_times (gconstpointer a, gconstpointer b)
+{
+  return (*(const double *) a > *(const double *) b) - (*(const double *) a < *(const double *) b);
+}
+
+/* Returns the seconds of each run, sorted. */
+static GArray *
+time_runs (AnfProgram *program, GPtrArray *inputs, GError **error)
+{
+  g_autoptr (GArray) times = g_array_new (FALSE, FALSE, sizeof (double));
+  g_autoptr (GTimer) timer = g_timer_new ();
+
+  for (int i = 0; i < n_repeats; i++)
+    {
+      g_autoptr (GPtrArray) outputs = NULL;
+      double seconds;
+
+      g_timer_start (timer);
+      outputs = anf_program_run (program, (AnfTensor **) inputs->pdata, inputs->len, error);
+      seconds = g_timer_elapsed (timer, NULL);
+      if (outputs == NULL)
+        return NULL;
+      g_array_append_val (times, seconds);
+    }
+  g_array_sort (times, compare_times);
+  return g_steal_pointer (&times);
+}
+
+static double
+median (GArray *sorted)
+{
+  return (g_array_index (sorted, double, (sorted->len - 1) / 2)
+          + g_array_index (sorted, double, sorted->len / 2))
+         / 2;
+}
+
+static char *
+output_name (const AnfModule *module, guint i)
+{
+  const AnfAttr *names = anf_attrs_find (module->entry->last->attrs, "names");
+
+  return names != NULL ? g_strdup (names->strings[i]) : g_strdup_printf ("output_%u", i);
+}
+
+static void
+print_output (const char *name, const AnfTensor *tensor)
+{
+  g_autoptr (GString) text = g_string_new (NULL);
+  AnfTensorType type = anf_tensor_type_of (tensor);
+
+  anf_tensor_type_append (&type, text);
+  g_string_append (text, tensor->rank > 0 ? " = [" : " = ");
+  for (gint64 i = 0; i < MIN (tensor->n_elements, ELEMENTS_SHOWN); i++)
+    anf_tensor_append_element (tensor, i, g_string_append (text, i > 0 ? ", " : ""));
+  anf_command_print ("%s : %s%s%s\n", name, text->str,
+                     tensor->n_elements > ELEMENTS_SHOWN ? ", …" : "", tensor->rank > 0 ? "]" : "");
+}
+
+static void
+print_text (const AnfModule *module, GPtrArray *outputs, GArray *times)
+{
+  for (guint i = 0; i < outputs->len; i++)
+    {
+      g_autofree char *name = output_name (module, i);
+
+      print_output (name, outputs->pdata[i]);
+    }
+  if (times->len > 0)
+    anf_command_print ("%u runs on %u threads: median %.3f ms, fastest %.3f ms\n", times->len,
+                       anf_pool_get_threads (), median (times) * 1e3,
+                       g_array_index (times, double, 0) * 1e3);
+}
+
+static void
+print_json (const AnfModule *module, GPtrArray *outputs, GArray *times)
+{
+  g_autoptr (JsonBuilder) json = json_builder_begin_object (json_builder_new ());
+
+  anf_json_begin_array (json, "outputs");
+  for (guint i = 0; i < outputs->len; i++)
+    {
+      AnfTensorType type = anf_tensor_type_of (outputs->pdata[i]);
+      g_autofree char *name = output_name (module, i);
+      g_autofree char *spelled = anf_tensor_type_to_string (&type);
+
+      anf_json_begin_object (json, NULL);
+      anf_json_add_string (json, "name", name);
+      anf_json_add_string (json, "type", spelled);
+      json_builder_end_object (json);
+    }
+  json_builder_end_array (json);
+  if (times->len > 0)
+    anf_json_add_real (json, "median_seconds", median (times));
+  anf_json_print (json_builder_end_object (json));
+}
+
+static AnfProgram *
+make_program (AnfModule *module, GError **error)
+{
+  g_auto (GStrv) disabled = anf_command_split_lists (disabled_lists);
+
+  if (!anf_data_load_constants (module, error))
+    return NULL;
+  return anf_program_new (
+      module, &(AnfProgramOptions){ level == 0, (const char *const *) disabled }, error);
+}
+
+static AnfExit
+run (char **operands, GError **error)
+{
+  g_autoptr (AnfModule) module =
+      check_options (error) ? anf_command_read_snapshot (operands[0], error) : NULL;
+  g_autoptr (AnfProgram) program = module != NULL ? make_program (module, error) : NULL;
+  g_autoptr (GPtrArray) inputs =
+      program != NULL ? anf_inputs_collect (module, &input_options, error) : NULL;
+  g_autoptr (GPtrArray) outputs = NULL;
+  g_autoptr (GArray) times = NULL;
+
+  if (inputs == NULL)
+    return ANF_EXIT_BAD_INPUT;
+  anf_pool_set_threads (n_threads);
+  outputs = anf_program_run (program, (AnfTensor **) inputs->pdata, inputs->len, error);
+  if (outputs == NULL || (out_folder != NULL && !save_outputs (outputs, error)))
+    return ANF_EXIT_BAD_INPUT;
+  times = time_runs (program, inputs, error);
+  if (times == NULL)
+    return ANF_EXIT_BAD_INPUT;
+  (as_json ? print_json : print_text) (module, outputs, times);
+  return ANF_EXIT_OK;
+}
+
+const AnfCommand anf_command_run = {
+  "run",
+  "MODEL",
+  1,
+  "Compile and run an .onnx or .ir model, or a snapshot",
+  "SAVE_GRAPHS=2 anfora run resnet18.onnx --input input=cat.npy --out results",
+  options,
+  run,
+};

@@ -1,0 +1,17 @@
+/* The inputs of a run: from files, as recorded in a snapshot, or drawn at random. */
+#pragma once
+
+#include "ir/graph.h"
+
+typedef struct
+{
+  char **files;  /* "NAME=FILE"; may be NULL */
+  char **shapes; /* "NAME=1,3,224,224"; may be NULL */
+  gboolean has_seed;
+  guint32 seed;
+} AnfInputOptions;
+
+/* Returns a tensor for each parameter of the entry, which are all typed tensors. An input without a
+ * file is the recorded one, unless a seed or its shape is given. */
+GPtrArray *anf_inputs_collect (const AnfModule *module, const AnfInputOptions *options,
+                               GError **error);

@@ -1,0 +1,229 @@
+#include "tools/command.h"
+
+#include "core/error.h"
+#include "core/text.h"
+#include "ir/op.h"
+#include "ir/verify.h"
+
+static gboolean as_json;
+
+static const GOptionEntry options[] = { ANF_OPTION_JSON (&as_json), G_OPTION_ENTRY_NULL };
+
+/* The distinct graphs that @graph calls or branches to, in order. */
+static GPtrArray *
+list_callees (const AnfGraph *graph)
+{
+  g_autoptr (GHashTable) seen = g_hash_table_new (NULL, NULL);
+  GPtrArray *callees = g_ptr_array_new ();
+
+  anf_graph_foreach_node (graph, node)
+    for (guint i = 0; i < node->n_inputs; i++)
+      if (anf_node_input (node, i)->kind == ANF_NODE_GRAPH
+          && g_hash_table_add (seen, anf_node_input (node, i)))
+        g_ptr_array_add (callees, anf_node_input (node, i)->target);
+  return callees;
+}
+
+static void
+add_reference (JsonBuilder *json, const char *key, const AnfNode *node)
+{
+  g_autofree char *graph =
+      node->kind == ANF_NODE_GRAPH ? g_strconcat ("@", node->target->name, NULL) : NULL;
+
+  anf_json_add_string (json, key,
+                       node->kind == ANF_NODE_PRIMITIVE ? node->op->name
+                       : graph != NULL                  ? graph
+                                                        : node->id);
+}
+
+static void
+add_attr (JsonBuilder *json, const AnfAttr *attr)
+{
+  g_autofree char *name = g_utf8_make_valid (attr->name, -1);
+
+  if (attr->kind == ANF_ATTR_INTEGER)
+    anf_json_add_integer (json, name, attr->integer);
+  else if (attr->kind == ANF_ATTR_REAL)
+    anf_json_add_real (json, name, attr->real);
+  else if (attr->kind == ANF_ATTR_STRING)
+    anf_json_add_string (json, name, attr->string);
+  else
+    {
+      anf_json_begin_array (json, name);
+      for (guint i = 0; i < attr->length; i++)
+        if (attr->kind == ANF_ATTR_INTEGERS)
+          anf_json_add_integer (json, NULL, attr->integers[i]);
+        else
+          anf_json_add_string (json, NULL, attr->strings[i]);
+      json_builder_end_array (json);
+    }
+}
+
+static void
+add_cnode_members (JsonBuilder *json, const AnfNode *node)
+{
+  add_reference (json, "op", anf_node_input (node, 0));
+  anf_json_begin_array (json, "inputs");
+  for (guint i = 1; i < node->n_inputs; i++)
+    add_reference (json, NULL, anf_node_input (node, i));
+  json_builder_end_array (json);
+  anf_json_begin_object (json, "attributes");
+  for (guint i = 0; i < anf_attrs_length (node->attrs); i++)
+    add_attr (json, &node->attrs->items[i]);
+  json_builder_end_object (json);
+
+  anf_json_add_string (json, "scope", node->scope != NULL ? node->scope : "");
+  anf_json_begin_array (json, "source");
+  for (guint i = 0; i < anf_node_n_sources (node); i++)
+    {
+      g_autofree char *place = g_strdup_printf ("%s:%u", anf_node_source (node, i)->file,
+                                                anf_node_source (node, i)->line);
+
+      anf_json_add_string (json, NULL, place);
+    }
+  json_builder_end_array (json);
+  if (node->placement.storage != ANF_STORAGE_UNPLANNED)
+    anf_json_add_string (json, "storage", anf_storage_name (node->placement.storage));
+  if (node->placement.storage == ANF_STORAGE_ARENA)
+    anf_json_add_integer (json, "offset", node->placement.offset);
+  if (node->placement.kernel != NULL)
+    anf_json_add_string (json, "kernel", node->placement.kernel);
+}
+
+static void
+add_node (JsonBuilder *json, const AnfNode *node)
+{
+  g_autofree char *type = anf_type_to_string (node->type);
+
+  anf_json_begin_object (json, NULL);
+  anf_json_add_string (json, "id", node->id);
+  anf_json_add_string (json, "name", node->name);
+  anf_json_add_string (json, "type", type);
+  if (node->kind == ANF_NODE_CNODE)
+    add_cnode_members (json, node);
+  json_builder_end_object (json);
+}
+
+static void
+add_body (JsonBuilder *json, const char *key, const AnfGraph *graph, AnfNodeKind kind)
+{
+  anf_json_begin_array (json, key);
+  anf_graph_foreach_node (graph, node)
+    if (node->kind == kind)
+      add_node (json, node);
+  json_builder_end_array (json);
+}
+
+static void
+add_graph (JsonBuilder *json, const AnfGraph *graph)
+{
+  anf_json_begin_object (json, NULL);
+  anf_json_add_string (json, "name", graph->name);
+  anf_json_begin_array (json, "parameters");
+  for (guint i = 0; i < graph->parameters->len; i++)
+    add_node (json, anf_graph_parameter (graph, i));
+  json_builder_end_array (json);
+  add_body (json, "constants", graph, ANF_NODE_CONSTANT);
+  add_body (json, "nodes", graph, ANF_NODE_CNODE);
+  if (graph->arena_bytes >= 0)
+    anf_json_add_integer (json, "arena_bytes", graph->arena_bytes);
+  json_builder_end_object (json);
+}
+
+static void
+add_calls (JsonBuilder *json, const AnfGraph *caller)
+{
+  g_autoptr (GPtrArray) callees = list_callees (caller);
+
+  for (guint i = 0; i < callees->len; i++)
+    {
+      anf_json_begin_array (json, NULL);
+      anf_json_add_string (json, NULL, caller->name);
+      anf_json_add_string (json, NULL, ((const AnfGraph *) callees->pdata[i])->name);
+      json_builder_end_array (json);
+    }
+}
+
+static void
+print_json (const AnfModule *module, const GError *fault)
+{
+  g_autoptr (JsonBuilder) json = json_builder_begin_object (json_builder_new ());
+
+  anf_json_add_string (json, "entry", module->entry->name);
+  anf_json_begin_array (json, "graphs");
+  for (guint i = 0; i < module->graphs->len; i++)
+    add_graph (json, anf_module_graph (module, i));
+  json_builder_end_array (json);
+  anf_json_begin_array (json, "calls");
+  for (guint i = 0; i < module->graphs->len; i++)
+    add_calls (json, anf_module_graph (module, i));
+  json_builder_end_array (json);
+  anf_json_add_string (json, "failed_node",
+                       module->failed_node != NULL ? module->failed_node->id : NULL);
+  anf_json_add_string (json, "error", module->failure);
+  anf_json_begin_array (json, "warnings");
+  if (fault != NULL)
+    anf_json_add_string (json, NULL, fault->message);
+  anf_json_print (json_builder_end_object (json_builder_end_array (json)));
+}
+
+static void
+print_graph (const AnfGraph *graph)
+{
+  g_autoptr (GPtrArray) callees = list_callees (graph);
+
+  anf_command_print ("\n@%s%s", graph->name, graph == graph->module->entry ? ", the entry" : "");
+  for (guint i = 0; i < callees->len; i++)
+    anf_command_print ("%s@%s", i == 0 ? ", calls " : ", ",
+                       ((const AnfGraph *) callees->pdata[i])->name);
+  if (graph->arena_bytes >= 0)
+    anf_command_print ("; arena of %" G_GINT64_FORMAT " bytes", graph->arena_bytes);
+  anf_command_print ("\n");
+  for (guint i = 0; i < graph->parameters->len; i++)
+    anf_command_print_node ("  parameter ", anf_graph_parameter (graph, i));
+  anf_graph_foreach_node (graph, node)
+    anf_command_print_node (node == graph->module->failed_node ? "! " : "  ", node);
+}
+
+static void
+print_text (const AnfModule *module)
+{
+  guint n_cnodes = anf_module_count_cnodes (module);
+
+  anf_command_print ("%s: %u graph%s, %u node%s\n", module->path, module->graphs->len,
+                     anf_plural (module->graphs->len), n_cnodes, anf_plural (n_cnodes));
+  for (guint i = 0; i < module->graphs->len; i++)
+    print_graph (anf_module_graph (module, i));
+  for (guint i = 0; i < module->remarks->len; i++)
+    {
+      const AnfRemark *remark = &g_array_index (module->remarks, AnfRemark, i);
+
+      anf_command_print ("%sremark on %%%s by %s:%s: %s\n", i == 0 ? "\n" : "", remark->node_id,
+                         remark->stage, remark->rule, remark->text);
+    }
+  if (module->failure != NULL)
+    anf_command_print ("\nCompilation failed%s: %s\n",
+                       module->failed_node != NULL ? " at the node marked !" : "", module->failure);
+}
+
+static AnfExit
+run (char **operands, GError **error)
+{
+  g_autoptr (AnfModule) module = anf_command_read_snapshot (operands[0], error);
+  g_autoptr (GError) fault = NULL;
+
+  if (module == NULL)
+    return ANF_EXIT_BAD_INPUT;
+  /* A graph that breaks the rules is just what someone may need to look at. */
+  if (module->failure == NULL && !anf_module_check (module, &fault))
+    anf_warn ("%s", fault->message);
+  if (as_json)
+    print_json (module, fault);
+  else
+    print_text (module);
+  return ANF_EXIT_OK;
+}
+
+const AnfCommand anf_command_show = {
+  "show", "SNAPSHOT", 1, "Print the graphs, calls and nodes", "irview show ./ir:0", options, run,
+};

@@ -1,0 +1,11 @@
+command = static_library('anfora-command', 'command.c', 'json.c', dependencies: engine_dep)
+
+anfora = executable(
+  'anfora', 'anfora.c', 'anfora-list.c', 'anfora-opt.c', 'anfora-run.c', 'inputs.c',
+  link_with: command, dependencies: engine_dep, install: true,
+)
+
+irview = executable(
+  'irview', 'irview.c', 'irview-diff.c', 'irview-ls.c', 'irview-show.c',
+  link_with: command, dependencies: engine_dep, install: true,
+)
