@@ -159,7 +159,9 @@ anf_text_closest (const char *word, const char *const *candidates, guint n_candi
     {
       guint distance = edit_distance (word, candidates[i]);
 
-      if (distance < best_distance)
+      /* Of two equally far, one of the same length is likelier: its letters were swapped. */
+      if (distance < best_distance
+          || (best != NULL && distance == best_distance && strlen (candidates[i]) == strlen (word)))
         {
           best_distance = distance;
           best = candidates[i];

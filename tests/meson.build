@@ -4,11 +4,26 @@ test_env = environment({
   'G_DEBUG': 'gc-friendly',
   'G_SLICE': 'always-malloc',
   'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
+  'SAVE_GRAPHS': '0',
 })
 
-foreach name : ['core']
-  test(
-    name, executable('test-' + name, 'test-' + name + '.c', dependencies: engine_dep),
-    env: test_env, protocol: 'tap', timeout: 300,
-  )
+# A fixed seed makes failures repeatable. To explore, run a program by hand without one.
+test_options = {
+  'env': test_env, 'protocol': 'tap', 'timeout': 600,
+  'args': ['--seed', 'R02S00000001000000020000000300000004'],
+}
+
+support = static_library('test-support', 'support.c', dependencies: engine_dep)
+
+foreach name : ['arena', 'core', 'kernels', 'passes', 'random', 'text']
+  program = executable('test-' + name, 'test-' + name + '.c', link_with: support, dependencies: engine_dep)
+  test(name, program, kwargs: test_options)
 endforeach
+
+if not get_option('wheel')
+  program = executable(
+    'test-api', 'test-api.c',
+    link_with: libanfora, include_directories: root_includes, dependencies: glib_dep,
+  )
+  test('api', program, kwargs: test_options)
+endif
