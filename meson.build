@@ -61,6 +61,7 @@ if not get_option('wheel')
 endif
 
 subdir('tools')
+subdir('python')
 
 if get_option('tests')
   subdir('tests')

@@ -1,0 +1,31 @@
+"""Anfora: a tensor-graph compiler that shows its work."""
+
+from anfora import _engine, nn, ops
+from anfora._convert.signature import InputSpec
+from anfora._convert.static import to_static
+from anfora._dtypes import bool_ as bool
+from anfora._dtypes import float32, float64, int8, int16, int32, int64, uint8
+from anfora._load import load
+from anfora._tensor import Tensor, tensor
+from anfora._trace import ConversionError
+
+__version__ = _engine.version
+
+__all__ = [
+    "ConversionError",
+    "InputSpec",
+    "Tensor",
+    "bool",
+    "float32",
+    "float64",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "load",
+    "nn",
+    "ops",
+    "tensor",
+    "to_static",
+    "uint8",
+]

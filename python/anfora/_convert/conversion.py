@@ -1,0 +1,200 @@
+"""One run of a function on traced tensors: its calls, and what it does to the state outside."""
+
+import contextlib
+import functools
+import random
+from collections.abc import Callable, Iterator
+from types import BuiltinMethodType, CodeType, FunctionType
+from typing import Any, TypeVar
+
+import numpy as np
+
+from anfora import _engine, _trace, _tree
+from anfora._convert import functions
+from anfora._convert.flow import Flow, Frame, Jump
+from anfora._convert.functions import Call, Unconvertible, short_name
+from anfora._convert.snapshot import Snapshot
+from anfora._number import Number, step_of
+from anfora._source import Place, current_place, is_library_function, place_of_function
+from anfora._tensor import Tensor
+from anfora.nn import Module
+
+_T = TypeVar("_T")
+
+# A function may call itself under a tensor condition as long as Python ends the recursion. Past
+# this depth we take it that only the condition would.
+_MOST_REENTRIES = 24
+
+_GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
+_MUTATORS = {
+    *("append", "appendleft", "extend", "insert", "pop", "popleft", "popitem", "remove"),
+    *("clear", "sort", "reverse", "update", "setdefault", "add", "discard", "fill"),
+}
+
+
+def _module_of(call: Call) -> Module | None:
+    """The module, if this is a call of its `forward`."""
+    if call.function.__name__ == "forward" and call.args and isinstance(call.args[0], Module):
+        return call.args[0]
+    return None
+
+
+def _arguments(call: Call) -> dict[str, Any]:
+    try:
+        return call.bind().arguments
+    except TypeError:  # the call itself is about to say so
+        return {}
+
+
+class Conversion(Flow):
+    def __init__(self, entry: Call, state: Snapshot) -> None:
+        """`state` is what the function can reach besides its inputs, from before it runs."""
+        super().__init__(short_name(entry.function))
+        self._state = state
+        self._scopes: dict[int, str] = {}  # of modules, by their attributes' dict
+        self._stack: list[tuple[CodeType, int]] = []  # with the count of conditions at the call
+        self.stores: dict[int, Place] = {}  # the line that last changed an object, by its id
+        self._name_constants()
+        module = _module_of(entry)
+        self.scope = self.scope if module is None else self._scope_of(module, "")
+
+    # What rewritten code calls
+
+    def call(self, target: Callable[..., Any]) -> Callable[..., Any]:
+        if _trace.active.get() is not self:
+            return target
+        if target is isinstance or target is type:
+            return functools.partial(self._ask_type, target)
+        self._check_effects(target)
+        call = functions.resolve(target)
+        if call is None or (is_library_function(call.function) and _module_of(call) is None):
+            return target
+        return lambda *args, **kwargs: self._call(
+            Call(call.function, call.args + args, call.kwargs | kwargs)
+        )
+
+    def changing(self, target: _T) -> _T:
+        for branch in self.conditions:
+            if id(target) in branch.outside.found:
+                self.refuse_side_effect(f"a change to '{branch.outside.found[id(target)].path}'")
+        self.stores[id(target)] = current_place()
+        return target
+
+    def known(self, value: _T) -> _T:
+        """For `is True` and `match`, which can't be told that a number is traced."""
+        if isinstance(value, Number):
+            value.refuse_reading()
+        return value
+
+    def _ask_type(self, question: Callable[..., object], value: object, *rest: object) -> object:
+        if not isinstance(value, Number):
+            return question(value, *rest)
+        answers = {question(kind(), *rest) for kind in value.kinds}
+        return answers.pop() if len(answers) == 1 else value.refuse_reading()
+
+    def _check_effects(self, target: object) -> None:
+        if target is print and self.conditions:
+            self.refuse_side_effect("print()")
+        if isinstance(target, type):
+            for name in "__init__", "__post_init__":
+                if isinstance(getattr(target, name, None), FunctionType):
+                    self._state.add_code(getattr(target, name))
+        elif isinstance(getattr(target, "__self__", None), _GENERATORS):
+            self.refuse("this random number would be drawn only once; pass it in as an argument")
+        elif isinstance(target, BuiltinMethodType) and target.__name__ in _MUTATORS:
+            self.changing(target.__self__)
+
+    # Calls
+
+    def _call(self, call: Call) -> object:
+        self._check_recursion(call.function)
+        self._state.add_code(call.function)
+        module, outer_scope, place = _module_of(call), self.scope, current_place()
+        if module is None:
+            name = short_name(call.function)
+            scope = f"{outer_scope}/{name.rpartition('.')[2]}"
+        else:
+            scope = self._scope_of(module, outer_scope)
+            name = scope.replace("/", ".")
+
+        self.move_to(place)
+        self.steps.enter(self.steps.add_call(name), 0)
+        self.scope = scope
+        try:
+            for path, value in _tree.leaves(_arguments(call)):
+                if (step := step_of(value)) is not None:
+                    self.steps.name(self.id_of(step), path, True)
+            result, place = self.run(call, name)
+            return result
+        finally:
+            self.move_to(place)
+            self.steps.leave()
+            self.scope = outer_scope
+
+    def run(self, call: Call, name: str) -> tuple[object, Place]:
+        """Traces a function in the current region. Gives its result and where it returned."""
+        function, args, kwargs = call
+        start = place_of_function(function)
+        converted = None
+        if not is_library_function(function):
+            # As it is, a function still gives the right answer or is refused for reading a value.
+            with contextlib.suppress(Unconvertible):
+                converted = functions.convert(function, self)
+
+        def body() -> Jump:
+            if converted is None:
+                return Jump("return", start, function(*args, **kwargs))
+            return converted(*args, **kwargs) or Jump("return", start)
+
+        with self._frame(call, name):
+            result, end = self.run_function(body)
+        return result, end or start
+
+    @contextlib.contextmanager
+    def _frame(self, call: Call, name: str) -> Iterator[None]:
+        self.frames.append(Frame(name, [("", call.function), *_arguments(call).items()]))
+        self._stack.append((call.function.__code__, len(self.conditions)))
+        try:
+            yield
+        finally:
+            self._stack.pop()
+            self.frames.pop()
+
+    def _check_recursion(self, function: FunctionType) -> None:
+        depths = {depth for code, depth in self._stack if code is function.__code__}
+        if len(depths) > _MOST_REENTRIES:
+            self.refuse(
+                f"{short_name(function)} calls itself under a tensor condition, and recursion on a "
+                "tensor condition can't be converted"
+            )
+
+    # Names
+
+    def _name_constants(self) -> None:
+        """After the variables that hold them, until a module that owns them is called."""
+        for value, path, _ in self._state.found.values():
+            if isinstance(value, Tensor) and isinstance(value._value, _engine.Array):
+                self.constant_names[value._value] = path.removeprefix("self.")
+
+    def _scope_of(self, module: Module, outer_scope: str) -> str:
+        if id(vars(module)) not in self._scopes:
+            scope = f"{outer_scope}/{type(module).__name__}".lstrip("/")
+            self._scopes[id(vars(module))] = scope
+            for path, member in reversed(list(module._members())):  # so that the first path wins
+                if isinstance(member, Module):
+                    self._scopes[id(vars(member))] = f"{scope}/{path.replace('.', '/')}"
+                elif isinstance(member._value, _engine.Array):
+                    self.constant_names[member._value] = path
+        return self._scopes[id(vars(module))]
+
+    def check_escapes(self) -> None:
+        if self._state.find_change() is None:
+            return
+        for value, path, holder in self._state.retake().found.values():
+            step = step_of(value)
+            if step is not None and step.trace is self:
+                self.refuse(
+                    f"a traced tensor escapes through '{path}', where it has no value once the "
+                    "function is converted; return it instead",
+                    self.stores.get(id(holder), step.place),
+                )

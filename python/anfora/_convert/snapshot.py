@@ -1,0 +1,244 @@
+"""The Python state that some code can reach, remembered so that a change is noticed.
+
+It follows the globals and closure variables of functions, every item of a container, and those
+attributes whose names appear in any of the code found on the way.
+"""
+
+import dis
+import functools
+import io
+import operator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from types import (
+    BuiltinMethodType,
+    CellType,
+    CodeType,
+    FunctionType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+)
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from anfora import _tree
+from anfora._convert.functions import closure_of, nested_codes
+from anfora._source import is_library, is_library_function, is_ours
+from anfora._tensor import Tensor
+from anfora.nn import Module
+
+UNSET = object()
+
+# Code with one of these names may read any attribute.
+_REFLECTION = {
+    *("getattr", "setattr", "vars", "__dict__", "attrgetter", "asdict", "astuple"),
+    *("parameters", "state_dict"),
+}
+_CONSTRUCTORS = {"__new__", "__init__", "__post_init__"}
+
+# What calling or reading these leads to.
+_LINKS: dict[type, tuple[str, ...]] = {
+    MethodType: ("__func__", "__self__"),
+    BuiltinMethodType: ("__self__",),
+    staticmethod: ("__func__",),
+    classmethod: ("__func__",),
+    property: ("fget", "fset"),
+    functools.cached_property: ("func",),
+    functools.partial: ("func", "args", "keywords"),
+}
+
+
+def read_cell(cell: CellType) -> object:
+    try:
+        return cell.cell_contents
+    except ValueError:
+        return UNSET
+
+
+@functools.lru_cache(maxsize=1024)
+def _names_in(code: CodeType) -> tuple[frozenset[str], tuple[str, ...]]:
+    """All the names that the code mentions, and those that are globals."""
+    steps = [step for nested in nested_codes(code) for step in dis.get_instructions(nested)]
+    names = frozenset(
+        step.argval
+        for step in steps
+        if step.opcode in dis.hasname or (step.opcode in dis.hasconst and type(step.argval) is str)
+    )
+    return names, tuple(step.argval for step in steps if step.opname.endswith(("_GLOBAL", "_NAME")))
+
+
+def _all_same(before: list[object], now: list[object]) -> bool:
+    return len(before) == len(now) and (
+        all(map(operator.is_, before, now)) or all(map(_tree.is_same, before, now))
+    )
+
+
+class Found(NamedTuple):
+    value: Any
+    path: str
+    holder: object
+
+
+class Code(NamedTuple):
+    """A function without its closure, whose variables may belong to the run being traced."""
+
+    function: Any  # a FunctionType, which mypy would bind like a method
+
+
+class _Attributes(NamedTuple):
+    owner: Found
+    now: Mapping[str, object]
+    before: dict[str, object]
+
+
+class Snapshot:
+    def __init__(self, roots: Iterable[tuple[str, object]], ignored: Iterable[CellType] = ()):
+        """The `ignored` variables may be assigned, but their values may not be changed."""
+        self.found: dict[int, Found] = {}
+        self._roots: list[tuple[str, object]] = []
+        self._pending: deque[Found] = deque()
+        self._names = {"forward", "__wrapped__"}
+        self._reflects = False
+        self._codes: set[tuple[CodeType, int]] = set()
+        self._variables = {id(cell): cell for cell in ignored}
+        self._globals: set[tuple[int, str]] = set()
+        self._checks: list[tuple[str, Callable[[], bool]]] = []
+        self._attributes: list[_Attributes] = []
+        self.extend(roots)
+
+    def extend(self, roots: Iterable[tuple[str, object]]) -> None:
+        for path, value in roots:
+            self._roots.append((path, value))
+            self._reach(value, path, None)
+        while self._pending:
+            while self._pending:
+                self._visit(self._pending.popleft())
+            for owner, _, before in self._attributes:  # there may be new names to follow
+                for name, value in self._select(owner.value, before).items():
+                    self._reach(value, f"{owner.path}.{name}", owner.value)
+
+    def add_code(self, function: FunctionType) -> None:
+        """For a function that is about to run, in case nothing led to it."""
+        if (function.__code__, id(function.__globals__)) not in self._codes:
+            self.extend([(function.__name__, Code(function))])
+
+    def retake(self) -> "Snapshot":
+        return Snapshot(self._roots)
+
+    def find_change(self) -> str | None:
+        """The path of something that is no longer as it was."""
+        for path, holds in self._checks:
+            if not holds():
+                return path
+        for owner, now, before in self._attributes:
+            if list(now) != list(before) or not all(
+                map(operator.is_, now.values(), before.values())
+            ):
+                old, new = self._select(owner.value, before), self._select(owner.value, now)
+                for name in old | new:
+                    if not _tree.is_same(old.get(name, UNSET), new.get(name, UNSET)):
+                        return f"{owner.path}.{name}"
+        return None
+
+    def _select(self, owner: object, attributes: Mapping[str, object]) -> dict[str, object]:
+        return {k: v for k, v in attributes.items() if self._may_read(owner, str(k), v)}
+
+    def _may_read(self, owner: object, name: str, value: object) -> bool:
+        if name in self._names:
+            return True
+        if name.startswith("__") and name.endswith("__"):  # Python calls these unasked
+            return isinstance(value, FunctionType) and name not in _CONSTRUCTORS
+        return self._reflects or (isinstance(owner, Module) and isinstance(value, Tensor | Module))
+
+    def _reach(self, value: object, path: str, holder: object) -> None:
+        if not _tree.is_plain(value) and id(value) not in self.found:
+            self.found[id(value)] = found = Found(value, path, holder)
+            self._pending.append(found)
+
+    def _watch(self, path: str, read: Callable[[], object], holder: object = None) -> None:
+        before = read()
+        self._checks.append((path, lambda: _tree.is_same(before, read())))
+        self._reach(before, path, holder)
+
+    def _visit(self, found: Found) -> None:
+        value, path, _ = found
+        if isinstance(value, Code):
+            self._visit_code(value.function)
+        elif type(value) in _LINKS:
+            for link in _LINKS[type(value)]:
+                self._reach(getattr(value, link), path, value)
+        elif isinstance(value, np.ndarray):
+            before = value.shape, value.tobytes()
+            self._checks.append((path, lambda: (value.shape, value.tobytes()) == before))
+        elif isinstance(value, type | ModuleType):
+            self._visit_namespace(found)
+        elif is_ours(type(value).__module__) and not isinstance(value, Module):
+            self._reach(getattr(value, "__wrapped__", None), path, value)
+        else:
+            self._visit_object(found)
+
+    def _visit_code(self, function: FunctionType) -> None:
+        if is_library_function(function):
+            return
+        scope = function.__globals__
+        self._codes.add((function.__code__, id(scope)))
+        names, global_names = _names_in(function.__code__)
+        self._names |= names
+        self._reflects |= not names.isdisjoint(_REFLECTION)
+        for name in global_names:
+            if (id(scope), name) not in self._globals:
+                self._globals.add((id(scope), name))
+                self._watch(name, functools.partial(scope.get, name, UNSET))
+
+    def _visit_function(self, function: FunctionType) -> None:
+        self._visit_code(function)
+        for part in ("__code__", "__defaults__", "__kwdefaults__"):
+            self._watch(function.__name__, functools.partial(getattr, function, part))
+        for name, cell in closure_of(function).items():
+            if id(cell) not in self._variables:
+                self._variables[id(cell)] = cell
+                self._watch(name, functools.partial(read_cell, cell))
+            self._reach(read_cell(cell), name, None)
+
+    def _visit_namespace(self, found: Found) -> None:
+        value = found.value
+        if not is_library(value.__module__ if isinstance(value, type) else value.__name__):
+            self._attributes.append(_Attributes(found, vars(value), dict(vars(value))))
+            for base in value.__bases__ if isinstance(value, type) else ():
+                self._reach(base, base.__name__, value)
+
+    def _visit_container(self, container: Any, path: str) -> None:
+        def contents() -> list[object]:
+            return (
+                [*container, *container.values()] if isinstance(container, dict) else [*container]
+            )
+
+        before = contents()
+        self._checks.append((path, lambda: _all_same(before, contents())))
+        for key, item in container.items() if isinstance(container, dict) else enumerate(container):
+            self._reach(item, _tree.join_path(path, key), container)
+
+    def _visit_object(self, found: Found) -> None:
+        value, path, _ = found
+        if isinstance(value, FunctionType):
+            self._visit_function(value)
+        elif isinstance(value, list | tuple | dict | set | deque | bytearray):
+            self._visit_container(value, path)
+        elif isinstance(value, Iterator) and not isinstance(value, io.IOBase):
+            self._checks.append((path, lambda: False))  # nothing tells how far it has come
+
+        self._reach(type(value), type(value).__name__, value)
+        if type(value).__dictoffset__:
+            self._attributes.append(_Attributes(found, vars(value), dict(vars(value))))
+        for base in type(value).__mro__:
+            for name, member in vars(base).items() if "__slots__" in vars(base) else ():
+                if isinstance(member, MemberDescriptorType) and not _is_foreign(base):
+                    read = functools.partial(getattr, value, name, UNSET)
+                    self._watch(f"{path}.{name}", read, value)
+
+
+def _is_foreign(kind: type) -> bool:
+    """A library's class, whose slots may hold its caches."""
+    return is_library(kind.__module__) and not issubclass(kind, Module)

@@ -1,0 +1,158 @@
+"""`to_static` itself: the callables that it gives, and their cache of programs."""
+
+import ast
+import functools
+import threading
+import warnings
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from types import FunctionType, MethodType
+from typing import Any, overload
+
+from anfora import _trace
+from anfora._convert import functions
+from anfora._convert.compiled import Compiled
+from anfora._convert.functions import Call, Unconvertible, short_name
+from anfora._convert.signature import InputSpec, Signature
+from anfora._source import is_library_function, place_of_function, without_our_frames
+from anfora.nn import Module
+
+_MOST_SIGNATURES = 256
+_MOST_STATES = 4  # for each signature, so that switching between train() and eval() is free
+_WARNING_AT = 10  # conversions for one signature
+
+
+@dataclass
+class _Programs:
+    """Those of one signature, for different states of what the function reads."""
+
+    recent: list[Compiled] = field(default_factory=list)
+    n_conversions: int = 0
+
+
+def _entry_call(target: object, /, *args: Any, **kwargs: Any) -> Call:
+    """Looks through modules and other static functions, to the function that does the work."""
+    call = functions.resolve(target, *args, **kwargs)
+    if call is None:
+        raise TypeError(f"to_static takes a Python function, method or module, not {target!r}")
+    if call.function is Module.__call__:
+        return _entry_call(call.args[0].forward, *call.args[1:], **call.kwargs)
+    if call.function is StaticFunction.__call__:
+        return _entry_call(call.args[0].__wrapped__, *call.args[1:], **call.kwargs)
+    return call
+
+
+def _definition(function: FunctionType) -> ast.FunctionDef:
+    try:
+        return functions.rewritten(function).definition
+    except Unconvertible as reason:
+        cause = f"{short_name(function)} can't be converted: {reason}"
+        raise _trace.ConversionError(place_of_function(function).cite(cause)) from None
+
+
+class StaticFunction:
+    """Converts a function when it is called with a new signature, and runs the program."""
+
+    def __init__(self, target: Callable[..., Any], input_spec: Sequence[InputSpec] | None) -> None:
+        functools.update_wrapper(self, target, updated=())
+        self.__wrapped__ = target
+        self._input_spec = input_spec
+        self._cache: OrderedDict[object, _Programs] = OrderedDict()
+        self._lock = threading.Lock()
+
+    @property
+    def code(self) -> str:
+        """The function's source, as it is rewritten."""
+        return ast.unparse(_definition(_entry_call(self.__wrapped__).function))
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        is_method = instance is not None and isinstance(self.__wrapped__, FunctionType)
+        return MethodType(self, instance) if is_method else self
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        trace = _trace.active.get()
+        if trace is not None:
+            return trace.call(self.__wrapped__)(*args, **kwargs)
+        try:
+            call = _entry_call(self.__wrapped__, *args, **kwargs)
+            signature = Signature(call, self._input_spec)
+            with self._lock:
+                compiled = self._look_up(call, signature)
+            return compiled.run(signature)
+        except Exception as error:
+            error.__traceback__ = without_our_frames(error.__traceback__)
+            raise
+
+    def _look_up(self, call: Call, signature: Signature) -> Compiled:
+        programs = self._cache.get(signature.key) or _Programs()
+        current = (old for old in programs.recent if old.state.find_change() is None)
+        compiled = next(current, None) or self._convert(call, signature, programs)
+        others = [old for old in programs.recent if old is not compiled]
+        programs.recent = [compiled, *others][:_MOST_STATES]
+        self._cache[signature.key] = programs
+        self._cache.move_to_end(signature.key)
+        if len(self._cache) > _MOST_SIGNATURES:
+            self._cache.popitem(last=False)
+        return compiled
+
+    def _convert(self, call: Call, signature: Signature, programs: _Programs) -> Compiled:
+        if not is_library_function(call.function):
+            _definition(call.function)  # a callee may go unconverted, but not the entry
+        if programs.n_conversions + 1 == _WARNING_AT:
+            warnings.warn(
+                f"{short_name(call.function)} is being compiled for the {_WARNING_AT}th time with "
+                f"the same signature, because '{programs.recent[0].state.find_change()}' has "
+                "changed; pass what changes as a tensor argument",
+                RuntimeWarning,
+                stacklevel=4,
+            )
+        compiled = Compiled(call, signature)
+        programs.n_conversions += 1
+        return compiled
+
+
+class StaticModule(Module):
+    """A module with a static `forward`. It shares its attributes with the original."""
+
+    __slots__ = ("__wrapped__", "forward")
+
+    def __init__(self, module: Module, input_spec: Sequence[InputSpec] | None) -> None:
+        self.__dict__ = vars(module)
+        self.__wrapped__ = module
+        self.forward: StaticFunction = StaticFunction(module, input_spec)
+
+    @property
+    def code(self) -> str:
+        return self.forward.code
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "__wrapped__"), name)
+
+
+@overload
+def to_static(target: Module, input_spec: Sequence[InputSpec] | None = None) -> StaticModule: ...  # type: ignore[overload-overlap]
+@overload
+def to_static(
+    target: Callable[..., Any], input_spec: Sequence[InputSpec] | None = None
+) -> StaticFunction: ...
+@overload
+def to_static(
+    *, input_spec: Sequence[InputSpec] | None = None
+) -> Callable[[Callable[..., Any]], StaticFunction]: ...
+def to_static(target: Any = None, input_spec: Sequence[InputSpec] | None = None) -> Any:
+    """Compiles a function, method or module when it is called. It is also a decorator.
+
+    The result gives the answers that `target` gives, or raises `ConversionError`. `input_spec`
+    describes each tensor among the arguments, in order; without it, each new shape is converted.
+    """
+    if input_spec is not None:
+        input_spec = list(input_spec)
+        if not all(isinstance(spec, InputSpec) for spec in input_spec):
+            raise TypeError("input_spec must be a list of InputSpec")
+    if target is None:
+        return functools.partial(to_static, input_spec=input_spec)
+    if isinstance(target, type):
+        raise TypeError(f"to_static takes an instance of {target.__name__}, or its forward method")
+    _entry_call(target)
+    return (StaticModule if isinstance(target, Module) else StaticFunction)(target, input_spec)

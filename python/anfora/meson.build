@@ -1,0 +1,17 @@
+# Not extension_module(), which in Meson 1.0 can't name a module for the stable ABI.
+shared_module(
+  '_engine', extension_sources,
+  name_prefix: '', name_suffix: 'abi3.so', c_args: '-DPy_LIMITED_API=0x030b0000',
+  dependencies: [engine_dep, python_dep],
+  install: true, install_dir: python.get_install_dir(subdir: 'anfora'), install_tag: 'python-runtime',
+)
+
+foreach file : [
+  '__init__.py', '_dtypes.py', '_engine.pyi', '_load.py', '_number.py', '_source.py', '_tensor.py',
+  '_trace.py', '_tree.py', 'nn.py', 'ops.py', 'py.typed',
+]
+  fs.copyfile(file)
+  python.install_sources(file, subdir: 'anfora')
+endforeach
+
+subdir('_convert')

@@ -1,0 +1,71 @@
+/* anfora._engine, the package's way into the library. _engine.pyi describes it to Python. */
+#pragma once
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include "ir/op.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (PyObject, Py_DecRef)
+
+/* The module's state. */
+typedef struct
+{
+  PyTypeObject *array_type;
+  PyTypeObject *program_type;
+  PyTypeObject *trace_type;
+} AnfPyEngine;
+
+static inline AnfPyEngine *
+anf_py_engine_of (PyObject *object)
+{
+  return PyType_GetModuleState (Py_TYPE (object));
+}
+
+/* Ends the destructor of an instance of a heap type. */
+static inline void
+anf_py_free (PyObject *object)
+{
+  PyTypeObject *type = Py_TYPE (object);
+
+  PyObject_Free (object);
+  Py_DECREF (type);
+}
+
+/* values.c. Functions that fail have set a Python exception. */
+
+/* Raises the exception that fits @error, and returns NULL. */
+PyObject *anf_py_raise (const GError *error);
+
+/* A tensor's type is (code, dims). The code is NumPy's, such as "f4". A dimension is a size, a
+ * symbol on the way in, or None on the way out. */
+PyObject *anf_py_from_type (const AnfTensorType *type);
+
+/* Converters for PyArg_ParseTuple()'s "O&". The caller frees the attributes, also on failure. */
+int anf_py_to_type (PyObject *object, AnfTensorType *type);
+int anf_py_to_op (PyObject *name, const AnfOp **op);
+int anf_py_to_attrs (PyObject *dict, AnfAttrs **attrs);
+
+/* array.c */
+
+extern PyType_Spec anf_py_array_spec;
+
+PyObject *anf_py_array_new (AnfPyEngine *engine, AnfTensor *tensor);
+AnfTensor *anf_py_array_tensor (AnfPyEngine *engine, PyObject *array);
+
+/* The tensors of a list of Arrays, with references of their own for use without the GIL. */
+GPtrArray *anf_py_array_tensors (AnfPyEngine *engine, PyObject *list);
+
+PyObject *anf_py_evaluate (PyObject *module, PyObject *args);
+
+/* program.c */
+
+extern PyType_Spec anf_py_program_spec;
+
+/* Takes @program, or raises @error if it is NULL. */
+PyObject *anf_py_program_new (AnfPyEngine *engine, AnfProgram *program, const GError *error);
+PyObject *anf_py_load (PyObject *module, PyObject *path);
+
+/* trace.c */
+
+extern PyType_Spec anf_py_trace_spec;

@@ -1,0 +1,92 @@
+/* Program, an AnfProgram that loads and runs without the GIL. */
+#include "python/engine/engine.h"
+
+typedef struct
+{
+  PyObject base;
+  AnfProgram *program;
+} Program;
+
+PyObject *
+anf_py_program_new (AnfPyEngine *engine, AnfProgram *program, const GError *error)
+{
+  g_autoptr (AnfProgram) owned = program;
+  Program *self;
+
+  if (owned == NULL)
+    return anf_py_raise (error);
+  self = PyObject_New (Program, engine->program_type);
+  if (self != NULL)
+    self->program = g_steal_pointer (&owned);
+  return (PyObject *) self;
+}
+
+PyObject *
+anf_py_load (PyObject *module, PyObject *path)
+{
+  g_autoptr (PyObject) bytes = NULL;
+  g_autoptr (GError) error = NULL;
+  PyThreadState *thread;
+  AnfProgram *program;
+  const char *file;
+
+  if (!PyUnicode_FSConverter (path, &bytes))
+    return NULL;
+  file = PyBytes_AsString (bytes);
+  thread = PyEval_SaveThread ();
+  program = anf_program_load (file, &error);
+  PyEval_RestoreThread (thread);
+  return anf_py_program_new (PyModule_GetState (module), program, error);
+}
+
+static void
+program_dealloc (Program *self)
+{
+  anf_program_free (self->program);
+  anf_py_free (&self->base);
+}
+
+static PyObject *
+list_of_arrays (AnfPyEngine *engine, GPtrArray *tensors)
+{
+  g_autoptr (PyObject) list = PyList_New (tensors->len);
+
+  for (guint i = 0; list != NULL && i < tensors->len; i++)
+    {
+      PyObject *array = anf_py_array_new (engine, tensors->pdata[i]);
+
+      if (array == NULL || PyList_SetItem (list, i, array) < 0)
+        return NULL;
+    }
+  return g_steal_pointer (&list);
+}
+
+static PyObject *
+program_run (Program *self, PyObject *arrays)
+{
+  AnfPyEngine *engine = anf_py_engine_of (&self->base);
+  g_autoptr (GPtrArray) inputs = anf_py_array_tensors (engine, arrays);
+  g_autoptr (GPtrArray) outputs = NULL;
+  g_autoptr (GError) error = NULL;
+  PyThreadState *thread;
+
+  if (inputs == NULL)
+    return NULL;
+  thread = PyEval_SaveThread ();
+  outputs = anf_program_run (self->program, (AnfTensor **) inputs->pdata, inputs->len, &error);
+  PyEval_RestoreThread (thread);
+  return outputs != NULL ? list_of_arrays (engine, outputs) : anf_py_raise (error);
+}
+
+PyType_Spec anf_py_program_spec = {
+  .name = "anfora._engine.Program",
+  .basicsize = sizeof (Program),
+  .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+  .slots =
+      (PyType_Slot[]){
+          { Py_tp_dealloc, program_dealloc },
+          { Py_tp_methods,
+            (PyMethodDef[]){ { "run", (PyCFunction) program_run, METH_O }, { NULL } } },
+          { 0 },
+      },
+};

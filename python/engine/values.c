@@ -1,0 +1,118 @@
+/* Errors, types and attributes, between Python and C. */
+#include "python/engine/engine.h"
+
+static PyObject *
+exception_for (const GError *error)
+{
+  if (error->domain == G_FILE_ERROR)
+    return error->code == G_FILE_ERROR_NOENT ? PyExc_FileNotFoundError : PyExc_OSError;
+  if (g_error_matches (error, ANF_ERROR, ANF_ERROR_MEMORY))
+    return PyExc_MemoryError;
+  if (g_error_matches (error, ANF_ERROR, ANF_ERROR_UNSUPPORTED))
+    return PyExc_NotImplementedError;
+  return PyExc_ValueError;
+}
+
+PyObject *
+anf_py_raise (const GError *error)
+{
+  return PyErr_Format (exception_for (error), "%s", error->message);
+}
+
+PyObject *
+anf_py_from_type (const AnfTensorType *type)
+{
+  g_autoptr (PyObject) dims = PyTuple_New (type->rank);
+
+  for (guint i = 0; dims != NULL && i < type->rank; i++)
+    {
+      PyObject *dim = type->dims[i] < 0 ? Py_NewRef (Py_None) : PyLong_FromLongLong (type->dims[i]);
+
+      if (dim == NULL || PyTuple_SetItem (dims, i, dim) < 0)
+        return NULL;
+    }
+  return Py_BuildValue ("sO", anf_dtype_numpy_code (type->dtype), dims);
+}
+
+static gboolean
+to_dim (PyObject *object, gint64 *dim)
+{
+  const char *symbol;
+
+  if (!PyUnicode_Check (object))
+    return PyArg_Parse (object, "L", dim);
+  if (!PyArg_Parse (object, "s", &symbol))
+    return FALSE;
+  *dim = anf_dim_from_symbol (symbol);
+  return TRUE;
+}
+
+int
+anf_py_to_type (PyObject *object, AnfTensorType *type)
+{
+  const char *code;
+  PyObject *dims;
+
+  if (!PyArg_Parse (object, "(sO!)", &code, &PyTuple_Type, &dims))
+    return FALSE;
+  *type = (AnfTensorType){ .dtype = anf_dtype_from_numpy_code (code), .rank = PyTuple_Size (dims) };
+  if (type->dtype == ANF_DTYPE_NONE)
+    PyErr_Format (PyExc_TypeError, "there is no dtype '%s'", code);
+  else if (type->rank > ANF_MAX_RANK)
+    PyErr_Format (PyExc_ValueError, "a tensor has %u dimensions; the limit is %d", type->rank,
+                  ANF_MAX_RANK);
+  for (guint i = 0; !PyErr_Occurred () && i < type->rank; i++)
+    to_dim (PyTuple_GetItem (dims, i), &type->dims[i]);
+  return !PyErr_Occurred ();
+}
+
+int
+anf_py_to_op (PyObject *name, const AnfOp **op)
+{
+  const char *text;
+
+  if (!PyArg_Parse (name, "s", &text))
+    return FALSE;
+  *op = anf_op_find (text);
+  if (*op != NULL && (*op)->infer != NULL)
+    return TRUE;
+  PyErr_Format (PyExc_ValueError, "there is no op on tensors called %R", name);
+  return FALSE;
+}
+
+static void
+set_integers (AnfAttrs **attrs, const char *name, PyObject *tuple)
+{
+  Py_ssize_t length = PyTuple_Size (tuple);
+  g_autofree gint64 *integers = g_new0 (gint64, length);
+
+  for (Py_ssize_t i = 0; !PyErr_Occurred () && i < length; i++)
+    integers[i] = PyLong_AsLongLong (PyTuple_GetItem (tuple, i));
+  anf_attrs_set_integers (attrs, name, length, integers);
+}
+
+static gboolean
+set_attr (AnfAttrs **attrs, const char *name, PyObject *value)
+{
+  const char *text;
+
+  if (PyTuple_Check (value))
+    set_integers (attrs, name, value);
+  else if (!PyUnicode_Check (value))
+    anf_attrs_set_integer (attrs, name, PyLong_AsLongLong (value));
+  else if (PyArg_Parse (value, "s", &text))
+    anf_attrs_set_string (attrs, name, text);
+  return !PyErr_Occurred ();
+}
+
+int
+anf_py_to_attrs (PyObject *dict, AnfAttrs **attrs)
+{
+  PyObject *key, *value;
+  const char *name;
+
+  for (Py_ssize_t position = 0; PyDict_Next (dict, &position, &key, &value);)
+    if (!PyArg_Parse (key, "s", &name) || !set_attr (attrs, name, value))
+      return FALSE;
+  return TRUE;
+}

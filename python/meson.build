@@ -1,0 +1,19 @@
+python = import('python').find_installation('python3', required: get_option('python'), pure: false)
+if not python.found()
+  subdir_done()
+endif
+python_dep = python.dependency(
+  version: '>= 3.11', required: get_option('python'), include_type: 'system',
+)
+if not python_dep.found()
+  subdir_done()
+endif
+
+extension_sources = files(
+  'engine/array.c', 'engine/module.c', 'engine/program.c', 'engine/trace.c', 'engine/values.c',
+  'trace/outline.c', 'trace/trace.c',
+)
+
+# The package is put together in the build folder too, so that PYTHONPATH=BUILD/python imports it.
+fs = import('fs')
+subdir('anfora')
