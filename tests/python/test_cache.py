@@ -1,0 +1,152 @@
+"""When a static function is converted again, and when it is not."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from types import ModuleType
+
+import anfora as af
+import numpy as np
+import pytest
+from anfora import nn, ops
+
+from .checks import assert_same
+
+ONE = af.tensor(1.0)
+SCALE = 2
+settings = ModuleType("settings")
+
+
+def scaled(x):
+    return x * SCALE
+
+
+def test_signatures_are_compared_by_equality(dump):
+    def f(x, axis):
+        return ops.sum(x, axis)
+
+    static, x = af.to_static(f), af.tensor([[1.0, 2.0], [3.0, 5.0]])
+    assert hash(-1) == hash(-2)
+    for axis in -1, -2, -1:
+        assert_same(static(x, axis), f(x, axis))
+    static(axis=-2, x=x.numpy() * 2)
+    assert len(dump("parse")) == 2
+    assert_same(static(x.astype(af.int32), -1), f(x.astype(af.int32), -1))
+
+
+def test_equal_numbers_of_other_types_or_signs_differ():
+    def f(x, k):
+        return x * k, 1 / (x * k)
+
+    static = af.to_static(f)
+    for k in 1, 1.0, True, 0.0, -0.0:
+        assert_same(static(af.tensor(3), k), f(af.tensor(3), k))
+
+
+def test_globals_of_callees(monkeypatch):
+    static = af.to_static(lambda x: scaled(x) + settings.shift)
+    monkeypatch.setattr(settings, "shift", 0, raising=False)
+    assert static(ONE).item() == 2
+    monkeypatch.setitem(globals(), "SCALE", 5)
+    assert static(ONE).item() == 5
+    settings.shift = 10
+    assert static(ONE).item() == 15
+    monkeypatch.setitem(globals(), "scaled", ops.neg)
+    assert static(ONE).item() == 9
+
+
+def test_closure_variables_and_their_contents():
+    k, table, array = 1, {"items": [10]}, np.float32([100])
+
+    def f(x):
+        return x * k + sum(table["items"]) + array
+
+    static = af.to_static(f)
+    assert static(ONE).item() == 111
+    k = 2
+    assert static(ONE).item() == 112
+    table["items"].append(10)
+    assert static(ONE).item() == 122
+    array[0] = 200
+    assert static(ONE).item() == 222
+
+
+def test_attributes_of_every_kind(dump):
+    @dataclass(slots=True)
+    class Options:
+        shift: int = 0
+
+    class Net(nn.Module):
+        factor = 2
+
+        def __init__(self):
+            self.options, self.hidden, self.n_calls = Options(), 0, 0
+
+        @property
+        def extra(self):
+            return self.hidden
+
+        def forward(self, x):
+            return x * self.factor + self.options.shift + self.extra
+
+    net = Net()
+    static = af.to_static(net)
+    changes = (Net, "factor"), (net, "factor"), (net.options, "shift"), (net, "hidden")
+    for value, (owner, name) in enumerate(changes, start=3):
+        static(ONE)
+        setattr(owner, name, value)
+        assert_same(static(ONE), net(ONE))
+    net.n_calls += 1
+    static(ONE)
+    assert len(dump("parse")) == 5
+
+
+def test_a_function_that_changes_what_it_reads_is_converted_each_time():
+    class Counter(nn.Module):
+        n = 0
+
+        def forward(self, x):
+            self.n += 1
+            return x * self.n
+
+    static = af.to_static(Counter())
+    with pytest.warns(RuntimeWarning, match="because 'self.n' has changed"):
+        assert [static(ONE).item() for _ in range(12)] == list(range(1, 13))
+
+
+def test_dynamic_dimensions_share_a_program(dump):
+    def f(x):
+        rows = x.reshape(x.shape[0], 2, -1).sum(-1) / x.shape[0]
+        return rows * 2 if x.shape[0] > 2 else rows, x.shape
+
+    static = af.to_static(input_spec=[af.InputSpec([None, 10], af.float32)])(f)
+    for n in 1, 3, 7:
+        x = af.tensor(np.arange(n * 10).reshape(n, 10), af.float32)
+        assert_same(static(x), f(x))
+    assert len(dump("parse")) == 1
+
+
+def test_inputs_must_fit_their_spec():
+    static = af.to_static(lambda x, y=1: x * y, input_spec=[af.InputSpec([None, 2])])
+    for x in np.zeros((1, 3), np.float32), np.zeros(2, np.float32), np.zeros((1, 2)):
+        with pytest.raises(ValueError, match="'x' is .* but its InputSpec asks for"):
+            static(x)
+    with pytest.raises(ValueError, match="it has 1 for 2"):
+        static(ONE, ONE)
+    with pytest.raises(ValueError, match="None for any size"):
+        af.InputSpec([-1])
+
+
+def test_threads_share_one_program(dump):
+    static = af.to_static(lambda x: x * 2 if x > 20 else -x)
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda i: static(af.tensor(i)).item(), range(200)))
+    assert results == [i * 2 if i > 20 else -i for i in range(200)]
+    assert len(dump("parse")) == 1
+
+
+def test_a_result_outlives_later_calls():
+    static = af.to_static(lambda x: x + 1)
+    first = static(ONE).numpy()
+    static(af.tensor(5.0))
+    del static
+    assert first == 2
