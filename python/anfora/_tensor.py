@@ -10,7 +10,7 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-import anfora
+import anfora  # for `ops` and `_number`, which import this module and so are looked up late
 from anfora import _dtypes, _engine, _trace
 from anfora._source import current_place
 from anfora._trace import Attr, Step
@@ -20,7 +20,7 @@ _Operator: TypeAlias = Callable[["Tensor", ArrayLike], "Tensor"]
 
 
 def _operator(name: str, *, reflected: bool = False) -> _Operator:
-    """The method for `ops.<name>`, looked up late because `ops` imports this module."""
+    """The method that calls `ops.<name>`."""
 
     def method(self: Tensor, other: ArrayLike) -> Any:
         if not isinstance(other, int | float | list | tuple) and not hasattr(other, "__array__"):
@@ -65,8 +65,7 @@ class Tensor:
         """Under `to_static`, a size that is only known at run time is a traced number."""
         if None not in self._dims:
             return cast(tuple[int, ...], self._dims)
-        from anfora._number import size_of
-
+        size_of = anfora._number.size_of
         sizes = [size_of(self, axis) if dim is None else dim for axis, dim in enumerate(self._dims)]
         return cast(tuple[int, ...], tuple(sizes))
 
@@ -194,6 +193,8 @@ def tensor(
         raise NotImplementedError("gradients are not supported, so requires_grad must be False")
     if isinstance(data, Tensor):
         return data if dtype is None else data.astype(dtype)
+    if isinstance(data, anfora._number.Number):
+        return anfora.ops._tensor(data) if dtype is None else data.stored.astype(dtype)
     values = np.asarray(data, None if dtype is None else _dtypes.check(dtype))
     if dtype is None:
         is_python_float = values.dtype == _dtypes.float64 and not hasattr(data, "__array__")

@@ -116,7 +116,7 @@ def test_a_function_that_changes_what_it_reads_is_converted_each_time():
 def test_dynamic_dimensions_share_a_program(dump):
     def f(x):
         rows = x.reshape(x.shape[0], 2, -1).sum(-1) / x.shape[0]
-        return rows * 2 if x.shape[0] > 2 else rows, x.shape
+        return rows * 2 if x.shape[0] > 2 else rows, x.shape, af.tensor(x.shape[0])
 
     static = af.to_static(input_spec=[af.InputSpec([None, 10], af.float32)])(f)
     for n in 1, 3, 7:

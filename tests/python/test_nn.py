@@ -1,5 +1,6 @@
 """Modules, eager and static."""
 
+import copy
 import re
 
 import anfora as af
@@ -51,6 +52,8 @@ def test_a_static_module_shares_its_state(dump):
     assert len(dump("parse")) == 2
     assert static.state_dict().keys() == net.state_dict().keys()
     assert static.count_heads() == 1
+    assert_same(copy.deepcopy(static).train()(X), net(X) * 2)
+    assert not net.training
     assert "def forward(self, x):" in static.code
 
 
@@ -73,6 +76,9 @@ def test_a_replaced_weight_or_layer_is_seen():
     assert_same(static(X), net(X))
     net.heads[0].bias = af.tensor([1.0, 2.0])
     assert_same(static(X), net(X))
+    for bias in 1.0, 2.0:
+        net.heads[0].bias = bias
+        assert_same(static(X), net(X))
     net.heads[0] = nn.Linear(5, 3)
     assert_same(static(X), net(X))
 

@@ -31,7 +31,10 @@ class Call(NamedTuple):
 
     def bind(self) -> inspect.BoundArguments:
         signature = inspect.signature(self.function, follow_wrapped=False)
-        return signature.bind(*self.args, **self.kwargs)
+        try:
+            return signature.bind(*self.args, **self.kwargs)
+        except TypeError as error:
+            raise TypeError(f"{short_name(self.function)}(): {error}") from None
 
 
 def resolve(target: object, /, *args: Any, **kwargs: Any) -> Call | None:

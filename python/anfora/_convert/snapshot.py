@@ -233,12 +233,15 @@ class Snapshot:
         if type(value).__dictoffset__:
             self._attributes.append(_Attributes(found, vars(value), dict(vars(value))))
         for base in type(value).__mro__:
-            for name, member in vars(base).items() if "__slots__" in vars(base) else ():
-                if isinstance(member, MemberDescriptorType) and not _is_foreign(base):
-                    read = functools.partial(getattr, value, name, UNSET)
-                    self._watch(f"{path}.{name}", read, value)
+            self._visit_base(found, base)
 
-
-def _is_foreign(kind: type) -> bool:
-    """A library's class, whose slots may hold its caches."""
-    return is_library(kind.__module__) and not issubclass(kind, Module)
+    def _visit_base(self, found: Found, base: type) -> None:
+        """What one of an object's classes adds to it. A library's slots may be its caches."""
+        members, is_module = vars(base), issubclass(base, Module)
+        if is_module and isinstance(members.get("forward"), FunctionType):
+            self._names |= _names_in(members["forward"].__code__)[0]  # our layers are not followed
+        if "__slots__" in members and (is_module or not is_library(base.__module__)):
+            for name, member in members.items():
+                if isinstance(member, MemberDescriptorType):
+                    read = functools.partial(getattr, found.value, name, UNSET)
+                    self._watch(f"{found.path}.{name}", read, found.value)

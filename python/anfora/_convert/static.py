@@ -126,6 +126,9 @@ class StaticModule(Module):
     def code(self) -> str:
         return self.forward.code
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return StaticModule, (self.__wrapped__, self.forward._input_spec)
+
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "__wrapped__"), name)
 
