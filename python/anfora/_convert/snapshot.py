@@ -230,7 +230,7 @@ class Snapshot:
             self._checks.append((path, lambda: False))  # nothing tells how far it has come
 
         self._reach(type(value), type(value).__name__, value)
-        if type(value).__dictoffset__:
+        if isinstance(getattr(value, "__dict__", None), dict):
             self._attributes.append(_Attributes(found, vars(value), dict(vars(value))))
         for base in type(value).__mro__:
             self._visit_base(found, base)
