@@ -382,9 +382,9 @@ anf_node_set_name (AnfNode *node, const char *name)
   g_autofree char *lower_case = NULL;
 
   if (name == NULL && node->kind == ANF_NODE_CNODE)
-    name = lower_case =
+    lower_case =
         g_ascii_strdown (anf_node_op (node) != NULL ? anf_node_op (node)->name : "call", -1);
-  node->name = anf_module_intern (node->graph->module, name);
+  node->name = anf_module_intern (node->graph->module, name != NULL ? name : lower_case);
 }
 
 void

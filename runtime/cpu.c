@@ -20,7 +20,7 @@ is_conv (const AnfOp *op)
 static AnfWeights
 describe_weights (const AnfCall *call)
 {
-  const gint64 *dims = anf_call_type (call, 1)->dims;
+  const gint64 *dims = call->args[1].type.dims;
   const float *data = floats (call, 1);
 
   if (is_conv (call->op))

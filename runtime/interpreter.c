@@ -33,12 +33,13 @@ define (Slot *slots, const AnfNode *node, GPtrArray *items)
     g_ptr_array_unref (items);
 }
 
+/* NULL for an argument that is left out. */
 static AnfTensor *
 read_arg (const Slot *slots, const AnfNode *node, guint arg, guint item)
 {
-  return anf_node_arg (node, arg) != NULL
-             ? slots[anf_node_arg (node, arg)->index].items->pdata[item]
-             : NULL;
+  const GPtrArray *items = slots[anf_node_input (node, arg + 1)->index].items;
+
+  return items != NULL ? items->pdata[item] : NULL;
 }
 
 static GPtrArray *

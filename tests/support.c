@@ -20,6 +20,15 @@ test_random_tensor (AnfDType dtype, guint rank, const gint64 *dims, double low, 
   return tensor;
 }
 
+char *
+test_read (const char *path)
+{
+  char *text = NULL;
+
+  g_assert_true (g_file_get_contents (path, &text, NULL, NULL));
+  return text;
+}
+
 AnfModule *
 test_parse (const char *text)
 {

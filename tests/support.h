@@ -3,6 +3,8 @@
 
 #include "ir/graph.h"
 
+char *test_read (const char *path);
+
 /* A constant stored in file "seeded" is drawn from -1 to 1, and one in "positive" from 0.5 to 1.5.
  */
 AnfModule *test_parse (const char *text);

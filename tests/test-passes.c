@@ -63,9 +63,8 @@ check_expectations (const AnfModule *module, char **lines)
 static void
 test_file (gconstpointer path)
 {
-  g_autofree char *text = NULL;
-  g_autoptr (AnfModule) module =
-      g_file_get_contents (path, &text, NULL, NULL) ? test_parse (text) : NULL;
+  g_autofree char *text = test_read (path);
+  g_autoptr (AnfModule) module = test_parse (text);
   g_auto (GStrv) lines = g_strsplit (text, "\n", -1);
   g_autoptr (GPtrArray) inputs = test_inputs (module);
   g_autoptr (GPtrArray) before = test_interpret (module, inputs);

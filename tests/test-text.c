@@ -100,20 +100,11 @@ test_diagnostic (gconstpointer data)
     g_assert_cmpstr (error->message, ==, diagnostic->message);
 }
 
-static char *
-read_fixture (const char *name)
-{
-  char *text = NULL;
-
-  g_assert_true (g_file_get_contents (g_test_get_filename (G_TEST_DIST, "fixtures", name, NULL),
-                                      &text, NULL, NULL));
-  return text;
-}
-
 static void
 test_every_construct_prints_back (void)
 {
-  g_autofree char *text = read_fixture ("every-construct.ir");
+  g_autofree char *text =
+      test_read (g_test_get_filename (G_TEST_DIST, "fixtures", "every-construct.ir", NULL));
   g_autoptr (AnfModule) module = test_parse (text);
   g_autofree char *printed = test_print (module);
 
@@ -142,7 +133,7 @@ static void
 test_damage_is_an_error_or_harmless (gconstpointer fixture)
 {
   static const char replacements[] = "%@(){}[],:=\"\\#-?09xN \n";
-  g_autofree char *text = read_fixture (fixture);
+  g_autofree char *text = test_read (g_test_get_filename (G_TEST_DIST, "fixtures", fixture, NULL));
   gsize length = strlen (text);
 
   for (gsize i = 0; i < length; i++)

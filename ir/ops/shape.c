@@ -142,24 +142,34 @@ infer_reshape (const AnfCall *call, AnfTensorType *result, GError **error)
 }
 
 static gboolean
+read_squeezed_axes (const AnfCall *call, guint *axes, GError **error)
+{
+  const AnfTensorType *x = &call->args[0].type;
+
+  if (anf_call_value (call, 1) != NULL)
+    return anf_rule_axis_set (anf_call_value (call, 1), x->rank, axes, error);
+  *axes = 0;
+  for (guint axis = 0; axis < x->rank; axis++)
+    *axes |= (guint) (x->dims[axis] == 1) << axis;
+  return anf_tensor_type_is_static (x)
+         || anf_fail (error, ANF_ERROR_UNSUPPORTED,
+                      "the rank would depend on the input; give the axes");
+}
+
+static gboolean
 infer_squeeze (const AnfCall *call, AnfTensorType *result, GError **error)
 {
-  const AnfTensorType *x = anf_call_type (call, 0);
-  guint n_listed, axes = 0;
+  const AnfTensorType *x = &call->args[0].type;
+  guint n_listed, axes;
 
-  if (anf_call_type (call, 1) == NULL)
+  if (anf_call_type (call, 1) != NULL)
     {
-      if (!anf_tensor_type_is_static (x))
-        return anf_fail (error, ANF_ERROR_UNSUPPORTED,
-                         "the rank would depend on the input; give the axes");
-      for (guint axis = 0; axis < x->rank; axis++)
-        axes |= (guint) (x->dims[axis] == 1) << axis;
+      if (!anf_rule_index_vector (call, 1, &n_listed, error))
+        return FALSE;
+      if (anf_call_value (call, 1) == NULL)
+        return anf_rule_unknown_dims (x->dtype, (gint64) x->rank - n_listed, result, error);
     }
-  else if (!anf_rule_index_vector (call, 1, &n_listed, error))
-    return FALSE;
-  else if (anf_call_value (call, 1) == NULL)
-    return anf_rule_unknown_dims (x->dtype, (gint64) x->rank - n_listed, result, error);
-  else if (!anf_rule_axis_set (anf_call_value (call, 1), x->rank, &axes, error))
+  if (!read_squeezed_axes (call, &axes, error))
     return FALSE;
 
   result->dtype = x->dtype;
