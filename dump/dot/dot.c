@@ -158,6 +158,9 @@ style_arrow (Painter *painter, const AnfArrow *arrow, Agedge_t *edge)
     case ANF_ARROW_INPUT:
       g_string_printf (painter->text, "%u:n", arrow->input);
       anf_canvas_set (edge, "headport", painter->text->str);
+      /* The flow from box to box stays straight, and the small shapes make way. */
+      if (arrow->tail->kind == ANF_SHAPE_CNODE && arrow->span == 1)
+        anf_canvas_set (edge, "weight", "4");
       if (arrow->input == 0)
         anf_canvas_set (edge, "style", "dashed");
       break;

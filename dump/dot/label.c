@@ -86,12 +86,15 @@ append_attributes (const AnfAttrs *attrs, GString *out)
 static void
 append_cnode_details (const AnfShape *shape, GString *out)
 {
-  g_autoptr (GString) placement = g_string_new (NULL);
+  g_autoptr (GString) text = g_string_new (NULL);
 
-  append_type (shape->node, "<br/>", out);
+  /* Input 0 says this too, but it stands beside the box before. */
+  anf_node_append_reference (anf_node_input (shape->node, 0), text);
+  flush (text, "<br/><b>", "</b>", out);
+  append_type (shape->node, " ", out);
   append_attributes (shape->node->attrs, out);
-  anf_text_append_placement (shape->node, placement);
-  flush (placement, "<br/>" DETAIL, "</font>", out);
+  anf_text_append_placement (shape->node, text);
+  flush (text, "<br/>" DETAIL, "</font>", out);
   if (anf_shape_has_failed (shape))
     g_string_append (out, "<br/><font color=\"red\"><b>failed</b></font>");
 }
@@ -137,10 +140,13 @@ append_parameter_list (const AnfGraph *graph, GString *out)
   g_string_append (out, "</table>");
 }
 
-static gboolean
-has_long_name (const AnfNode *node)
+/* For shapes that crowd into one row above their user. */
+static void
+append_narrow_title (const AnfNode *node, GString *out)
 {
-  return node->name != NULL && strlen (node->name) > SHORT_NAME_BYTES;
+  gboolean is_long = node->name != NULL && strlen (node->name) > SHORT_NAME_BYTES;
+
+  append_title (node, is_long ? "<br/>" : " ", out);
 }
 
 static gboolean
@@ -154,7 +160,7 @@ append_constant (const AnfNode *node, GString *out)
 {
   g_autoptr (GString) value = g_string_new (NULL);
 
-  append_title (node, " ", out);
+  append_narrow_title (node, out);
   append_type (node, "<br/>", out);
   if (has_short_value (node))
     anf_text_append_value (node, value);
@@ -185,8 +191,8 @@ anf_label_shape (const AnfShape *shape, GString *out)
     case ANF_SHAPE_CONTINUATION:
       append_box (shape, out);
       break;
-    case ANF_SHAPE_PARAMETER: /* a hexagon is much wider than its text */
-      append_title (shape->node, has_long_name (shape->node) ? "<br/>" : " ", out);
+    case ANF_SHAPE_PARAMETER:
+      append_narrow_title (shape->node, out);
       break;
     case ANF_SHAPE_CONSTANT:
       append_constant (shape->node, out);
