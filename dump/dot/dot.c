@@ -63,12 +63,14 @@ paint_sheet (Painter *painter, const AnfModule *module, const AnfSketch *sketch)
 {
   Agraph_t *canvas = painter->canvas;
 
-  /* 340 inches are just under Cairo's largest bitmap. Past that, dot would shrink it with a
-   * warning. */
   anf_canvas_set_defaults (canvas, AGRAPH,
-                           ANF_PAIRS ("compound", "true", "size", "340,340", "pad", "0.15",
-                                      "nodesep", "0.15", "ranksep", "0.4", "fontname", FONT,
-                                      "fontsize", "12", "labelloc", "t", "labeljust", "l"));
+                           ANF_PAIRS ("compound", "true", "pad", "0.15", "nodesep", "0.15",
+                                      "ranksep", "0.4", "fontname", FONT, "fontsize", "12",
+                                      "labelloc", "t", "labeljust", "l"));
+  /* In inches, just under Cairo's largest bitmap. dot would shrink a larger one with a warning. */
+  anf_canvas_set_defaults (canvas, AGRAPH, ANF_PAIRS ("size", "340,340"));
+  /* The same rows, without the default ranker's quadratic time. */
+  anf_canvas_set_defaults (canvas, AGRAPH, ANF_PAIRS ("newrank", "true"));
   anf_canvas_set_defaults (canvas, AGNODE,
                            ANF_PAIRS ("shape", "box", "style", "filled", "width", "0", "height",
                                       "0", "margin", "0.08,0.04", "fontname", FONT, "fontsize",
