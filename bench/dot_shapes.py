@@ -21,10 +21,16 @@ class Module:
         self.lines.append(f"graph @{name}({declared}) {{")
         return parameters
 
-    def apply(self, applied: str, *args: str) -> str:
+    def constant(self, name: str) -> str:
+        node = next(self.ids)
+        self.lines.append(f'  const {node}({name}) : {TYPE} = file "{name}.npy"')
+        return node
+
+    def apply(self, applied: str, *args: str, attributes: str = "") -> str:
         node = next(self.ids)
         source = f'at "model.py":{len(self.lines)} "y = layer(x)"'
-        self.lines.append(f"  {node} = {applied}({', '.join(args)}) : {TYPE} {source}")
+        call = f"{applied}({', '.join(args)}) {attributes}"
+        self.lines.append(f"  {node} = {call} : {TYPE} {source}")
         return node
 
     def end(self, *results: str) -> str:
@@ -50,6 +56,22 @@ def training(size: int) -> str:
     for k, inputs in sorted(sources.items()):
         values[k] = module.apply(ops.get(labels[k], "Mul"), *(values[i] for i in inputs))
     return module.end(*(values[k] for k, label in enumerate(labels) if label == "dw"))
+
+
+def residual(size: int) -> str:
+    """As from an ONNX file: attributes, and many constants with long names."""
+    module = Module()
+    [x] = module.graph("main")
+    window = "{dilations: [1, 1], kernel_shape: [3, 3], pads: [1, 1, 1, 1], strides: [1, 1]}"
+    for k in range(size // 4):
+        block = f"backbone.layer{k}"
+        y = module.apply("Conv", x, module.constant(f"{block}.conv.weight"), attributes=window)
+        names = ("weight", "bias", "running_mean", "running_var")
+        y = module.apply(
+            "BatchNormalization", y, *(module.constant(f"{block}.bn.{n}") for n in names)
+        )
+        x = module.apply("Relu", module.apply("Add", y, x))
+    return module.end(x)
 
 
 def chain(size: int) -> str:
@@ -154,6 +176,7 @@ def recursive(size: int) -> str:
 # Each with the size that the benchmark draws it at.
 SHAPES: dict[Callable[[int], str], int] = {
     training: 1000,
+    residual: 1000,
     chain: 1000,
     shared_value: 1000,
     shared_parameter: 1000,
