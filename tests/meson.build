@@ -27,3 +27,5 @@ if not get_option('wheel')
   )
   test('api', program, kwargs: test_options)
 endif
+
+executable('ir-to-dot', 'ir-to-dot.c', dependencies: engine_dep)
