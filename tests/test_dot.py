@@ -104,7 +104,7 @@ def inputs_of(text):
     """What Drawing.inputs() must find."""
     return sorted(
         (node, k, value)
-        for node, applied, args in re.findall(r"(%\w+)(?:\(.*?\))? = (@?\w+)\((.*?)\)", text)
+        for node, applied, args in re.findall(r"(%[\w.]+)(?:\(.*?\))? = (@?[\w.]+)\((.*?)\)", text)
         for k, value in enumerate([applied, *args.split(", ")])
         if value not in ("", "none")
     )
@@ -245,7 +245,7 @@ def test_columns_run_from_left_to_right():
 
 
 def test_every_process_writes_the_same_text():
-    assert len({draw(dot_shapes.nested_ifs(30)) for _ in range(3)}) == 1
+    assert len({draw(dot_shapes.nested_ifs(30)) for _ in range(10)}) == 1
 
 
 def test_failed_and_unfinished_graphs():

@@ -3,42 +3,54 @@
 static GMutex cgraph_lock;
 
 /* cgraph's own ids are the addresses of names, and it prints subgraphs in the order of their ids.
- * Ours are places in a list of names. No name is used twice, so looking one up finds nothing. */
-static long
-map_id (void *names, int kind, char *name, IDTYPE *id, int create)
+ * Ours are places in a list. */
+typedef struct
 {
+  Agraph_t *canvas;
+  GPtrArray *names; /* from agstrdup(), since cgraph reads a header in front of each */
+} Ids;
+
+static void *
+open_ids (Agraph_t *canvas, Agdisc_t *discipline)
+{
+  return g_memdup2 (&(Ids){ canvas, g_ptr_array_new () }, sizeof (Ids));
+}
+
+static void
+close_ids (void *state)
+{
+  Ids *ids = state;
+
+  g_ptr_array_unref (ids->names);
+  g_free (ids);
+}
+
+/* No name is used twice, so looking one up finds nothing. */
+static long
+map_id (void *state, int kind, char *name, IDTYPE *id, int create)
+{
+  Ids *ids = state;
+
   if (!create)
     return FALSE;
-  *id = ((GPtrArray *) names)->len;
-  g_ptr_array_add (names, g_strdup (name));
+  *id = ids->names->len;
+  g_ptr_array_add (ids->names, name != NULL ? agstrdup (ids->canvas, name) : NULL);
   return TRUE;
 }
 
 static char *
-print_id (void *names, int kind, IDTYPE id)
+print_id (void *state, int kind, IDTYPE id)
 {
-  return ((GPtrArray *) names)->pdata[id];
-}
-
-static void *
-open_ids (Agraph_t *graph, Agdisc_t *discipline)
-{
-  return g_ptr_array_new_with_free_func (g_free);
+  return ((Ids *) state)->names->pdata[id];
 }
 
 static void
-close_ids (void *names)
-{
-  g_ptr_array_unref (names);
-}
-
-static void
-ignore_freed_id (void *names, int kind, IDTYPE id)
+ignore_freed_id (void *state, int kind, IDTYPE id)
 {
 }
 
 static void
-ignore_new_object (void *names, int kind, void *object)
+ignore_new_object (void *state, int kind, void *object)
 {
 }
 
