@@ -1,4 +1,4 @@
-"""Time ResNet-18 beside ONNX Runtime: scripts/bench resnet18
+"""Time ResNet-18 beside ONNX Runtime: scripts/bench resnet18_speed
 
 The two take turns. In each round, each warms up and gives the median of its runs; the figure is
 the ratio of the medians over all rounds. Every round's output is checked.
