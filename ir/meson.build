@@ -3,3 +3,4 @@ engine_sources += files(
   'ops/control.c', 'ops/elementwise.c', 'ops/linear.c', 'ops/normalization.c', 'ops/reduction.c',
   'ops/rules.c', 'ops/shape.c', 'ops/window.c',
 )
+engine_sources += files('path.c', 'pattern.c', 'pattern-parse.c')
