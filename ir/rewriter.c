@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "ir/build.h"
 #include "ir/infer.h"
+#include "ir/pattern.h"
 
 /* Rules that fire this often for each node are undoing each other's work. */
 #define MOST_REWRITES_PER_NODE 100
@@ -18,6 +19,7 @@ struct _AnfRewriter
   /* The step under way. */
   const char *rule;
   AnfNode *root;
+  const AnfMatch *match; /* of the rule's pattern */
   gboolean root_changed;
   GPtrArray *absorbed;
   GPtrArray *added;
@@ -133,6 +135,10 @@ anf_rewriter_decline (AnfRewriter *rewriter, const char *format, ...)
       g_hash_table_insert (rewriter->remarks, rewriter->root, remarks);
     }
   remark.text = anf_module_intern (rewriter->module, text);
+  /* A pattern may fit in several ways that fail for one reason. */
+  for (guint i = 0; i < remarks->len; i++)
+    if (g_str_equal (g_array_index (remarks, AnfRemark, i).text, text))
+      return NULL;
   g_array_append_val (remarks, remark);
   return NULL;
 }
@@ -408,32 +414,102 @@ anf_rewriter_remove_unused_graphs (AnfRewriter *rewriter, GError **error)
   return TRUE;
 }
 
-/* Returns the rule that fired, if any. */
+AnfNode *
+anf_rewriter_get (AnfRewriter *rewriter, const char *variable)
+{
+  return anf_match_get (rewriter->match, variable);
+}
+
+/* Absorbs node @i of @match if it is marked, and first the marked nodes that read it. */
+static gboolean
+absorb_marked (AnfRewriter *rewriter, const AnfMatch *match, guint i)
+{
+  if (!match->is_private[i] || g_ptr_array_find (rewriter->absorbed, match->nodes[i], NULL))
+    return TRUE;
+  for (guint reader = 0; reader < match->n_nodes; reader++)
+    for (guint k = 1; k < match->nodes[reader]->n_inputs; k++)
+      if (anf_node_input (match->nodes[reader], k) == match->nodes[i]
+          && !absorb_marked (rewriter, match, reader))
+        return FALSE;
+  return anf_rewriter_absorb (rewriter, match->nodes[i]);
+}
+
+typedef struct
+{
+  AnfRewriter *rewriter;
+  const AnfRule *rule;
+  AnfNode *root;
+} Attempt;
+
+/* @match is NULL for a rule without a pattern. Returns whether the rule fired. */
+static gboolean
+attempt_rule (const AnfMatch *match, gpointer data)
+{
+  const Attempt *attempt = data;
+  AnfRewriter *rewriter = attempt->rewriter;
+  AnfNode *replacement;
+
+  anf_rewriter_begin (rewriter, attempt->rule->name, attempt->root);
+  for (guint i = 0; match != NULL && i < match->n_nodes; i++)
+    if (!absorb_marked (rewriter, match, i))
+      return FALSE;
+  rewriter->match = match;
+  replacement = attempt->rule->apply (rewriter, attempt->root);
+  rewriter->match = NULL;
+  if (replacement != NULL)
+    anf_rewriter_replace (rewriter, attempt->rule->kind, replacement);
+  return replacement != NULL;
+}
+
+static gboolean
+is_float_tensor (const AnfNode *node)
+{
+  return node->type != NULL && node->type->n_items == 1
+         && anf_dtype_is_float (anf_node_tensor_type (node)->dtype);
+}
+
+/* @patterns has an entry for each rule. Returns the rule that fired, if any. */
 static const AnfRule *
-try_rules (AnfRewriter *rewriter, const AnfRule *rules, guint n_rules, AnfNode *node)
+try_rules (AnfRewriter *rewriter, const AnfRule *rules, GPtrArray *patterns, AnfNode *node)
 {
   g_hash_table_remove (rewriter->remarks, node);
-  for (const AnfRule *rule = rules; rule < rules + n_rules; rule++)
+  for (guint i = 0; i < patterns->len; i++)
     {
-      AnfNode *replacement;
+      Attempt attempt = { rewriter, &rules[i], node };
 
-      if (rule->root != NULL && rule->root != anf_node_op (node))
+      if ((rules[i].root != NULL && rules[i].root != anf_node_op (node))
+          || (rules[i].reassociates && !is_float_tensor (node)))
         continue;
-      anf_rewriter_begin (rewriter, rule->name, node);
-      replacement = rule->apply (rewriter, node);
-      if (replacement != NULL)
-        {
-          anf_rewriter_replace (rewriter, rule->kind, replacement);
-          return rule;
-        }
+      if (patterns->pdata[i] == NULL
+              ? attempt_rule (NULL, &attempt)
+              : anf_pattern_search (patterns->pdata[i], node, attempt_rule, &attempt, NULL)
+                    == ANF_MATCH_FOUND)
+        return &rules[i];
     }
   return NULL;
+}
+
+static GPtrArray *
+parse_patterns (const AnfRule *rules, guint n_rules)
+{
+  GPtrArray *patterns = g_ptr_array_new_with_free_func ((GDestroyNotify) anf_pattern_free);
+  GError *error = NULL;
+
+  for (const AnfRule *rule = rules; rule < rules + n_rules; rule++)
+    {
+      g_ptr_array_add (patterns,
+                       rule->pattern != NULL ? anf_pattern_parse (rule->pattern, &error) : NULL);
+      if (error != NULL)
+        g_error ("rule %s: %s", rule->name, error->message);
+    }
+  return patterns;
 }
 
 gboolean
 anf_rewriter_run_rules (AnfRewriter *rewriter, const AnfRule *rules, guint n_rules, GError **error)
 {
   g_autoptr (GPtrArray) round = anf_module_list_nodes (rewriter->module);
+  g_autoptr (GPtrArray) patterns = parse_patterns (rules, n_rules);
   guint64 budget = (guint64) round->len * MOST_REWRITES_PER_NODE;
 
   while (round->len > 0)
@@ -449,7 +525,7 @@ anf_rewriter_run_rules (AnfRewriter *rewriter, const AnfRule *rules, guint n_rul
 
           if (node->graph == NULL || node->kind != ANF_NODE_CNODE || !g_hash_table_add (seen, node))
             continue;
-          fired = try_rules (rewriter, rules, n_rules, node);
+          fired = try_rules (rewriter, rules, patterns, node);
           budget -= fired != NULL;
         }
       rewriter->touched = NULL;

@@ -25,7 +25,17 @@ typedef struct
 
   /* Returns what replaces @root, or NULL to leave it. The step is begun and ended for it. */
   AnfNode *(*apply) (AnfRewriter *rewriter, AnfNode *root);
+
+  /* If there is one, @apply is tried on each way in which it fits the root, with the nodes that it
+   * marks with ! absorbed. See ir/pattern.h. */
+  const char *pattern;
+
+  /* The rule keeps only finite results, and only within rounding. It is tried on floats alone. */
+  gboolean reassociates;
 } AnfRule;
+
+/* What a variable of the rule's pattern stands for, or NULL if its alternative was not taken. */
+AnfNode *anf_rewriter_get (AnfRewriter *rewriter, const char *variable);
 
 /* Applies @rules, the earlier first, until none fires. */
 gboolean anf_rewriter_run_rules (AnfRewriter *rewriter, const AnfRule *rules, guint n_rules,
