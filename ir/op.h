@@ -103,6 +103,11 @@ gboolean anf_call_infer (const AnfCall *call, AnfTensorType *result, GError **er
 /* Computes @call, whose values are all known, with the reference kernel. */
 AnfTensor *anf_call_evaluate (const AnfCall *call, GError **error);
 
+/* What an elementwise op's scalar functions take after its arguments: its numeric attributes in
+ * the order of its row, or Gelu's "approximate" as 0 or 1. Returns their count. With the arguments
+ * they are at most ANF_MAX_SCALAR_OPERANDS. */
+guint anf_call_parameters (const AnfCall *call, double *parameters);
+
 /* @tensor may be NULL, for an argument that is left out. */
 static inline AnfOperand
 anf_operand_of (const AnfTensor *tensor)

@@ -19,6 +19,19 @@ for name in [name for name in os.environ if "SAVE_GRAPHS" in name]:
     del os.environ[name]
 
 
+def pytest_addoption(parser):
+    parser.addoption("--peers", action="store_true", help="also run the tests marked 'peers'")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "peers: a slow comparison with other tools; needs --peers")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("peers") and not item.config.getoption("--peers"):
+        pytest.skip("needs --peers")
+
+
 class Command:
     """Calling it runs the program, checks the exit status, and returns the finished process."""
 

@@ -27,10 +27,40 @@ eval_batch_normalization (const AnfCall *call, AnfTensor *result, GError **error
 }
 
 static gboolean
-read_softmax_axis (const AnfCall *call, guint *axis, GError **error)
+broadcasts_to (const AnfTensorType *type, const AnfTensorType *whole)
 {
-  return anf_rule_axis (anf_attrs_get_integer (call->attrs, "axis", -1), call->args[0].type.rank,
-                        axis, error);
+  gboolean fits = type->rank <= whole->rank;
+
+  for (guint back = 1; fits && back <= type->rank; back++)
+    fits = type->dims[type->rank - back] == 1
+           || anf_dims_may_agree (type->dims[type->rank - back], whole->dims[whole->rank - back]);
+  return fits;
+}
+
+static gboolean
+infer_layer_normalization (const AnfCall *call, AnfTensorType *result, GError **error)
+{
+  guint axis;
+
+  *result = call->args[0].type;
+  for (guint i = 1; i < call->n_args; i++)
+    if (anf_call_type (call, i) != NULL && !broadcasts_to (&call->args[i].type, result))
+      return anf_fail (error, ANF_ERROR_TYPE, "input %u does not broadcast to the shape of input 1",
+                       i + 1);
+  return anf_rule_same_float (call, error) && anf_rule_axis_attr (call, -1, &axis, error);
+}
+
+static gboolean
+eval_layer_normalization (const AnfCall *call, AnfTensor *result, GError **error)
+{
+  guint axis;
+
+  if (!anf_rule_axis_attr (call, -1, &axis, error))
+    return FALSE;
+  anf_reference_layer_norm (
+      anf_call_value (call, 0), axis, anf_call_value (call, 1), anf_call_value (call, 2),
+      anf_attrs_get_real (call->attrs, "epsilon", ANF_DEFAULT_EPSILON), result);
+  return TRUE;
 }
 
 static gboolean
@@ -39,7 +69,7 @@ infer_softmax (const AnfCall *call, AnfTensorType *result, GError **error)
   guint axis;
 
   *result = call->args[0].type;
-  return anf_rule_same_float (call, error) && read_softmax_axis (call, &axis, error);
+  return anf_rule_same_float (call, error) && anf_rule_axis_attr (call, -1, &axis, error);
 }
 
 static gboolean
@@ -47,7 +77,7 @@ eval_softmax (const AnfCall *call, AnfTensor *result, GError **error)
 {
   guint axis;
 
-  if (!read_softmax_axis (call, &axis, error))
+  if (!anf_rule_axis_attr (call, -1, &axis, error))
     return FALSE;
   anf_reference_softmax (anf_call_value (call, 0), axis, result);
   return TRUE;
@@ -61,6 +91,16 @@ const AnfOp anf_op_batch_normalization = {
   .attrs = ANF_ATTRS ({ "epsilon", ANF_ATTR_REAL }),
   .infer = infer_batch_normalization,
   .eval = eval_batch_normalization,
+};
+
+const AnfOp anf_op_layer_normalization = {
+  .name = "LayerNormalization",
+  .family = ANF_FAMILY_NORMALIZATION,
+  .min_args = 2,
+  .max_args = 3,
+  .attrs = ANF_ATTRS ({ "axis", ANF_ATTR_INTEGER }, { "epsilon", ANF_ATTR_REAL }),
+  .infer = infer_layer_normalization,
+  .eval = eval_layer_normalization,
 };
 
 const AnfOp anf_op_softmax = {

@@ -24,6 +24,49 @@ anf_rule_same_float (const AnfCall *call, GError **error)
 }
 
 gboolean
+anf_rule_number (const AnfCall *call, GError **error)
+{
+  return call->args[0].type.dtype != ANF_DTYPE_BOOL
+         || anf_fail (error, ANF_ERROR_TYPE, "%s takes numbers, not bool; cast its input first",
+                      call->op->name);
+}
+
+gboolean
+anf_rule_indices (const AnfCall *call, guint i, GError **error)
+{
+  AnfDType dtype = call->args[i].type.dtype;
+
+  return dtype == ANF_DTYPE_INT64 || dtype == ANF_DTYPE_INT32
+         || anf_fail (error, ANF_ERROR_TYPE, "input %u must be i64 or i32, not %s; cast it first",
+                      i + 1, anf_dtype_name (dtype));
+}
+
+gboolean
+anf_rule_single (const AnfCall *call, guint i, AnfDType dtype, GError **error)
+{
+  const AnfTensorType *type = anf_call_type (call, i);
+
+  return type == NULL
+         || (type->dtype == dtype && anf_dims_may_agree (anf_tensor_type_n_elements (type), 1))
+         || anf_fail (error, ANF_ERROR_TYPE, "input %u must be a single %s", i + 1,
+                      anf_dtype_name (dtype));
+}
+
+gboolean
+anf_rule_choice (const AnfCall *call, const char *name, const char *const *choices, guint *choice,
+                 GError **error)
+{
+  const char *value = anf_attrs_get_string (call->attrs, name, choices[0]);
+  g_autofree char *known = NULL;
+
+  for (*choice = 0; choices[*choice] != NULL; ++*choice)
+    if (g_str_equal (choices[*choice], value))
+      return TRUE;
+  known = g_strjoinv (", ", (char **) choices);
+  return anf_fail (error, ANF_ERROR_INVALID, "'%s' must be one of %s", name, known);
+}
+
+gboolean
 anf_rule_vector (const AnfCall *call, guint i, gint64 length, const char *what, GError **error)
 {
   const AnfTensorType *type = anf_call_type (call, i);
@@ -68,6 +111,13 @@ anf_rule_axis (gint64 value, guint rank, guint *axis, GError **error)
                      value, rank);
   *axis = value < 0 ? value + rank : value;
   return TRUE;
+}
+
+gboolean
+anf_rule_axis_attr (const AnfCall *call, gint64 fallback, guint *axis, GError **error)
+{
+  return anf_rule_axis (anf_attrs_get_integer (call->attrs, "axis", fallback),
+                        call->args[0].type.rank, axis, error);
 }
 
 gboolean

@@ -12,6 +12,19 @@ gboolean anf_rule_same_dtype (const AnfCall *call, guint first, GError **error);
 /* The same from argument 0 on, and that it is a float. */
 gboolean anf_rule_same_float (const AnfCall *call, GError **error);
 
+/* Checks that argument 0 is not bool. */
+gboolean anf_rule_number (const AnfCall *call, GError **error);
+
+/* Checks that argument @i is i32 or i64. */
+gboolean anf_rule_indices (const AnfCall *call, guint i, GError **error);
+
+/* Checks that argument @i, if present, is one element of @dtype. */
+gboolean anf_rule_single (const AnfCall *call, guint i, AnfDType dtype, GError **error);
+
+/* Which of @choices, which end in NULL, the attribute @name is. The first is the default. */
+gboolean anf_rule_choice (const AnfCall *call, const char *name, const char *const *choices,
+                          guint *choice, GError **error);
+
 /* Checks that argument @i, if present, is a vector of @length elements, one for each @what. */
 gboolean anf_rule_vector (const AnfCall *call, guint i, gint64 length, const char *what,
                           GError **error);
@@ -21,6 +34,9 @@ gboolean anf_rule_broadcast (AnfTensorType *result, guint rank, const gint64 *di
 
 /* Resolves an axis, which counts from the end if it is negative. */
 gboolean anf_rule_axis (gint64 value, guint rank, guint *axis, GError **error);
+
+/* The same for the attribute "axis", of argument 0. */
+gboolean anf_rule_axis_attr (const AnfCall *call, gint64 fallback, guint *axis, GError **error);
 
 /* The length of argument @i, an i64 vector with an element for each of some axes. */
 gboolean anf_rule_index_vector (const AnfCall *call, guint i, guint *length, GError **error);

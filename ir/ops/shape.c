@@ -245,19 +245,12 @@ eval_transpose (const AnfCall *call, AnfTensor *result, GError **error)
 }
 
 static gboolean
-read_concat_axis (const AnfCall *call, guint *axis, GError **error)
-{
-  return anf_rule_axis (anf_attrs_get_integer (call->attrs, "axis", 0), call->args[0].type.rank,
-                        axis, error);
-}
-
-static gboolean
 infer_concat (const AnfCall *call, AnfTensorType *result, GError **error)
 {
   guint axis;
 
   *result = call->args[0].type;
-  if (!anf_rule_same_dtype (call, 0, error) || !read_concat_axis (call, &axis, error))
+  if (!anf_rule_same_dtype (call, 0, error) || !anf_rule_axis_attr (call, 0, &axis, error))
     return FALSE;
   for (guint i = 1; i < call->n_args; i++)
     {
@@ -288,7 +281,7 @@ eval_concat (const AnfCall *call, AnfTensor *result, GError **error)
   gint64 start = 0;
   guint axis;
 
-  if (!read_concat_axis (call, &axis, error))
+  if (!anf_rule_axis_attr (call, 0, &axis, error))
     return FALSE;
   for (guint i = 0; i < call->n_args; i++)
     {

@@ -46,33 +46,76 @@ read_kernel (const AnfCall *call, guint n_axes, gint64 *kernel, GError **error)
   return TRUE;
 }
 
-/* Works out the padding and the output size. */
 static gboolean
-finish_axis (const AnfCall *call, AnfWindowAxis *axis, GError **error)
+is_transposed (const AnfCall *call)
 {
-  const char *auto_pad = anf_attrs_get_string (call->attrs, "auto_pad", "NOTSET");
+  return call->op == &anf_op_conv_transpose || call->op == &anf_op_fused_conv_transpose;
+}
+
+typedef enum
+{
+  PADS_LISTED,
+  PADS_SAME_UPPER,
+  PADS_SAME_LOWER,
+  PADS_NONE
+} AutoPad;
+
+static gboolean
+read_auto_pad (const AnfCall *call, guint *auto_pad, GError **error)
+{
+  static const char *const names[] = { "NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID", NULL };
+
+  return anf_rule_choice (call, "auto_pad", names, auto_pad, error);
+}
+
+static void
+split_padding (AnfWindowAxis *axis, gint64 total, AutoPad auto_pad)
+{
+  total = MAX (total, 0);
+  axis->pad_begin = (total + (auto_pad != PADS_SAME_UPPER)) / 2;
+  axis->pad_end = total - axis->pad_begin;
+}
+
+/* Works out the padding and the output size of axis @i of a transposed convolution. */
+static gboolean
+finish_transposed_axis (const AnfCall *call, AutoPad auto_pad, guint i, AnfWindowAxis *axis,
+                        GError **error)
+{
+  gint64 extra[ANF_WINDOW_AXES], stated[ANF_WINDOW_AXES], full;
+  gboolean is_stated = anf_attrs_find (call->attrs, "output_shape") != NULL;
+  guint n_axes = call->args[0].type.rank - 2;
+
+  if (!read_list (call, "output_padding", n_axes, 0, extra, error)
+      || !read_list (call, "output_shape", n_axes, 1, stated, error))
+    return FALSE;
+  axis->output = is_stated ? stated[i] : ANF_DIM_UNKNOWN;
+  if (axis->input < 0 || axis->kernel < 0)
+    return TRUE;
+  full = (axis->input - 1) * axis->stride + (axis->kernel - 1) * axis->dilation + 1 + extra[i];
+  if (is_stated || auto_pad == PADS_SAME_UPPER || auto_pad == PADS_SAME_LOWER)
+    {
+      axis->output = is_stated ? stated[i] : axis->input * axis->stride;
+      split_padding (axis, full - axis->output, auto_pad);
+    }
+  else
+    axis->output = full - axis->pad_begin - axis->pad_end;
+  return axis->output >= 0
+         || anf_fail (error, ANF_ERROR_TYPE, "the padding is more than the whole output");
+}
+
+/* The same for an axis of any other window. */
+static gboolean
+finish_axis (const AnfCall *call, AutoPad auto_pad, AnfWindowAxis *axis, GError **error)
+{
   gint64 span, room;
 
   axis->output = call->op == &anf_op_global_average_pool ? 1 : ANF_DIM_UNKNOWN;
   if (axis->input < 0 || axis->kernel < 0)
     return TRUE;
-  if (axis->kernel == 0)
-    return anf_fail (error, ANF_ERROR_TYPE, "the window is empty");
-
   span = (axis->kernel - 1) * axis->dilation + 1;
-  if (g_str_equal (auto_pad, "SAME_UPPER") || g_str_equal (auto_pad, "SAME_LOWER"))
-    {
-      gint64 padding =
-          MAX ((axis->input - 1) / axis->stride * axis->stride + span - axis->input, 0);
-
-      axis->pad_begin = (padding + g_str_equal (auto_pad, "SAME_LOWER")) / 2;
-      axis->pad_end = padding - axis->pad_begin;
-    }
-  else if (g_str_equal (auto_pad, "VALID"))
-    axis->pad_begin = axis->pad_end = 0;
-  else if (!g_str_equal (auto_pad, "NOTSET"))
-    return anf_fail (error, ANF_ERROR_INVALID,
-                     "'auto_pad' must be NOTSET, SAME_UPPER, SAME_LOWER or VALID");
+  if (auto_pad == PADS_SAME_UPPER || auto_pad == PADS_SAME_LOWER)
+    split_padding (axis, (axis->input - 1) / axis->stride * axis->stride + span - axis->input,
+                   auto_pad);
 
   room = axis->pad_begin + axis->input + axis->pad_end - span;
   if (anf_attrs_get_integer (call->attrs, "ceil_mode", 0) != 0)
@@ -87,20 +130,26 @@ finish_axis (const AnfCall *call, AnfWindowAxis *axis, GError **error)
   return TRUE;
 }
 
+static gint64
+per_group_times (gint64 dim, gint64 groups)
+{
+  return dim >= 0 || groups == 1 ? dim * groups : ANF_DIM_UNKNOWN;
+}
+
 static gboolean
 read_window (const AnfCall *call, AnfWindow *window, GError **error)
 {
   const AnfTensorType *x = anf_call_type (call, 0), *weights = anf_call_type (call, 1);
   gint64 kernel[ANF_WINDOW_AXES], strides[ANF_WINDOW_AXES], dilations[ANF_WINDOW_AXES],
       pads[2 * ANF_WINDOW_AXES];
-  guint n_axes = x->rank - 2;
+  guint n_axes = x->rank - 2, auto_pad;
 
   if (x->rank < 3 || n_axes > ANF_WINDOW_AXES)
     return anf_fail (error, ANF_ERROR_TYPE,
                      "input 1 must have a batch, channels and 1 to 3 more dimensions");
   if (weights != NULL && weights->rank != x->rank)
     return anf_fail (error, ANF_ERROR_TYPE, "the weights must have the input's rank");
-  if (!read_kernel (call, n_axes, kernel, error)
+  if (!read_auto_pad (call, &auto_pad, error) || !read_kernel (call, n_axes, kernel, error)
       || !read_list (call, "strides", n_axes, 1, strides, error)
       || !read_list (call, "dilations", n_axes, 1, dilations, error)
       || !read_list (call, "pads", 2 * n_axes, 0, pads, error))
@@ -112,6 +161,10 @@ read_window (const AnfCall *call, AnfWindow *window, GError **error)
     .out_channels = weights != NULL ? weights->dims[0] : x->dims[1],
     .groups = anf_attrs_get_integer (call->attrs, "group", 1),
   };
+  if (window->groups < 1 || window->groups > LARGEST_ATTRIBUTE)
+    return anf_fail (error, ANF_ERROR_TYPE, "'group' must be from 1 to %d", LARGEST_ATTRIBUTE);
+  if (is_transposed (call))
+    window->out_channels = per_group_times (call->args[1].type.dims[1], window->groups);
   for (guint i = 0; i < ANF_WINDOW_AXES; i++)
     window->axes[i] = (AnfWindowAxis){ 1, 1, 1, 1, 1, 0, 0 };
   for (guint i = 0; i < n_axes; i++)
@@ -120,7 +173,12 @@ read_window (const AnfCall *call, AnfWindow *window, GError **error)
 
       *axis = (AnfWindowAxis){ x->dims[2 + i], 0,       kernel[i],       strides[i],
                                dilations[i],   pads[i], pads[n_axes + i] };
-      if (!finish_axis (call, axis, error))
+      if (axis->kernel == 0)
+        return anf_fail (error, ANF_ERROR_TYPE, "the window is empty");
+      if (auto_pad == PADS_NONE)
+        axis->pad_begin = axis->pad_end = 0;
+      if (is_transposed (call) ? !finish_transposed_axis (call, auto_pad, i, axis, error)
+                               : !finish_axis (call, auto_pad, axis, error))
         return FALSE;
     }
   return TRUE;
@@ -154,19 +212,22 @@ infer_window (const AnfCall *call, AnfWindow *window, AnfTensorType *result, GEr
 static gboolean
 infer_conv (const AnfCall *call, AnfTensorType *result, GError **error)
 {
-  gint64 group_channels = anf_call_type (call, 1)->dims[1];
+  const gint64 *weight_dims = call->args[1].type.dims;
+  gint64 expected;
   AnfWindow window;
 
   if (!anf_rule_same_float (call, error) || !infer_window (call, &window, result, error))
     return FALSE;
-  if (window.groups < 1 || window.groups > LARGEST_ATTRIBUTE
-      || (window.out_channels >= 0 && window.out_channels % window.groups != 0))
-    return anf_fail (error, ANF_ERROR_TYPE, "'group' must divide the number of filters");
-  if (!anf_dims_may_agree (window.in_channels, group_channels * window.groups))
+  if (weight_dims[0] >= 0 && weight_dims[0] % window.groups != 0)
+    return anf_fail (error, ANF_ERROR_TYPE, "'group' must divide the number of %s",
+                     is_transposed (call) ? "channels" : "filters");
+  expected =
+      is_transposed (call) ? weight_dims[0] : per_group_times (weight_dims[1], window.groups);
+  if (!anf_dims_may_agree (window.in_channels, expected))
     return anf_fail (error, ANF_ERROR_TYPE,
                      "the input has %" G_GINT64_FORMAT
                      " channels, but the weights expect %" G_GINT64_FORMAT,
-                     window.in_channels, group_channels * window.groups);
+                     window.in_channels, expected);
   return anf_rule_vector (call, 2, window.out_channels, "filter", error)
          && anf_rule_epilogue (call, result, error);
 }
@@ -176,8 +237,9 @@ eval_conv (const AnfCall *call, AnfTensor *result, GError **error)
 {
   AnfWindow window = anf_call_window (call);
 
-  return anf_reference_conv (&window, anf_call_value (call, 0), anf_call_value (call, 1),
-                             anf_call_value (call, 2), result, error)
+  return (is_transposed (call) ? anf_reference_conv_transpose : anf_reference_conv) (
+             &window, anf_call_value (call, 0), anf_call_value (call, 1), anf_call_value (call, 2),
+             result, error)
          && anf_eval_epilogue (call, result, error);
 }
 
@@ -220,6 +282,8 @@ eval_pool (const AnfCall *call, AnfTensor *result, GError **error)
   }
 #define CONV_ATTRS                                                                                 \
   WINDOW_ATTRS, { "group", ANF_ATTR_INTEGER }, { "kernel_shape", ANF_ATTR_INTEGERS }
+#define CONV_TRANSPOSE_ATTRS                                                                       \
+  CONV_ATTRS, { "output_padding", ANF_ATTR_INTEGERS }, { "output_shape", ANF_ATTR_INTEGERS }
 #define POOL_ATTRS                                                                                 \
   WINDOW_ATTRS, { "ceil_mode", ANF_ATTR_INTEGER },                                                 \
   {                                                                                                \
@@ -248,6 +312,16 @@ const AnfOp anf_op_conv = {
   .eval = eval_conv,
 };
 
+const AnfOp anf_op_conv_transpose = {
+  .name = "ConvTranspose",
+  .family = ANF_FAMILY_LINEAR,
+  .min_args = 2,
+  .max_args = 3,
+  .attrs = ANF_ATTRS (CONV_TRANSPOSE_ATTRS),
+  .infer = infer_conv,
+  .eval = eval_conv,
+};
+
 const AnfOp anf_op_fused_conv = {
   .name = "FusedConv",
   .family = ANF_FAMILY_LINEAR,
@@ -255,6 +329,16 @@ const AnfOp anf_op_fused_conv = {
   .max_args = 4,
   .attrs = ANF_ATTRS (CONV_ATTRS, ANF_EPILOGUE_ATTRS),
   .nhwc_args = 1 | 1 << ANF_EPILOGUE_ADDEND,
+  .infer = infer_conv,
+  .eval = eval_conv,
+};
+
+const AnfOp anf_op_fused_conv_transpose = {
+  .name = "FusedConvTranspose",
+  .family = ANF_FAMILY_LINEAR,
+  .min_args = 2,
+  .max_args = 4,
+  .attrs = ANF_ATTRS (CONV_TRANSPOSE_ATTRS, ANF_EPILOGUE_ATTRS),
   .infer = infer_conv,
   .eval = eval_conv,
 };

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/pool.h"
+#include "kernels/reference/walk.h"
 
 /* A task does this many output pixels at once, so that the innermost loop vectorises. */
 #define PIXELS 16
@@ -98,13 +99,11 @@ gboolean
 anf_reference_conv (const AnfWindow *window, const AnfTensor *x, const AnfTensor *weights,
                     const AnfTensor *bias, AnfTensor *result, GError **error)
 {
-  g_autofree double *wide_weights = anf_alloc (weights->n_elements * sizeof (double), error);
+  g_autofree double *wide_weights = anf_widen (weights, error);
   Conv conv = { window, x, wide_weights, bias, result, .n_pixels = 1, .n_taps = 1 };
 
   if (wide_weights == NULL)
     return FALSE;
-  for (gint64 i = 0; i < weights->n_elements; i++)
-    wide_weights[i] = anf_tensor_get_real (weights, i);
   for (guint i = 0; i < ANF_WINDOW_AXES; i++)
     {
       conv.n_pixels *= window->axes[i].output;

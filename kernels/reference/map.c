@@ -22,8 +22,10 @@ map_range (gint64 task, gpointer data)
   Map map = *(const Map *) data;
   gint64 begin = task * ELEMENTS_PER_TASK;
   gint64 end = MIN (begin + ELEMENTS_PER_TASK, map.result->n_elements);
-  gint64 integers[ANF_MAX_SCALAR_OPERANDS] = { 0 };
+  gint64 integers[ANF_MAX_SCALAR_OPERANDS];
 
+  for (guint i = 0; i < ANF_MAX_SCALAR_OPERANDS; i++)
+    integers[i] = anf_dtype_load_integer (ANF_DTYPE_FLOAT64, map.operands, i);
   anf_walk_seek (&map.walk, begin);
   for (gint64 i = begin; i < end; i++, anf_walk_step (&map.walk))
     if (map.on_reals)

@@ -1,5 +1,7 @@
 #include "kernels/reference/reference.h"
 
+#include "kernels/reference/walk.h"
+
 #include <math.h>
 
 void
@@ -39,5 +41,38 @@ anf_reference_batch_norm (const AnfTensor *x, const AnfTensor *const statistics[
       for (gint64 i = plane * plane_size; i < (plane + 1) * plane_size; i++)
         anf_tensor_set_real (result, i,
                              (anf_tensor_get_real (x, i) - mean) / deviation * scale + shift);
+    }
+}
+
+void
+anf_reference_layer_norm (const AnfTensor *x, guint axis, const AnfTensor *scale,
+                          const AnfTensor *shift, double epsilon, AnfTensor *result)
+{
+  gint64 length = anf_dims_product (x->rank - axis, x->dims + axis);
+  AnfWalk walk;
+
+  anf_walk_init (&walk, x->rank, x->dims);
+  anf_walk_broadcast (&walk, 0, scale->rank, scale->dims);
+  if (shift != NULL)
+    anf_walk_broadcast (&walk, 1, shift->rank, shift->dims);
+  for (gint64 begin = 0; begin < x->n_elements; begin += length)
+    {
+      double mean = 0, squares = 0, deviation;
+
+      for (gint64 i = begin; i < begin + length; i++)
+        mean += anf_tensor_get_real (x, i);
+      mean /= (double) length;
+      for (gint64 i = begin; i < begin + length; i++)
+        squares += pow (anf_tensor_get_real (x, i) - mean, 2);
+      deviation = sqrt (squares / (double) length + epsilon);
+      for (gint64 i = begin; i < begin + length; i++, anf_walk_step (&walk))
+        {
+          double value = (anf_tensor_get_real (x, i) - mean) / deviation
+                         * anf_tensor_get_real (scale, walk.offsets[0]);
+
+          anf_tensor_set_real (result, i,
+                               shift != NULL ? value + anf_tensor_get_real (shift, walk.offsets[1])
+                                             : value);
+        }
     }
 }

@@ -3,11 +3,17 @@
 #pragma once
 
 #include "core/tensor.h"
+#include "kernels/reference/map.h"
 #include "kernels/window.h"
 
 /* @bias may be NULL. */
 gboolean anf_reference_conv (const AnfWindow *window, const AnfTensor *x, const AnfTensor *weights,
                              const AnfTensor *bias, AnfTensor *result, GError **error);
+
+/* Input position i adds to the output at anf_window_position (axis, i, tap). */
+gboolean anf_reference_conv_transpose (const AnfWindow *window, const AnfTensor *x,
+                                       const AnfTensor *weights, const AnfTensor *bias,
+                                       AnfTensor *result, GError **error);
 
 void anf_reference_pool (const AnfWindow *window, AnfPooling pooling, const AnfTensor *x,
                          AnfTensor *result);
@@ -45,8 +51,63 @@ void anf_reference_softmax (const AnfTensor *x, guint axis, AnfTensor *result);
 void anf_reference_batch_norm (const AnfTensor *x, const AnfTensor *const statistics[4],
                                double epsilon, AnfTensor *result);
 
+/* Normalises over the axes from @axis on. @scale and @shift broadcast to @x; @shift may be NULL. */
+void anf_reference_layer_norm (const AnfTensor *x, guint axis, const AnfTensor *scale,
+                               const AnfTensor *shift, double epsilon, AnfTensor *result);
+
 /* Axis i of the result is axis @permutation[i] of @x. */
 void anf_reference_transpose (const AnfTensor *x, const guint *permutation, AnfTensor *result);
 
 /* Copies @part into @result, from position @start of @axis on. */
 void anf_reference_place (const AnfTensor *part, guint axis, gint64 start, AnfTensor *result);
+
+void anf_reference_expand (const AnfTensor *x, AnfTensor *result);
+
+/* There is a start and a step for each axis. */
+void anf_reference_slice (const AnfTensor *x, const gint64 *starts, const gint64 *steps,
+                          AnfTensor *result);
+
+typedef enum
+{
+  ANF_PAD_CONSTANT,
+  ANF_PAD_REFLECT,
+  ANF_PAD_EDGE,
+  ANF_PAD_WRAP,
+} AnfPadMode;
+
+/* Negative amounts remove elements, before any are added. */
+typedef struct
+{
+  AnfPadMode mode;
+  const AnfTensor *value; /* NULL for 0 */
+  gint64 before[ANF_MAX_RANK];
+  gint64 after[ANF_MAX_RANK];
+} AnfPadding;
+
+void anf_reference_pad (const AnfTensor *x, const AnfPadding *padding, AnfTensor *result);
+
+void anf_reference_range (const AnfTensor *start, const AnfTensor *delta, AnfTensor *result);
+
+/* Negative indices count from the end, and one that is out of range is an error. */
+gboolean anf_reference_gather (const AnfTensor *x, const AnfTensor *indices, guint axis,
+                               AnfTensor *result, GError **error);
+
+/* Each index picks an element: it gives the position on @axis, and its own place the others. Or
+ * each tuple, along the last axis of @indices, picks a block: it gives the positions from @axis on,
+ * and its own place those before. */
+typedef struct
+{
+  const AnfTensor *indices;
+  guint axis;
+  gboolean by_tuples;
+} AnfIndexing;
+
+gboolean anf_reference_gather_at (const AnfTensor *x, const AnfIndexing *indexing,
+                                  AnfTensor *result, GError **error);
+
+/* Updates @result in order. With a NULL @combiner, updates replace what is there. */
+gboolean anf_reference_scatter_at (const AnfTensor *updates, const AnfIndexing *indexing,
+                                   const AnfScalarOp *combiner, AnfTensor *result, GError **error);
+
+gint64 anf_reference_count_non_zero (const AnfTensor *x);
+void anf_reference_non_zero (const AnfTensor *x, AnfTensor *result);

@@ -31,3 +31,13 @@ anf_walk_seek (AnfWalk *walk, gint64 position)
         walk->offsets[i] += walk->index[axis] * walk->strides[i][axis];
     }
 }
+
+double *
+anf_widen (const AnfTensor *x, GError **error)
+{
+  double *wide = anf_alloc (x->n_elements * sizeof (double), error);
+
+  for (gint64 i = 0; wide != NULL && i < x->n_elements; i++)
+    wide[i] = anf_tensor_get_real (x, i);
+  return wide;
+}

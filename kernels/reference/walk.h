@@ -37,3 +37,22 @@ anf_walk_step (AnfWalk *walk)
         return;
     }
 }
+
+/* The elements between neighbours on @axis. */
+static inline gint64
+anf_tensor_stride (const AnfTensor *tensor, guint axis)
+{
+  return anf_dims_product (tensor->rank - axis - 1, tensor->dims + axis + 1);
+}
+
+/* Copies @length elements between tensors of one dtype. */
+static inline void
+anf_copy_run (const AnfTensor *x, gint64 from, gint64 length, AnfTensor *result, gint64 to)
+{
+  gsize size = anf_dtype_size (x->dtype);
+
+  memcpy ((char *) result->data + to * size, (const char *) x->data + from * size, length * size);
+}
+
+/* The elements of @x as doubles, for g_free(). */
+double *anf_widen (const AnfTensor *x, GError **error);
