@@ -9,6 +9,9 @@
 /* How deep calls and branches may nest. This alone bounds our recursion. */
 #define ANF_MAX_NESTING 500
 
+/* Keeps sums of sizes far from overflow. */
+#define ANF_MAX_ARENA_BYTES (G_GINT64_CONSTANT (1) << 56)
+
 typedef struct _AnfModule AnfModule;
 typedef struct _AnfGraph AnfGraph;
 typedef struct _AnfNode AnfNode;

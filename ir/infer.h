@@ -16,10 +16,9 @@ gboolean anf_node_check_declared_type (const AnfNode *node, const AnfType *infer
                                        gboolean (*fits) (const AnfType *, const AnfType *),
                                        GError **error);
 
-/* The result type of a typed @graph, applied to the arguments of @node from @first_arg on. */
-AnfType *anf_graph_infer_application (const AnfGraph *graph, const AnfNode *node, guint first_arg,
-                                      GError **error);
-
 /* Types all that the entry reaches, from its parameters down, and removes the other graphs. A graph
- * that is used with several signatures is cloned for each. The module has been verified. */
-gboolean anf_infer_types (AnfRewriter *rewriter, GError **error);
+ * that is used with several signatures is cloned for each. The module has been verified.
+ *
+ * @fold, which may be NULL, is tried on each node of the entry once it is typed, so that what it
+ * works out helps to type the nodes that follow. */
+gboolean anf_infer_types (AnfRewriter *rewriter, const AnfRule *fold, GError **error);

@@ -99,7 +99,7 @@ fits_layout (const AnfCall *call, guint i, const AnfTensorType *result)
   const AnfTensorType *type = &call->args[i].type;
 
   /* Broadcasting goes by dimensions, which are not in memory order here. */
-  if (call->op->flags & ANF_OP_ELEMENTWISE)
+  if (call->op->family == ANF_FAMILY_ELEMENTWISE)
     return anf_tensor_type_n_elements (type) == 1
            || (type->layout == result->layout && anf_tensor_type_is_static (type)
                && type->rank == result->rank
@@ -108,8 +108,8 @@ fits_layout (const AnfCall *call, guint i, const AnfTensorType *result)
          == (i < 32 && call->op->nhwc_args & (1u << i) ? result->layout : ANF_LAYOUT_PLAIN);
 }
 
-static gboolean
-infer_layout (const AnfCall *call, AnfTensorType *result, GError **error)
+gboolean
+anf_call_infer_layout (const AnfCall *call, AnfTensorType *result, GError **error)
 {
   result->layout = ANF_LAYOUT_PLAIN;
   for (guint i = 0; i < call->n_args; i++)
@@ -134,7 +134,7 @@ anf_call_infer (const AnfCall *call, AnfTensorType *result, GError **error)
       return anf_fail (error, ANF_ERROR_INVALID, "input %u can't be left out", i + 1);
   *result = (AnfTensorType){ 0 };
   return op->infer (call, result, error) && anf_tensor_type_check (result, error)
-         && (op == &anf_op_to_layout || infer_layout (call, result, error));
+         && (op == &anf_op_to_layout || anf_call_infer_layout (call, result, error));
 }
 
 AnfTensor *
@@ -161,7 +161,7 @@ anf_call_of_node (const AnfNode *node)
     {
       const AnfNode *arg = anf_node_arg (node, i);
 
-      if (arg != NULL)
+      if (arg != NULL && anf_node_is_value (arg))
         args[i] = (AnfOperand){ *anf_node_tensor_type (arg), anf_node_constant (arg) };
     }
   return (AnfCall){ anf_node_op (node), node->attrs, n_args, args };

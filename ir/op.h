@@ -30,9 +30,6 @@ typedef enum
 
 #define ANF_VARIADIC G_MAXUINT
 
-/* The arguments of an If are its condition, two graphs, and then what they are applied to. */
-#define ANF_IF_FIRST_CAPTURE 3
-
 typedef struct
 {
   const char *name;
@@ -81,6 +78,10 @@ struct _AnfOp
 
   /* Ops on graphs and tuples have this type rule instead, and the runtime knows them. */
   AnfType *(*infer_structure) (const AnfNode *node, GError **error);
+
+  /* Which arguments are graphs. They are applied to the arguments after them. */
+  guint first_graph;
+  guint n_graphs;
 };
 
 #define ANF_OP(name) extern const AnfOp anf_op_##name;
@@ -99,6 +100,9 @@ gboolean anf_op_check_signature (const AnfOp *op, const AnfAttrs *attrs, guint n
 
 /* Checks @call and applies its op's type rule. */
 gboolean anf_call_infer (const AnfCall *call, AnfTensorType *result, GError **error);
+
+/* Gives @result the layout that follows from the arguments'. anf_call_infer() does this too. */
+gboolean anf_call_infer_layout (const AnfCall *call, AnfTensorType *result, GError **error);
 
 /* Computes @call, whose values are all known, with the reference kernel. */
 AnfTensor *anf_call_evaluate (const AnfCall *call, GError **error);

@@ -506,6 +506,14 @@ parse_patterns (const AnfRule *rules, guint n_rules)
 }
 
 gboolean
+anf_rewriter_try_rule (AnfRewriter *rewriter, const AnfRule *rule, AnfNode *node)
+{
+  g_autoptr (GPtrArray) patterns = parse_patterns (rule, 1);
+
+  return try_rules (rewriter, rule, patterns, node) != NULL;
+}
+
+gboolean
 anf_rewriter_run_rules (AnfRewriter *rewriter, const AnfRule *rules, guint n_rules, GError **error)
 {
   g_autoptr (GPtrArray) round = anf_module_list_nodes (rewriter->module);

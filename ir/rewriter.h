@@ -41,6 +41,9 @@ AnfNode *anf_rewriter_get (AnfRewriter *rewriter, const char *variable);
 gboolean anf_rewriter_run_rules (AnfRewriter *rewriter, const AnfRule *rules, guint n_rules,
                                  GError **error);
 
+/* Applies one rule to one node, and returns whether it fired. */
+gboolean anf_rewriter_try_rule (AnfRewriter *rewriter, const AnfRule *rule, AnfNode *node);
+
 /* Leaves a remark on why the rule does not fire. Returns NULL. */
 AnfNode *anf_rewriter_decline (AnfRewriter *rewriter, const char *format, ...) G_GNUC_PRINTF (2, 3);
 

@@ -98,6 +98,17 @@ anf_tensor_type_refines (const AnfTensorType *specific, const AnfTensorType *gen
   return refines;
 }
 
+gboolean
+anf_tensor_type_join (AnfTensorType *joined, const AnfTensorType *other)
+{
+  if (!same_but_for_dims (joined, other))
+    return FALSE;
+  for (guint i = 0; i < joined->rank; i++)
+    if (joined->dims[i] != other->dims[i])
+      joined->dims[i] = ANF_DIM_UNKNOWN;
+  return TRUE;
+}
+
 void
 anf_tensor_type_append (const AnfTensorType *type, GString *out)
 {

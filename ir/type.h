@@ -62,6 +62,9 @@ gboolean anf_tensor_type_may_agree (const AnfTensorType *a, const AnfTensorType 
 /* Whether @specific has every size that @general states. */
 gboolean anf_tensor_type_refines (const AnfTensorType *specific, const AnfTensorType *general);
 
+/* Widens the sizes of @joined to hold @other too. Fails if they differ in dtype or rank. */
+gboolean anf_tensor_type_join (AnfTensorType *joined, const AnfTensorType *other);
+
 void anf_tensor_type_append (const AnfTensorType *type, GString *out);
 char *anf_tensor_type_to_string (const AnfTensorType *type);
 

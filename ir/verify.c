@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "ir/build.h"
 #include "ir/infer.h"
+#include "ir/ops/control.h"
 
 typedef struct
 {
@@ -73,15 +74,8 @@ check_placement (const AnfNode *node, GError **error)
                           error))
         return FALSE;
     }
-  for (guint i = 0; placement->frame >= 0 && i < node->n_inputs; i++)
-    {
-      const AnfGraph *graph = anf_node_input (node, i)->target;
-
-      if (graph != NULL
-          && !lies_in_arena (node->graph, placement->frame, graph->arena_bytes, error))
-        return FALSE;
-    }
-  return TRUE;
+  return placement->frame < 0
+         || lies_in_arena (node->graph, placement->frame, anf_node_frame_bytes (node), error);
 }
 
 static gboolean
@@ -163,5 +157,6 @@ anf_module_check (const AnfModule *module, GError **error)
   g_autoptr (AnfModule) copy = anf_module_copy (module);
   g_autoptr (AnfRewriter) rewriter = anf_rewriter_new (copy, "infer");
 
-  return anf_module_verify (copy, ANF_VERIFY_STRUCTURE, error) && anf_infer_types (rewriter, error);
+  return anf_module_verify (copy, ANF_VERIFY_STRUCTURE, error)
+         && anf_infer_types (rewriter, NULL, error);
 }

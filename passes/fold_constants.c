@@ -42,9 +42,7 @@ fold_op (AnfRewriter *rewriter, AnfNode *root)
   return anf_rewriter_add_constant (rewriter, value, NULL);
 }
 
-static const AnfRule rules[] = {
-  { "evaluate", NULL, ANF_EVENT_FOLDED, fold_op },
-};
+const AnfRule anf_rule_fold = { "evaluate", NULL, ANF_EVENT_FOLDED, fold_op };
 
 /* Returns whether there were any. */
 static gboolean
@@ -73,7 +71,7 @@ gboolean
 anf_pass_fold_constants (const AnfCompilation *compilation, AnfRewriter *rewriter, GError **error)
 {
   do
-    if (!anf_rewriter_run_rules (rewriter, rules, G_N_ELEMENTS (rules), error)
+    if (!anf_rewriter_run_rules (rewriter, &anf_rule_fold, 1, error)
         || !anf_rewriter_remove_unused_graphs (rewriter, error))
       return FALSE;
   while (take_known_branches (rewriter));

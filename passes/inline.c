@@ -35,8 +35,7 @@ anf_inline_graph (AnfRewriter *rewriter, const char *rule, AnfNode *node, const 
 
   anf_rewriter_begin (rewriter, rule, node);
   for (guint i = 0; i < callee->parameters->len; i++)
-    g_hash_table_insert (copies, anf_graph_parameter (callee, i),
-                         anf_node_arg (node, anf_node_first_passed_arg (node) + i));
+    g_hash_table_insert (copies, anf_graph_parameter (callee, i), anf_node_passed_arg (node, i));
   for (const AnfNode *original = callee->first; original != callee->last; original = original->next)
     {
       AnfNode *clone = anf_rewriter_add_clone (rewriter, original, copies);

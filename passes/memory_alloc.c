@@ -2,12 +2,10 @@
  * the node that runs it, so a whole run uses a single allocation. */
 #include "passes/passes.h"
 
+#include "ir/ops/control.h"
 #include "passes/arena.h"
 
 #define NO_BUFFER (-1)
-
-/* Keeps sums of sizes far from overflow. */
-#define MOST_BYTES (G_GINT64_CONSTANT (1) << 56)
 
 typedef struct
 {
@@ -123,18 +121,6 @@ place_value (Planner *planner, const AnfNode *node, Value *value)
 }
 
 static void
-place_frame (Planner *planner, const AnfNode *node, Value *value)
-{
-  gint64 bytes = -1;
-
-  for (guint i = 0; i < node->n_inputs; i++)
-    if (anf_node_input (node, i)->kind == ANF_NODE_GRAPH)
-      bytes = MAX (bytes, anf_node_input (node, i)->target->arena_bytes);
-  if (bytes >= 0)
-    value->frame = add_buffer (planner, bytes, value->step, value->step);
-}
-
-static void
 write_placement (const Planner *planner, AnfRewriter *rewriter, AnfNode *node)
 {
   const Value *value = &planner->values[node->index];
@@ -162,8 +148,10 @@ plan_graph (Value *values, AnfRewriter *rewriter, AnfGraph *graph, GError **erro
       if (node->kind != ANF_NODE_CNODE)
         continue;
       place_value (&planner, node, &values[node->index]);
-      place_frame (&planner, node, &values[node->index]);
-      if (planner.total_bytes > MOST_BYTES)
+      if (anf_node_frame_bytes (node) >= 0)
+        values[node->index].frame = add_buffer (&planner, anf_node_frame_bytes (node),
+                                                values[node->index].step, values[node->index].step);
+      if (planner.total_bytes > ANF_MAX_ARENA_BYTES)
         {
           g_set_error (error, ANF_ERROR, ANF_ERROR_MEMORY,
                        "the values up to here need more memory than there can be");

@@ -20,7 +20,7 @@ anf_pass_specialize (const AnfCompilation *compilation, AnfRewriter *rewriter, G
   /* Known sizes let shapes fold, and folded shapes make more sizes known. */
   do
     {
-      if (!anf_infer_types (rewriter, error))
+      if (!anf_infer_types (rewriter, &anf_rule_fold, error))
         return FALSE;
       n_events = module->events->len;
       if (!anf_pass_fold_constants (compilation, rewriter, error))

@@ -6,7 +6,7 @@
 static gboolean
 run_infer (const AnfCompilation *compilation, AnfRewriter *rewriter, GError **error)
 {
-  return anf_infer_types (rewriter, error);
+  return anf_infer_types (rewriter, NULL, error);
 }
 
 #define ALWAYS (ANF_PASS_REQUIRED | ANF_PASS_INTERPRETED)

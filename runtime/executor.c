@@ -1,44 +1,19 @@
 #include "runtime/executor.h"
 
 #include "ir/ops/control.h"
-
-/* What is known of a node before it runs. */
-typedef struct
-{
-  guint first_slot; /* it has a slot for each of its tensors */
-  const AnfNode *last_reader;
-  gint result_index; /* where its graph first returns it, or -1 */
-  gboolean is_checked_at_run_time;
-  const AnfKernel *kernel;
-  gpointer kernel_state;
-} Step;
-
-typedef struct
-{
-  AnfTensor tensor;
-  AnfTensor *owner; /* of the memory, if that is on the heap */
-} Slot;
-
-/* The state of one run. No graph is recursive, so one set of slots is enough. */
-typedef struct
-{
-  const Step *steps;
-  char *arena;
-  Slot *slots;
-  AnfOperand *operands;
-} Run;
+#include "runtime/run.h"
 
 struct _AnfExecutor
 {
   AnfModule *module;
-  Step *steps; /* by node */
+  AnfStep *steps; /* by node */
   guint n_slots;
   guint most_args;
   GAsyncQueue *idle_runs;
 };
 
 static void
-run_free (Run *run)
+run_free (AnfRun *run)
 {
   g_free (run->arena);
   g_free (run->slots);
@@ -46,10 +21,10 @@ run_free (Run *run)
   g_free (run);
 }
 
-static Run *
+static AnfRun *
 take_run (AnfExecutor *executor, GError **error)
 {
-  Run *run = g_async_queue_try_pop (executor->idle_runs);
+  AnfRun *run = g_async_queue_try_pop (executor->idle_runs);
   char *arena;
 
   if (run != NULL)
@@ -57,9 +32,9 @@ take_run (AnfExecutor *executor, GError **error)
   arena = anf_alloc (executor->module->entry->arena_bytes, error);
   if (arena == NULL)
     return NULL;
-  run = g_new (Run, 1);
-  *run = (Run){ executor->steps, arena, g_new0 (Slot, executor->n_slots),
-                g_new (AnfOperand, executor->most_args) };
+  run = g_new (AnfRun, 1);
+  *run = (AnfRun){ executor->steps, arena, NULL, g_new0 (AnfSlot, executor->n_slots),
+                   g_new (AnfOperand, executor->most_args) };
   return run;
 }
 
@@ -85,14 +60,14 @@ static gboolean
 prepare_cnode (AnfExecutor *executor, const AnfBackend *backend, const AnfNode *node,
                GError **error)
 {
-  Step *step = &executor->steps[node->index];
+  AnfStep *step = &executor->steps[node->index];
   const AnfOp *op = anf_node_op (node);
   g_auto (AnfCall) call = { 0 };
 
   executor->most_args = MAX (executor->most_args, anf_node_n_args (node));
   for (guint i = node->n_inputs - 1; i > 0; i--)
     {
-      Step *input = &executor->steps[anf_node_input (node, i)->index];
+      AnfStep *input = &executor->steps[anf_node_input (node, i)->index];
 
       input->last_reader = node;
       if (op == &anf_op_return)
@@ -114,13 +89,14 @@ anf_executor_new (AnfModule *module, const AnfBackend *backend, GError **error)
   g_autoptr (GPtrArray) nodes = anf_module_list_nodes (module);
 
   executor->module = anf_module_ref (module);
-  executor->steps = g_new0 (Step, module->n_indexes);
+  executor->steps = g_new0 (AnfStep, module->n_indexes);
   executor->idle_runs = g_async_queue_new_full ((GDestroyNotify) run_free);
   for (guint i = 0; i < nodes->len; i++)
     {
       const AnfNode *node = nodes->pdata[i];
 
-      executor->steps[node->index] = (Step){ .first_slot = executor->n_slots, .result_index = -1 };
+      executor->steps[node->index] =
+          (AnfStep){ .first_slot = executor->n_slots, .result_index = -1 };
       executor->n_slots += node->type->n_items;
       if (node->kind == ANF_NODE_CNODE && !prepare_cnode (executor, backend, node, error))
         {
@@ -155,51 +131,15 @@ anf_executor_unref (AnfExecutor *executor)
   g_atomic_rc_box_release_full (executor, executor_clear);
 }
 
-static Slot *
-slots_of (const Run *run, const AnfNode *node)
-{
-  return &run->slots[run->steps[node->index].first_slot];
-}
-
 static void
-describe (Slot *slot, const AnfTensorType *type, gpointer data)
-{
-  anf_tensor_init (&slot->tensor, type->dtype, type->rank, type->dims, data);
-}
-
-static void
-borrow (Slot *slot, const AnfTensor *tensor)
-{
-  anf_tensor_init (&slot->tensor, tensor->dtype, tensor->rank, tensor->dims, tensor->data);
-}
-
-static gboolean
-allocate (Slot *slot, const AnfTensorType *type, GError **error)
-{
-  slot->owner = anf_tensor_new (type->dtype, type->rank, type->dims, error);
-  if (slot->owner == NULL)
-    return FALSE;
-  borrow (slot, slot->owner);
-  return TRUE;
-}
-
-static void
-release (const Run *run, const AnfNode *node)
+release (const AnfRun *run, const AnfNode *node)
 {
   for (guint i = 0; i < node->type->n_items; i++)
-    g_clear_pointer (&slots_of (run, node)[i].owner, anf_tensor_unref);
+    g_clear_pointer (&anf_run_slots (run, node)[i].owner, anf_tensor_unref);
 }
 
-/* One application of a graph. */
-typedef struct
-{
-  char *arena;
-  Slot *results; /* each has the memory that the caller wants it in, or NULL data */
-} Frame;
-
-/* The memory that the plan has for a node, or NULL if it must be allocated. */
-static char *
-planned_memory (const Run *run, const Frame *frame, const AnfNode *node)
+char *
+anf_run_planned_memory (const AnfRun *run, const AnfFrame *frame, const AnfNode *node)
 {
   if (node->placement.storage == ANF_STORAGE_ARENA)
     return frame->arena + node->placement.offset;
@@ -209,26 +149,26 @@ planned_memory (const Run *run, const Frame *frame, const AnfNode *node)
 }
 
 static void
-make_view (Slot *view, const AnfTensorType *type, const Slot *source)
+make_view (AnfSlot *view, const AnfTensorType *type, const AnfSlot *source)
 {
-  describe (view, type, source->tensor.data);
+  anf_slot_describe (view, type, source->tensor.data);
   view->owner = source->owner != NULL ? anf_tensor_ref (source->owner) : NULL;
 }
 
 static gboolean
-run_op (const Run *run, const Frame *frame, const AnfNode *node, GError **error)
+run_op (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, GError **error)
 {
-  const Step *step = &run->steps[node->index];
+  const AnfStep *step = &run->steps[node->index];
   AnfCall call = { anf_node_op (node), node->attrs, anf_node_n_args (node), run->operands };
   AnfTensorType type = *anf_node_tensor_type (node);
-  char *memory = planned_memory (run, frame, node);
-  Slot *slot = slots_of (run, node);
+  char *memory = anf_run_planned_memory (run, frame, node);
+  AnfSlot *slot = anf_run_slots (run, node);
 
   for (guint i = 0; i < call.n_args; i++)
     {
       const AnfNode *arg = anf_node_arg (node, i);
 
-      run->operands[i] = anf_operand_of (arg != NULL ? &slots_of (run, arg)->tensor : NULL);
+      run->operands[i] = anf_operand_of (arg != NULL ? &anf_run_slots (run, arg)->tensor : NULL);
       if (arg != NULL)
         run->operands[i].type.layout = anf_node_tensor_type (arg)->layout;
     }
@@ -237,96 +177,64 @@ run_op (const Run *run, const Frame *frame, const AnfNode *node, GError **error)
 
   if (call.op->flags & ANF_OP_VIEW)
     {
-      make_view (slot, &type, slots_of (run, anf_node_arg (node, 0)));
+      make_view (slot, &type, anf_run_slots (run, anf_node_arg (node, 0)));
       return TRUE;
     }
   if (memory != NULL)
-    describe (slot, &type, memory);
-  else if (!allocate (slot, &type, error))
+    anf_slot_describe (slot, &type, memory);
+  else if (!anf_slot_take (slot, anf_tensor_new (type.dtype, type.rank, type.dims, error)))
     return FALSE;
   return slot->tensor.n_elements == 0
          || step->kernel->run (step->kernel_state, &call, &slot->tensor, error);
 }
 
 static void
-run_tuple_get_item (const Run *run, const AnfNode *node)
+run_tuple_get_item (const AnfRun *run, const AnfNode *node)
 {
-  const Slot *item =
-      slots_of (run, anf_node_arg (node, 0)) + anf_attrs_get_integer (node->attrs, "index", 0);
+  const AnfSlot *item =
+      anf_run_slots (run, anf_node_arg (node, 0)) + anf_attrs_get_integer (node->attrs, "index", 0);
   AnfTensorType type = anf_tensor_type_of (&item->tensor);
 
-  make_view (slots_of (run, node), &type, item);
+  make_view (anf_run_slots (run, node), &type, item);
 }
 
 static gboolean
-run_return (const Run *run, const Frame *frame, const AnfNode *node, GError **error)
+run_return (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, GError **error)
 {
   for (guint i = 0; i < anf_node_n_args (node); i++)
     {
       const AnfNode *arg = anf_node_arg (node, i);
-      Slot *value = slots_of (run, arg), *result = &frame->results[i];
-      AnfTensorType type = anf_tensor_type_of (&value->tensor);
+      AnfSlot *value = anf_run_slots (run, arg), *result = &frame->results[i];
+      gboolean is_own = value->owner != NULL && arg->placement.storage != ANF_STORAGE_VIEW;
 
-      if (result->tensor.data == NULL && value->owner != NULL
-          && arg->placement.storage != ANF_STORAGE_VIEW)
-        {
-          result->owner = g_steal_pointer (&value->owner);
-          borrow (result, result->owner);
-        }
-      else if (result->tensor.data == NULL && !allocate (result, &type, error))
+      if (result->tensor.data == NULL
+          && !anf_slot_take (result, is_own ? g_steal_pointer (&value->owner)
+                                            : anf_tensor_copy (&value->tensor, error)))
         return FALSE;
-      if (result->tensor.data != value->tensor.data)
+      if (result->owner == NULL && result->tensor.data != value->tensor.data)
         memmove (result->tensor.data, value->tensor.data, anf_tensor_bytes (&value->tensor));
     }
   return TRUE;
 }
 
-static gboolean run_graph (const Run *run, const Frame *frame, const AnfGraph *graph,
-                           GError **error);
-
 static gboolean
-run_application (const Run *run, const Frame *frame, const AnfNode *node, GError **error)
-{
-  const AnfGraph *callee = anf_node_callee (node);
-  Frame inner = { frame->arena + node->placement.frame, slots_of (run, node) };
-  char *memory = planned_memory (run, frame, node);
-
-  if (callee == NULL)
-    callee = anf_if_choose (node, &slots_of (run, anf_node_arg (node, 0))->tensor, error);
-  if (callee == NULL)
-    return FALSE;
-  for (guint i = 0; i < callee->parameters->len; i++)
-    borrow (slots_of (run, anf_graph_parameter (callee, i)),
-            &slots_of (run, anf_node_arg (node, anf_node_first_passed_arg (node) + i))->tensor);
-  for (guint i = 0; i < node->type->n_items; i++)
-    if (memory == NULL)
-      inner.results[i].tensor.data = NULL;
-    else
-      {
-        describe (&inner.results[i], &node->type->items[i], memory);
-        memory += anf_align (anf_tensor_bytes (&inner.results[i].tensor));
-      }
-  return run_graph (run, &inner, callee, error);
-}
-
-static gboolean
-run_node (const Run *run, const Frame *frame, const AnfNode *node, GError **error)
+run_node (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, GError **error)
 {
   const AnfOp *op = anf_node_op (node);
 
   if (node->kind == ANF_NODE_CONSTANT)
-    borrow (slots_of (run, node), node->value);
+    anf_slot_borrow (anf_run_slots (run, node), node->value);
   else if (op == &anf_op_tuple_get_item)
     run_tuple_get_item (run, node);
-  else if (op == NULL || op == &anf_op_if)
-    return run_application (run, frame, node, error);
+  else if (op == NULL || op->n_graphs > 0)
+    return anf_run_application (run, frame, node, error);
   else if (!(op == &anf_op_return ? run_return : run_op) (run, frame, node, error))
     return anf_node_locate_error (node, error);
   return TRUE;
 }
 
-static gboolean
-run_graph (const Run *run, const Frame *frame, const AnfGraph *graph, GError **error)
+gboolean
+anf_run_graph (const AnfRun *run, const AnfFrame *frame, const AnfGraph *graph, GError **error)
 {
   anf_graph_foreach_node (graph, node)
     {
@@ -346,17 +254,17 @@ run_graph (const Run *run, const Frame *frame, const AnfGraph *graph, GError **e
 }
 
 static GPtrArray *
-run_entry (const Run *run, const AnfGraph *entry, AnfTensor *const *inputs, GError **error)
+run_entry (const AnfRun *run, const AnfGraph *entry, AnfTensor *const *inputs, GError **error)
 {
-  Frame frame = { run->arena, slots_of (run, entry->last) };
+  AnfFrame frame = { run->arena, anf_run_slots (run, entry->last) };
   guint n_outputs = entry->last->type->n_items;
   GPtrArray *outputs;
 
   for (guint i = 0; i < entry->parameters->len; i++)
-    borrow (slots_of (run, anf_graph_parameter (entry, i)), inputs[i]);
+    anf_slot_borrow (anf_run_slots (run, anf_graph_parameter (entry, i)), inputs[i]);
   for (guint i = 0; i < n_outputs; i++)
     frame.results[i].tensor.data = NULL;
-  if (!run_graph (run, &frame, entry, error))
+  if (!anf_run_graph (run, &frame, entry, error))
     return NULL;
 
   outputs = anf_tensor_array_new ();
@@ -368,7 +276,7 @@ run_entry (const Run *run, const AnfGraph *entry, AnfTensor *const *inputs, GErr
 GPtrArray *
 anf_executor_run (AnfExecutor *executor, AnfTensor *const *inputs, GError **error)
 {
-  Run *run = take_run (executor, error);
+  AnfRun *run = take_run (executor, error);
   GPtrArray *outputs;
 
   if (run == NULL)

@@ -1,8 +1,9 @@
 #include "runtime/interpreter.h"
 
 #include "ir/ops/control.h"
+#include "runtime/loop.h"
 
-/* No graph is recursive, so one slot for each node is enough. */
+/* No graph is recursive, so one slot for each node is enough. The entry's has the inputs. */
 typedef struct
 {
   GPtrArray *items; /* the node's tensors, while it has readers to come */
@@ -68,6 +69,97 @@ run_op (const Slot *slots, const AnfNode *node, GError **error)
   return NULL;
 }
 
+static gboolean
+run_test (Slot *slots, const AnfNode *node, GPtrArray *args, gboolean *holds, GError **error)
+{
+  g_autoptr (GPtrArray) answer = run_graph (slots, anf_node_arg (node, 0)->target, args, error);
+
+  return answer != NULL && anf_condition_read (node, answer->pdata[0], holds, error);
+}
+
+/* Takes @tensor. */
+static void
+replace (GPtrArray *tensors, guint i, AnfTensor *tensor)
+{
+  anf_tensor_unref (tensors->pdata[i]);
+  tensors->pdata[i] = tensor;
+}
+
+/* Leaves the new states in @args. */
+static gboolean
+run_trip (Slot *slots, const AnfNode *node, gint64 trip, GPtrArray *args, GArray *stacks,
+          GError **error)
+{
+  g_autoptr (GPtrArray) returned = NULL;
+
+  for (guint i = anf_node_n_states (node); i < anf_node_first_capture (node); i++)
+    {
+      AnfTensor *sequence = read_arg (slots, node, anf_node_first_passed_arg (node) + i, 0), row;
+
+      anf_sequence_row (sequence, trip, &row);
+      replace (args, i,
+               anf_tensor_new_wrapping (row.dtype, row.rank, row.dims, row.data,
+                                        anf_tensor_ref (sequence),
+                                        (GDestroyNotify) anf_tensor_unref));
+    }
+  returned = run_graph (slots, anf_node_body (node), args, error);
+  for (guint i = 0; returned != NULL && i < returned->len; i++)
+    if (i < anf_node_n_states (node))
+      replace (args, i, anf_tensor_ref (returned->pdata[i]));
+    else if (!anf_stack_push (&g_array_index (stacks, AnfStack, i), returned->pdata[i], error))
+      return anf_node_locate_error (node, error);
+  return returned != NULL;
+}
+
+/* @type with the sizes that its symbols have in this run's inputs. */
+static AnfTensorType
+bind_symbols (const Slot *slots, const AnfGraph *entry, AnfTensorType type)
+{
+  for (guint i = 0; i < entry->parameters->len; i++)
+    {
+      const AnfTensorType *declared = anf_node_tensor_type (anf_graph_parameter (entry, i));
+      const AnfTensor *input = slots[entry->node->index].items->pdata[i];
+
+      for (guint from = 0; from < declared->rank; from++)
+        for (guint to = 0; to < type.rank; to++)
+          if (type.dims[to] == declared->dims[from] && anf_dim_symbol (type.dims[to]) != NULL)
+            type.dims[to] = input->dims[from];
+    }
+  return type;
+}
+
+static GPtrArray *
+run_loop (Slot *slots, const AnfNode *node, GPtrArray *args, GError **error)
+{
+  g_autoptr (GArray) stacks = anf_stacks_new (node->type->n_items);
+  gboolean goes_on = TRUE;
+  gint64 n_trips = -1;
+
+  for (guint i = anf_node_n_states (node); i < anf_node_first_capture (node); i++)
+    if (!anf_sequence_check (args->pdata[i], &n_trips, error))
+      {
+        anf_node_locate_error (node, error);
+        return NULL;
+      }
+  for (gint64 trip = 0; goes_on; trip++)
+    {
+      goes_on = trip < n_trips;
+      if ((n_trips < 0 && !run_test (slots, node, args, &goes_on, error))
+          || (goes_on && !run_trip (slots, node, trip, args, stacks, error)))
+        return NULL;
+    }
+
+  g_ptr_array_set_size (args, anf_node_n_states (node));
+  for (guint i = args->len; i < stacks->len; i++)
+    {
+      AnfTensorType declared =
+          bind_symbols (slots, node->graph->module->entry, node->type->items[i]);
+
+      g_ptr_array_add (args, anf_stack_finish (&g_array_index (stacks, AnfStack, i), &declared));
+    }
+  return g_ptr_array_ref (args);
+}
+
 static GPtrArray *
 run_cnode (Slot *slots, const AnfNode *node, GError **error)
 {
@@ -79,14 +171,16 @@ run_cnode (Slot *slots, const AnfNode *node, GError **error)
     return collect_args (slots, node, 0);
   if (op == &anf_op_tuple_get_item)
     return hold (read_arg (slots, node, 0, anf_attrs_get_integer (node->attrs, "index", 0)));
-  if (op == &anf_op_if)
-    callee = anf_if_choose (node, read_arg (slots, node, 0, 0), error);
-  else if (op != NULL)
+  if (op != NULL && op->n_graphs == 0)
     return run_op (slots, node, error);
-  if (callee == NULL)
-    return NULL;
+
   args = collect_args (slots, node, anf_node_first_passed_arg (node));
-  return run_graph (slots, callee, args, error);
+  if (anf_node_is_loop (node))
+    return run_loop (slots, node, args, error);
+  if (op != NULL)
+    callee = op == &anf_op_if ? anf_if_choose (node, read_arg (slots, node, 0, 0), error)
+                              : anf_node_body (node);
+  return callee != NULL ? run_graph (slots, callee, args, error) : NULL;
 }
 
 static GPtrArray *
@@ -138,6 +232,7 @@ anf_interpret (const AnfModule *module, AnfTensor *const *inputs, GError **error
 
   for (guint i = 0; i < module->entry->parameters->len; i++)
     g_ptr_array_add (args, inputs[i]);
+  slots[module->entry->node->index].items = g_ptr_array_ref (args);
   outputs = run_graph (slots, module->entry, args, error);
   for (guint i = 0; i < module->n_indexes; i++)
     g_clear_pointer (&slots[i].items, g_ptr_array_unref);

@@ -1,1 +1,1 @@
-engine_sources += files('cpu.c', 'executor.c', 'interpreter.c')
+engine_sources += files('control.c', 'cpu.c', 'executor.c', 'interpreter.c', 'loop.c')

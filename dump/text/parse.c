@@ -315,7 +315,7 @@ scan_graph (Parser *parser)
   while (anf_scanner_more_items (scanner, graph->parameters->len, ')'))
     scan_node (parser, graph, ANF_NODE_PARAMETER);
   if (anf_scanner_accept_keyword (scanner, "arena"))
-    graph->arena_bytes = anf_scanner_integer (scanner, "a size", 0, G_MAXINT64);
+    graph->arena_bytes = anf_scanner_integer (scanner, "a size", 0, ANF_MAX_ARENA_BYTES);
 
   anf_scanner_expect (scanner, '{');
   while (anf_scanner_ok (scanner) && !anf_scanner_accept (scanner, '}'))

@@ -109,6 +109,9 @@ ANF_OP (scatter_elements)
 ANF_OP (scatter_nd)
 
 /* control.c */
+ANF_OP (elementwise)
+ANF_OP (foreach)
 ANF_OP (if)
 ANF_OP (return )
 ANF_OP (tuple_get_item)
+ANF_OP (while)

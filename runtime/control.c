@@ -1,0 +1,214 @@
+/* How the executor runs calls, branches and loops. */
+#include "runtime/run.h"
+
+#include "ir/ops/control.h"
+#include "runtime/loop.h"
+
+static const AnfTensor *
+passed (const AnfRun *run, const AnfNode *node, guint i)
+{
+  return &anf_run_slots (run, anf_node_passed_arg (node, i))->tensor;
+}
+
+static gboolean
+run_call (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, const AnfGraph *callee,
+          GError **error)
+{
+  AnfFrame inner = { frame->arena + node->placement.frame, anf_run_slots (run, node) };
+  char *memory = anf_run_planned_memory (run, frame, node);
+
+  for (guint i = 0; i < callee->parameters->len; i++)
+    anf_slot_borrow (anf_run_slots (run, anf_graph_parameter (callee, i)), passed (run, node, i));
+  for (guint i = 0; i < node->type->n_items; i++)
+    if (memory == NULL)
+      inner.results[i].tensor.data = NULL;
+    else
+      {
+        anf_slot_describe (&inner.results[i], &node->type->items[i], memory);
+        memory += anf_align (anf_tensor_bytes (&inner.results[i].tensor));
+      }
+  return anf_run_graph (run, &inner, callee, error);
+}
+
+typedef struct
+{
+  const AnfRun *run;
+  const AnfNode *node;
+  guint n_states;
+  guint first_capture;
+  AnfSlot *results; /* the node's slots, which hold the states as it goes */
+  char *arena;      /* of its graphs */
+  char *spares;     /* the room for states that follows it */
+  char *memory;     /* what is planned for the results, or NULL */
+  GArray *stacks;   /* without that */
+  gint64 trip;
+} Loop;
+
+static void
+bind (const Loop *loop, const AnfGraph *graph)
+{
+  for (guint i = 0; i < graph->parameters->len; i++)
+    {
+      AnfSlot *parameter = anf_run_slots (loop->run, anf_graph_parameter (graph, i));
+
+      if (i < loop->n_states)
+        anf_slot_borrow (parameter, &loop->results[i].tensor);
+      else if (i < loop->first_capture)
+        anf_sequence_row (passed (loop->run, loop->node, i), loop->trip, &parameter->tensor);
+      else
+        anf_slot_borrow (parameter, passed (loop->run, loop->node, i));
+    }
+}
+
+static gboolean
+run_test (const Loop *loop, gboolean *holds, GError **error)
+{
+  const AnfGraph *test = anf_node_arg (loop->node, 0)->target;
+  AnfFrame frame = { loop->arena, anf_run_slots (loop->run, test->last) };
+  gboolean is_read;
+  guint8 answer;
+
+  frame.results->tensor.data = NULL;
+  if (anf_type_is_static (test->last->type))
+    anf_slot_describe (frame.results, anf_node_tensor_type (test->last), &answer);
+  bind (loop, test);
+  is_read = anf_run_graph (loop->run, &frame, test, error)
+            && anf_condition_read (loop->node, &frame.results->tensor, holds, error);
+  g_clear_pointer (&frame.results->owner, anf_tensor_unref);
+  frame.results->tensor.data = NULL;
+  return is_read;
+}
+
+/* New states go to the spare set that this trip does not read, and outputs straight to their rows.
+ */
+static void
+aim_trip (const Loop *loop, AnfSlot *returned)
+{
+  const AnfType *type = loop->node->type;
+  char *spare = loop->spares;
+
+  for (guint i = 0; i < type->n_items; i++)
+    {
+      gint64 bytes = anf_tensor_type_bytes (&type->items[i]);
+
+      returned[i].tensor.data = NULL;
+      if (i < loop->n_states && bytes >= 0)
+        {
+          anf_slot_describe (&returned[i], &type->items[i],
+                             spare + loop->trip % 2 * anf_align (bytes));
+          spare += 2 * anf_align (bytes);
+        }
+      else if (i >= loop->n_states && loop->memory != NULL)
+        anf_sequence_row (&loop->results[i].tensor, loop->trip, &returned[i].tensor);
+    }
+}
+
+static gboolean
+run_trip (const Loop *loop, GError **error)
+{
+  const AnfGraph *body = anf_node_body (loop->node);
+  AnfFrame frame = { loop->arena, anf_run_slots (loop->run, body->last) };
+
+  aim_trip (loop, frame.results);
+  bind (loop, body);
+  if (!anf_run_graph (loop->run, &frame, body, error))
+    return FALSE;
+  for (guint i = 0; i < loop->node->type->n_items; i++)
+    {
+      AnfSlot *returned = &frame.results[i];
+
+      if (i < loop->n_states)
+        {
+          anf_tensor_unref (loop->results[i].owner);
+          loop->results[i].owner = g_steal_pointer (&returned->owner);
+          anf_slot_borrow (&loop->results[i], &returned->tensor);
+        }
+      else if (loop->stacks != NULL
+               && !anf_stack_push (&g_array_index (loop->stacks, AnfStack, i), &returned->tensor,
+                                   error))
+        return anf_node_locate_error (loop->node, error);
+      g_clear_pointer (&returned->owner, anf_tensor_unref);
+    }
+  return TRUE;
+}
+
+/* Moves the states out of the frame, or out of the arguments if no trip was made. */
+static gboolean
+finish_loop (const Loop *loop, GError **error)
+{
+  const AnfType *type = loop->node->type;
+
+  for (guint i = 0; i < type->n_items; i++)
+    {
+      AnfSlot *result = &loop->results[i];
+
+      if (i >= loop->n_states && loop->stacks != NULL)
+        anf_slot_take (
+            result, anf_stack_finish (&g_array_index (loop->stacks, AnfStack, i), &type->items[i]));
+      else if (i < loop->n_states && loop->memory != NULL)
+        result->tensor.data = memmove (loop->memory + anf_type_item_offset (type, i),
+                                       result->tensor.data, anf_tensor_bytes (&result->tensor));
+      else if (i < loop->n_states && result->owner == NULL
+               && !anf_slot_take (result, anf_tensor_copy (&result->tensor, error)))
+        return anf_node_locate_error (loop->node, error);
+    }
+  return TRUE;
+}
+
+static gboolean
+run_loop (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, GError **error)
+{
+  char *arena = frame->arena + node->placement.frame,
+       *memory = anf_run_planned_memory (run, frame, node);
+  g_autoptr (GArray) stacks = memory == NULL && node->type->n_items > anf_node_n_states (node)
+                                  ? anf_stacks_new (node->type->n_items)
+                                  : NULL;
+  Loop loop = {
+    run,
+    node,
+    anf_node_n_states (node),
+    anf_node_first_capture (node),
+    anf_run_slots (run, node),
+    arena,
+    arena + anf_node_frame_arena_bytes (node),
+    memory,
+    stacks,
+  };
+  gint64 n_trips = -1;
+
+  for (guint i = loop.n_states; i < loop.first_capture; i++)
+    if (!anf_sequence_check (passed (run, node, i), &n_trips, error))
+      return anf_node_locate_error (node, error);
+  for (guint i = 0; i < node->type->n_items; i++)
+    if (i < loop.n_states)
+      anf_slot_borrow (&loop.results[i], passed (run, node, i));
+    else if (memory != NULL)
+      anf_slot_describe (&loop.results[i], &node->type->items[i],
+                         memory + anf_type_item_offset (node->type, i));
+
+  for (;; loop.trip++)
+    {
+      gboolean goes_on = loop.trip < n_trips;
+
+      if (n_trips < 0 && !run_test (&loop, &goes_on, error))
+        return FALSE;
+      if (!goes_on)
+        return finish_loop (&loop, error);
+      if (!run_trip (&loop, error))
+        return FALSE;
+    }
+}
+
+gboolean
+anf_run_application (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, GError **error)
+{
+  const AnfGraph *callee = anf_node_callee (node);
+
+  if (anf_node_is_loop (node))
+    return run_loop (run, frame, node, error);
+  if (anf_node_op (node) == &anf_op_if)
+    callee = anf_if_choose (node, &anf_run_slots (run, anf_node_arg (node, 0))->tensor, error);
+  else if (callee == NULL)
+    callee = anf_node_body (node);
+  return callee != NULL && run_call (run, frame, node, callee, error);
+}

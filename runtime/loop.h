@@ -1,0 +1,27 @@
+/* What the interpreter and the executor share about loops. */
+#pragma once
+
+#include "ir/graph.h"
+
+/* Rows of one shape, gathered for a stacked output. Start it out zeroed. */
+typedef struct
+{
+  AnfTensorType row;
+  gint64 n_rows;
+  gint64 capacity;
+  char *data;
+} AnfStack;
+
+gboolean anf_stack_push (AnfStack *stack, const AnfTensor *row, GError **error);
+
+/* Takes the rows out. If there are none, the shape comes from @declared, with 0 for open sizes. */
+AnfTensor *anf_stack_finish (AnfStack *stack, const AnfTensorType *declared);
+
+/* An array of zeroed stacks that clears them. */
+GArray *anf_stacks_new (guint n_stacks);
+
+/* Checks that @sequence has @n_rows rows, or sets that if it is still negative. */
+gboolean anf_sequence_check (const AnfTensor *sequence, gint64 *n_rows, GError **error);
+
+/* Makes @row describe a row of @sequence, in its memory. */
+void anf_sequence_row (const AnfTensor *sequence, gint64 index, AnfTensor *row);

@@ -1,0 +1,77 @@
+/* The executor's insides: the state of a run, which executor.c and control.c share. */
+#pragma once
+
+#include "runtime/backend.h"
+
+/* What is known of a node before it runs. */
+typedef struct
+{
+  guint first_slot; /* it has a slot for each of its tensors */
+  const AnfNode *last_reader;
+  gint result_index; /* where its graph first returns it, or -1 */
+  gboolean is_checked_at_run_time;
+  const AnfKernel *kernel;
+  gpointer kernel_state;
+} AnfStep;
+
+typedef struct
+{
+  AnfTensor tensor;
+  AnfTensor *owner; /* of the memory, if that is on the heap */
+} AnfSlot;
+
+/* No graph is recursive, so one set of slots is enough. */
+typedef struct
+{
+  const AnfStep *steps; /* by node */
+  char *arena;
+  char *scratch;
+  AnfSlot *slots;
+  AnfOperand *operands;
+} AnfRun;
+
+/* One application of a graph. */
+typedef struct
+{
+  char *arena;
+  AnfSlot *results; /* each has the memory that the caller wants it in, or NULL data */
+} AnfFrame;
+
+static inline AnfSlot *
+anf_run_slots (const AnfRun *run, const AnfNode *node)
+{
+  return &run->slots[run->steps[node->index].first_slot];
+}
+
+static inline void
+anf_slot_describe (AnfSlot *slot, const AnfTensorType *type, gpointer data)
+{
+  anf_tensor_init (&slot->tensor, type->dtype, type->rank, type->dims, data);
+}
+
+static inline void
+anf_slot_borrow (AnfSlot *slot, const AnfTensor *tensor)
+{
+  anf_tensor_init (&slot->tensor, tensor->dtype, tensor->rank, tensor->dims, tensor->data);
+}
+
+/* Takes @tensor, and returns whether it is not NULL. */
+static inline gboolean
+anf_slot_take (AnfSlot *slot, AnfTensor *tensor)
+{
+  slot->owner = tensor;
+  if (tensor != NULL)
+    anf_slot_borrow (slot, tensor);
+  return tensor != NULL;
+}
+
+/* The memory that the plan has for a node, or NULL if it must be allocated. */
+char *anf_run_planned_memory (const AnfRun *run, const AnfFrame *frame, const AnfNode *node);
+
+/* The graph's parameters have been bound. */
+gboolean anf_run_graph (const AnfRun *run, const AnfFrame *frame, const AnfGraph *graph,
+                        GError **error);
+
+/* Runs a call, a branch or a loop. */
+gboolean anf_run_application (const AnfRun *run, const AnfFrame *frame, const AnfNode *node,
+                              GError **error);
