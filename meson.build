@@ -60,6 +60,7 @@ if not get_option('wheel')
   )
 endif
 
+subdir('viewer')
 subdir('tools')
 subdir('python')
 

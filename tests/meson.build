@@ -29,3 +29,8 @@ if not get_option('wheel')
 endif
 
 executable('ir-to-dot', 'ir-to-dot.c', dependencies: engine_dep)
+
+foreach name : ['layout']
+  program = executable('test-' + name, 'test-' + name + '.c', dependencies: layout_dep)
+  test(name, program, kwargs: test_options)
+endforeach
