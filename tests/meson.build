@@ -30,7 +30,7 @@ endif
 
 executable('ir-to-dot', 'ir-to-dot.c', dependencies: engine_dep)
 
-foreach name : ['layout']
-  program = executable('test-' + name, 'test-' + name + '.c', dependencies: layout_dep)
+foreach name : ['layout', 'scene']
+  program = executable('test-' + name, 'test-' + name + '.c', dependencies: scene_dep)
   test(name, program, kwargs: test_options)
 endforeach

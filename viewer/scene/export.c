@@ -1,0 +1,135 @@
+#include "viewer/scene/export.h"
+
+#include "core/error.h"
+#include "core/text.h"
+#include "viewer/scene/brush.h"
+#include "viewer/scene/paint.h"
+#include "viewer/scene/steps.h"
+
+#include <cairo-pdf.h>
+#include <cairo-svg.h>
+#include <math.h>
+
+#define PAGE_MARGIN 20.0
+#define CAPTION_HEIGHT 28.0
+#define WIDEST_CAPTION 900.0
+
+/* Cairo's limits on the side of an image and on coordinates, and ours on memory: 256 MiB. */
+#define LONGEST_PNG_SIDE 32000.0
+#define LONGEST_VECTOR_SIDE 4e6
+#define MOST_PIXELS (64.0 * 1024 * 1024)
+
+static void
+append_module_name (const AnfModule *module, GString *out)
+{
+  g_autofree char *file = module->path != NULL ? g_path_get_basename (module->path) : NULL;
+
+  g_string_append (out, module->stage != NULL ? module->stage : file != NULL ? file : "module");
+}
+
+static char *
+write_caption (const AnfScene *scene)
+{
+  g_autoptr (GString) caption = g_string_new (NULL);
+
+  if (scene->diff != NULL)
+    {
+      append_module_name (scene->diff->before, caption);
+      g_string_append (caption, " → ");
+    }
+  append_module_name (scene->module, caption);
+  if (scene->module->failure != NULL && scene->module->failed_node == NULL)
+    g_string_append_printf (caption, ": %s", scene->module->failure);
+  return g_strdelimit (anf_text_printable (caption->str), "\n", ' ');
+}
+
+AnfRect
+anf_scene_page (const AnfScene *scene)
+{
+  g_autofree char *caption = write_caption (scene);
+  double width =
+      MAX (anf_scene_legend_width (scene), MIN (anf_scene_text_width (caption), WIDEST_CAPTION));
+  double height = CAPTION_HEIGHT + (scene->diff != NULL ? ANF_LEGEND_HEIGHT + PAGE_MARGIN : 0);
+
+  return anf_rect_grow (anf_rect_union (scene->bounds, (AnfRect){ 0, -height, width, height }),
+                        PAGE_MARGIN);
+}
+
+double
+anf_scene_export_scale (const AnfScene *scene, AnfPictureFormat format)
+{
+  AnfRect page = anf_scene_page (scene);
+  double side = MAX (page.width, page.height);
+
+  if (format != ANF_PICTURE_PNG)
+    return MIN (1, LONGEST_VECTOR_SIDE / side);
+  return MIN (1, MIN (LONGEST_PNG_SIDE / side, sqrt (MOST_PIXELS / (page.width * page.height))));
+}
+
+static cairo_status_t
+append_bytes (void *out, const unsigned char *data, unsigned int length)
+{
+  g_string_append_len (out, (const char *) data, length);
+  return CAIRO_STATUS_SUCCESS;
+}
+
+static cairo_surface_t *
+create_surface (AnfPictureFormat format, double width, double height, GString *out)
+{
+  cairo_surface_t *surface;
+
+  if (format == ANF_PICTURE_PNG)
+    return cairo_image_surface_create (CAIRO_FORMAT_RGB24, width, height);
+  if (format == ANF_PICTURE_PDF)
+    return cairo_pdf_surface_create_for_stream (append_bytes, out, width, height);
+  surface = cairo_svg_surface_create_for_stream (append_bytes, out, width, height);
+  cairo_svg_surface_set_document_unit (surface, CAIRO_SVG_UNIT_PX);
+  return surface;
+}
+
+static void
+paint_heading (const AnfScene *scene, cairo_t *cr, const AnfPalette *palette, AnfRect page)
+{
+  g_auto (AnfBrush) brush = anf_brush_begin (cr, palette);
+  g_autofree char *caption = write_caption (scene);
+  AnfRect line = { 0, page.y + PAGE_MARGIN / 2, page.width - PAGE_MARGIN, CAPTION_HEIGHT };
+
+  anf_brush_text (&brush, ANF_FONT_BOLD, palette->text, line, 0, caption);
+  anf_scene_paint_legend (scene, cr, palette,
+                          (AnfPoint){ 0, page.y + PAGE_MARGIN + CAPTION_HEIGHT });
+}
+
+GString *
+anf_scene_export (const AnfScene *scene, AnfPictureFormat format, const AnfPalette *palette,
+                  GError **error)
+{
+  g_autoptr (GString) out = g_string_new (NULL);
+  AnfRect page = anf_scene_page (scene);
+  double scale = anf_scene_export_scale (scene, format);
+  cairo_surface_t *surface =
+      create_surface (format, ceil (page.width * scale), ceil (page.height * scale), out);
+  cairo_t *cr = cairo_create (surface);
+  cairo_status_t status;
+
+  /* A vector picture can be zoomed into, so it leaves nothing out. */
+  double zoom = format == ANF_PICTURE_PNG ? scale : 1;
+
+  cairo_scale (cr, scale, scale);
+  cairo_translate (cr, -page.x, -page.y);
+  anf_scene_paint (scene, cr, palette, zoom, NULL);
+  if (CAPTION_HEIGHT * zoom >= 1)
+    paint_heading (scene, cr, palette, page);
+  status = cairo_status (cr);
+  cairo_destroy (cr);
+
+  if (status == CAIRO_STATUS_SUCCESS && format == ANF_PICTURE_PNG)
+    status = cairo_surface_write_to_png_stream (surface, append_bytes, out);
+  cairo_surface_finish (surface);
+  if (status == CAIRO_STATUS_SUCCESS)
+    status = cairo_surface_status (surface);
+  cairo_surface_destroy (surface);
+  if (status != CAIRO_STATUS_SUCCESS)
+    return anf_fail_null (error, ANF_ERROR_UNSUPPORTED, "cannot draw the picture: %s",
+                          cairo_status_to_string (status));
+  return g_steal_pointer (&out);
+}

@@ -1,0 +1,22 @@
+/* A scene as a picture: the drawing under a caption and, for a diff, its legend. */
+#pragma once
+
+#include "viewer/scene/palette.h"
+#include "viewer/scene/scene.h"
+
+typedef enum
+{
+  ANF_PICTURE_PNG,
+  ANF_PICTURE_SVG,
+  ANF_PICTURE_PDF,
+} AnfPictureFormat;
+
+/* The part of the scene's plane that a picture shows. */
+AnfRect anf_scene_page (const AnfScene *scene);
+
+/* 1, or less if the page is larger than @format allows. */
+double anf_scene_export_scale (const AnfScene *scene, AnfPictureFormat format);
+
+/* The contents of the file. */
+GString *anf_scene_export (const AnfScene *scene, AnfPictureFormat format,
+                           const AnfPalette *palette, GError **error);

@@ -1,0 +1,71 @@
+#include "viewer/scene/palette.h"
+
+#include <math.h>
+
+static const AnfPalette light_palette = {
+  .canvas = 0xeef0f3, .frame = 0xf9fafb, .card = 0xffffff, .border = 0xc3c8d0, .text = 0x1f2328,
+  .quiet = 0x636c78, .wire = 0x737c89, .selection = 0x1c71d8, .error = 0xc01c28, .call = 0x3a63c8,
+  .merge = 0x8a4fd0, .parameter = 0x1f93c4,
+  .families = {
+    [ANF_FAMILY_ELEMENTWISE] = 0xd9822b,
+    [ANF_FAMILY_LINEAR] = 0x5b5fd6,
+    [ANF_FAMILY_POOLING] = 0x5c9a2e,
+    [ANF_FAMILY_NORMALIZATION] = 0x16998a,
+    [ANF_FAMILY_REDUCTION] = 0xc8519b,
+    [ANF_FAMILY_SHAPE] = 0x94795d,
+    [ANF_FAMILY_CONTROL] = 0x5d6b82,
+  },
+  .changes = {
+    [ANF_CHANGE_NONE] = 0x99a1ad,
+    [ANF_CHANGE_ADDED] = 0x1a8a42,
+    [ANF_CHANGE_REMOVED] = 0xd1343f,
+    [ANF_CHANGE_CHANGED] = 0xa86f00,
+  },
+};
+
+static const AnfPalette dark_palette = {
+  .canvas = 0x18191c, .frame = 0x202226, .card = 0x2a2d33, .border = 0x484d57, .text = 0xe8eaed,
+  .quiet = 0xa0a8b4, .wire = 0x8a93a1, .selection = 0x78aeed, .error = 0xff7b72, .call = 0x7c9ff5,
+  .merge = 0xc297ff, .parameter = 0x54b9e6,
+  .families = {
+    [ANF_FAMILY_ELEMENTWISE] = 0xeda252,
+    [ANF_FAMILY_LINEAR] = 0x8f93ff,
+    [ANF_FAMILY_POOLING] = 0x8cc45c,
+    [ANF_FAMILY_NORMALIZATION] = 0x45c4b3,
+    [ANF_FAMILY_REDUCTION] = 0xe884c1,
+    [ANF_FAMILY_SHAPE] = 0xbfa588,
+    [ANF_FAMILY_CONTROL] = 0x96a5bd,
+  },
+  .changes = {
+    [ANF_CHANGE_NONE] = 0x747c89,
+    [ANF_CHANGE_ADDED] = 0x4cc872,
+    [ANF_CHANGE_REMOVED] = 0xf5707a,
+    [ANF_CHANGE_CHANGED] = 0xe5b33c,
+  },
+};
+
+const AnfPalette *
+anf_palette_get (gboolean dark)
+{
+  return dark ? &dark_palette : &light_palette;
+}
+
+AnfColor
+anf_palette_hue_of (const AnfPalette *palette, const AnfNode *node)
+{
+  if (node->kind != ANF_NODE_CNODE)
+    return node->kind == ANF_NODE_PARAMETER ? palette->parameter : palette->quiet;
+  return anf_node_op (node) != NULL ? palette->families[anf_node_op (node)->family] : palette->call;
+}
+
+AnfColor
+anf_color_mix (AnfColor base, AnfColor tint, double amount)
+{
+  AnfColor mixed = 0;
+
+  for (guint shift = 0; shift < 24; shift += 8)
+    mixed |=
+        (AnfColor) lround ((base >> shift & 0xff) * (1 - amount) + (tint >> shift & 0xff) * amount)
+        << shift;
+  return mixed;
+}
