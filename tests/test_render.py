@@ -1,0 +1,163 @@
+"""irview render, and irview without a window."""
+
+import itertools
+import json
+import shutil
+import struct
+import subprocess
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from conftest import FIXTURES
+from pixels import ADDED, DARK_CANVAS, LIGHT_CANVAS, REMOVED, Picture
+
+BRANCH = FIXTURES / "branch.ir"
+NO_DISPLAY = {"DISPLAY": "", "WAYLAND_DISPLAY": ""}
+
+
+@pytest.fixture
+def geometry(irview):
+    def render(*args):
+        irview("render", *args, "-o", "out.json", env=NO_DISPLAY)
+        return json.loads(Path("out.json").read_text())["nodes"]
+
+    return render
+
+
+def snapshot(dump, stage):
+    (path,) = dump.glob(f"*_{stage}_*.ir")
+    return path
+
+
+def overlap(a, b):
+    return all(
+        a[start] < b[start] + b[size] and b[start] < a[start] + a[size]
+        for start, size in [("x", "width"), ("y", "height")]
+    )
+
+
+def test_every_stage_has_a_box_for_each_cnode(irview, geometry, branch_dump, resnet18_dump):
+    for path in [*branch_dump.glob("*.ir"), *resnet18_dump.glob("*.ir")]:
+        boxes = geometry(path, "--expand-all")
+        tops = {box["id"]: box["y"] for box in boxes}
+        assert len(tops) == len(boxes)
+        assert not any(overlap(a, b) for a, b in itertools.combinations(boxes, 2))
+        for graph in irview.json("show", path)["graphs"]:
+            assert {node["id"] for node in graph["nodes"]} <= tops.keys()
+
+
+def test_resnet_has_a_straight_main_chain(geometry, resnet18_dump):
+    boxes = geometry(snapshot(resnet18_dump, "infer"))
+    axis = boxes[0]["x"] + boxes[0]["width"] / 2
+    aside = [box for box in boxes if abs(box["x"] + box["width"] / 2 - axis) > 1]
+    assert len(aside) == 6  # three shortcuts, each a Conv and a BatchNormalization
+
+
+def test_formats(irview):
+    for name in ["a.png", "a.svg", "a.PDF", "a.dot"]:
+        process = irview("render", BRANCH, "-o", name, env=NO_DISPLAY)
+        assert process.stdout == process.stderr == ""
+    picture = Picture.read("a.png")
+    assert ElementTree.parse("a.svg").getroot().get("width") == f"{picture.width}px"
+    assert Path("a.PDF").read_bytes().startswith(b"%PDF")
+    assert "digraph" in Path("a.dot").read_text()
+
+
+def test_pictures_repeat_and_match_the_geometry(irview, geometry):
+    irview("render", BRANCH, "-o", "a.png")
+    irview("render", BRANCH, "-o", "b.png")
+    assert Path("a.png").read_bytes() == Path("b.png").read_bytes()
+    picture = Picture.read("a.png")
+    background = picture.at(24, picture.height // 3)
+    for box in geometry(BRANCH):
+        assert picture.at(box["x"] + 4, box["y"] + 15) != background
+        assert picture.at(box["x"] - 4, box["y"] + 15) == background
+
+
+def test_dark(irview):
+    irview("render", BRANCH, "-o", "light.png")
+    irview("render", BRANCH, "--dark", "-o", "dark.png")
+    assert Picture.read("light.png").at(1, 1) == LIGHT_CANVAS
+    assert Picture.read("dark.png").at(1, 1) == DARK_CANVAS
+
+
+def test_diff_marks_what_irview_diff_lists(irview, geometry, resnet18_dump):
+    before, after = snapshot(resnet18_dump, "dce"), snapshot(resnet18_dump, "fold_batchnorm")
+    boxes = geometry(after, "--diff", before)
+    listed = irview.json("diff", before, after, status=1)
+    assert not any(overlap(a, b) for a, b in itertools.combinations(boxes, 2))
+    irview("render", after, "--diff", before, "-o", "diff.png")
+    picture = Picture.read("diff.png")
+    for change, color in [("added", ADDED), ("removed", REMOVED)]:
+        marked = [box for box in boxes if box["change"] == change]
+        assert {box["id"] for box in marked} == set(listed[change]) != set()
+        assert all(picture.at(box["x"] + 3, box["y"] - 5) == color for box in marked)
+
+
+@pytest.mark.parametrize("node", ["div", "%div", "branch.py:9"])
+def test_around(geometry, node):
+    ids = {box["id"] for box in geometry(BRANCH, "--around", node)}
+    assert ids == {"func.x", "func.y", "div", "func.result"}
+
+
+def test_around_a_name_or_a_removed_node(geometry, resnet18_dump):
+    before, after = snapshot(resnet18_dump, "dce"), snapshot(resnet18_dump, "fold_batchnorm")
+    assert len(geometry(before, "--around", "bn1")) == 5
+    boxes = geometry(after, "--diff", before, "--around", "bn1")
+    assert {box["change"] for box in boxes} == {"added", "removed", "unchanged"}
+
+
+@pytest.mark.parametrize("node", ["nothing", "ranch.py:9", "branch.py:1"])
+def test_around_nothing(irview, node):
+    assert node in irview("render", BRANCH, "--around", node, "-o", "a.png", status=1).stderr
+    assert not Path("a.png").exists()
+
+
+def test_huge_drawing_is_scaled_to_fit(irview):
+    nodes = "".join(f"%{i + 1} = Relu(%{i})\n" for i in range(100_000))
+    Path("chain.ir").write_text(f"anfora-ir 1\ngraph @g(%0) {{\n{nodes}%r = Return(%100000) }}")
+    assert "scaled" in irview("render", "chain.ir", "-o", "a.png").stderr
+    width, height = struct.unpack(">II", Path("a.png").read_bytes()[16:24])
+    assert 0 < width < height < 32768
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        ([BRANCH], "-o"),
+        ([BRANCH, "-o", "a.gif"], ".png"),
+        ([BRANCH, "-o", "a.dot", "--diff", BRANCH], "--diff"),
+        ([BRANCH, "-o", "missing/a.png"], "missing"),
+        ([BRANCH, "-o", "old.png", "--diff", "bad.ir"], "bad.ir:2"),
+        (["bad.ir", "-o", "old.png"], "bad.ir:2"),
+    ],
+)
+def test_bad_input_changes_no_file(irview, args, message):
+    Path("bad.ir").write_text("anfora-ir 1\ngraph @g( {")
+    Path("old.png").write_text("old")
+    assert message in irview("render", *args, status=2).stderr
+    assert sorted(path.name for path in Path().iterdir()) == ["bad.ir", "old.png"]
+    assert Path("old.png").read_text() == "old"
+
+
+def test_irview_links_no_gtk(irview):
+    libraries = subprocess.run(["ldd", irview.path], capture_output=True, text=True).stdout
+    assert "libcairo" in libraries and "libgtk" not in libraries
+
+
+def test_without_a_display_the_stages_are_listed(irview, branch_dump):
+    shutil.copytree(branch_dump, "ir")
+    process = irview(env=NO_DISPLAY)
+    assert process.stdout == irview("ls", "ir").stdout
+    assert "irview render" in process.stderr
+
+
+def test_missing_dump_is_refused(irview):
+    assert "nowhere" in irview("nowhere", status=2).stderr
+
+
+def test_missing_window_says_how_to_build_it(irview):
+    alone = type(irview)("irview")
+    alone.path = shutil.copy(irview.path, Path.cwd())
+    assert "-Dgtk=enabled" in alone(BRANCH, status=2, env={"DISPLAY": "unused"}).stderr
