@@ -10,3 +10,8 @@ irview = executable(
   'irview-window.c',
   link_with: command, dependencies: scene_dep, install: true,
 )
+
+# irview looks for it in its own folder, in the build tree too.
+if adwaita_dep.found()
+  executable('irview-gtk', dependencies: window_dep, install: true)
+endif

@@ -18,3 +18,10 @@ scene_dep = declare_dependency(
   ),
   dependencies: scene_deps,
 )
+
+adwaita_dep = dependency(
+  'libadwaita-1', version: '>= 1.2', required: get_option('gtk'), include_type: 'system',
+)
+if adwaita_dep.found()
+  subdir('gtk')
+endif
