@@ -18,6 +18,15 @@
   "event removed after:inline(%call) to (%fused)\n"                                                \
   "event removed after:dce(%dead, %back)\n"
 
+/* Fontconfig keeps its configuration for good, behind offsets that LeakSanitizer can't follow. */
+ANF_API const char *__lsan_default_suppressions (void);
+
+const char *
+__lsan_default_suppressions (void)
+{
+  return "leak:libfontconfig";
+}
+
 static AnfModule *
 parse (const char *body)
 {
