@@ -98,7 +98,7 @@ def test_clicks_and_links_select(open_window):
     links = rows_of(window, SELECTION, INSPECTOR)
     window.click(INSPECTOR[0] + 80, links[3], expect=f"{stage} · %chosen If")
     window.press("Up", expect=f"{stage} · %nonzero Cast")
-    window.click(GRAPH[0] + 2, GRAPH[1] + 2, expect=stage)
+    window.click(GRAPH[2] - 20, GRAPH[1] + 10, expect=stage)
 
 
 def test_selection_stays_in_place_through_fusions(irview, open_window, resnet18_dump):
@@ -129,6 +129,18 @@ def test_selection_stays_in_place_through_fusions(irview, open_window, resnet18_
     press_and_check(["d"], f"{stages[fused - 1]} → fuse_epilogue · {fused_conv}")
     window.wait(lambda: shows(window, REMOVED))
     press_and_check(["d"] + ["bracketleft"] * (fused - folded), f"fold_batchnorm · {conv}")
+
+
+def test_selection_returns_after_a_stage_without_it(open_window, branch_dump):
+    window = open_window(branch_dump)
+    window.press("bracketright")
+    select_first_node(window, "infer", "%x")
+    window.press(*["Down"] * 4, "Right", "Down", expect="infer · %quotient @func")
+    window.press("Right", "Down", "Down", expect="infer · %func.result Return")
+    window.press("bracketright", expect="inline")
+    window.press("d", expect="infer → inline · %func.result Return")
+    window.press("d", expect="inline")
+    window.press("bracketleft", expect="infer · %func.result Return")
 
 
 def test_diff_and_its_changes(open_window, branch_dump):

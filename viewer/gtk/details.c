@@ -83,34 +83,37 @@ add_number (Writer *writer, const char *key, guint number)
   add (writer, (AnfDetail){ .key = g_strdup (key), .text = g_strdup_printf ("%u", number) });
 }
 
-/* A graph leads to its first node. */
+/* A graph leads to its first node, and a node of the stage before to what it is now. What the scene
+ * doesn't show leads nowhere. */
 static AnfNode *
-destination_of (AnfNode *node)
+destination_of (const AnfScene *scene, AnfNode *node)
 {
-  if (node->kind != ANF_NODE_GRAPH)
-    return anf_node_is_value (node) ? node : NULL;
-  return node->target->parameters->len > 0 ? anf_graph_parameter (node->target, 0)
-                                           : node->target->first;
+  const AnfGraph *graph = node->target;
+  const AnfSceneBox *box;
+
+  if (graph != NULL)
+    node = graph->parameters->len > 0 ? anf_graph_parameter (graph, 0) : graph->first;
+  box = anf_scene_find (scene, node);
+  if (box == NULL)
+    return NULL;
+  return node->kind == ANF_NODE_CONSTANT ? node : box->node;
 }
 
-/* Takes @key. A node that the scene doesn't show is named, but is no link. */
+/* Takes @key. */
 static void
 add_link (Writer *writer, char *key, AnfNode *node)
 {
   GString *text = g_string_new (NULL);
-  AnfNode *destination = destination_of (node);
 
   anf_node_append_reference (node, text);
   if (node->kind == ANF_NODE_CNODE)
     anf_node_append_reference (anf_node_input (node, 0), g_string_append_c (text, ' '));
   else if (anf_node_is_value (node) && node->name != NULL)
     g_string_append_printf (text, " %s", node->name);
-  add (writer,
-       (AnfDetail){ .key = key,
-                    .text = g_string_free (text, FALSE),
-                    .note = node->type != NULL ? anf_type_to_string (node->type) : NULL,
-                    .link = anf_scene_find (writer->page->scene, destination) != NULL ? destination
-                                                                                      : NULL });
+  add (writer, (AnfDetail){ .key = key,
+                            .text = g_string_free (text, FALSE),
+                            .note = node->type != NULL ? anf_type_to_string (node->type) : NULL,
+                            .link = destination_of (writer->page->scene, node) });
 }
 
 static void
@@ -221,7 +224,8 @@ add_provenance (Writer *writer, const AnfNode *node)
     g_string_append_printf (ids, "%s%%%s", i > 0 ? ", " : "", event->old_ids[i]);
   add_text (writer, "stage", event->stage);
   add_text (writer, "rule", event->rule);
-  add_text (writer, anf_event_kind_name (event->kind), ids->str);
+  add_text (writer, "event", anf_event_kind_name (event->kind));
+  add_text (writer, "from", ids->str);
 }
 
 /* All of them if @node is NULL. */

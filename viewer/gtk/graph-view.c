@@ -71,12 +71,11 @@ anf_graph_view_replace_scene (AnfGraphView *self, const AnfScene *scene, const A
   self->scene = scene;
   self->selected = NULL;
   self->first_box = to;
-  self->has_moved = TRUE;
-  if (from != NULL)
+  if (to != NULL && from != NULL)
     anf_camera_track (&self->camera, from->rect, to->rect);
-  else
+  else if (to != NULL)
     anf_camera_reveal (&self->camera, to->rect);
-  gtk_widget_queue_draw (GTK_WIDGET (self));
+  camera_moved (self);
 }
 
 void
@@ -145,6 +144,8 @@ void
 anf_graph_view_reset_zoom (AnfGraphView *self)
 {
   anf_graph_view_zoom_by (self, 1 / self->camera.zoom);
+  if (selected_box (self) != NULL)
+    anf_graph_view_reveal (self, selected_box (self));
 }
 
 void
@@ -263,6 +264,7 @@ anf_graph_view_snapshot (GtkWidget *widget, GtkSnapshot *snapshot)
   const AnfPalette *palette =
       anf_palette_get (adw_style_manager_get_dark (adw_style_manager_get_default ()));
   const AnfCamera *camera = &self->camera;
+  AnfPoint legend;
   cairo_t *cr;
 
   if (self->scene == NULL)
@@ -274,9 +276,9 @@ anf_graph_view_snapshot (GtkWidget *widget, GtkSnapshot *snapshot)
   cairo_scale (cr, camera->zoom, camera->zoom);
   anf_scene_paint (self->scene, cr, palette, camera->zoom, self->selected);
   cairo_restore (cr);
-  anf_scene_paint_legend (
-      self->scene, cr, palette,
-      (AnfPoint){ LEGEND_MARGIN, camera->height - LEGEND_MARGIN - ANF_LEGEND_HEIGHT });
+  legend.x = MAX (camera->width - LEGEND_MARGIN - anf_scene_legend_width (self->scene), 0);
+  legend.y = camera->height - LEGEND_MARGIN - ANF_LEGEND_HEIGHT;
+  anf_scene_paint_legend (self->scene, cr, palette, legend);
   cairo_destroy (cr);
 }
 

@@ -12,8 +12,8 @@ G_DECLARE_FINAL_TYPE (AnfGraphView, anf_graph_view, ANF, GRAPH_VIEW, GtkWidget)
 /* Borrows @scene, which may be NULL, clears the selection, and starts at a readable zoom. */
 void anf_graph_view_set_scene (AnfGraphView *self, const AnfScene *scene);
 
-/* Like that, but keeps the zoom, and puts @to where @from was. @from is a box of the old scene, or
- * NULL to bring @to to the middle. */
+/* Like that, but keeps the zoom, and puts @to where @from, a box of the old scene, was. Without
+ * @from it reveals @to, and without @to it stays where it is. */
 void anf_graph_view_replace_scene (AnfGraphView *self, const AnfScene *scene,
                                    const AnfSceneBox *from, const AnfSceneBox *to);
 

@@ -126,7 +126,7 @@ summarize_in_thread (GTask *task, gpointer source, gpointer data, GCancellable *
       node->value != NULL ? anf_tensor_ref (node->value) : anf_data_read (node, &error);
 
   g_task_return_pointer (
-      task, tensor != NULL ? anf_details_summarize_tensor (tensor) : g_strdup (error->message),
+      task, error == NULL ? anf_details_summarize_tensor (tensor) : g_strdup (error->message),
       g_free);
 }
 

@@ -81,11 +81,11 @@ follow_from_afar (const AnfPage *page, const AnfBookmark *bookmark)
 static AnfNode *
 follow (const AnfPage *page, const AnfBookmark *bookmark)
 {
-  if (bookmark->id == NULL)
+  if (bookmark->id == NULL || bookmark->snapshot == NULL)
     return NULL;
   if (bookmark->snapshot == page->snapshot)
     return find_by_id (page->module, bookmark->id);
-  if (bookmark->snapshot == page->snapshot->previous && page->diff != NULL)
+  if (page->diff != NULL && bookmark->snapshot == page->snapshot->previous)
     return follow_from_previous (page, bookmark->id);
   return follow_from_afar (page, bookmark);
 }

@@ -31,7 +31,7 @@ struct _AnfWindow
 
   /* The box of @page that the page being loaded is to line up with, or NULL. */
   const AnfSceneBox *anchor;
-  gboolean selects_change; /* once the page is loaded */
+  int change_step; /* +1 or -1 to go to a change once it is loaded */
 };
 
 G_DEFINE_FINAL_TYPE (AnfWindow, anf_window, ADW_TYPE_APPLICATION_WINDOW)
@@ -118,11 +118,11 @@ go_to_node (AnfWindow *self, AnfNode *node)
 }
 
 static void
-go_to_change (AnfWindow *self, gboolean backwards)
+go_to_change (AnfWindow *self, int step)
 {
   const AnfScene *scene = self->page->scene;
   const AnfSceneBox *change =
-      anf_scene_next_change (scene, anf_scene_find (scene, self->selected), backwards);
+      anf_scene_next_change (scene, anf_scene_find (scene, self->selected), step < 0);
 
   if (change != NULL)
     go_to_node (self, change->node);
@@ -144,9 +144,12 @@ show_page (AnfWindow *self, AnfPage *page)
   g_autoptr (AnfPage) old = self->page;
   const AnfSceneBox *followed = anf_scene_find (page->scene, page->followed);
   gboolean is_other_stage = old == NULL || old->snapshot != page->snapshot;
+  gboolean is_same_program =
+      old != NULL && old->snapshot->compilation == page->snapshot->compilation;
 
   self->page = page;
-  if (followed != NULL && old != NULL)
+  if ((old != NULL && followed != NULL)
+      || (is_same_program && anf_graph_view_get_landmark (self->view) != NULL))
     anf_graph_view_replace_scene (self->view, page->scene, self->anchor, followed);
   else
     anf_graph_view_set_scene (self->view, page->scene);
@@ -189,9 +192,9 @@ on_page_loaded (GObject *source, GAsyncResult *result, gpointer data)
     show_page (self, page);
   else
     show_problem (self, error);
-  if (page != NULL && self->selects_change)
-    go_to_change (self, FALSE);
-  self->selects_change = FALSE;
+  if (page != NULL && self->change_step != 0)
+    go_to_change (self, self->change_step);
+  self->change_step = 0;
 }
 
 /* With nothing selected, the node in the middle of the view is the one that stays in place. */
@@ -253,12 +256,13 @@ static void
 step_change (GtkWidget *widget, const char *action, GVariant *parameter)
 {
   AnfWindow *self = ANF_WINDOW (widget);
+  int step = g_str_equal (action, "change.next") ? 1 : -1;
 
   gtk_toggle_button_set_active (self->diff_button, TRUE);
   if (self->loading != NULL)
-    self->selects_change = TRUE;
+    self->change_step = step;
   else if (self->page != NULL)
-    go_to_change (self, g_str_equal (action, "change.previous"));
+    go_to_change (self, step);
 }
 
 static void
