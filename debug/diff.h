@@ -47,7 +47,7 @@ AnfDiff *anf_diff_read (const char *before_path, const char *after_path, GError 
 
 gboolean anf_diff_is_empty (const AnfDiff *diff);
 
-/* These take a parameter, constant or CNode of either side. */
+/* These take a parameter, constant or CNode of either side, or a graph's node. */
 AnfChange anf_diff_change_of (const AnfDiff *diff, const AnfNode *node);
 
 /* The same node on the other side, or NULL if it was added or removed. */
