@@ -5,7 +5,8 @@
 typedef struct _AnfStrings
 {
   GStringChunk *chunk;
-  GHashTable *sources; /* a set, so that equal sources are one pointer */
+  GHashTable *sources;    /* a set, so that equal sources are one pointer */
+  GHashTable *opaque_ops; /* by name */
 } AnfStrings;
 
 static guint
@@ -31,6 +32,7 @@ strings_clear (gpointer data)
 
   g_string_chunk_free (strings->chunk);
   g_hash_table_unref (strings->sources);
+  g_hash_table_unref (strings->opaque_ops);
 }
 
 static AnfNode *
@@ -91,6 +93,7 @@ anf_module_new (void)
 
   strings->chunk = g_string_chunk_new (4096);
   strings->sources = g_hash_table_new_full (source_hash, source_equal, g_free, NULL);
+  strings->opaque_ops = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_free);
   return module_new (strings);
 }
 
@@ -106,6 +109,7 @@ module_clear (gpointer data)
   g_array_unref (module->remarks);
   g_hash_table_unref (module->graphs_by_name);
   g_hash_table_unref (module->primitives);
+  g_clear_error (&module->refusal);
   anf_node_free (module->none);
   g_atomic_rc_box_release_full (module->strings, strings_clear);
 }
@@ -160,6 +164,8 @@ anf_module_copy (const AnfModule *module)
   copy->entry = anf_module_find_graph (copy, module->entry->name);
   g_ptr_array_extend (copy->events, module->events, copy_event, NULL);
   g_array_append_vals (copy->remarks, module->remarks->data, module->remarks->len);
+  copy->refusal = module->refusal != NULL ? g_error_copy (module->refusal) : NULL;
+  copy->refused_node = g_hash_table_lookup (copies, module->refused_node);
   copy->path = module->path;
   copy->stage = module->stage;
   copy->compilation = module->compilation;
@@ -196,6 +202,25 @@ anf_module_primitive (AnfModule *module, const AnfOp *op)
       g_hash_table_insert (module->primitives, (gpointer) op, node);
     }
   return node;
+}
+
+AnfNode *
+anf_module_opaque (AnfModule *module, const char *name)
+{
+  AnfOp *op = g_hash_table_lookup (module->strings->opaque_ops, name);
+
+  if (op == NULL)
+    {
+      const AnfOp *namesake = anf_op_find (name);
+
+      op = g_new0 (AnfOp, 1);
+      op->name = anf_module_intern (module, name);
+      op->family = namesake != NULL ? namesake->family : ANF_FAMILY_CONTROL;
+      op->flags = ANF_OP_OPAQUE;
+      op->max_args = ANF_VARIADIC;
+      g_hash_table_insert (module->strings->opaque_ops, (gpointer) op->name, op);
+    }
+  return anf_module_primitive (module, op);
 }
 
 AnfNode *

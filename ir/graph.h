@@ -128,6 +128,10 @@ struct _AnfModule
   const char *failure;
   AnfNode *failed_node; /* NULL if no one node is at fault */
 
+  /* Why a module that a reader made can be looked at, but not compiled. Verifying fails with it. */
+  GError *refusal;
+  AnfNode *refused_node; /* may be NULL */
+
   /*< private >*/
   struct _AnfStrings *strings;
   guint64 next_id;

@@ -74,6 +74,8 @@ check_attr (const AnfOp *op, const AnfAttr *attr, GError **error)
 gboolean
 anf_op_check_signature (const AnfOp *op, const AnfAttrs *attrs, guint n_args, GError **error)
 {
+  if (op->flags & ANF_OP_OPAQUE)
+    return anf_fail (error, ANF_ERROR_UNSUPPORTED, "%s is not supported", op->name);
   if (n_args < op->min_args || n_args > op->max_args)
     {
       guint bound = n_args < op->min_args ? op->min_args : op->max_args;

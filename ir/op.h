@@ -26,6 +26,8 @@ typedef enum
   ANF_OP_VIEW = 1 << 2,
   /* Never removed, merged, folded or reordered. */
   ANF_OP_EFFECT = 1 << 3,
+  /* Known only by its name, from another tool's file. It has no rules, and is not in the table. */
+  ANF_OP_OPAQUE = 1 << 4,
 } AnfOpFlags;
 
 #define ANF_VARIADIC G_MAXUINT

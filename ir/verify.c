@@ -145,6 +145,13 @@ anf_module_verify (AnfModule *module, AnfVerifyLevel level, GError **error)
 
   if (reached == NULL)
     return FALSE;
+  if (module->refusal != NULL)
+    {
+      module->failure = anf_module_intern (module, module->refusal->message);
+      module->failed_node = module->refused_node;
+      g_propagate_error (error, g_error_copy (module->refusal));
+      return FALSE;
+    }
   for (guint i = 0; i < graphs->len; i++)
     if (!check_graph (&verifier, graphs->pdata[i], error))
       return FALSE;

@@ -3,8 +3,8 @@
 
 #include "ir/graph.h"
 
-/* Only the inputs and constants get types: infer gives the rest. Errors cite @path, beside which
- * external weights are looked for. */
+/* Fails only if the file is malformed. Nodes that can't be translated become opaque, and the module
+ * gets a refusal. Errors cite @path, beside which external weights are looked for. */
 AnfModule *anf_onnx_parse (const char *contents, gsize length, const char *path, GError **error);
 
 /* A .pb file that holds one tensor. */

@@ -101,6 +101,9 @@ scan_applied (Parser *parser)
   op = anf_op_find (name);
   if (op != NULL)
     return anf_module_primitive (parser->module, op);
+  /* An unsupported op may be why the compilation failed. */
+  if (parser->module->failure != NULL && *name != '\0')
+    return anf_module_opaque (parser->module, name);
   refuse_op (parser, name);
   return NULL;
 }
