@@ -9,11 +9,19 @@ gboolean anf_dtype_is_valid (int value);
 gsize anf_dtype_size (AnfDType dtype);
 gboolean anf_dtype_is_float (AnfDType dtype);
 
+/* f16 or bf16. */
+gboolean anf_dtype_is_half (AnfDType dtype);
+
+/* The range of a dtype that is not a float. */
+gint64 anf_dtype_least (AnfDType dtype);
+gint64 anf_dtype_most (AnfDType dtype);
+
 /* "f32", as .ir files spell it. Lookups give ANF_DTYPE_NONE for other names. */
 const char *anf_dtype_name (AnfDType dtype);
 AnfDType anf_dtype_from_name (const char *name);
 
-/* "f4": NumPy's kind and size, without a byte order. */
+/* "f4": NumPy's kind and size, without a byte order. NumPy lacks bf16, so that is "V2": two
+ * raw bytes. */
 const char *anf_dtype_numpy_code (AnfDType dtype);
 AnfDType anf_dtype_from_numpy_code (const char *code);
 
@@ -23,3 +31,9 @@ double anf_dtype_load_real (AnfDType dtype, gconstpointer data, gint64 index);
 gint64 anf_dtype_load_integer (AnfDType dtype, gconstpointer data, gint64 index);
 void anf_dtype_store_real (AnfDType dtype, gpointer data, gint64 index, double value);
 void anf_dtype_store_integer (AnfDType dtype, gpointer data, gint64 index, gint64 value);
+
+/* For integers, this rounds to nearest, ties to even, and saturates. */
+void anf_dtype_store_nearest (AnfDType dtype, gpointer data, gint64 index, double value);
+
+/* What @value becomes when it is stored as the float @dtype. */
+double anf_dtype_round (AnfDType dtype, double value);

@@ -157,11 +157,26 @@ anf_npy_header (const AnfTensor *tensor)
   return header;
 }
 
-gboolean
-anf_npy_save (const AnfTensor *tensor, const char *path, GError **error)
+static gboolean
+save_as_is (const AnfTensor *tensor, const char *path, GError **error)
 {
   g_autoptr (GString) contents = anf_npy_header (tensor);
 
   g_string_append_len (contents, tensor->data, anf_tensor_bytes (tensor));
   return anf_file_write (path, contents->str, contents->len, error);
+}
+
+gboolean
+anf_npy_save (const AnfTensor *tensor, const char *path, GError **error)
+{
+  g_autoptr (AnfTensor) wide = NULL;
+
+  if (tensor->dtype != ANF_DTYPE_BFLOAT16)
+    return save_as_is (tensor, path, error);
+  wide = anf_tensor_new (ANF_DTYPE_FLOAT32, tensor->rank, tensor->dims, error);
+  if (wide == NULL)
+    return FALSE;
+  for (gint64 i = 0; i < tensor->n_elements; i++)
+    anf_tensor_set_real (wide, i, anf_tensor_get_real (tensor, i));
+  return save_as_is (wide, path, error);
 }

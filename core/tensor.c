@@ -200,7 +200,7 @@ anf_tensor_append_element (const AnfTensor *tensor, gint64 index, GString *out)
     g_string_append (out, anf_tensor_get_integer (tensor, index) ? "true" : "false");
   else if (anf_dtype_is_float (tensor->dtype))
     anf_text_append_real (out, anf_tensor_get_real (tensor, index),
-                          tensor->dtype == ANF_DTYPE_FLOAT32);
+                          tensor->dtype != ANF_DTYPE_FLOAT64);
   else
     g_string_append_printf (out, "%" G_GINT64_FORMAT, anf_tensor_get_integer (tensor, index));
 }

@@ -1,6 +1,7 @@
 engine_sources += files(
   'cpu/conv.c', 'cpu/isa.c', 'cpu/pack.c', 'cpu/pool.c', 'cpu/transpose.c',
-  'reference/conv_transpose.c', 'reference/index.c',
+  'reference/conv_transpose.c', 'reference/index.c', 'reference/order.c', 'reference/quantize.c',
+  'reference/resize.c',
   'reference/conv.c', 'reference/map.c', 'reference/matmul.c', 'reference/move.c',
   'reference/normalize.c', 'reference/pool.c', 'reference/reduce.c', 'reference/walk.c',
 )

@@ -9,8 +9,10 @@ AnfDType
 anf_onnx_dtype (gint64 number, GError **error)
 {
   static const char *const names[] = {
-    [0] = "undefined", [4] = "uint16",     [8] = "string",      [10] = "float16",  [12] = "uint32",
-    [13] = "uint64",   [14] = "complex64", [15] = "complex128", [16] = "bfloat16",
+    [0] = "undefined",       [8] = "string",        [13] = "uint64",         [14] = "complex64",
+    [15] = "complex128",     [17] = "float8e4m3fn", [18] = "float8e4m3fnuz", [19] = "float8e5m2",
+    [20] = "float8e5m2fnuz", [21] = "uint4",        [22] = "int4",           [23] = "float4e2m1",
+    [24] = "float8e8m0",     [25] = "uint2",        [26] = "int2",
   };
   gboolean is_listed = number >= 0 && number < (gint64) G_N_ELEMENTS (names);
 
@@ -40,7 +42,7 @@ from_bytes (const Anf__Onnx__Tensor *proto, gconstpointer data, gsize length, GE
   return tensor;
 }
 
-/* The narrow types are stored an element to an int32. */
+/* The narrow types are stored an element to an int32, floats by their bits. */
 static AnfTensor *
 from_int32s (const Anf__Onnx__Tensor *proto, GError **error)
 {
@@ -48,8 +50,19 @@ from_int32s (const Anf__Onnx__Tensor *proto, GError **error)
   g_autofree char *narrow = g_malloc (proto->n_int32s * size);
 
   for (gsize i = 0; i < proto->n_int32s; i++)
-    anf_dtype_store_integer (proto->dtype, narrow, i, proto->int32s[i]);
+    anf_dtype_store_integer (anf_dtype_is_half (proto->dtype) ? ANF_DTYPE_UINT16 : proto->dtype,
+                             narrow, i, proto->int32s[i]);
   return from_bytes (proto, narrow, proto->n_int32s * size, error);
+}
+
+static AnfTensor *
+from_uint64s (const Anf__Onnx__Tensor *proto, GError **error)
+{
+  g_autofree guint32 *narrow = g_new (guint32, proto->n_uint64s);
+
+  for (gsize i = 0; i < proto->n_uint64s; i++)
+    narrow[i] = proto->uint64s[i];
+  return from_bytes (proto, narrow, proto->n_uint64s * sizeof (guint32), error);
 }
 
 static const char *
@@ -116,6 +129,8 @@ anf_onnx_tensor (const Anf__Onnx__Tensor *proto, const char *model_path, GError 
       return from_bytes (proto, proto->doubles, proto->n_doubles * sizeof (double), error);
     case ANF_DTYPE_INT64:
       return from_bytes (proto, proto->int64s, proto->n_int64s * sizeof (gint64), error);
+    case ANF_DTYPE_UINT32:
+      return from_uint64s (proto, error);
     default:
       return from_int32s (proto, error);
     }

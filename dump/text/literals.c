@@ -33,8 +33,10 @@ scan_tensor_type (AnfScanner *scanner, AnfTensorType *type)
 
   *type = (AnfTensorType){ .dtype = anf_dtype_from_name (word) };
   if (type->dtype == ANF_DTYPE_NONE)
-    return anf_scanner_fail (
-        scanner, "unknown dtype '%s'; there are f32, f64, i8, i16, i32, i64, u8 and bool", word);
+    return anf_scanner_fail (scanner,
+                             "unknown dtype '%s'; there are f16, bf16, f32, f64, i8, i16, i32, "
+                             "i64, u8, u16, u32 and bool",
+                             word);
   anf_scanner_expect (scanner, '[');
   while (anf_scanner_more_items (scanner, type->rank, ']'))
     {
@@ -156,7 +158,7 @@ scan_element (AnfScanner *scanner, AnfTensor *tensor, gint64 index)
 
       anf_tensor_set_real (tensor, index, value);
       if (isfinite (value) && !isfinite (anf_tensor_get_real (tensor, index)))
-        anf_scanner_fail (scanner, "%g does not fit in f32", value);
+        anf_scanner_fail (scanner, "%g does not fit in %s", value, anf_dtype_name (tensor->dtype));
     }
   else
     {

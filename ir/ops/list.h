@@ -71,13 +71,20 @@ ANF_OP (max_pool)
 
 /* normalization.c */
 ANF_OP (batch_normalization)
+ANF_OP (instance_normalization)
 ANF_OP (layer_normalization)
+ANF_OP (log_softmax)
 ANF_OP (softmax)
 
 /* reduction.c */
+ANF_OP (arg_max)
+ANF_OP (arg_min)
+ANF_OP (arg_top_k)
+ANF_OP (cum_sum)
 ANF_OP (reduce_max)
 ANF_OP (reduce_mean)
 ANF_OP (reduce_min)
+ANF_OP (reduce_prod)
 ANF_OP (reduce_sum)
 
 /* shape.c */
@@ -107,6 +114,13 @@ ANF_OP (gather_nd)
 ANF_OP (non_zero)
 ANF_OP (scatter_elements)
 ANF_OP (scatter_nd)
+
+/* resize.c */
+ANF_OP (resize)
+
+/* quantization.c */
+ANF_OP (dequantize_linear)
+ANF_OP (quantize_linear)
 
 /* control.c */
 ANF_OP (elementwise)

@@ -2,7 +2,7 @@
 #include "kernels/reference/reference.h"
 
 static gboolean
-infer_batch_normalization (const AnfCall *call, AnfTensorType *result, GError **error)
+infer_by_channel (const AnfCall *call, AnfTensorType *result, GError **error)
 {
   *result = call->args[0].type;
   if (result->rank < 2)
@@ -21,6 +21,20 @@ eval_batch_normalization (const AnfCall *call, AnfTensor *result, GError **error
   for (guint i = 0; i < G_N_ELEMENTS (statistics); i++)
     statistics[i] = anf_call_value (call, 1 + i);
   anf_reference_batch_norm (anf_call_value (call, 0), statistics,
+                            anf_attrs_get_real (call->attrs, "epsilon", ANF_DEFAULT_EPSILON),
+                            result);
+  return TRUE;
+}
+
+static gboolean
+eval_instance_normalization (const AnfCall *call, AnfTensor *result, GError **error)
+{
+  gint64 dims[ANF_MAX_RANK] = { result->dims[1], 1, 1, 1, 1, 1, 1, 1 };
+  AnfTensor scale, shift;
+
+  anf_tensor_init (&scale, result->dtype, result->rank - 1, dims, anf_call_value (call, 1)->data);
+  anf_tensor_init (&shift, result->dtype, result->rank - 1, dims, anf_call_value (call, 2)->data);
+  anf_reference_layer_norm (anf_call_value (call, 0), 2, &scale, &shift,
                             anf_attrs_get_real (call->attrs, "epsilon", ANF_DEFAULT_EPSILON),
                             result);
   return TRUE;
@@ -79,7 +93,7 @@ eval_softmax (const AnfCall *call, AnfTensor *result, GError **error)
 
   if (!anf_rule_axis_attr (call, -1, &axis, error))
     return FALSE;
-  anf_reference_softmax (anf_call_value (call, 0), axis, result);
+  anf_reference_softmax (anf_call_value (call, 0), axis, call->op == &anf_op_log_softmax, result);
   return TRUE;
 }
 
@@ -89,8 +103,18 @@ const AnfOp anf_op_batch_normalization = {
   .min_args = 5,
   .max_args = 5,
   .attrs = ANF_ATTRS ({ "epsilon", ANF_ATTR_REAL }),
-  .infer = infer_batch_normalization,
+  .infer = infer_by_channel,
   .eval = eval_batch_normalization,
+};
+
+const AnfOp anf_op_instance_normalization = {
+  .name = "InstanceNormalization",
+  .family = ANF_FAMILY_NORMALIZATION,
+  .min_args = 3,
+  .max_args = 3,
+  .attrs = ANF_ATTRS ({ "epsilon", ANF_ATTR_REAL }),
+  .infer = infer_by_channel,
+  .eval = eval_instance_normalization,
 };
 
 const AnfOp anf_op_layer_normalization = {
@@ -101,6 +125,16 @@ const AnfOp anf_op_layer_normalization = {
   .attrs = ANF_ATTRS ({ "axis", ANF_ATTR_INTEGER }, { "epsilon", ANF_ATTR_REAL }),
   .infer = infer_layer_normalization,
   .eval = eval_layer_normalization,
+};
+
+const AnfOp anf_op_log_softmax = {
+  .name = "LogSoftmax",
+  .family = ANF_FAMILY_NORMALIZATION,
+  .min_args = 1,
+  .max_args = 1,
+  .attrs = ANF_ATTRS ({ "axis", ANF_ATTR_INTEGER }),
+  .infer = infer_softmax,
+  .eval = eval_softmax,
 };
 
 const AnfOp anf_op_softmax = {

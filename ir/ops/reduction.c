@@ -13,30 +13,42 @@ read_axes (const AnfCall *call, guint *axes, GError **error)
 }
 
 static gboolean
+keeps_dims (const AnfCall *call)
+{
+  return anf_attrs_get_integer (call->attrs, "keepdims", 1) != 0;
+}
+
+static void
+reduce_dims (const AnfCall *call, guint axes, AnfTensorType *result)
+{
+  const AnfTensorType *x = &call->args[0].type;
+
+  for (guint axis = 0; axis < x->rank; axis++)
+    if (!(axes & (1u << axis)))
+      result->dims[result->rank++] = x->dims[axis];
+    else if (keeps_dims (call))
+      result->dims[result->rank++] = 1;
+}
+
+static gboolean
 infer_reduction (const AnfCall *call, AnfTensorType *result, GError **error)
 {
   const AnfTensorType *x = anf_call_type (call, 0);
-  gboolean keep_dims = anf_attrs_get_integer (call->attrs, "keepdims", 1) != 0;
   guint n_listed = 0, axes;
 
-  if (x->dtype == ANF_DTYPE_BOOL
-      && (call->op == &anf_op_reduce_sum || call->op == &anf_op_reduce_mean))
-    return anf_fail (error, ANF_ERROR_TYPE, "%s takes numbers, not bool; cast its input first",
-                     call->op->name);
+  if (call->op != &anf_op_reduce_max && call->op != &anf_op_reduce_min
+      && !anf_rule_number (call, error))
+    return FALSE;
   if (anf_call_type (call, 1) != NULL && !anf_rule_index_vector (call, 1, &n_listed, error))
     return FALSE;
   if (n_listed > 0 && anf_call_value (call, 1) == NULL)
-    return anf_rule_unknown_dims (x->dtype, (gint64) x->rank - (keep_dims ? 0 : n_listed), result,
-                                  error);
+    return anf_rule_unknown_dims (x->dtype, (gint64) x->rank - (keeps_dims (call) ? 0 : n_listed),
+                                  result, error);
   if (!read_axes (call, &axes, error))
     return FALSE;
 
   result->dtype = x->dtype;
-  for (guint axis = 0; axis < x->rank; axis++)
-    if (!(axes & (1u << axis)))
-      result->dims[result->rank++] = x->dims[axis];
-    else if (keep_dims)
-      result->dims[result->rank++] = 1;
+  reduce_dims (call, axes, result);
   return TRUE;
 }
 
@@ -70,4 +82,125 @@ reduce (AnfReduction reduction, const AnfCall *call, AnfTensor *result, GError *
 REDUCTION (reduce_max, "ReduceMax", ANF_REDUCE_MAX);
 REDUCTION (reduce_mean, "ReduceMean", ANF_REDUCE_MEAN);
 REDUCTION (reduce_min, "ReduceMin", ANF_REDUCE_MIN);
+REDUCTION (reduce_prod, "ReduceProd", ANF_REDUCE_PRODUCT);
 REDUCTION (reduce_sum, "ReduceSum", ANF_REDUCE_SUM);
+
+static gboolean
+infer_arg_extreme (const AnfCall *call, AnfTensorType *result, GError **error)
+{
+  guint axis;
+
+  if (!anf_rule_axis_attr (call, 0, &axis, error))
+    return FALSE;
+  if (call->args[0].type.dims[axis] == 0)
+    return anf_fail (error, ANF_ERROR_TYPE, "axis %u is empty", axis);
+  result->dtype = ANF_DTYPE_INT64;
+  reduce_dims (call, 1u << axis, result);
+  return TRUE;
+}
+
+static gboolean
+eval_arg_extreme (const AnfCall *call, AnfTensor *result, GError **error)
+{
+  guint axis;
+
+  if (!anf_rule_axis_attr (call, 0, &axis, error))
+    return FALSE;
+  anf_reference_arg_extreme (anf_call_value (call, 0), axis, call->op == &anf_op_arg_max,
+                             anf_attrs_get_integer (call->attrs, "select_last_index", 0) != 0,
+                             result);
+  return TRUE;
+}
+
+#define ARG_EXTREME(spelling)                                                                      \
+  .name = (spelling), .family = ANF_FAMILY_REDUCTION, .min_args = 1, .max_args = 1,                \
+  .infer = infer_arg_extreme, .eval = eval_arg_extreme,                                            \
+  .attrs = ANF_ATTRS ({ "axis", ANF_ATTR_INTEGER }, { "keepdims", ANF_ATTR_INTEGER },              \
+                      { "select_last_index", ANF_ATTR_INTEGER })
+
+const AnfOp anf_op_arg_max = { ARG_EXTREME ("ArgMax") };
+const AnfOp anf_op_arg_min = { ARG_EXTREME ("ArgMin") };
+
+static gboolean
+infer_arg_top_k (const AnfCall *call, AnfTensorType *result, GError **error)
+{
+  const AnfTensor *k = anf_call_value (call, 1);
+  gint64 length;
+  guint axis;
+
+  *result = call->args[0].type;
+  result->dtype = ANF_DTYPE_INT64;
+  if (!anf_rule_axis_attr (call, -1, &axis, error)
+      || !anf_rule_single (call, 1, ANF_DTYPE_INT64, error))
+    return FALSE;
+  length = result->dims[axis];
+  result->dims[axis] = k != NULL ? anf_tensor_get_integer (k, 0) : ANF_DIM_UNKNOWN;
+  if (k != NULL && (result->dims[axis] < 0 || (length >= 0 && result->dims[axis] > length)))
+    return anf_fail (error, ANF_ERROR_TYPE,
+                     "k must be from 0 to the size of axis %u, not %" G_GINT64_FORMAT, axis,
+                     result->dims[axis]);
+  return TRUE;
+}
+
+static gboolean
+eval_arg_top_k (const AnfCall *call, AnfTensor *result, GError **error)
+{
+  guint axis;
+
+  return anf_rule_axis_attr (call, -1, &axis, error)
+         && anf_reference_arg_top (anf_call_value (call, 0), axis,
+                                   anf_attrs_get_integer (call->attrs, "largest", 1) != 0, result,
+                                   error);
+}
+
+/* The second output of ONNX's TopK. GatherElements makes the first from it. */
+const AnfOp anf_op_arg_top_k = {
+  .name = "ArgTopK",
+  .family = ANF_FAMILY_REDUCTION,
+  .min_args = 2,
+  .max_args = 2,
+  .attrs = ANF_ATTRS ({ "axis", ANF_ATTR_INTEGER }, { "largest", ANF_ATTR_INTEGER }),
+  .infer = infer_arg_top_k,
+  .eval = eval_arg_top_k,
+};
+
+static gboolean
+read_summed_axis (const AnfCall *call, guint *axis, GError **error)
+{
+  return anf_rule_axis (anf_tensor_get_integer (anf_call_value (call, 1), 0),
+                        call->args[0].type.rank, axis, error);
+}
+
+static gboolean
+infer_cum_sum (const AnfCall *call, AnfTensorType *result, GError **error)
+{
+  guint axis;
+
+  *result = call->args[0].type;
+  return anf_rule_number (call, error) && anf_rule_indices (call, 1, error)
+         && anf_rule_single (call, 1, call->args[1].type.dtype, error)
+         && (anf_call_value (call, 1) == NULL || read_summed_axis (call, &axis, error));
+}
+
+static gboolean
+eval_cum_sum (const AnfCall *call, AnfTensor *result, GError **error)
+{
+  guint axis;
+
+  if (!read_summed_axis (call, &axis, error))
+    return FALSE;
+  anf_reference_cumulative_sum (anf_call_value (call, 0), axis,
+                                anf_attrs_get_integer (call->attrs, "exclusive", 0) != 0,
+                                anf_attrs_get_integer (call->attrs, "reverse", 0) != 0, result);
+  return TRUE;
+}
+
+const AnfOp anf_op_cum_sum = {
+  .name = "CumSum",
+  .family = ANF_FAMILY_REDUCTION,
+  .min_args = 2,
+  .max_args = 2,
+  .attrs = ANF_ATTRS ({ "exclusive", ANF_ATTR_INTEGER }, { "reverse", ANF_ATTR_INTEGER }),
+  .infer = infer_cum_sum,
+  .eval = eval_cum_sum,
+};

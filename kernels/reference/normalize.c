@@ -5,14 +5,14 @@
 #include <math.h>
 
 void
-anf_reference_softmax (const AnfTensor *x, guint axis, AnfTensor *result)
+anf_reference_softmax (const AnfTensor *x, guint axis, gboolean take_log, AnfTensor *result)
 {
-  gint64 stride = anf_dims_product (x->rank - axis - 1, x->dims + axis + 1);
+  gint64 stride = anf_tensor_stride (x, axis);
   gint64 span = x->dims[axis] * stride;
 
   for (gint64 line = 0; line < x->n_elements / x->dims[axis]; line++)
     {
-      gint64 begin = line / stride * span + line % stride;
+      gint64 begin = anf_line_begin (x, axis, line);
       double largest = -INFINITY, sum = 0;
 
       for (gint64 i = begin; i < begin + span; i += stride)
@@ -20,7 +20,11 @@ anf_reference_softmax (const AnfTensor *x, guint axis, AnfTensor *result)
       for (gint64 i = begin; i < begin + span; i += stride)
         sum += exp (anf_tensor_get_real (x, i) - largest);
       for (gint64 i = begin; i < begin + span; i += stride)
-        anf_tensor_set_real (result, i, exp (anf_tensor_get_real (x, i) - largest) / sum);
+        {
+          double shifted = anf_tensor_get_real (x, i) - largest;
+
+          anf_tensor_set_real (result, i, take_log ? shifted - log (sum) : exp (shifted) / sum);
+        }
     }
 }
 

@@ -21,7 +21,7 @@ reduce_reals (AnfReduction reduction, const AnfTensor *x, gint64 base, AnfWalk *
 {
   double value = reduction == ANF_REDUCE_MAX   ? -INFINITY
                  : reduction == ANF_REDUCE_MIN ? INFINITY
-                                               : 0;
+                                               : reduction == ANF_REDUCE_PRODUCT;
 
   for (gint64 i = 0; i < count; i++, anf_walk_step (walk))
     {
@@ -29,6 +29,8 @@ reduce_reals (AnfReduction reduction, const AnfTensor *x, gint64 base, AnfWalk *
 
       if (reduction == ANF_REDUCE_SUM || reduction == ANF_REDUCE_MEAN)
         value += element;
+      else if (reduction == ANF_REDUCE_PRODUCT)
+        value *= element;
       else if (isnan (element) || (reduction == ANF_REDUCE_MAX ? element > value : element < value))
         value = element;
     }
@@ -36,27 +38,21 @@ reduce_reals (AnfReduction reduction, const AnfTensor *x, gint64 base, AnfWalk *
 }
 
 static gint64
-largest_integer (AnfDType dtype)
-{
-  if (dtype == ANF_DTYPE_BOOL)
-    return 1;
-  return dtype == ANF_DTYPE_UINT8 ? G_MAXUINT8 : G_MAXINT64 >> (64 - 8 * anf_dtype_size (dtype));
-}
-
-static gint64
 reduce_integers (AnfReduction reduction, const AnfTensor *x, gint64 base, AnfWalk *walk,
                  gint64 count)
 {
-  gint64 value = reduction == ANF_REDUCE_MIN ? largest_integer (x->dtype) : 0;
+  gint64 value = reduction == ANF_REDUCE_MAX   ? anf_dtype_least (x->dtype)
+                 : reduction == ANF_REDUCE_MIN ? anf_dtype_most (x->dtype)
+                                               : reduction == ANF_REDUCE_PRODUCT;
 
-  if (reduction == ANF_REDUCE_MAX && x->dtype != ANF_DTYPE_BOOL && x->dtype != ANF_DTYPE_UINT8)
-    value = -largest_integer (x->dtype) - 1;
   for (gint64 i = 0; i < count; i++, anf_walk_step (walk))
     {
       gint64 element = anf_tensor_get_integer (x, base + walk->offsets[0]);
 
       if (reduction == ANF_REDUCE_SUM || reduction == ANF_REDUCE_MEAN)
         value = (gint64) ((guint64) value + element);
+      else if (reduction == ANF_REDUCE_PRODUCT)
+        value = (gint64) ((guint64) value * element);
       else if (reduction == ANF_REDUCE_MAX ? element > value : element < value)
         value = element;
     }
@@ -78,4 +74,32 @@ anf_reference_reduce (AnfReduction reduction, const AnfTensor *x, guint axes, An
     else
       anf_tensor_set_integer (result, i,
                               reduce_integers (reduction, x, kept.offsets[0], &reduced, count));
+}
+
+void
+anf_reference_cumulative_sum (const AnfTensor *x, guint axis, gboolean exclusive, gboolean reverse,
+                              AnfTensor *result)
+{
+  gint64 length = x->dims[axis], stride = anf_tensor_stride (x, axis);
+
+  for (gint64 line = 0; line < x->n_elements / length; line++)
+    {
+      gint64 begin = anf_line_begin (x, axis, line);
+      guint64 integer = 0;
+      double real = 0;
+
+      for (gint64 k = 0; k < length; k++)
+        {
+          gint64 i = begin + (reverse ? length - 1 - k : k) * stride;
+          double next_real = real + anf_tensor_get_real (x, i);
+          guint64 next_integer = integer + anf_tensor_get_integer (x, i);
+
+          if (anf_dtype_is_float (x->dtype))
+            anf_tensor_set_real (result, i, exclusive ? real : next_real);
+          else
+            anf_tensor_set_integer (result, i, (gint64) (exclusive ? integer : next_integer));
+          real = next_real;
+          integer = next_integer;
+        }
+    }
 }

@@ -39,13 +39,26 @@ typedef enum
   ANF_REDUCE_MEAN,
   ANF_REDUCE_MAX,
   ANF_REDUCE_MIN,
+  ANF_REDUCE_PRODUCT,
 } AnfReduction;
 
 /* @axes has a bit for each axis to reduce. */
 void anf_reference_reduce (AnfReduction reduction, const AnfTensor *x, guint axes,
                            AnfTensor *result);
 
-void anf_reference_softmax (const AnfTensor *x, guint axis, AnfTensor *result);
+/* If @exclusive, each sum leaves out the element in its own place. */
+void anf_reference_cumulative_sum (const AnfTensor *x, guint axis, gboolean exclusive,
+                                   gboolean reverse, AnfTensor *result);
+
+/* The position of the first or @last extreme on @axis, which is not empty. NaN is both extremes. */
+void anf_reference_arg_extreme (const AnfTensor *x, guint axis, gboolean largest, gboolean last,
+                                AnfTensor *result);
+
+/* The first positions on @axis after a stable sort, in which NaN is the largest. */
+gboolean anf_reference_arg_top (const AnfTensor *x, guint axis, gboolean largest, AnfTensor *result,
+                                GError **error);
+
+void anf_reference_softmax (const AnfTensor *x, guint axis, gboolean take_log, AnfTensor *result);
 
 /* @statistics are the scale, shift, mean and variance of each channel. */
 void anf_reference_batch_norm (const AnfTensor *x, const AnfTensor *const statistics[4],
@@ -111,3 +124,16 @@ gboolean anf_reference_scatter_at (const AnfTensor *updates, const AnfIndexing *
 
 gint64 anf_reference_count_non_zero (const AnfTensor *x);
 void anf_reference_non_zero (const AnfTensor *x, AnfTensor *result);
+
+/* There is one scale, or one for each position on @axis, or with a @block_size one for each block
+ * of that many along @axis. The zero points match them, and may be NULL. */
+typedef struct
+{
+  const AnfTensor *scale;
+  const AnfTensor *zero_point;
+  guint axis;
+  gint64 block_size;
+} AnfQuantization;
+
+void anf_reference_quantize (const AnfTensor *x, const AnfQuantization *grid, AnfTensor *result);
+void anf_reference_dequantize (const AnfTensor *x, const AnfQuantization *grid, AnfTensor *result);

@@ -56,3 +56,12 @@ anf_copy_run (const AnfTensor *x, gint64 from, gint64 length, AnfTensor *result,
 
 /* The elements of @x as doubles, for g_free(). */
 double *anf_widen (const AnfTensor *x, GError **error);
+
+/* Where line number @line along @axis starts. */
+static inline gint64
+anf_line_begin (const AnfTensor *tensor, guint axis, gint64 line)
+{
+  gint64 stride = anf_tensor_stride (tensor, axis);
+
+  return line / stride * tensor->dims[axis] * stride + line % stride;
+}

@@ -5,20 +5,26 @@ from numpy.typing import DTypeLike
 
 bool_ = np.dtype(np.bool_)
 uint8 = np.dtype(np.uint8)
+uint16 = np.dtype(np.uint16)
+uint32 = np.dtype(np.uint32)
 int8 = np.dtype(np.int8)
 int16 = np.dtype(np.int16)
 int32 = np.dtype(np.int32)
 int64 = np.dtype(np.int64)
+float16 = np.dtype(np.float16)
 float32 = np.dtype(np.float32)
 float64 = np.dtype(np.float64)
 
 IR_NAMES: dict[np.dtype, str] = {
     bool_: "bool",
     uint8: "u8",
+    uint16: "u16",
+    uint32: "u32",
     int8: "i8",
     int16: "i16",
     int32: "i32",
     int64: "i64",
+    float16: "f16",
     float32: "f32",
     float64: "f64",
 }

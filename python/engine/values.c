@@ -24,6 +24,8 @@ anf_py_from_type (const AnfTensorType *type)
 {
   g_autoptr (PyObject) dims = PyTuple_New (type->rank);
 
+  if (type->dtype == ANF_DTYPE_BFLOAT16)
+    return PyErr_Format (PyExc_TypeError, "NumPy has no bfloat16; cast to float32 in the model");
   for (guint i = 0; dims != NULL && i < type->rank; i++)
     {
       PyObject *dim = type->dims[i] < 0 ? Py_NewRef (Py_None) : PyLong_FromLongLong (type->dims[i]);

@@ -43,7 +43,7 @@ def test_tensor_refuses_what_it_cannot_hold():
         af.tensor(1.0, device="cuda")
     with pytest.raises(NotImplementedError, match="gradients"):
         af.tensor(1.0, requires_grad=True)
-    for data in "text", 1j, np.zeros(2, np.float16), None:
+    for data in "text", 1j, np.zeros(2, np.uint64), None:
         with pytest.raises(TypeError, match="can't hold"):
             af.tensor(data)
     with pytest.raises(ValueError, match="the limit is 8"):

@@ -1,0 +1,53 @@
+/* Resampling, one axis after another. */
+#pragma once
+
+#include "core/tensor.h"
+
+typedef enum
+{
+  ANF_RESIZE_NEAREST,
+  ANF_RESIZE_LINEAR,
+  ANF_RESIZE_CUBIC,
+} AnfResizeMode;
+
+typedef enum
+{
+  ANF_ROUND_HALF_DOWN,
+  ANF_ROUND_HALF_UP,
+  ANF_ROUND_DOWN,
+  ANF_ROUND_UP,
+} AnfRounding;
+
+/* Where a position of the result lies in the input. */
+typedef enum
+{
+  ANF_MAP_HALF_PIXEL,
+  ANF_MAP_HALF_PIXEL_SYMMETRIC,
+  ANF_MAP_PYTORCH_HALF_PIXEL,
+  ANF_MAP_ALIGN_CORNERS,
+  ANF_MAP_ASYMMETRIC,
+  ANF_MAP_TF_HALF_PIXEL,
+  ANF_MAP_CROP,
+} AnfResizeMapping;
+
+typedef struct
+{
+  double scale;
+  double roi_start; /* the crop, as fractions of the axis */
+  double roi_end;
+} AnfResizedAxis;
+
+typedef struct
+{
+  AnfResizeMode mode;
+  AnfRounding rounding;
+  AnfResizeMapping mapping;
+  gboolean antialias;
+  gboolean exclude_outside;
+  double cubic_a;
+  double extrapolation; /* what a crop shows outside the input */
+  AnfResizedAxis axes[ANF_MAX_RANK];
+} AnfResizing;
+
+gboolean anf_reference_resize (const AnfTensor *x, const AnfResizing *resizing, AnfTensor *result,
+                               GError **error);
