@@ -11,7 +11,8 @@ engine_sources += onnx_bindings
 engine_sources += files(
   'data.c', 'dumper.c', 'folder.c', 'reader.c', 'timings.c',
   'dot/canvas.c', 'dot/dot.c', 'dot/escape.c', 'dot/frame.c', 'dot/label.c', 'dot/sketch.c',
-  'onnx/attributes.c', 'onnx/facts.c', 'onnx/faults.c', 'onnx/import.c', 'onnx/node.c', 'onnx/opaque.c', 'onnx/scope.c',
+  'onnx/attributes.c', 'onnx/control.c', 'onnx/facts.c', 'onnx/faults.c', 'onnx/graph.c', 'onnx/import.c',
+  'onnx/node.c', 'onnx/opaque.c', 'onnx/recurrent.c', 'onnx/scope.c',
 
   'onnx/ops.c', 'onnx/tensor.c',
   'text/literals.c', 'text/parse.c', 'text/print.c', 'text/scanner.c',

@@ -6,7 +6,6 @@ typedef struct _AnfStrings
 {
   GStringChunk *chunk;
   GHashTable *sources;    /* a set, so that equal sources are one pointer */
-  GHashTable *opaque_ops; /* by name */
 } AnfStrings;
 
 static guint
@@ -32,7 +31,6 @@ strings_clear (gpointer data)
 
   g_string_chunk_free (strings->chunk);
   g_hash_table_unref (strings->sources);
-  g_hash_table_unref (strings->opaque_ops);
 }
 
 static AnfNode *
@@ -93,7 +91,6 @@ anf_module_new (void)
 
   strings->chunk = g_string_chunk_new (4096);
   strings->sources = g_hash_table_new_full (source_hash, source_equal, g_free, NULL);
-  strings->opaque_ops = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_free);
   return module_new (strings);
 }
 
@@ -202,25 +199,6 @@ anf_module_primitive (AnfModule *module, const AnfOp *op)
       g_hash_table_insert (module->primitives, (gpointer) op, node);
     }
   return node;
-}
-
-AnfNode *
-anf_module_opaque (AnfModule *module, const char *name)
-{
-  AnfOp *op = g_hash_table_lookup (module->strings->opaque_ops, name);
-
-  if (op == NULL)
-    {
-      const AnfOp *namesake = anf_op_find (name);
-
-      op = g_new0 (AnfOp, 1);
-      op->name = anf_module_intern (module, name);
-      op->family = namesake != NULL ? namesake->family : ANF_FAMILY_CONTROL;
-      op->flags = ANF_OP_OPAQUE;
-      op->max_args = ANF_VARIADIC;
-      g_hash_table_insert (module->strings->opaque_ops, (gpointer) op->name, op);
-    }
-  return anf_module_primitive (module, op);
 }
 
 AnfNode *

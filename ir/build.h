@@ -21,10 +21,6 @@ const char *anf_module_intern (AnfModule *module, const char *text);
 const char *anf_module_claim_id (AnfModule *module, const char *id);
 
 AnfNode *anf_module_primitive (AnfModule *module, const AnfOp *op);
-
-/* The primitive of an opaque op, whose row lives as long as the module. */
-AnfNode *anf_module_opaque (AnfModule *module, const char *name);
-
 AnfNode *anf_module_none (AnfModule *module);
 void anf_module_clear_lineage (AnfModule *module);
 

@@ -26,6 +26,31 @@ anf_op_find (const char *name)
   return g_hash_table_lookup (by_name, name);
 }
 
+const AnfOp *
+anf_op_opaque (const char *name)
+{
+  static GMutex mutex;
+  static GHashTable *rows;
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&mutex);
+  AnfOp *op;
+
+  if (rows == NULL)
+    rows = g_hash_table_new (g_str_hash, g_str_equal);
+  op = g_hash_table_lookup (rows, name);
+  if (op == NULL)
+    {
+      const AnfOp *namesake = anf_op_find (name);
+
+      op = g_new0 (AnfOp, 1);
+      op->name = g_intern_string (name);
+      op->family = namesake != NULL ? namesake->family : ANF_FAMILY_CONTROL;
+      op->flags = ANF_OP_OPAQUE;
+      op->max_args = ANF_VARIADIC;
+      g_hash_table_insert (rows, (gpointer) op->name, op);
+    }
+  return op;
+}
+
 const char *
 anf_op_family_name (AnfOpFamily family)
 {

@@ -94,6 +94,10 @@ struct _AnfOp
 extern const AnfOp *const anf_ops[];
 
 const AnfOp *anf_op_find (const char *name);
+
+/* The one opaque row of this name, so that ops compare by address across modules. */
+const AnfOp *anf_op_opaque (const char *name);
+
 const char *anf_op_family_name (AnfOpFamily family);
 
 /* Checks the count of arguments, and the attributes' names and kinds. */

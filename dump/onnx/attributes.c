@@ -130,3 +130,23 @@ anf_onnx_dtype_attribute (AnfOnnxNode *node, const char *name, AnfDType fallback
     dtype = anf_onnx_dtype (number, node->error);
   return dtype != ANF_DTYPE_NONE ? dtype : ANF_DTYPE_FLOAT32;
 }
+
+AnfOnnxGraph *
+anf_onnx_graph_attribute (AnfOnnxNode *node, const Anf__Onnx__Attribute *attribute)
+{
+  AnfOnnxGraph *graph = NULL;
+
+  if (attribute == NULL || attribute->kind != ANF_ONNX_GRAPH)
+    anf_onnx_invalid (node, "a graph that it needs is missing");
+  else if ((graph = anf__onnx__graph__unpack (NULL, attribute->graph.len, attribute->graph.data))
+           == NULL)
+    anf_onnx_invalid (node, "'%s' is damaged; export the model again",
+                      anf_onnx_text (attribute->name));
+  return graph;
+}
+
+void
+anf_onnx_graph_free (AnfOnnxGraph *graph)
+{
+  anf__onnx__graph__free_unpacked (graph, NULL);
+}

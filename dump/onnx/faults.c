@@ -32,7 +32,7 @@ has_unsupported (const AnfOnnxFaults *faults)
 gboolean
 anf_onnx_faults_any (const AnfOnnxFaults *faults)
 {
-  return has_unsupported (faults) || faults->mistake != NULL;
+  return has_unsupported (faults) || faults->mistake != NULL || faults->n_opaque > 0;
 }
 
 static gboolean

@@ -27,6 +27,7 @@ typedef struct
   GString *causes; /* what else is not supported, a line each */
   GError *mistake; /* the first */
   AnfNode *node;   /* the first that is at fault */
+  guint n_opaque;  /* how many opaque nodes are having their graphs read */
 } AnfOnnxFaults;
 
 void anf_onnx_faults_init (AnfOnnxFaults *faults);
@@ -41,7 +42,7 @@ void anf_onnx_faults_refuse (const AnfOnnxFaults *faults, AnfModule *module);
 typedef struct
 {
   AnfModule *module;
-  gint64 opset;
+  GHashTable *functions; /* by domain, name and overload */
   AnfOnnxFacts *facts;
   AnfOnnxFaults faults;
 } AnfOnnxImporter;
@@ -63,12 +64,16 @@ typedef struct _AnfOnnxScope
   struct _AnfOnnxScope *outer;
   AnfOnnxFrame *frame;
   guint depth;
-  GHashTable *values;       /* name -> node */
-  GHashTable *initializers; /* name -> its proto, or NULL if it is sparse */
-  GHashTable *tensors;      /* name -> an initializer that has been decoded */
-  GHashTable *borrowed;     /* name -> what stands here for an initializer or an outer value */
-  GHashTable *unset;        /* name -> the proto of a node whose translator left that output out */
-  GHashTable *declared;     /* name -> the type that the file states */
+  gint64 opset;
+  const Anf__Onnx__Function *function; /* the one that this lies in, or NULL */
+  const Anf__Onnx__Node *caller;       /* of that function */
+  GHashTable *arguments;               /* name -> what a function is passed, or NULL if nothing */
+  GHashTable *values;                  /* name -> node */
+  GHashTable *initializers;            /* name -> its proto, or NULL if it is sparse */
+  GHashTable *tensors;                 /* name -> an initializer that has been decoded */
+  GHashTable *borrowed; /* name -> what stands here for an initializer or an outer value */
+  GHashTable *unset;    /* name -> the op whose translator left that output out */
+  GHashTable *declared; /* name -> the type that the file states */
 } AnfOnnxScope;
 
 /* scope.c */
@@ -104,10 +109,27 @@ AnfNode *anf_onnx_capture (AnfOnnxNode *node, AnfNode *value);
 /* Gives the body a parameter for each capture, once its siblings have made theirs. */
 void anf_onnx_body_close (AnfOnnxBody *body);
 
-/* import.c: adds the nodes of the graph in @attribute to @node's graph, and returns its outputs.
- * With NULL @args, its inputs become parameters. */
-GPtrArray *anf_onnx_expand (AnfOnnxNode *node, const Anf__Onnx__Attribute *attribute,
+/* Decodes the graph in @attribute. */
+typedef Anf__Onnx__Graph AnfOnnxGraph;
+AnfOnnxGraph *anf_onnx_graph_attribute (AnfOnnxNode *node, const Anf__Onnx__Attribute *attribute);
+void anf_onnx_graph_free (AnfOnnxGraph *graph);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfOnnxGraph, anf_onnx_graph_free)
+
+/* graph.c: these add the nodes of an ONNX graph, and return its outputs or NULL. With NULL @args,
+ * its inputs become parameters. @error is not NULL. */
+GPtrArray *anf_onnx_import_graph (AnfOnnxScope *scope, const Anf__Onnx__Graph *graph,
+                                  const GPtrArray *args, GError **error);
+GPtrArray *anf_onnx_expand (AnfOnnxNode *node, const Anf__Onnx__Graph *graph,
                             const GPtrArray *args);
+
+/* The same for the function that @node applies. */
+GPtrArray *anf_onnx_expand_function (AnfOnnxNode *node);
+
+/* The key of the importer's functions. */
+char *anf_onnx_function_key (const char *domain, const char *name, const char *overload);
+
+/* The version of the default domain among @sets, or @fallback. */
+gint64 anf_onnx_find_opset (gsize n_sets, Anf__Onnx__OperatorSet *const *sets, gint64 fallback);
 
 /* node.c: an untyped CNode that is named after @node. */
 AnfNode *anf_onnx_add_untyped (AnfOnnxNode *node, AnfNode *applied, guint n_args,

@@ -68,6 +68,7 @@ add_graphs (AnfOnnxNode *node, GPtrArray *args)
   for (gsize i = 0; i < node->proto->n_attributes && anf_onnx_ok (node); i++)
     {
       const Anf__Onnx__Attribute *attribute = node->proto->attributes[i];
+      g_autoptr (AnfOnnxGraph) graph = NULL;
       g_autoptr (GPtrArray) results = NULL;
 
       if (attribute->kind != ANF_ONNX_GRAPH)
@@ -75,7 +76,8 @@ add_graphs (AnfOnnxNode *node, GPtrArray *args)
       body = anf_onnx_body_new (node, attribute->name != NULL ? attribute->name : "body", body);
       g_ptr_array_add (bodies, body);
       g_ptr_array_add (args, body->frame.graph->node);
-      results = anf_onnx_expand (&body->node, attribute, NULL);
+      graph = anf_onnx_graph_attribute (node, attribute);
+      results = anf_onnx_expand (&body->node, graph, NULL);
       if (results != NULL)
         anf_onnx_add_untyped (&body->node,
                               anf_module_primitive (body->frame.graph->module, &anf_op_return),
@@ -99,11 +101,13 @@ anf_onnx_add_opaque (AnfOnnxNode *node)
   g_autoptr (GPtrArray) args = g_ptr_array_copy (node->args, NULL, NULL);
   AnfNode *opaque;
 
+  node->scope->importer->faults.n_opaque++;
   add_graphs (node, args);
+  node->scope->importer->faults.n_opaque--;
   if (!anf_onnx_ok (node))
     return NULL;
-  opaque = anf_onnx_add_untyped (node, anf_module_opaque (module, name), args->len,
-                                 (AnfNode **) args->pdata);
+  opaque = anf_onnx_add_untyped (node, anf_module_primitive (module, anf_op_opaque (name)),
+                                 args->len, (AnfNode **) args->pdata);
   opaque->attrs = all_attributes (node);
   for (guint i = 0; i < proto->n_outputs; i++)
     {

@@ -9,7 +9,7 @@ anf_onnx_scope_new (AnfOnnxImporter *importer, AnfOnnxScope *outer, AnfOnnxFrame
     importer,
     outer,
     frame,
-    .depth = outer != NULL ? outer->depth + 1 : 0,
+    .arguments = g_hash_table_new (g_str_hash, g_str_equal),
     .values = g_hash_table_new (g_str_hash, g_str_equal),
     .initializers = g_hash_table_new (g_str_hash, g_str_equal),
     .tensors =
@@ -19,12 +19,20 @@ anf_onnx_scope_new (AnfOnnxImporter *importer, AnfOnnxScope *outer, AnfOnnxFrame
     .declared = g_hash_table_new (g_str_hash, g_str_equal),
   };
 
+  if (outer != NULL)
+    {
+      scope.depth = outer->depth + 1;
+      scope.opset = outer->opset;
+      scope.function = outer->function;
+      scope.caller = outer->caller;
+    }
   return g_memdup2 (&scope, sizeof scope);
 }
 
 void
 anf_onnx_scope_free (AnfOnnxScope *scope)
 {
+  g_hash_table_unref (scope->arguments);
   g_hash_table_unref (scope->values);
   g_hash_table_unref (scope->initializers);
   g_hash_table_unref (scope->tensors);
@@ -134,8 +142,9 @@ add_placeholder (AnfOnnxScope *scope, const char *kind, const char *name, GError
 {
   AnfModule *module = scope->importer->module;
   g_autofree char *what = g_strdup_printf ("%s: %s '%s'", module->path, kind, name);
-  AnfNode *node = anf_graph_add_cnode (scope->frame->graph, NULL,
-                                       anf_module_opaque (module, "Unreadable"), 0, NULL);
+  AnfNode *node =
+      anf_graph_add_cnode (scope->frame->graph, NULL,
+                           anf_module_primitive (module, anf_op_opaque ("Unreadable")), 0, NULL);
 
   anf_node_set_name (node, name);
   anf_onnx_faults_add (&scope->importer->faults, node, what, cause);
@@ -164,18 +173,17 @@ borrow (AnfOnnxScope *scope, const char *name)
 {
   for (const AnfOnnxScope *owner = scope; owner != NULL; owner = owner->outer)
     {
-      const Anf__Onnx__Node *producer = g_hash_table_lookup (owner->unset, name);
+      const char *producer = g_hash_table_lookup (owner->unset, name);
       AnfNode *value = g_hash_table_lookup (owner->values, name);
 
-      if (value != NULL)
+      if (value != NULL || (value = g_hash_table_lookup (owner->arguments, name)) != NULL)
         return capture (scope->importer, scope->frame, value);
       if (g_hash_table_contains (owner->initializers, name))
         return read_initializer (scope, owner, name);
       if (producer != NULL)
         return add_placeholder (scope, "value", name,
                                 g_error_new (ANF_ERROR, ANF_ERROR_UNSUPPORTED,
-                                             "that output of %s is not supported",
-                                             producer->op_type));
+                                             "that output of %s is not supported", producer));
     }
   return NULL;
 }

@@ -103,7 +103,7 @@ scan_applied (Parser *parser)
     return anf_module_primitive (parser->module, op);
   /* An unsupported op may be why the compilation failed. */
   if (parser->module->failure != NULL && *name != '\0')
-    return anf_module_opaque (parser->module, name);
+    return anf_module_primitive (parser->module, anf_op_opaque (name));
   refuse_op (parser, name);
   return NULL;
 }
