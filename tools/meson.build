@@ -6,7 +6,7 @@ anfora = executable(
 )
 
 irview = executable(
-  'irview', 'irview.c', 'irview-diff.c', 'irview-ls.c', 'irview-render.c', 'irview-show.c',
+  'irview', 'irview.c', 'irview-diff.c', 'irview-find.c', 'irview-ls.c', 'irview-render.c', 'irview-show.c',
   'irview-window.c',
   link_with: command, dependencies: scene_dep, install: true,
 )

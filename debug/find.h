@@ -1,0 +1,38 @@
+/* Where a pattern or a path query fits in each snapshot of a dump, and what each stage did to that.
+ * A match is known from stage to stage by the id of its first node. */
+#pragma once
+
+#include "dump/folder.h"
+#include "ir/path.h"
+
+/* A longer path is listed by its first nodes and its end. */
+#define ANF_FIND_MAX_PATH_NODES 100
+
+typedef struct
+{
+  GPtrArray *nodes;    /* each once; the pattern's root or the path's start comes first */
+  GPtrArray *bindings; /* for each of a pattern's variables, a node or NULL */
+  guint length;        /* a path's count of nodes, or 0 */
+  gboolean is_new;     /* it was not in the snapshot that this stage started from */
+} AnfFinding;
+
+typedef struct
+{
+  AnfModule *module;
+  GArray *found;       /* of AnfFinding */
+  GPtrArray *vanished; /* the ids of the matches that this stage ended */
+  GPtrArray *covered;  /* the nodes of all paths, or NULL for a pattern */
+} AnfFindings;
+
+void anf_findings_free (AnfFindings *findings);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfFindings, anf_findings_free)
+
+typedef struct _AnfFinder AnfFinder;
+
+/* Without an end, @query's start is a pattern to find. The patterns must outlive the finder. */
+AnfFinder *anf_finder_new (const AnfPathQuery *query);
+void anf_finder_free (AnfFinder *finder);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfFinder, anf_finder_free)
+
+/* Give it the snapshots of a dump in order. */
+AnfFindings *anf_finder_search (AnfFinder *finder, const AnfSnapshot *snapshot, GError **error);

@@ -1,0 +1,229 @@
+#include "tools/command.h"
+
+#include "core/error.h"
+#include "core/text.h"
+#include "debug/find.h"
+
+static gboolean as_json, goes_up;
+static char *end_text, *relay_text;
+
+static const GOptionEntry options[] = {
+  { "to", 0, 0, G_OPTION_ARG_FILENAME, &end_text, "Find paths from PATTERN to this one", "END" },
+  { "via", 0, 0, G_OPTION_ARG_FILENAME, &relay_text, "Let paths pass only through this", "RELAY" },
+  { "up", 0, 0, G_OPTION_ARG_NONE, &goes_up, "Follow arguments instead of readers", NULL },
+  ANF_OPTION_JSON (&as_json),
+  G_OPTION_ENTRY_NULL,
+};
+
+static void
+add_ids (JsonBuilder *json, const char *key, const GPtrArray *nodes)
+{
+  anf_json_begin_array (json, key);
+  for (guint i = 0; i < nodes->len; i++)
+    anf_json_add_string (json, NULL, ((const AnfNode *) nodes->pdata[i])->id);
+  json_builder_end_array (json);
+}
+
+/* The nodes' own lines, each once. */
+static void
+add_sources (JsonBuilder *json, const GPtrArray *nodes)
+{
+  g_autoptr (GHashTable) seen = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+
+  anf_json_begin_array (json, "source");
+  for (guint i = 0; i < nodes->len; i++)
+    if (anf_node_n_sources (nodes->pdata[i]) > 0)
+      {
+        const AnfSource *source = anf_node_source (nodes->pdata[i], 0);
+        char *place = g_strdup_printf ("%s:%u", source->file, source->line);
+
+        if (g_hash_table_add (seen, place))
+          anf_json_add_string (json, NULL, place);
+      }
+  json_builder_end_array (json);
+}
+
+static void
+add_bindings (JsonBuilder *json, const AnfPattern *pattern, const GPtrArray *bindings)
+{
+  anf_json_begin_object (json, "bindings");
+  for (guint i = 0; i < bindings->len; i++)
+    if (bindings->pdata[i] != NULL)
+      {
+        g_autofree char *name = g_utf8_make_valid (anf_pattern_variables (pattern)[i], -1);
+        const AnfNode *node = bindings->pdata[i];
+        g_autofree char *reference = anf_node_to_reference (node);
+
+        anf_json_add_string (json, name, anf_node_is_value (node) ? node->id : reference);
+      }
+  json_builder_end_object (json);
+}
+
+static void
+add_finding (JsonBuilder *json, const AnfPattern *pattern, const AnfFinding *finding)
+{
+  anf_json_begin_object (json, NULL);
+  anf_json_add_string (json, "graph", ((const AnfNode *) finding->nodes->pdata[0])->graph->name);
+  add_ids (json, "nodes", finding->nodes);
+  add_sources (json, finding->nodes);
+  anf_json_add_boolean (json, "new", finding->is_new);
+  if (finding->length > 0)
+    anf_json_add_integer (json, "length", finding->length);
+  else
+    add_bindings (json, pattern, finding->bindings);
+  json_builder_end_object (json);
+}
+
+static void
+add_findings (JsonBuilder *json, const AnfPattern *pattern, const AnfFindings *findings)
+{
+  anf_json_begin_array (json, "matches");
+  for (guint i = 0; i < findings->found->len; i++)
+    add_finding (json, pattern, &g_array_index (findings->found, AnfFinding, i));
+  json_builder_end_array (json);
+  anf_json_begin_array (json, "vanished");
+  for (guint i = 0; i < findings->vanished->len; i++)
+    anf_json_add_string (json, NULL, findings->vanished->pdata[i]);
+  json_builder_end_array (json);
+  if (findings->covered != NULL)
+    add_ids (json, "covered", findings->covered);
+}
+
+static void
+print_finding (const AnfPattern *pattern, const AnfFinding *finding)
+{
+  for (guint i = 0; i < finding->nodes->len; i++)
+    {
+      if (i + 1 == finding->nodes->len && finding->length > finding->nodes->len)
+        anf_command_print ("      and %u more, up to\n", finding->length - finding->nodes->len);
+      anf_command_print_node (i == 0 ? "  + " : "      ", finding->nodes->pdata[i]);
+    }
+  for (guint i = 0; i < finding->bindings->len; i++)
+    if (finding->bindings->pdata[i] != NULL)
+      {
+        g_autofree char *reference = anf_node_to_reference (finding->bindings->pdata[i]);
+
+        anf_command_print ("      ?%s is %s\n", anf_pattern_variables (pattern)[i], reference);
+      }
+}
+
+/* A match is printed once, under the stage that it appears in. */
+static void
+print_findings (const AnfSnapshot *snapshot, const AnfPattern *pattern, const AnfFindings *findings)
+{
+  guint count = findings->found->len;
+
+  anf_command_print ("%s: %u match%s\n", snapshot->file, count, count == 1 ? "" : "es");
+  for (guint i = 0; i < findings->vanished->len; i++)
+    anf_command_print ("  - %%%s\n", (const char *) findings->vanished->pdata[i]);
+  for (guint i = 0; i < count; i++)
+    if (g_array_index (findings->found, AnfFinding, i).is_new)
+      print_finding (pattern, &g_array_index (findings->found, AnfFinding, i));
+}
+
+/* Other formats have other ops, so a name that we lack is no error. */
+static void
+warn_of_misspellings (const AnfPattern *pattern)
+{
+  g_autoptr (GPtrArray) known = g_ptr_array_new ();
+
+  for (const AnfOp *const *op = anf_ops; *op != NULL; op++)
+    g_ptr_array_add (known, (gpointer) (*op)->name);
+  for (guint i = 0; pattern != NULL && anf_pattern_ops (pattern)[i] != NULL; i++)
+    {
+      const char *name = anf_pattern_ops (pattern)[i];
+      const char *closest = anf_text_closest (name, (const char **) known->pdata, known->len);
+
+      if (anf_op_find (name) == NULL && closest != NULL)
+        anf_warn ("'anfora ops' has no %s; did you mean %s?", name, closest);
+    }
+}
+
+static AnfExit
+search (const AnfDump *dump, const AnfPathQuery *query)
+{
+  g_autoptr (AnfFinder) finder = anf_finder_new (query);
+  g_autoptr (JsonBuilder) json = json_builder_begin_object (json_builder_new ());
+  gboolean found_any = FALSE, failed = FALSE;
+
+  anf_json_begin_array (json, "snapshots");
+  for (guint i = 0; i < dump->snapshots->len; i++)
+    {
+      const AnfSnapshot *snapshot = anf_dump_snapshot (dump, i);
+      g_autoptr (GError) error = NULL;
+      g_autoptr (AnfFindings) findings = anf_finder_search (finder, snapshot, &error);
+
+      anf_json_begin_object (json, NULL);
+      anf_json_add_string (json, "file", snapshot->file);
+      anf_json_add_string (json, "stage", snapshot->stage);
+      anf_json_add_integer (json, "compilation", snapshot->compilation);
+      /* One bad file doesn't stop the search. */
+      if (findings == NULL)
+        {
+          anf_json_add_string (json, "error", error->message);
+          anf_command_print_error (error);
+        }
+      else if (as_json)
+        add_findings (json, query->start, findings);
+      else
+        print_findings (snapshot, query->start, findings);
+      json_builder_end_object (json);
+      failed |= findings == NULL;
+      found_any |= findings != NULL && findings->found->len > 0;
+    }
+  if (as_json)
+    anf_json_print (json_builder_end_object (json_builder_end_array (json)));
+  if (failed)
+    return ANF_EXIT_BAD_INPUT;
+  return found_any ? ANF_EXIT_OK : ANF_EXIT_FOUND;
+}
+
+static gboolean
+parse_if_given (const char *text, AnfPattern **pattern, GError **error)
+{
+  *pattern = text != NULL ? anf_pattern_parse (text, error) : NULL;
+  return text == NULL || *pattern != NULL;
+}
+
+static AnfExit
+run (char **operands, GError **error)
+{
+  g_autoptr (AnfPattern) start = NULL;
+  g_autoptr (AnfPattern) relay = NULL;
+  g_autoptr (AnfPattern) end = NULL;
+  g_autoptr (AnfDump) dump = NULL;
+  g_autofree char *path = NULL;
+  AnfExit status;
+
+  if (end_text == NULL && (relay_text != NULL || goes_up))
+    {
+      g_set_error (error, G_OPTION_ERROR, G_OPTION_ERROR_FAILED, "--via and --up need --to");
+      return ANF_EXIT_BAD_INPUT;
+    }
+  if (!parse_if_given (operands[1], &start, error) || !parse_if_given (relay_text, &relay, error)
+      || !parse_if_given (end_text, &end, error))
+    return ANF_EXIT_BAD_INPUT;
+  path = anf_snapshot_resolve (operands[0], error);
+  dump = path != NULL ? anf_dump_open (path, error) : NULL;
+  if (dump == NULL)
+    return ANF_EXIT_BAD_INPUT;
+
+  status = search (dump, &(AnfPathQuery){ start, relay, end, goes_up });
+  if (status == ANF_EXIT_FOUND)
+    {
+      warn_of_misspellings (start);
+      warn_of_misspellings (relay);
+      warn_of_misspellings (end);
+    }
+  return status;
+}
+
+const AnfCommand anf_command_find = {
+  "find",
+  "DUMP PATTERN",
+  2,
+  "Find subgraphs or paths, and the stages that make and end them",
+  "irview find ./ir 'Relu(Add(Conv, _))'",
+  options,
+  run,
+};
