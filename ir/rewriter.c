@@ -158,6 +158,12 @@ anf_rewriter_absorb (AnfRewriter *rewriter, AnfNode *node)
   return TRUE;
 }
 
+gboolean
+anf_rewriter_has_absorbed (AnfRewriter *rewriter, const AnfNode *node)
+{
+  return g_ptr_array_find (rewriter->absorbed, node, NULL);
+}
+
 static AnfNode *
 adopt (AnfRewriter *rewriter, AnfNode *node)
 {

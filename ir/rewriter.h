@@ -50,6 +50,7 @@ AnfNode *anf_rewriter_decline (AnfRewriter *rewriter, const char *format, ...) G
 /* Takes @node into the match, so that the replacement stands for it too. If something outside the
  * match reads it, this declines and returns FALSE. Absorb readers before what they read. */
 gboolean anf_rewriter_absorb (AnfRewriter *rewriter, AnfNode *node);
+gboolean anf_rewriter_has_absorbed (AnfRewriter *rewriter, const AnfNode *node);
 
 /* Within a step. New nodes go just before the root. Removed nodes stay readable, with a NULL graph,
  * until the rewriter is freed. */

@@ -24,6 +24,9 @@ typedef struct
 
   /* The kernel's name with its variant, for snapshots: "conv-avx2". */
   char *(*describe_kernel) (const AnfKernel *kernel);
+
+  /* Whether @gemm would be faster as a plain product, with its scales and its addend apart. */
+  gboolean (*wants_gemm_split) (const AnfNode *gemm);
 } AnfBackend;
 
 extern const AnfBackend anf_cpu_backend;

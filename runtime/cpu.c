@@ -162,4 +162,11 @@ prefers_nhwc (const AnfNode *node)
          && anf_node_tensor_type (node)->rank == 4;
 }
 
-const AnfBackend anf_cpu_backend = { prefers_nhwc, choose_kernel, describe_kernel };
+static gboolean
+wants_gemm_split (const AnfNode *gemm)
+{
+  return anf_node_tensor_type (gemm)->dtype == ANF_DTYPE_FLOAT32 && !is_simple_product (gemm);
+}
+
+const AnfBackend anf_cpu_backend = { prefers_nhwc, choose_kernel, describe_kernel,
+                                     wants_gemm_split };
