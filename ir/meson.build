@@ -4,4 +4,4 @@ engine_sources += files(
   'ops/filling.c', 'ops/indexing.c', 'ops/quantization.c', 'ops/resize.c', 'ops/slicing.c',
   'ops/rules.c', 'ops/shape.c', 'ops/window.c',
 )
-engine_sources += files('path.c', 'pattern.c', 'pattern-parse.c')
+engine_sources += files('path.c', 'pattern.c', 'pattern-parse.c', 'ops/attention.c')

@@ -60,6 +60,9 @@ ANF_OP (fused_gemm)
 ANF_OP (gemm)
 ANF_OP (matmul)
 
+/* attention.c */
+ANF_OP (softmax_attention)
+
 /* window.c */
 ANF_OP (average_pool)
 ANF_OP (conv)
