@@ -1,11 +1,17 @@
-/* BatchNormalization (Conv (x, w, b)) -> Conv (x, w * factor, (b - mean) * factor + shift), where
- * factor = scale / sqrt (variance + epsilon). This reassociates, so results move by rounding. */
-#include "passes/passes.h"
+/* What follows a product and is (y - mean) * factor + shift, with constants for each channel, goes
+ * into its weights and bias. They become new tensors, as other nodes may share the old. */
+#include "passes/conditions.h"
 
+#include "ir/infer.h"
 #include "ir/ops/rules.h"
 
 #include <math.h>
 
+enum
+{
+  WEIGHTS = 1,
+  BIAS
+};
 enum
 {
   SCALE = 1,
@@ -14,90 +20,232 @@ enum
   VARIANCE
 };
 
-static double
-statistic (const AnfNode *norm, guint which, gint64 channel)
+typedef struct
 {
-  return anf_tensor_get_real (anf_node_arg (norm, which)->value, channel);
-}
+  double mean;
+  double factor;
+  double shift;
+} Affine;
 
-static const AnfNode *
-find_variable_arg (const AnfNode *node)
+typedef struct
 {
-  for (guint i = 1; i < anf_node_n_args (node); i++)
-    if (anf_node_arg (node, i) != NULL && anf_node_constant (anf_node_arg (node, i)) == NULL)
-      return anf_node_arg (node, i);
-  return NULL;
-}
+  AnfNode *root;
+  AnfNode *product;
+  AnfNode *operand; /* of an Add, Sub, Mul or Div */
+  gint64 n_channels;
+} Fold;
 
-/* Returns whether all the new values are finite. */
 static gboolean
-fill (const AnfNode *norm, const AnfNode *conv, AnfTensor *weights, AnfTensor *bias)
+is_matrix_product (const AnfNode *node)
 {
-  const AnfTensor *old_weights = anf_node_arg (conv, 1)->value,
-                  *old_bias = anf_node_constant (anf_node_arg (conv, 2));
-  double epsilon = anf_attrs_get_real (norm->attrs, "epsilon", ANF_DEFAULT_EPSILON);
-  double largest = weights->dtype == ANF_DTYPE_FLOAT32 ? G_MAXFLOAT : G_MAXDOUBLE;
-  gint64 filter_size = anf_dims_product (weights->rank - 1, weights->dims + 1);
-  gboolean is_finite = TRUE;
+  return anf_node_op (node) == &anf_op_gemm || anf_node_op (node) == &anf_op_matmul;
+}
 
-  for (gint64 filter = 0; filter < bias->n_elements; filter++)
+/* One element stands for every channel. */
+static double
+element (const AnfNode *constant, gint64 channel)
+{
+  return anf_tensor_get_real (constant->value, channel % constant->value->n_elements);
+}
+
+static Affine
+read_affine (const Fold *fold, gint64 channel)
+{
+  const AnfNode *root = fold->root;
+  double value;
+
+  if (fold->operand == NULL)
+    return (
+        Affine){ element (anf_node_arg (root, MEAN), channel),
+                 element (anf_node_arg (root, SCALE), channel)
+                     / sqrt (element (anf_node_arg (root, VARIANCE), channel)
+                             + anf_attrs_get_real (root->attrs, "epsilon", ANF_DEFAULT_EPSILON)),
+                 element (anf_node_arg (root, SHIFT), channel) };
+  value = element (fold->operand, channel);
+  if (anf_node_op (root) == &anf_op_add)
+    return (Affine){ 0, 1, value };
+  if (anf_node_op (root) == &anf_op_sub)
+    return (Affine){ value, anf_node_arg (root, 0) == fold->product ? 1 : -1, 0 };
+  return (Affine){ 0, anf_node_op (root) == &anf_op_mul ? value : 1 / value, 0 };
+}
+
+/* The channel of the result that the weights at [@row, @column, ...] add to. */
+static gint64
+channel_of (const AnfNode *product, gint64 row, gint64 column)
+{
+  const gint64 *dims = anf_node_arg (product, WEIGHTS)->value->dims;
+
+  if (anf_node_op (product) == &anf_op_conv_transpose)
+    return row / (dims[0] / anf_attrs_get_integer (product->attrs, "group", 1)) * dims[1] + column;
+  return is_matrix_product (product) && anf_attrs_get_integer (product->attrs, "transB", 0) == 0
+             ? column
+             : row;
+}
+
+static AnfTensor *
+scale_weights (AnfRewriter *rewriter, const AnfNode *product, const Affine *affine)
+{
+  const AnfTensor *old = anf_node_arg (product, WEIGHTS)->value;
+  g_autoptr (AnfTensor) wide = anf_tensor_new (ANF_DTYPE_FLOAT64, old->rank, old->dims, NULL);
+  gint64 n_taps = anf_dims_product (old->rank - 2, old->dims + 2);
+  double alpha = anf_attrs_get_real (product->attrs, "alpha", 1);
+
+  for (gint64 pair = 0; wide != NULL && pair < old->dims[0] * old->dims[1]; pair++)
     {
-      double factor =
-          statistic (norm, SCALE, filter) / sqrt (statistic (norm, VARIANCE, filter) + epsilon);
-      double centred = (old_bias != NULL ? anf_tensor_get_real (old_bias, filter) : 0)
-                       - statistic (norm, MEAN, filter);
+      double factor = affine[channel_of (product, pair / old->dims[1], pair % old->dims[1])].factor;
 
-      anf_tensor_set_real (bias, filter, centred * factor + statistic (norm, SHIFT, filter));
-      is_finite &= isfinite (anf_tensor_get_real (bias, filter)) != 0;
-      for (gint64 i = filter * filter_size; i < (filter + 1) * filter_size; i++)
-        {
-          double weight = anf_tensor_get_real (old_weights, i) * factor;
-
-          anf_tensor_set_real (weights, i, weight);
-          is_finite &= fabs (weight) <= largest;
-        }
+      for (gint64 i = pair * n_taps; i < (pair + 1) * n_taps; i++)
+        anf_tensor_set_real (wide, i, alpha * anf_tensor_get_real (old, i) * factor);
     }
-  return is_finite;
+  return anf_round_weights (rewriter, "folded", wide, old->dtype);
+}
+
+static gboolean
+has_rows (const AnfNode *bias)
+{
+  return bias != NULL && bias->value->rank == 2 && bias->value->dims[0] != 1;
+}
+
+static AnfTensor *
+shift_bias (AnfRewriter *rewriter, const Fold *fold, const Affine *affine)
+{
+  const AnfNode *old = anf_node_arg (fold->product, BIAS);
+  double beta = anf_attrs_get_real (fold->product->attrs, "beta", 1);
+  g_autoptr (AnfTensor) wide = has_rows (old)
+                                   ? anf_tensor_new (ANF_DTYPE_FLOAT64, 2, old->value->dims, NULL)
+                                   : anf_tensor_new (ANF_DTYPE_FLOAT64, 1, &fold->n_channels, NULL);
+
+  for (gint64 i = 0; wide != NULL && i < wide->n_elements; i++)
+    {
+      const Affine *own = &affine[i % fold->n_channels];
+      double bias = old != NULL ? beta * element (old, i) : 0;
+
+      anf_tensor_set_real (wide, i, (bias - own->mean) * own->factor + own->shift);
+    }
+  return anf_round_weights (rewriter, "folded", wide, anf_node_tensor_type (fold->root)->dtype);
+}
+
+/* A shift leaves the weights alone, so they need not be constant. */
+static gboolean
+scales (const Fold *fold)
+{
+  return anf_node_op (fold->root) != &anf_op_add
+         && (anf_node_op (fold->root) != &anf_op_sub
+             || anf_node_arg (fold->root, 0) != fold->product);
+}
+
+static gboolean
+can_change_product (AnfRewriter *rewriter, const Fold *fold)
+{
+  const AnfNode *bias = anf_node_arg (fold->product, BIAS);
+
+  if (!anf_require_constants (rewriter, "folded", fold->product, scales (fold) ? WEIGHTS : BIAS)
+      || (scales (fold) && !anf_require_own_weights (rewriter, "folded", fold->product)))
+    return FALSE;
+  if (!has_rows (bias) || bias->value->dims[1] == fold->n_channels)
+    return TRUE;
+  anf_rewriter_decline (rewriter, "not folded: the column %%%s would become a matrix", bias->id);
+  return FALSE;
 }
 
 static AnfNode *
-fold_into_conv (AnfRewriter *rewriter, AnfNode *norm)
+rebuild (AnfRewriter *rewriter, const Fold *fold)
 {
-  AnfNode *conv = anf_node_arg (norm, 0), *args[3];
+  const AnfNode *product = fold->product;
+  g_autoptr (AnfAttrs) attrs = anf_attrs_copy (product->attrs);
+  g_autofree Affine *affine = g_try_new (Affine, fold->n_channels);
   g_autoptr (AnfTensor) weights = NULL;
   g_autoptr (AnfTensor) bias = NULL;
-  const AnfNode *variable;
-  const AnfTensor *old_weights;
 
-  if (anf_node_op (conv) != &anf_op_conv)
-    return NULL;
-  variable = find_variable_arg (norm) != NULL ? find_variable_arg (norm) : find_variable_arg (conv);
-  if (variable != NULL)
-    return anf_rewriter_decline (rewriter, "not folded: %%%s is not a constant", variable->id);
-  if (!anf_rewriter_absorb (rewriter, conv))
-    return NULL;
-
-  /* New tensors, as other nodes may share the old. */
-  old_weights = anf_node_arg (conv, 1)->value;
-  weights = anf_tensor_new (old_weights->dtype, old_weights->rank, old_weights->dims, NULL);
-  bias = anf_tensor_new (old_weights->dtype, 1, old_weights->dims, NULL);
-  if (weights == NULL || bias == NULL)
+  if (affine == NULL)
     return anf_rewriter_decline (rewriter, "not folded: not enough memory");
-  if (!fill (norm, conv, weights, bias))
-    return anf_rewriter_decline (rewriter, "not folded: the new weights would not be finite");
-
-  args[0] = anf_node_arg (conv, 0);
-  args[1] =
-      anf_rewriter_add_constant (rewriter, g_steal_pointer (&weights), anf_node_arg (conv, 1));
-  args[2] =
-      anf_rewriter_add_constant (rewriter, g_steal_pointer (&bias), anf_node_arg (norm, SHIFT));
-  return anf_rewriter_add_op (rewriter, &anf_op_conv, anf_attrs_copy (conv->attrs),
-                              G_N_ELEMENTS (args), args);
+  for (gint64 channel = 0; channel < fold->n_channels; channel++)
+    affine[channel] = read_affine (fold, channel);
+  if (scales (fold))
+    {
+      weights = scale_weights (rewriter, product, affine);
+      if (weights == NULL)
+        return NULL;
+      anf_attrs_remove (&attrs, "alpha");
+    }
+  bias = shift_bias (rewriter, fold, affine);
+  if (bias == NULL)
+    return NULL;
+  anf_attrs_remove (&attrs, "beta");
+  return anf_build_replacement (
+      rewriter, fold->root, is_matrix_product (product) ? &anf_op_gemm : anf_node_op (product),
+      g_steal_pointer (&attrs),
+      ANF_ARGUMENTS (
+          { anf_node_arg (product, 0) }, { anf_node_arg (product, WEIGHTS), weights },
+          { fold->operand != NULL ? fold->operand : anf_node_arg (fold->root, SHIFT), bias }));
 }
 
+/* Whether the root's constants have one element, or one for each channel, which is axis 1. */
+static gboolean
+is_per_channel (const Fold *fold, guint rank)
+{
+  AnfTensorType channels = { .rank = rank };
+
+  for (guint axis = 0; axis < rank; axis++)
+    channels.dims[axis] = axis == 1 ? fold->n_channels : 1;
+  if (fold->operand != NULL)
+    return anf_broadcasts_within (anf_node_tensor_type (fold->operand), &channels);
+  for (guint i = SCALE; i <= VARIANCE; i++)
+    if (anf_node_arg (fold->root, i)->value->n_elements != fold->n_channels)
+      return FALSE;
+  return TRUE;
+}
+
+static AnfNode *
+fold_into_product (AnfRewriter *rewriter, AnfNode *root, AnfNode *operand)
+{
+  Fold fold = { root, anf_rewriter_get (rewriter, "product"), operand };
+  /* The weights may have been folded since the product was typed. */
+  g_autoptr (AnfType) type = anf_node_infer (fold.product, NULL);
+
+  if (type == NULL || type->items[0].dims[1] <= 0)
+    return NULL;
+  fold.n_channels = type->items[0].dims[1];
+  if (!is_per_channel (&fold, type->items[0].rank))
+    return anf_rewriter_decline (rewriter, "not folded: %%%s does not go by the channels of %%%s",
+                                 operand != NULL ? operand->id : root->id, fold.product->id);
+  return can_change_product (rewriter, &fold) ? rebuild (rewriter, &fold) : NULL;
+}
+
+static AnfNode *
+fold_norm (AnfRewriter *rewriter, AnfNode *norm)
+{
+  return anf_require_constants (rewriter, "folded", norm, SCALE)
+             ? fold_into_product (rewriter, norm, NULL)
+             : NULL;
+}
+
+static AnfNode *
+fold_operand (AnfRewriter *rewriter, AnfNode *root)
+{
+  return fold_into_product (rewriter, root, anf_rewriter_get (rewriter, "c"));
+}
+
+#define CONV "?product=(Conv! | ConvTranspose!)"
+#define GEMM "?product=(Gemm! | MatMul!(_ : [_,_], _ : [_,_]))"
+#define PRODUCT CONV " | " GEMM
+
+/* clang-format off */
 static const AnfRule rules[] = {
-  { "into-conv", &anf_op_batch_normalization, ANF_EVENT_FOLDED, fold_into_conv },
+  { "into-conv", &anf_op_batch_normalization, ANF_EVENT_FOLDED, fold_norm,
+    "BatchNormalization(" CONV ", ...)", .reassociates = TRUE },
+  { "into-gemm", &anf_op_batch_normalization, ANF_EVENT_FOLDED, fold_norm,
+    "BatchNormalization(" GEMM ", ...)", .reassociates = TRUE },
+  { "scale", &anf_op_mul, ANF_EVENT_FOLDED, fold_operand,
+    "Mul(" PRODUCT ", ?c=const)", .reassociates = TRUE },
+  { "scale", &anf_op_div, ANF_EVENT_FOLDED, fold_operand,
+    "Div(" PRODUCT ", ?c=const)", .reassociates = TRUE },
+  { "shift", &anf_op_add, ANF_EVENT_FOLDED, fold_operand,
+    "Add(" PRODUCT ", ?c=const)", .reassociates = TRUE },
+  { "shift", &anf_op_sub, ANF_EVENT_FOLDED, fold_operand,
+    "Sub(" PRODUCT ", ?c=const) | Sub(?c=const, " PRODUCT ")", .reassociates = TRUE },
 };
+/* clang-format on */
 
 gboolean
 anf_pass_fold_batchnorm (const AnfCompilation *compilation, AnfRewriter *rewriter, GError **error)

@@ -3,3 +3,6 @@ engine_sources += files(
   'fuse_epilogue.c', 'inline.c', 'layout.c', 'memory_alloc.c', 'parse.c', 'simplify.c',
   'specialize.c', 'table.c',
 )
+engine_sources += files(
+  'conditions.c', 'dispatch.c', 'fuse_patterns.c', 'merge_linear.c', 'simplify_shapes.c',
+)

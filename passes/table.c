@@ -22,7 +22,13 @@ const AnfPass anf_passes[] = {
   /* Dead readers would make a value look shared, and block folding and fusion. */
   { 7, "dce", anf_pass_dce, 0, "removes nodes that nothing reads" },
   { 8, "fold_batchnorm", anf_pass_fold_batchnorm, 0,
-    "folds BatchNormalization into the Conv before it" },
+    "folds BatchNormalization, scales and shifts into the product before them" },
+  { 9, "merge_linear", anf_pass_merge_linear, 0,
+    "merges a product with its addend, or with the next" },
+  { 10, "fuse_patterns", anf_pass_fuse_patterns, 0,
+    "recognises Swish, GELU, LayerNormalization and attention" },
+  { 11, "dispatch", anf_pass_dispatch, 0,
+    "splits each Gemm that the backend runs better in pieces" },
   { 13, "specialize", anf_pass_specialize, ANF_PASS_PER_SHAPE | ANF_PASS_REQUIRED,
     "binds the inputs' shapes, and folds what follows from them" },
   /* Only known sizes tell a residual from a broadcast. */

@@ -1,0 +1,123 @@
+#include "passes/conditions.h"
+
+#include <float.h>
+#include <math.h>
+
+#define MOST_COPIES_OF_WEIGHTS 4
+
+gboolean
+anf_broadcasts_within (const AnfTensorType *part, const AnfTensorType *whole)
+{
+  if (part->rank > whole->rank)
+    return FALSE;
+  for (guint back = 1; back <= part->rank; back++)
+    {
+      gint64 dim = part->dims[part->rank - back], kept = whole->dims[whole->rank - back];
+      gboolean may_grow = kept < 0 || kept == 1, is_same = dim == kept && dim != ANF_DIM_UNKNOWN;
+
+      if (dim != 1 && !is_same && (may_grow || dim >= 0))
+        return FALSE;
+    }
+  return TRUE;
+}
+
+gboolean
+anf_is_filled_with (const AnfNode *node, double value)
+{
+  const AnfTensor *tensor = anf_node_constant (node);
+
+  for (gint64 i = 0; tensor != NULL && i < tensor->n_elements; i++)
+    {
+      double element = anf_tensor_get_real (tensor, i);
+
+      if (element != value
+          || (anf_dtype_is_float (tensor->dtype) && !signbit (element) != !signbit (value)))
+        return FALSE;
+    }
+  return tensor != NULL;
+}
+
+gboolean
+anf_require_constants (AnfRewriter *rewriter, const char *verb, const AnfNode *node, guint first)
+{
+  for (guint i = first; i < anf_node_n_args (node); i++)
+    if (anf_node_arg (node, i) != NULL && anf_node_constant (anf_node_arg (node, i)) == NULL)
+      {
+        anf_rewriter_decline (rewriter, "not %s: %%%s is not a constant", verb,
+                              anf_node_arg (node, i)->id);
+        return FALSE;
+      }
+  return TRUE;
+}
+
+gboolean
+anf_require_own_weights (AnfRewriter *rewriter, const char *verb, const AnfNode *product)
+{
+  const AnfNode *weights = anf_node_arg (product, 1);
+  guint n_readers = 0;
+
+  anf_node_foreach_use (weights, use)
+    if (++n_readers > MOST_COPIES_OF_WEIGHTS)
+      {
+        anf_rewriter_decline (rewriter, "not %s: over %d nodes share %%%s, and each would copy it",
+                              verb, MOST_COPIES_OF_WEIGHTS, weights->id);
+        return FALSE;
+      }
+  return TRUE;
+}
+
+AnfTensor *
+anf_round_weights (AnfRewriter *rewriter, const char *verb, const AnfTensor *weights,
+                   AnfDType dtype)
+{
+  g_autoptr (AnfTensor) rounded =
+      weights != NULL ? anf_tensor_new (dtype, weights->rank, weights->dims, NULL) : NULL;
+  const char *fault = rounded == NULL ? "not fit in memory" : NULL;
+  double largest = 0;
+
+  for (gint64 i = 0; fault == NULL && i < weights->n_elements; i++)
+    {
+      double weight = ((const double *) weights->data)[i];
+
+      anf_tensor_set_real (rounded, i, weight);
+      largest = MAX (largest, fabs (weight));
+      if (!isfinite (anf_tensor_get_real (rounded, i)))
+        fault = "not be finite";
+    }
+  if (fault == NULL && largest > 0 && largest < (dtype == ANF_DTYPE_FLOAT64 ? DBL_MIN : FLT_MIN))
+    fault = "underflow";
+  if (fault == NULL)
+    return g_steal_pointer (&rounded);
+  anf_rewriter_decline (rewriter, "not %s: the new weights would %s", verb, fault);
+  return NULL;
+}
+
+AnfNode *
+anf_build_replacement (AnfRewriter *rewriter, const AnfNode *root, const AnfOp *op, AnfAttrs *attrs,
+                       guint n_args, const AnfArgument *args)
+{
+  g_autofree AnfOperand *operands = g_new0 (AnfOperand, n_args);
+  g_autofree AnfNode **nodes = g_new (AnfNode *, n_args);
+  g_autoptr (AnfAttrs) owned_attrs = attrs;
+  AnfTensorType type;
+
+  for (guint i = 0; i < n_args; i++)
+    if (args[i].value != NULL)
+      operands[i] = anf_operand_of (args[i].value);
+    else if (anf_rewriter_has_absorbed (rewriter, args[i].node))
+      return anf_rewriter_decline (rewriter, "not fused: %%%s is both a part and an input",
+                                   args[i].node->id);
+    else if (args[i].node != NULL)
+      operands[i] =
+          (AnfOperand){ *anf_node_tensor_type (args[i].node), anf_node_constant (args[i].node) };
+  if (!anf_call_infer (&(AnfCall){ op, attrs, n_args, operands }, &type, NULL)
+      || !anf_tensor_type_refines (&type, anf_node_tensor_type (root)))
+    return NULL;
+
+  for (guint i = 0; i < n_args; i++)
+    nodes[i] =
+        args[i].value != NULL
+            ? anf_rewriter_add_constant (rewriter, anf_tensor_ref (args[i].value), args[i].node)
+            : args[i].node;
+  return anf_rewriter_add_op (rewriter, op, g_steal_pointer (&owned_attrs), n_args, nodes);
+}

@@ -1,0 +1,40 @@
+/* What the algebraic rules share: tests that hold whatever the open sizes turn out to be, and a way
+ * to build a replacement that can still say no. */
+#pragma once
+
+#include "passes/passes.h"
+
+/* Whether broadcasting @part against @whole is sure to leave @whole's shape as it is. */
+gboolean anf_broadcasts_within (const AnfTensorType *part, const AnfTensorType *whole);
+
+/* Whether @node is a constant whose elements all are @value, and have its sign if they are floats.
+ */
+gboolean anf_is_filled_with (const AnfNode *node, double value);
+
+/* Whether the arguments of @node from @first on are constants or left out. If not, this declines
+ * with a remark that begins "not @verb". */
+gboolean anf_require_constants (AnfRewriter *rewriter, const char *verb, const AnfNode *node,
+                                guint first);
+
+/* The same for the weights of @product having few other readers, each of which may copy them. */
+gboolean anf_require_own_weights (AnfRewriter *rewriter, const char *verb, const AnfNode *product);
+
+/* @weights, which are f64 or NULL for lack of memory, rounded to @dtype. Declines if they would
+ * overflow, or all underflow. */
+AnfTensor *anf_round_weights (AnfRewriter *rewriter, const char *verb, const AnfTensor *weights,
+                              AnfDType dtype);
+
+/* @node, or a new constant with @value that stands in for it. With neither, it is left out. */
+typedef struct
+{
+  AnfNode *node;
+  AnfTensor *value;
+} AnfArgument;
+
+#define ANF_ARGUMENTS(...)                                                                         \
+  G_N_ELEMENTS (((AnfArgument[]){ __VA_ARGS__ })), (AnfArgument[]) { __VA_ARGS__ }
+
+/* Adds a node to replace @root, unless it would read a node that was absorbed, have no type, or
+ * tell less than @root's does. Then this adds nothing and returns NULL. Takes @attrs. */
+AnfNode *anf_build_replacement (AnfRewriter *rewriter, const AnfNode *root, const AnfOp *op,
+                                AnfAttrs *attrs, guint n_args, const AnfArgument *args);
