@@ -14,6 +14,7 @@ engine_sources += files(
   'onnx/attributes.c', 'onnx/control.c', 'onnx/facts.c', 'onnx/faults.c', 'onnx/graph.c', 'onnx/import.c',
   'onnx/node.c', 'onnx/opaque.c', 'onnx/recurrent.c', 'onnx/scope.c',
 
-  'onnx/ops.c', 'onnx/tensor.c',
+  'onnx/ops.c', 'onnx/ops-elementwise.c', 'onnx/ops-indexing.c', 'onnx/ops-linear.c',
+  'onnx/ops-normalization.c', 'onnx/ops-reduction.c', 'onnx/ops-shape.c', 'onnx/tensor.c',
   'text/literals.c', 'text/parse.c', 'text/print.c', 'text/scanner.c',
 )

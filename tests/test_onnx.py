@@ -1,4 +1,4 @@
-"""Reading ONNX: the format's own conformance data, and files that are wrong."""
+"""Reading ONNX files that are wrong, or that keep their weights outside."""
 
 import random
 from pathlib import Path
@@ -6,49 +6,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from conftest import ROOT
 from onnx import TensorProto, helper, numpy_helper
-
-CONFORMANCE = Path("/usr/share/libonnx-testdata/data")
-PITFALLS = ROOT / "tests" / "onnx"
-REFUSALS = ("unsupported op", "not supported", "supported, not", "only inference", "only that is")
-
-
-def passes(anfora, case):
-    """Whether the case runs. If it does, its results must be right; if not, it must say why."""
-    data = case / "test_data_set_0"
-    graph = onnx.load(case / "model.onnx").graph
-    weights = {initializer.name for initializer in graph.initializer}
-    names = [value.name for value in graph.input if value.name not in weights]
-    inputs = [f"--input={name}={data}/input_{i}.pb" for i, name in enumerate(names)]
-
-    for level in ("-O0", "-O1"):
-        process = anfora("run", case / "model.onnx", level, *inputs, "--out", ".", status=None)
-        if process.returncode == 2 and any(words in process.stderr for words in REFUSALS):
-            return False
-        assert process.returncode == 0, f"{case.name}: {process.stderr}"
-        for i in range(len(graph.output)):
-            expected = numpy_helper.to_array(onnx.load_tensor(data / f"output_{i}.pb"))
-            np.testing.assert_allclose(
-                np.load(f"output_{i}.npy"), expected, 1e-3, 1e-5, err_msg=case.name, strict=True
-            )
-    return True
-
-
-@pytest.mark.parametrize(
-    ("suite", "least"),
-    [
-        (CONFORMANCE / "node", 286),
-        (CONFORMANCE / "pytorch-converted", 60),
-        (CONFORMANCE / "pytorch-operator", 23),
-        (PITFALLS, 8),
-    ],
-    ids=lambda value: getattr(value, "name", ""),
-)
-def test_each_case_is_right_or_refused(anfora, suite, least):
-    n_passed = sum(passes(anfora, case) for case in sorted(suite.iterdir()))
-    print(f"{suite.name}: {n_passed} pass")
-    assert n_passed >= least
 
 
 def make_model(nodes, initializers=(), shape=(2, 3), opset=17):

@@ -34,6 +34,15 @@ infer_number (const AnfCall *call, AnfTensorType *result, GError **error)
 }
 
 static gboolean
+infer_bits (const AnfCall *call, AnfTensorType *result, GError **error)
+{
+  if (anf_dtype_is_float (call->args[0].type.dtype))
+    return anf_fail (error, ANF_ERROR_TYPE, "%s takes integers; cast its input first",
+                     call->op->name);
+  return infer_number (call, result, error);
+}
+
+static gboolean
 infer_comparison (const AnfCall *call, AnfTensorType *result, GError **error)
 {
   return anf_rule_same_dtype (call, 0, error)
@@ -187,6 +196,9 @@ ON_REALS    (asin, asin (x[0]))
 ON_REALS    (asinh, asinh (x[0]))
 ON_REALS    (atan, atan (x[0]))
 ON_REALS    (atanh, atanh (x[0]))
+ON_INTEGERS (bitwise_and, x[0] & x[1])
+ON_INTEGERS (bitwise_or, x[0] | x[1])
+ON_INTEGERS (bitwise_xor, x[0] ^ x[1])
 ON_BOTH     (cast, x[0])
 ON_REALS    (ceil, ceil (x[0]))
 ON_BOTH     (clip, x[0] < x[1] ? MIN (x[2], x[1]) : MIN (x[2], x[0]))
@@ -260,6 +272,9 @@ const AnfOp anf_op_asin = { OP ("Asin", 1, infer_float), REALS (asin) };
 const AnfOp anf_op_asinh = { OP ("Asinh", 1, infer_float), REALS (asinh) };
 const AnfOp anf_op_atan = { OP ("Atan", 1, infer_float), REALS (atan) };
 const AnfOp anf_op_atanh = { OP ("Atanh", 1, infer_float), REALS (atanh) };
+const AnfOp anf_op_bitwise_and = { COMMUTATIVE ("BitwiseAnd", infer_bits), INTEGERS (bitwise_and) };
+const AnfOp anf_op_bitwise_or = { COMMUTATIVE ("BitwiseOr", infer_bits), INTEGERS (bitwise_or) };
+const AnfOp anf_op_bitwise_xor = { COMMUTATIVE ("BitwiseXor", infer_bits), INTEGERS (bitwise_xor) };
 const AnfOp anf_op_cast = { OP ("Cast", 1, infer_cast), BOTH (cast),
                             .attrs = ANF_ATTRS ({ "to", ANF_ATTR_STRING, .required = TRUE }) };
 const AnfOp anf_op_ceil = { OP ("Ceil", 1, infer_float), REALS (ceil) };
