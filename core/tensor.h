@@ -61,6 +61,8 @@ anf_tensor_bytes (const AnfTensor *tensor)
 static inline double
 anf_tensor_get_real (const AnfTensor *tensor, gint64 index)
 {
+  if (tensor->dtype == ANF_DTYPE_FLOAT32)
+    return ((const float *) tensor->data)[index];
   return anf_dtype_load_real (tensor->dtype, tensor->data, index);
 }
 
@@ -73,7 +75,10 @@ anf_tensor_get_integer (const AnfTensor *tensor, gint64 index)
 static inline void
 anf_tensor_set_real (AnfTensor *tensor, gint64 index, double value)
 {
-  anf_dtype_store_real (tensor->dtype, tensor->data, index, value);
+  if (tensor->dtype == ANF_DTYPE_FLOAT32)
+    ((float *) tensor->data)[index] = (float) value;
+  else
+    anf_dtype_store_real (tensor->dtype, tensor->data, index, value);
 }
 
 static inline void

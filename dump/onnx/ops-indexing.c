@@ -4,7 +4,12 @@
 static AnfNode *
 translate_scatter (AnfOnnxNode *node)
 {
-  return anf_onnx_add_plainly (node, &anf_op_scatter_elements, NULL);
+  gboolean by_tuples = g_str_equal (node->proto->op_type, "ScatterND");
+
+  if (g_str_equal (anf_onnx_string (node, "reduction", "none"), "mean"))
+    return anf_onnx_unsupported (node, "the reduction \"mean\" is not supported; add, then divide");
+  return anf_onnx_add_plainly (node, by_tuples ? &anf_op_scatter_nd : &anf_op_scatter_elements,
+                               NULL);
 }
 
 static AnfNode *
@@ -107,6 +112,7 @@ translate_reverse_sequence (AnfOnnxNode *node)
 const AnfOnnxOp anf_onnx_indexing_ops[] = {
   { "Compress", translate_compress }, { "EyeLike", translate_eye_like },
   { "OneHot", translate_one_hot },    { "ReverseSequence", translate_reverse_sequence },
-  { "Scatter", translate_scatter },   { "Tile", translate_tile },
+  { "Scatter", translate_scatter },   { "ScatterElements", translate_scatter },
+  { "ScatterND", translate_scatter }, { "Tile", translate_tile },
   { "Trilu", translate_trilu },       { NULL },
 };

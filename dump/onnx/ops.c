@@ -51,8 +51,6 @@ static const char *const unchanged[] = {
   "Relu",
   "Reshape",
   "Round",
-  "ScatterElements",
-  "ScatterND",
   "Shape",
   "Sigmoid",
   "Sign",

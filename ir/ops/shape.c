@@ -153,7 +153,7 @@ read_squeezed_axes (const AnfCall *call, guint *axes, GError **error)
     *axes |= (guint) (x->dims[axis] == 1) << axis;
   return anf_tensor_type_is_static (x)
          || anf_fail (error, ANF_ERROR_UNSUPPORTED,
-                      "the rank would depend on the input; give the axes");
+                      "a rank that depends on the input is not supported; give the axes");
 }
 
 static gboolean

@@ -13,17 +13,18 @@ anf_reference_softmax (const AnfTensor *x, guint axis, gboolean take_log, AnfTen
   for (gint64 line = 0; line < x->n_elements / x->dims[axis]; line++)
     {
       gint64 begin = anf_line_begin (x, axis, line);
-      double largest = -INFINITY, sum = 0;
+      double largest = -INFINITY, sum = 0, log_sum;
 
       for (gint64 i = begin; i < begin + span; i += stride)
         largest = fmax (largest, anf_tensor_get_real (x, i));
       for (gint64 i = begin; i < begin + span; i += stride)
         sum += exp (anf_tensor_get_real (x, i) - largest);
+      log_sum = log (sum);
       for (gint64 i = begin; i < begin + span; i += stride)
         {
           double shifted = anf_tensor_get_real (x, i) - largest;
 
-          anf_tensor_set_real (result, i, take_log ? shifted - log (sum) : exp (shifted) / sum);
+          anf_tensor_set_real (result, i, take_log ? shifted - log_sum : exp (shifted) / sum);
         }
     }
 }
