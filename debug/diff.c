@@ -24,15 +24,22 @@ static gboolean
 same_placement (const AnfPlacement *a, const AnfPlacement *b)
 {
   return a->storage == b->storage && a->offset == b->offset && a->frame == b->frame
-         && g_strcmp0 (a->kernel, b->kernel) == 0;
+         && a->scratch == b->scratch && g_strcmp0 (a->kernel, b->kernel) == 0;
+}
+
+static gboolean
+is_entry_result (const AnfNode *node)
+{
+  return node == node->graph->module->entry->last;
 }
 
 static gboolean
 same_node (const AnfMatching *matching, const AnfNode *before, const AnfNode *after)
 {
   gboolean same =
-      before->n_inputs == after->n_inputs && before->position == after->position
-      && anf_type_equal (before->type, after->type) && anf_attrs_equal (before->attrs, after->attrs)
+      is_entry_result (before) == is_entry_result (after) && before->n_inputs == after->n_inputs
+      && before->position == after->position && anf_type_equal (before->type, after->type)
+      && anf_attrs_equal (before->attrs, after->attrs)
       && same_placement (&before->placement, &after->placement)
       && anf_matching_of (matching, before)->content == anf_matching_of (matching, after)->content;
 
@@ -402,6 +409,9 @@ anf_diff_describe (const AnfDiff *diff, const AnfNode *node)
               spell (anf_text_append_placement, after));
   if (node->kind == ANF_NODE_CONSTANT && !same_input (diff->matching, before, after))
     add_line (lines, "value", spell (append_input, before), spell (append_input, after));
+  if (is_entry_result (before) != is_entry_result (after))
+    g_strv_builder_add (lines, is_entry_result (after) ? "its graph is now the entry"
+                                                       : "its graph is no longer the entry");
   if (before->position != after->position)
     add_line (lines, "position", spell (append_position, before), spell (append_position, after));
   return g_strv_builder_end (lines);

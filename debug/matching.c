@@ -1,16 +1,16 @@
 #include "debug/matching.h"
 
+#include "dump/data.h"
+
 #include <xxhash.h>
 
-/* A stored tensor's file is named after its digest, so it compares without being loaded. */
 static guint64
 hash_content (const AnfNode *constant)
 {
-  g_autofree char *name = constant->file != NULL ? g_path_get_basename (constant->file)
-                                                 : anf_tensor_digest (constant->value);
-  const char *extension = strrchr (name, '.');
+  g_autofree char *digest = anf_data_digest (constant);
+  const char *identity = digest != NULL ? digest : constant->file;
 
-  return XXH3_64bits (name, extension != NULL ? (gsize) (extension - name) : strlen (name));
+  return XXH3_64bits (identity, strlen (identity));
 }
 
 AnfMatching *

@@ -1,1 +1,1 @@
-engine_sources += files('diff.c', 'find.c', 'lineage.c', 'matching.c', 'structure.c')
+engine_sources += files('diff.c', 'find.c', 'lineage.c', 'matching.c', 'memory.c', 'structure.c')

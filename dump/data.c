@@ -5,7 +5,10 @@
 #include "core/npy.h"
 #include "ir/build.h"
 
+#include <glib/gstdio.h>
+
 #define DATA_FOLDER "data"
+#define DIGEST_LENGTH 32
 #define MOST_ELEMENTS_IN_TEXT 16
 
 static AnfTensor *
@@ -46,6 +49,23 @@ anf_data_read (const AnfNode *node, GError **error)
   anf_node_locate_error (node, &cause);
   g_propagate_error (error, cause);
   return NULL;
+}
+
+char *
+anf_data_digest (const AnfNode *node)
+{
+  g_autoptr (AnfTensor) stored = NULL;
+  const char *name;
+
+  if (node->file == NULL)
+    return anf_tensor_digest (node->value);
+  name =
+      g_str_has_prefix (node->file, DATA_FOLDER "/") ? node->file + strlen (DATA_FOLDER "/") : "";
+  if (strspn (name, "0123456789abcdef") == DIGEST_LENGTH
+      && g_str_equal (name + DIGEST_LENGTH, ".npy"))
+    return g_strndup (name, DIGEST_LENGTH);
+  stored = read_file (node, NULL);
+  return stored != NULL ? anf_tensor_digest (stored) : NULL;
 }
 
 gboolean
@@ -113,6 +133,12 @@ store_tensor (const AnfTensor *tensor, const char *path, GError **error)
   g_autofree char *folder = g_path_get_dirname (path);
   g_autoptr (GString) header = anf_npy_header (tensor);
   g_autoptr (AnfDraft) draft = NULL;
+  GStatBuf status;
+
+  /* One of another size was damaged, perhaps by an interrupted copy of the folder. */
+  if (g_stat (path, &status) == 0)
+    return (gsize) status.st_size == header->len + anf_tensor_bytes (tensor)
+           || anf_npy_save (tensor, path, error);
 
   if (g_mkdir_with_parents (folder, 0777) != 0)
     return anf_file_fail (error, "create", folder);
@@ -143,7 +169,7 @@ anf_data_store (const AnfModule *module, const char *folder, GError **error)
       if (node->value == NULL || node->file == NULL)
         continue;
       path = g_build_filename (folder, node->file, NULL);
-      if (!g_file_test (path, G_FILE_TEST_EXISTS) && !store_tensor (node->value, path, error))
+      if (!store_tensor (node->value, path, error))
         return FALSE;
     }
   return TRUE;

@@ -6,6 +6,10 @@
 /* The tensor in the file that @node names, checked against its type. The node is not changed. */
 AnfTensor *anf_data_read (const AnfNode *node, GError **error);
 
+/* The digest of the value of @node, or NULL if its file can't be read. A file that we named is not
+ * opened, so that snapshots compare quickly, and without their data. */
+char *anf_data_digest (const AnfNode *node);
+
 /* Loads all of a module's constants, after which they no longer name a file. */
 gboolean anf_data_load_constants (AnfModule *module, GError **error);
 

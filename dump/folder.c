@@ -212,9 +212,9 @@ anf_dump_open (const char *path, GError **error)
   dump->path = g_strdup (path);
   dump->snapshots = g_ptr_array_new_with_free_func (snapshot_free);
   if (!g_file_test (path, G_FILE_TEST_EXISTS))
-    return anf_fail_null (error, ANF_ERROR_INVALID,
-                          "%s does not exist; to make a dump, run your model with SAVE_GRAPHS=2",
-                          path);
+    return anf_fail_null (
+        error, ANF_ERROR_INVALID,
+        "there is no folder or file %s; to make a dump, run your model with SAVE_GRAPHS=2", path);
   if (g_file_test (path, G_FILE_TEST_IS_DIR))
     return list_folder (dump, error) ? g_steal_pointer (&dump) : NULL;
   if (!anf_reader_knows (path))

@@ -5,6 +5,7 @@
 typedef struct _AnfStrings
 {
   GStringChunk *chunk;
+  guint64 next_id;
   GHashTable *sources;    /* a set, so that equal sources are one pointer */
 } AnfStrings;
 
@@ -87,7 +88,7 @@ module_new (AnfStrings *strings)
 AnfModule *
 anf_module_new (void)
 {
-  AnfStrings *strings = g_atomic_rc_box_new (AnfStrings);
+  AnfStrings *strings = g_atomic_rc_box_new0 (AnfStrings);
 
   strings->chunk = g_string_chunk_new (4096);
   strings->sources = g_hash_table_new_full (source_hash, source_equal, g_free, NULL);
@@ -166,7 +167,6 @@ anf_module_copy (const AnfModule *module)
   copy->path = module->path;
   copy->stage = module->stage;
   copy->compilation = module->compilation;
-  copy->next_id = module->next_id;
   return copy;
 }
 
@@ -183,7 +183,7 @@ anf_module_claim_id (AnfModule *module, const char *id)
 
   /* Counting from 0 never reaches the longer numbers. */
   if (g_ascii_isdigit (*id) && g_ascii_string_to_unsigned (id, 10, 0, G_MAXINT64, &number, NULL))
-    module->next_id = MAX (module->next_id, number + 1);
+    module->strings->next_id = MAX (module->strings->next_id, number + 1);
   return anf_module_intern (module, id);
 }
 
@@ -199,12 +199,6 @@ anf_module_primitive (AnfModule *module, const AnfOp *op)
       g_hash_table_insert (module->primitives, (gpointer) op, node);
     }
   return node;
-}
-
-AnfNode *
-anf_module_none (AnfModule *module)
-{
-  return module->none;
 }
 
 void
@@ -307,7 +301,7 @@ add_value (AnfGraph *graph, AnfNodeKind kind, const char *id, guint n_inputs)
     {
       char digits[24];
 
-      g_snprintf (digits, sizeof digits, "%" G_GUINT64_FORMAT, module->next_id++);
+      g_snprintf (digits, sizeof digits, "%" G_GUINT64_FORMAT, module->strings->next_id++);
       node->id = anf_module_intern (module, digits);
     }
   node->graph = graph;
@@ -479,4 +473,21 @@ anf_node_detach (AnfNode *node)
   drop_inputs (node);
   unlink_node (node);
   node->graph = NULL;
+}
+
+void
+anf_graph_detach_parameters (AnfGraph *graph, const gboolean *flags, GPtrArray *detached)
+{
+  gsize n_parameters;
+  g_autofree gpointer *parameters = g_ptr_array_steal (graph->parameters, &n_parameters);
+
+  for (gsize i = 0; i < n_parameters; i++)
+    {
+      AnfNode *parameter = parameters[i];
+
+      parameter->position = graph->parameters->len;
+      g_ptr_array_add (flags[i] ? detached : graph->parameters, parameter);
+      if (flags[i])
+        parameter->graph = NULL;
+    }
 }

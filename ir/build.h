@@ -9,8 +9,8 @@
 
 AnfModule *anf_module_new (void);
 
-/* The copy has the same ids, and no failure. It shares strings with @module, so only one of the two
- * may be changed at a time. */
+/* The copy has the same ids, and no failure. It shares its strings and its supply of new ids with
+ * @module, so only one of the two may be changed at a time. */
 AnfModule *anf_module_copy (const AnfModule *module);
 
 /* A copy of @text, which may be NULL, that lives as long as the module. Every string in a module
@@ -21,7 +21,6 @@ const char *anf_module_intern (AnfModule *module, const char *text);
 const char *anf_module_claim_id (AnfModule *module, const char *id);
 
 AnfNode *anf_module_primitive (AnfModule *module, const AnfOp *op);
-AnfNode *anf_module_none (AnfModule *module);
 void anf_module_clear_lineage (AnfModule *module);
 
 /* A name that is taken gets a suffix. The first graph is the entry. */
@@ -54,3 +53,6 @@ void anf_node_move_before (AnfNode *node, AnfNode *place);
 /* Takes an unused constant or CNode out of its graph. The caller then frees it. */
 void anf_node_detach (AnfNode *node);
 void anf_node_free (AnfNode *node);
+
+/* The same for the unused parameters that are flagged by position, which are added to @detached. */
+void anf_graph_detach_parameters (AnfGraph *graph, const gboolean *flags, GPtrArray *detached);

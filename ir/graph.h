@@ -55,6 +55,7 @@ typedef struct
   gint64 offset;      /* for ANF_STORAGE_ARENA */
   gint64 frame;       /* where the arena of a graph that the node runs begins, or -1 */
   const char *kernel; /* a hint of what runs the node, or NULL */
+  gint64 scratch;     /* the bytes of working memory that it needs, outside the arena */
 } AnfPlacement;
 
 #define ANF_UNPLACED ((AnfPlacement){ .frame = -1 })
@@ -134,7 +135,7 @@ struct _AnfModule
 
   /*< private >*/
   struct _AnfStrings *strings;
-  guint64 next_id;
+
   GHashTable *graphs_by_name;
   GHashTable *primitives;
   AnfNode *none;

@@ -16,9 +16,16 @@ gboolean anf_node_check_declared_type (const AnfNode *node, const AnfType *infer
                                        gboolean (*fits) (const AnfType *, const AnfType *),
                                        GError **error);
 
+/* Simplifies nodes as inference reaches them, so that what it works out helps to type the nodes
+ * that follow, and a branch that these sizes rule out is never typed for them. */
+typedef struct
+{
+  /* Tried before a node is typed. If it replaces the node, it adds the new ones to @added. */
+  gboolean (*expand) (AnfRewriter *rewriter, AnfNode *node, GPtrArray *added);
+  const AnfRule *fold; /* tried after */
+} AnfFolder;
+
 /* Types all that the entry reaches, from its parameters down, and removes the other graphs. A graph
- * that is used with several signatures is cloned for each. The module has been verified.
- *
- * @fold, which may be NULL, is tried on each node of the entry once it is typed, so that what it
- * works out helps to type the nodes that follow. */
-gboolean anf_infer_types (AnfRewriter *rewriter, const AnfRule *fold, GError **error);
+ * that is used with several signatures is cloned for each. The module has been verified. @folder
+ * may be NULL. */
+gboolean anf_infer_types (AnfRewriter *rewriter, const AnfFolder *folder, GError **error);

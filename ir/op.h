@@ -150,6 +150,13 @@ anf_node_has_flag (const AnfNode *node, AnfOpFlags flag)
   return anf_node_op (node) != NULL && (anf_node_op (node)->flags & flag) != 0;
 }
 
+/* Whether @node is an elementwise op, or a fused group of them. */
+static inline gboolean
+anf_node_is_elementwise (const AnfNode *node)
+{
+  return anf_node_op (node) != NULL && anf_node_op (node)->family == ANF_FAMILY_ELEMENTWISE;
+}
+
 /* Whether @node is still in its graph, though nothing needs it. */
 static inline gboolean
 anf_node_is_dead (const AnfNode *node)

@@ -10,11 +10,11 @@
 typedef struct
 {
   AnfRewriter *rewriter;
-  const AnfRule *fold;
-  GHashTable *instances;  /* a graph's name with argument types -> the graph typed for them */
-  GHashTable *typed;      /* the set of those graphs */
-  GPtrArray *signatures;  /* the keys of @instances, oldest first */
-  GHashTable *open_sizes; /* a loop -> the states' types that it was last tried with */
+  const AnfFolder *folder; /* NULL within graphs whose types are not final */
+  GHashTable *instances;   /* a graph's name with argument types -> the graph typed for them */
+  GHashTable *typed;       /* the set of those graphs */
+  GPtrArray *signatures;   /* the keys of @instances, oldest first */
+  GHashTable *open_sizes;  /* a loop -> the states' types that it was last tried with */
 
 } Inference;
 
@@ -148,15 +148,23 @@ instantiate_loop (Inference *inference, AnfNode *node, AnfType *passed, GError *
 static gboolean
 infer_graphs_of (Inference *inference, AnfNode *node, GError **error)
 {
+  const AnfFolder *folder = inference->folder;
   g_autoptr (AnfType) passed = NULL;
+  gboolean succeeded;
 
   if (anf_node_op (node) != NULL && anf_node_op (node)->n_graphs == 0)
     return TRUE;
   passed = anf_node_passed_types (node, error);
   if (passed == NULL)
     return anf_node_blame (node, error);
-  return anf_node_is_loop (node) ? instantiate_loop (inference, node, passed, error)
-                                 : instantiate_all (inference, node, passed, error);
+
+  /* A loop's graphs may be typed again, and shared ones cloned for other sizes. */
+  if (anf_node_is_loop (node) || !anf_node_owns_its_graphs (node))
+    inference->folder = NULL;
+  succeeded = anf_node_is_loop (node) ? instantiate_loop (inference, node, passed, error)
+                                      : instantiate_all (inference, node, passed, error);
+  inference->folder = folder;
+  return succeeded;
 }
 
 static gboolean
@@ -176,32 +184,48 @@ infer_cnode (Inference *inference, AnfNode *node, GError **error)
   return TRUE;
 }
 
+static void
+push_reversed (GPtrArray *stack, GPtrArray *nodes)
+{
+  for (guint i = nodes->len; i-- > 0;)
+    g_ptr_array_add (stack, nodes->pdata[i]);
+  g_ptr_array_set_size (nodes, 0);
+}
+
 static gboolean
 infer_graph (Inference *inference, AnfGraph *graph, GError **error)
 {
-  for (AnfNode *node = graph->first, *next; node != NULL; node = next)
+  g_autoptr (GPtrArray) pending = g_ptr_array_new ();
+  g_autoptr (GPtrArray) added = g_ptr_array_new ();
+  const AnfFolder *folder = inference->folder;
+
+  for (AnfNode *node = graph->last; node != NULL; node = node->previous)
+    g_ptr_array_add (pending, node);
+  while (pending->len > 0)
     {
-      next = node->next;
-      if (node->kind != ANF_NODE_CNODE)
+      AnfNode *node = g_ptr_array_steal_index (pending, pending->len - 1);
+
+      if (node->graph == NULL || node->kind != ANF_NODE_CNODE)
         continue;
-      if (!infer_cnode (inference, node, error))
+      if (folder != NULL && folder->expand (inference->rewriter, node, added))
+        push_reversed (pending, added);
+      else if (!infer_cnode (inference, node, error))
         return FALSE;
-      /* Elsewhere than in the entry, a graph may yet be typed again, or cloned for other sizes. */
-      if (inference->fold != NULL && graph == graph->module->entry)
-        anf_rewriter_try_rule (inference->rewriter, inference->fold, node);
+      else if (folder != NULL)
+        anf_rewriter_try_rule (inference->rewriter, folder->fold, node);
     }
   return TRUE;
 }
 
 gboolean
-anf_infer_types (AnfRewriter *rewriter, const AnfRule *fold, GError **error)
+anf_infer_types (AnfRewriter *rewriter, const AnfFolder *folder, GError **error)
 {
   g_autoptr (GHashTable) instances = g_hash_table_new (g_str_hash, g_str_equal);
   g_autoptr (GHashTable) typed = g_hash_table_new (NULL, NULL);
   g_autoptr (GPtrArray) signatures = g_ptr_array_new_with_free_func (g_free);
   g_autoptr (GHashTable) open_sizes =
       g_hash_table_new_full (NULL, NULL, NULL, (GDestroyNotify) anf_type_unref);
-  Inference inference = { rewriter, fold, instances, typed, signatures, open_sizes };
+  Inference inference = { rewriter, folder, instances, typed, signatures, open_sizes };
 
   return infer_graph (&inference, anf_rewriter_module (rewriter)->entry, error)
          && anf_rewriter_remove_unused_graphs (rewriter, error);

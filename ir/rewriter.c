@@ -248,6 +248,76 @@ anf_rewriter_clone_graph (AnfRewriter *rewriter, const AnfGraph *graph)
   return clone;
 }
 
+AnfNode *
+anf_rewriter_add_parameter (AnfRewriter *rewriter, AnfGraph *graph, const AnfNode *like)
+{
+  AnfNode *parameter = anf_graph_add_parameter (graph, NULL);
+
+  parameter->name = anf_node_label (like);
+  parameter->type = anf_type_ref (like->type);
+  set_made_by (parameter, record_pair (rewriter, ANF_EVENT_CREATED, like, parameter));
+  return parameter;
+}
+
+void
+anf_rewriter_remove_parameters (AnfRewriter *rewriter, AnfGraph *graph, const gboolean *flags)
+{
+  guint first = rewriter->removed->len;
+  gboolean is_shifted = FALSE;
+
+  for (guint i = 0; i < graph->parameters->len; i++)
+    {
+      is_shifted |= flags[i];
+      if (is_shifted && !flags[i])
+        record_pair (rewriter, ANF_EVENT_CHANGED, anf_graph_parameter (graph, i),
+                     anf_graph_parameter (graph, i));
+    }
+  anf_graph_detach_parameters (graph, flags, rewriter->removed);
+  record (rewriter, ANF_EVENT_REMOVED, rewriter->removed->len - first,
+          rewriter->removed->pdata + first, 0, NULL);
+}
+
+GPtrArray *
+anf_rewriter_outline (AnfRewriter *rewriter, const char *name)
+{
+  g_autofree char *full_name = g_strdup_printf ("%s.%s", name, rewriter->root->id);
+  g_autoptr (GHashTable) copies = g_hash_table_new (NULL, NULL);
+  AnfGraph *graph = anf_module_add_graph (rewriter->module, full_name);
+  GPtrArray *args = g_ptr_array_new ();
+  AnfNode *last = NULL;
+
+  g_ptr_array_add (args, graph->node);
+  for (guint i = 0; i <= rewriter->absorbed->len; i++)
+    {
+      const AnfNode *member =
+          i < rewriter->absorbed->len ? rewriter->absorbed->pdata[i] : rewriter->root;
+
+      for (guint arg = 1; arg < member->n_inputs; arg++)
+        {
+          AnfNode *input = anf_node_input (member, arg);
+
+          if (!anf_node_is_value (input) || g_hash_table_contains (copies, input))
+            continue;
+          if (anf_node_constant (input) != NULL && input->value->n_elements == 1)
+            clone_into (rewriter, graph, input, copies);
+          else
+            {
+              g_hash_table_insert (copies, input,
+                                   anf_rewriter_add_parameter (rewriter, graph, input));
+              g_ptr_array_add (args, input);
+            }
+        }
+      last = clone_into (rewriter, graph, member, copies);
+      last->name = anf_node_label (member);
+    }
+  last = anf_graph_add_cnode (graph, NULL, anf_module_primitive (rewriter->module, &anf_op_return),
+                              1, &last);
+  last->type = anf_type_ref (rewriter->root->type);
+  anf_node_set_name (last, NULL);
+  set_made_by (last, record_pair (rewriter, ANF_EVENT_CREATED, rewriter->root, last));
+  return args;
+}
+
 void
 anf_rewriter_set_input (AnfRewriter *rewriter, guint i, AnfNode *value)
 {
@@ -346,6 +416,55 @@ anf_rewriter_keep (AnfRewriter *rewriter)
   end_step (rewriter);
 }
 
+static void
+redirect_readers (AnfRewriter *rewriter, AnfNode *replacement)
+{
+  for (AnfUse *use; (use = rewriter->root->uses) != NULL;)
+    {
+      touch (rewriter, use->user);
+      anf_node_set_input (use->user, use - use->user->inputs, replacement);
+    }
+}
+
+void
+anf_rewriter_bind_parameter (AnfRewriter *rewriter, const AnfNode *constant)
+{
+  g_autoptr (GHashTable) copies = g_hash_table_new (NULL, NULL);
+  AnfNode *copy = clone_into (rewriter, rewriter->root->graph, constant, copies);
+
+  anf_node_move_before (copy, copy->graph->first);
+  anf_node_foreach_use (rewriter->root, use)
+    record_pair (rewriter, ANF_EVENT_CHANGED, use->user, use->user);
+  redirect_readers (rewriter, copy);
+}
+
+void
+anf_rewriter_reorder (AnfRewriter *rewriter, const char *rule, GPtrArray *order)
+{
+  g_autoptr (GHashTable) passed = g_hash_table_new (NULL, NULL);
+  AnfNode *place = ((AnfNode *) order->pdata[0])->graph->first;
+
+  rewriter->rule = rule;
+  for (guint i = 0; i < order->len; i++)
+    {
+      AnfNode *node = order->pdata[i];
+
+      for (; place->kind == ANF_NODE_CONSTANT; place = place->next)
+        g_hash_table_add (passed, place);
+      if (node == place)
+        {
+          place = place->next;
+          continue;
+        }
+      for (guint arg = 1; arg < node->n_inputs; arg++)
+        if (anf_node_input (node, arg)->kind == ANF_NODE_CONSTANT
+            && g_hash_table_add (passed, anf_node_input (node, arg)))
+          anf_node_move_before (anf_node_input (node, arg), place);
+      anf_node_move_before (node, place);
+      record_pair (rewriter, ANF_EVENT_CHANGED, node, node);
+    }
+}
+
 void
 anf_rewriter_replace (AnfRewriter *rewriter, AnfEventKind kind, AnfNode *replacement)
 {
@@ -367,13 +486,7 @@ anf_rewriter_replace (AnfRewriter *rewriter, AnfEventKind kind, AnfNode *replace
   else if (kind == ANF_EVENT_MERGED && replacement->kind == ANF_NODE_CNODE)
     anf_node_add_sources_of (replacement, root);
 
-  while (root->uses != NULL)
-    {
-      AnfNode *user = root->uses->user;
-
-      anf_node_set_input (user, root->uses - user->inputs, replacement);
-      touch (rewriter, user);
-    }
+  redirect_readers (rewriter, replacement);
   for (guint i = matched->len; i-- > 0;)
     bury (rewriter, matched->pdata[i]);
   end_step (rewriter);

@@ -70,6 +70,15 @@ AnfNode *anf_rewriter_add_clone (AnfRewriter *rewriter, const AnfNode *node, GHa
 /* Copies a whole graph, without types. */
 AnfGraph *anf_rewriter_clone_graph (AnfRewriter *rewriter, const AnfGraph *graph);
 
+/* Copies the root and what it has absorbed into a new graph, with the single numbers that they
+ * read. Returns that graph's node, and then the values to apply it to. */
+GPtrArray *anf_rewriter_outline (AnfRewriter *rewriter, const char *name);
+
+/* These change a graph of the root, which the step must then replace with a node that fits. A new
+ * parameter stands for @like. The parameters to remove, flagged by position, are unread. */
+AnfNode *anf_rewriter_add_parameter (AnfRewriter *rewriter, AnfGraph *graph, const AnfNode *like);
+void anf_rewriter_remove_parameters (AnfRewriter *rewriter, AnfGraph *graph, const gboolean *flags);
+
 /* These change the root where it stands. */
 void anf_rewriter_set_input (AnfRewriter *rewriter, guint i, AnfNode *value);
 void anf_rewriter_take_type (AnfRewriter *rewriter, AnfType *type);
@@ -79,6 +88,12 @@ void anf_rewriter_set_placement (AnfRewriter *rewriter, AnfPlacement placement);
 void anf_rewriter_keep (AnfRewriter *rewriter);
 void anf_rewriter_replace (AnfRewriter *rewriter, AnfEventKind kind, AnfNode *replacement);
 void anf_rewriter_remove (AnfRewriter *rewriter);
+
+/* Ends a step on a parameter: its readers read a copy of @constant instead. */
+void anf_rewriter_bind_parameter (AnfRewriter *rewriter, const AnfNode *constant);
+
+/* Outside a step: puts all the CNodes of a graph in @order. Constants move up as they must. */
+void anf_rewriter_reorder (AnfRewriter *rewriter, const char *rule, GPtrArray *order);
 
 /* Outside a step: removes the graphs that the entry can't reach. */
 gboolean anf_rewriter_remove_unused_graphs (AnfRewriter *rewriter, GError **error);

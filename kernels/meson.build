@@ -1,5 +1,5 @@
 engine_sources += files(
-  'cpu/conv.c', 'cpu/isa.c', 'cpu/pack.c', 'cpu/pool.c', 'cpu/transpose.c',
+  'cpu/conv.c', 'cpu/isa.c', 'cpu/map.c', 'cpu/pack.c', 'cpu/pool.c', 'cpu/transpose.c',
   'reference/conv_transpose.c', 'reference/index.c', 'reference/order.c', 'reference/quantize.c',
   'reference/resize.c',
   'reference/conv.c', 'reference/map.c', 'reference/matmul.c', 'reference/move.c',
@@ -17,8 +17,9 @@ endif
 foreach isa, flags : instruction_sets
   engine_objects += static_library(
     'inner-' + isa, 'cpu/inner.c',
-    # ISO C mode would keep each multiplication and addition apart.
-    c_args: flags + ['-DISA=' + isa, '-ffp-contract=fast'],
+    # ISO C mode would keep each multiplication and addition apart, and traps would keep
+    # conditions from being vectorised. Neither flag changes how NaN or infinities come out.
+    c_args: flags + ['-DISA=' + isa, '-ffp-contract=fast', '-fno-trapping-math'],
     override_options: get_option('b_sanitize') == 'none' ? ['optimization=3'] : [],
     include_directories: root_includes, dependencies: glib_dep, pic: true,
   )

@@ -89,6 +89,8 @@ merge_in_graph (AnfRewriter *rewriter, const AnfGraph *graph)
 gboolean
 anf_pass_cse (const AnfCompilation *compilation, AnfRewriter *rewriter, GError **error)
 {
+  /* What comes out of a loop may have a twin outside. */
+  anf_hoist_invariants (rewriter);
   for (guint i = 0; i < compilation->module->graphs->len; i++)
     merge_in_graph (rewriter, anf_module_graph (compilation->module, i));
   return TRUE;

@@ -11,5 +11,6 @@ anf_pass_dce (const AnfCompilation *compilation, AnfRewriter *rewriter, GError *
         anf_rewriter_begin (rewriter, "unread", nodes->pdata[i]);
         anf_rewriter_remove (rewriter);
       }
+  anf_drop_unread_captures (rewriter);
   return anf_rewriter_remove_unused_graphs (rewriter, error);
 }

@@ -13,13 +13,15 @@ anf_pass_execute (const AnfCompilation *compilation, AnfRewriter *rewriter, GErr
     {
       AnfNode *node = nodes->pdata[i];
       AnfPlacement placement = node->placement;
-      g_autofree char *kernel = NULL;
+      const AnfKernel *kernel =
+          placement.storage != ANF_STORAGE_UNPLANNED ? backend->choose_kernel (node) : NULL;
+      g_autofree char *name = NULL;
 
-      if (anf_node_op (node) == NULL || anf_node_op (node)->eval == NULL
-          || anf_node_has_flag (node, ANF_OP_VIEW))
+      if (kernel == NULL)
         continue;
-      kernel = backend->describe_kernel (backend->choose_kernel (node));
-      placement.kernel = anf_module_intern (compilation->module, kernel);
+      name = backend->describe_kernel (kernel);
+      placement.kernel = anf_module_intern (compilation->module, name);
+      placement.scratch = kernel->measure_scratch != NULL ? kernel->measure_scratch (node) : 0;
       anf_rewriter_begin (rewriter, "choose-kernel", node);
       anf_rewriter_set_placement (rewriter, placement);
       anf_rewriter_keep (rewriter);

@@ -42,7 +42,23 @@ fold_op (AnfRewriter *rewriter, AnfNode *root)
   return anf_rewriter_add_constant (rewriter, value, NULL);
 }
 
-const AnfRule anf_rule_fold = { "evaluate", NULL, ANF_EVENT_FOLDED, fold_op };
+static const AnfRule fold_rule = { "evaluate", NULL, ANF_EVENT_FOLDED, fold_op };
+
+static gboolean
+take_known_branch (AnfRewriter *rewriter, AnfNode *node, GPtrArray *added)
+{
+  const AnfGraph *branch;
+
+  if (node->graph == NULL || anf_node_op (node) != &anf_op_if
+      || anf_node_constant (anf_node_arg (node, 0)) == NULL)
+    return FALSE;
+  branch = anf_if_choose (node, anf_node_arg (node, 0)->value, NULL);
+  if (branch != NULL)
+    anf_inline_graph (rewriter, "known-branch", node, branch, added);
+  return branch != NULL;
+}
+
+const AnfFolder anf_constant_folder = { take_known_branch, &fold_rule };
 
 /* Returns whether there were any. */
 static gboolean
@@ -52,18 +68,7 @@ take_known_branches (AnfRewriter *rewriter)
   gboolean took_any = FALSE;
 
   for (guint i = 0; i < nodes->len; i++)
-    {
-      AnfNode *node = nodes->pdata[i];
-      const AnfGraph *branch;
-
-      if (node->graph == NULL || anf_node_op (node) != &anf_op_if
-          || anf_node_constant (anf_node_arg (node, 0)) == NULL)
-        continue;
-      branch = anf_if_choose (node, anf_node_arg (node, 0)->value, NULL);
-      if (branch != NULL)
-        anf_inline_graph (rewriter, "known-branch", node, branch, NULL);
-      took_any |= branch != NULL;
-    }
+    took_any |= take_known_branch (rewriter, nodes->pdata[i], NULL);
   return took_any;
 }
 
@@ -71,9 +76,9 @@ gboolean
 anf_pass_fold_constants (const AnfCompilation *compilation, AnfRewriter *rewriter, GError **error)
 {
   do
-    if (!anf_rewriter_run_rules (rewriter, &anf_rule_fold, 1, error)
+    if (!anf_rewriter_run_rules (rewriter, &fold_rule, 1, error)
         || !anf_rewriter_remove_unused_graphs (rewriter, error))
       return FALSE;
-  while (take_known_branches (rewriter));
+  while (take_known_branches (rewriter) || anf_sink_constant_captures (rewriter));
   return TRUE;
 }

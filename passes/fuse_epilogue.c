@@ -1,60 +1,72 @@
-/* A Conv or Gemm can add a bias, add a residual and apply an activation, in that order, before its
- * sums leave the registers. Each rule moves one reader into the next free part of that epilogue. */
+/* A product can add a bias, add a residual and apply an activation, in that order, before its sums
+ * leave the registers or the nearest cache. Each rule moves one reader into the next free part of
+ * that epilogue. */
 #include "passes/passes.h"
 
-#include "ir/ops/rules.h"
+#include "ir/ops/epilogue.h"
 
-#define BIAS 2
-
-static gboolean
-is_conv (const AnfNode *node)
+/* The op that has room for an epilogue in place of @node, or NULL. */
+static const AnfOp *
+fused_form (const AnfNode *node)
 {
-  return anf_node_op (node) == &anf_op_conv || anf_node_op (node) == &anf_op_fused_conv;
-}
+  const AnfOp *op = anf_node_op (node);
 
-static gboolean
-is_gemm (const AnfNode *node)
-{
-  if (anf_node_op (node) != &anf_op_matmul)
-    return anf_node_op (node) == &anf_op_gemm || anf_node_op (node) == &anf_op_fused_gemm;
-  return anf_dtype_is_float (anf_node_tensor_type (node)->dtype)
-         && anf_node_tensor_type (anf_node_arg (node, 0))->rank == 2
-         && anf_node_tensor_type (anf_node_arg (node, 1))->rank == 2;
+  if (op == &anf_op_conv || op == &anf_op_fused_conv)
+    return &anf_op_fused_conv;
+  if (op == &anf_op_conv_transpose || op == &anf_op_fused_conv_transpose)
+    return &anf_op_fused_conv_transpose;
+  if (op == &anf_op_matmul)
+    return anf_dtype_is_float (anf_node_tensor_type (node)->dtype)
+                   && anf_node_tensor_type (anf_node_arg (node, 0))->rank >= 2
+                   && anf_node_tensor_type (anf_node_arg (node, 1))->rank == 2
+               ? &anf_op_fused_gemm
+               : NULL;
+  return (op == &anf_op_gemm || op == &anf_op_fused_gemm)
+                 && anf_dtype_is_float (anf_node_tensor_type (node)->dtype)
+             ? &anf_op_fused_gemm
+             : NULL;
 }
 
 /* Whether @node is a product whose epilogue is free from argument @slot on. */
 static gboolean
 has_room (const AnfNode *node, guint slot)
 {
-  if (!is_conv (node) && !is_gemm (node))
-    return FALSE;
-  for (guint i = slot; i <= ANF_EPILOGUE_ADDEND; i++)
+  for (guint i = slot; i < anf_node_n_args (node); i++)
     if (anf_node_arg (node, i) != NULL)
       return FALSE;
-  return anf_epilogue_activation (node->attrs) == NULL;
+  return fused_form (node) != NULL && anf_epilogue_activation (node->attrs) == NULL;
 }
 
-/* @product again with @attrs, and with @value as argument @slot, if there is such a one. */
+/* @product as an @op with @attrs, and with @values as its arguments from @slot on. */
 static AnfNode *
-extend (AnfRewriter *rewriter, const AnfNode *product, AnfAttrs *attrs, guint slot, AnfNode *value)
+extend (AnfRewriter *rewriter, const AnfNode *product, const AnfOp *op, AnfAttrs *attrs, guint slot,
+        guint n_values, AnfNode *const *values)
 {
-  const AnfOp *plain = is_conv (product) ? &anf_op_conv : &anf_op_gemm;
-  const AnfOp *fused = is_conv (product) ? &anf_op_fused_conv : &anf_op_fused_gemm;
-  AnfNode *args[ANF_EPILOGUE_ADDEND + 1];
+  AnfNode *args[ANF_EPILOGUE_MAX_ARGS];
 
-  for (guint i = 0; i < G_N_ELEMENTS (args); i++)
-    args[i] = i == slot ? value : anf_node_arg (product, i);
-  return anf_rewriter_add_op (rewriter, slot == BIAS ? plain : fused, attrs, G_N_ELEMENTS (args),
-                              args);
+  for (guint i = 0; i < slot + n_values; i++)
+    args[i] = i < slot ? anf_node_arg (product, i) : values[i - slot];
+  return anf_rewriter_add_op (rewriter, op, attrs, slot + n_values, args);
 }
 
-/* Whether @bias has one element for each channel, which is axis 1 of both kinds of product. */
-static gboolean
-is_per_channel (const AnfTensorType *bias, const AnfTensorType *product)
+static AnfNode *
+add_bias (AnfRewriter *rewriter, const AnfNode *product, AnfNode *bias)
 {
-  return bias->rank <= product->rank && bias->rank + 1 >= product->rank && product->dims[1] >= 0
-         && bias->dims[bias->rank + 1 - product->rank] == product->dims[1]
-         && anf_tensor_type_n_elements (bias) == product->dims[1];
+  const AnfOp *op = anf_node_op (product);
+  AnfAttrs *attrs = anf_attrs_copy (product->attrs);
+  AnfTensor *value = bias->value;
+
+  if (op == &anf_op_matmul)
+    op = anf_node_tensor_type (product)->rank == 2 ? &anf_op_gemm : &anf_op_fused_gemm;
+  anf_attrs_remove (&attrs, "beta");
+  /* A convolution's bias is a vector. */
+  if (fused_form (product) != &anf_op_fused_gemm)
+    bias = anf_rewriter_add_constant (rewriter,
+                                      anf_tensor_new_wrapping (value->dtype, 1, &value->n_elements,
+                                                               value->data, anf_tensor_ref (value),
+                                                               (GDestroyNotify) anf_tensor_unref),
+                                      bias);
+  return extend (rewriter, product, op, attrs, ANF_EPILOGUE_BIAS, 1, &bias);
 }
 
 static AnfNode *
@@ -63,22 +75,13 @@ fuse_bias (AnfRewriter *rewriter, AnfNode *add)
   for (guint side = 0; side < 2; side++)
     {
       AnfNode *product = anf_node_arg (add, side), *bias = anf_node_arg (add, 1 - side);
-      AnfTensor *value = anf_node_constant (bias);
-      AnfAttrs *attrs;
 
-      if (product == bias || !has_room (product, BIAS)
-          || !is_per_channel (anf_node_tensor_type (bias), anf_node_tensor_type (product))
-          || (is_conv (product) && value == NULL) || !anf_rewriter_absorb (rewriter, product))
-        continue;
-      if (is_conv (product))
-        bias = anf_rewriter_add_constant (
-            rewriter,
-            anf_tensor_new_wrapping (value->dtype, 1, &value->n_elements, value->data,
-                                     anf_tensor_ref (value), (GDestroyNotify) anf_tensor_unref),
-            bias);
-      attrs = anf_attrs_copy (product->attrs);
-      anf_attrs_remove (&attrs, "beta");
-      return extend (rewriter, product, attrs, BIAS, bias);
+      if (product != bias && has_room (product, ANF_EPILOGUE_BIAS)
+          && anf_epilogue_is_per_channel (anf_node_op (product), anf_node_tensor_type (product),
+                                          anf_node_tensor_type (bias))
+          && (fused_form (product) == &anf_op_fused_gemm || anf_node_constant (bias) != NULL)
+          && anf_rewriter_absorb (rewriter, product))
+        return add_bias (rewriter, product, bias);
     }
   return NULL;
 }
@@ -98,8 +101,8 @@ fuse_residual (AnfRewriter *rewriter, AnfNode *add)
         anf_rewriter_decline (rewriter, "not fused: %%%s may not have the shape of %%%s",
                               residual->id, product->id);
       else if (anf_rewriter_absorb (rewriter, product))
-        return extend (rewriter, product, anf_attrs_copy (product->attrs), ANF_EPILOGUE_ADDEND,
-                       residual);
+        return extend (rewriter, product, fused_form (product), anf_attrs_copy (product->attrs),
+                       ANF_EPILOGUE_ADDEND, 1, &residual);
     }
   return NULL;
 }
@@ -107,20 +110,48 @@ fuse_residual (AnfRewriter *rewriter, AnfNode *add)
 static AnfNode *
 fuse_activation (AnfRewriter *rewriter, AnfNode *activation)
 {
-  AnfNode *product = anf_node_arg (activation, 0);
+  AnfNode *product = anf_node_arg (activation, 0), *operands[ANF_MAX_SCALAR_OPERANDS];
+  guint n_operands = anf_node_n_args (activation) - 1;
   AnfAttrs *attrs;
 
-  if (!has_room (product, ANF_EPILOGUE_ADDEND + 1) || !anf_rewriter_absorb (rewriter, product))
+  if (!has_room (product, ANF_EPILOGUE_OPERANDS))
+    return NULL;
+  for (guint i = 0; i < n_operands; i++)
+    {
+      operands[i] = anf_node_arg (activation, i + 1);
+      if (operands[i] == product
+          || !anf_epilogue_takes_operand (anf_node_op (product), anf_node_tensor_type (product),
+                                          anf_node_tensor_type (operands[i])))
+        return anf_rewriter_decline (rewriter,
+                                     "not fused: %%%s is not one number, or one for each channel",
+                                     operands[i]->id);
+    }
+  if (!anf_rewriter_absorb (rewriter, product))
     return NULL;
   attrs = anf_attrs_copy (product->attrs);
-  anf_attrs_set_string (&attrs, "activation", anf_node_op (activation)->name);
-  return extend (rewriter, product, attrs, ANF_EPILOGUE_ADDEND + 1, NULL);
+  anf_epilogue_set_activation (&attrs, anf_node_op (activation), activation->attrs);
+  return extend (rewriter, product, fused_form (product), attrs, ANF_EPILOGUE_OPERANDS, n_operands,
+                 operands);
 }
+
+#define ACTIVATION(op)                                                                             \
+  {                                                                                                \
+    "activation", &(op), ANF_EVENT_FUSED, fuse_activation                                          \
+  }
 
 static const AnfRule rules[] = {
   { "bias", &anf_op_add, ANF_EVENT_FUSED, fuse_bias },
   { "residual", &anf_op_add, ANF_EVENT_FUSED, fuse_residual },
-  { "activation", &anf_op_relu, ANF_EVENT_FUSED, fuse_activation },
+  ACTIVATION (anf_op_clip),
+  ACTIVATION (anf_op_gelu),
+  ACTIVATION (anf_op_hard_sigmoid),
+  ACTIVATION (anf_op_hard_swish),
+  ACTIVATION (anf_op_leaky_relu),
+  ACTIVATION (anf_op_prelu),
+  ACTIVATION (anf_op_relu),
+  ACTIVATION (anf_op_sigmoid),
+  ACTIVATION (anf_op_swish),
+  ACTIVATION (anf_op_tanh),
 };
 
 gboolean

@@ -2,6 +2,8 @@
  * as they can. Conversions stand only at the borders. */
 #include "passes/passes.h"
 
+#include "ir/ops/control.h"
+
 typedef struct
 {
   AnfRewriter *rewriter;
@@ -21,14 +23,15 @@ can_follow_args (const AnfNode *node)
   const AnfOp *op = anf_node_op (node);
   gboolean has_image = FALSE;
 
-  if (op == NULL || op->eval == NULL || anf_node_tensor_type (node)->dtype != ANF_DTYPE_FLOAT32)
+  if (op == NULL || (op->eval == NULL && op != &anf_op_elementwise)
+      || anf_node_tensor_type (node)->dtype != ANF_DTYPE_FLOAT32)
     return FALSE;
-  if (!(op->flags & ANF_OP_ELEMENTWISE))
+  if (!anf_node_is_elementwise (node))
     return op->nhwc_args != 0 && is_nhwc (anf_node_arg (node, 0));
 
-  for (guint i = 0; i < anf_node_n_args (node); i++)
+  for (guint i = 0; i < anf_node_n_passed (node); i++)
     {
-      const AnfNode *arg = anf_node_arg (node, i);
+      const AnfNode *arg = anf_node_passed_arg (node, i);
       gint64 n_elements = anf_tensor_type_n_elements (anf_node_tensor_type (arg));
 
       if (n_elements != 1
@@ -63,12 +66,12 @@ move_to_nhwc (Layout *layout, AnfNode *node)
   AnfTensorType type = *anf_node_tensor_type (node);
 
   anf_rewriter_begin (layout->rewriter, "channels-last", node);
-  for (guint i = 0; i < anf_node_n_args (node); i++)
+  for (guint i = 0; !anf_node_is_elementwise (node) && i < anf_node_n_args (node); i++)
     {
       AnfNode *arg = anf_node_arg (node, i);
       gboolean takes_nhwc = op->nhwc_args & (1u << i) ? TRUE : FALSE;
 
-      if (arg != NULL && !(op->flags & ANF_OP_ELEMENTWISE) && is_nhwc (arg) != takes_nhwc)
+      if (arg != NULL && is_nhwc (arg) != takes_nhwc)
         anf_rewriter_set_input (layout->rewriter, i + 1, convert (layout, arg));
     }
   type.layout = ANF_LAYOUT_NHWC;

@@ -20,6 +20,7 @@ typedef struct
 
 typedef struct
 {
+  const AnfBackend *backend;
   Value *values; /* by node */
   GArray *buffers;
   gint64 total_bytes;
@@ -64,13 +65,32 @@ find_lifetimes (const Planner *planner, const AnfGraph *graph)
       }
 }
 
+/* A fused group that has a kernel is not run as a graph, and needs no plan. */
+static gboolean
+runs_a_graph (const AnfBackend *backend, const AnfNode *node)
+{
+  return anf_node_callee (node) != NULL
+         || (anf_node_op (node)->n_graphs > 0 && backend->choose_kernel (node) == NULL);
+}
+
+static gboolean
+needs_plan (const AnfBackend *backend, const AnfGraph *graph)
+{
+  anf_node_foreach_use (graph->node, use)
+    if (runs_a_graph (backend, use->user))
+      return TRUE;
+  return graph == graph->module->entry;
+}
+
 /* An argument whose buffer an elementwise node may overwrite, or NULL. */
 static const Value *
 find_dying_arg (const Planner *planner, const AnfNode *node)
 {
-  for (guint i = 0; anf_node_has_flag (node, ANF_OP_ELEMENTWISE) && i < anf_node_n_args (node); i++)
+  if (!anf_node_is_elementwise (node) || runs_a_graph (planner->backend, node))
+    return NULL;
+  for (guint i = 0; i < anf_node_n_passed (node); i++)
     {
-      const AnfNode *arg = anf_node_arg (node, i);
+      const AnfNode *arg = anf_node_passed_arg (node, i);
       const Value *value = &planner->values[arg->index];
 
       if (value->storage == ANF_STORAGE_ARENA && anf_type_equal (arg->type, node->type)
@@ -137,10 +157,11 @@ write_placement (const Planner *planner, AnfRewriter *rewriter, AnfNode *node)
 }
 
 static gboolean
-plan_graph (Value *values, AnfRewriter *rewriter, AnfGraph *graph, GError **error)
+plan_graph (const AnfBackend *backend, Value *values, AnfRewriter *rewriter, AnfGraph *graph,
+            GError **error)
 {
   g_autoptr (GArray) buffers = g_array_new (FALSE, FALSE, sizeof (AnfBuffer));
-  Planner planner = { values, buffers };
+  Planner planner = { backend, values, buffers };
 
   find_lifetimes (&planner, graph);
   for (AnfNode *node = graph->first; node != graph->last; node = node->next)
@@ -148,7 +169,7 @@ plan_graph (Value *values, AnfRewriter *rewriter, AnfGraph *graph, GError **erro
       if (node->kind != ANF_NODE_CNODE)
         continue;
       place_value (&planner, node, &values[node->index]);
-      if (anf_node_frame_bytes (node) >= 0)
+      if (runs_a_graph (backend, node))
         values[node->index].frame = add_buffer (&planner, anf_node_frame_bytes (node),
                                                 values[node->index].step, values[node->index].step);
       if (planner.total_bytes > ANF_MAX_ARENA_BYTES)
@@ -172,7 +193,8 @@ anf_pass_memory_alloc (const AnfCompilation *compilation, AnfRewriter *rewriter,
   g_autofree Value *values = g_new0 (Value, compilation->module->n_indexes);
 
   for (guint i = 0; callees_first != NULL && i < callees_first->len; i++)
-    if (!plan_graph (values, rewriter, callees_first->pdata[i], error))
+    if (needs_plan (compilation->backend, callees_first->pdata[i])
+        && !plan_graph (compilation->backend, values, rewriter, callees_first->pdata[i], error))
       return FALSE;
   return callees_first != NULL;
 }

@@ -2,17 +2,24 @@
 #pragma once
 
 #include "core/error.h"
+#include "ir/infer.h"
 #include "passes/pass.h"
 
 AnfPassFunc anf_pass_parse, anf_pass_inline, anf_pass_simplify, anf_pass_fold_constants,
-    anf_pass_cse, anf_pass_dce, anf_pass_fold_batchnorm, anf_pass_specialize,
-    anf_pass_fuse_epilogue, anf_pass_layout, anf_pass_memory_alloc, anf_pass_execute;
-AnfPassFunc anf_pass_merge_linear, anf_pass_fuse_patterns, anf_pass_dispatch;
+    anf_pass_cse, anf_pass_dce, anf_pass_fold_batchnorm, anf_pass_merge_linear,
+    anf_pass_fuse_patterns, anf_pass_dispatch, anf_pass_specialize, anf_pass_fuse_epilogue,
+    anf_pass_fuse_elementwise, anf_pass_layout, anf_pass_schedule, anf_pass_memory_alloc,
+    anf_pass_execute;
 
-/* Computes a node that depends on no input. */
-extern const AnfRule anf_rule_fold;
+extern const AnfFolder anf_constant_folder;
 
 /* Replaces @node, a call or an If, with the body of @callee, one of its graphs. The new CNodes are
  * added to @clones, which may be NULL. */
 void anf_inline_graph (AnfRewriter *rewriter, const char *rule, AnfNode *node,
                        const AnfGraph *callee, GPtrArray *clones);
+
+/* These change the captures of nodes whose graphs nothing else uses. The first copies constants
+ * into the graphs, and returns whether there were any. */
+gboolean anf_sink_constant_captures (AnfRewriter *rewriter);
+void anf_hoist_invariants (AnfRewriter *rewriter);
+void anf_drop_unread_captures (AnfRewriter *rewriter);

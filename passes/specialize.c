@@ -1,7 +1,5 @@
 #include "passes/passes.h"
 
-#include "ir/infer.h"
-
 gboolean
 anf_pass_specialize (const AnfCompilation *compilation, AnfRewriter *rewriter, GError **error)
 {
@@ -17,10 +15,10 @@ anf_pass_specialize (const AnfCompilation *compilation, AnfRewriter *rewriter, G
       anf_rewriter_keep (rewriter);
     }
 
-  /* Known sizes let shapes fold, and folded shapes make more sizes known. */
+  /* Inference folds as it goes, except in loops and shared graphs, which take further rounds. */
   do
     {
-      if (!anf_infer_types (rewriter, &anf_rule_fold, error))
+      if (!anf_infer_types (rewriter, &anf_constant_folder, error))
         return FALSE;
       n_events = module->events->len;
       if (!anf_pass_fold_constants (compilation, rewriter, error))

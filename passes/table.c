@@ -1,7 +1,6 @@
 #include "passes/passes.h"
 
 #include "core/text.h"
-#include "ir/infer.h"
 
 static gboolean
 run_infer (const AnfCompilation *compilation, AnfRewriter *rewriter, GError **error)
@@ -18,7 +17,7 @@ const AnfPass anf_passes[] = {
   { 3, "inline", anf_pass_inline, 0, "replaces calls with the bodies of their graphs" },
   { 4, "simplify", anf_pass_simplify, 0, "removes operations that change nothing" },
   { 5, "fold_constants", anf_pass_fold_constants, 0, "computes what depends on no input" },
-  { 6, "cse", anf_pass_cse, 0, "merges nodes that compute the same value" },
+  { 6, "cse", anf_pass_cse, 0, "merges equal nodes, and hoists them out of loops" },
   /* Dead readers would make a value look shared, and block folding and fusion. */
   { 7, "dce", anf_pass_dce, 0, "removes nodes that nothing reads" },
   { 8, "fold_batchnorm", anf_pass_fold_batchnorm, 0,
@@ -33,9 +32,13 @@ const AnfPass anf_passes[] = {
     "binds the inputs' shapes, and folds what follows from them" },
   /* Only known sizes tell a residual from a broadcast. */
   { 14, "fuse_epilogue", anf_pass_fuse_epilogue, ANF_PASS_PER_SHAPE,
-    "fuses bias, residual and Relu into Conv and Gemm" },
+    "fuses bias, residual and activation into products" },
+  { 15, "fuse_elementwise", anf_pass_fuse_elementwise, ANF_PASS_PER_SHAPE,
+    "fuses elementwise chains into one pass over memory" },
   { 16, "layout", anf_pass_layout, ANF_PASS_PER_SHAPE,
     "keeps images channels-last, for the tuned kernels" },
+  { 17, "schedule", anf_pass_schedule, ANF_PASS_PER_SHAPE,
+    "orders the nodes so that fewer bytes are alive at once" },
   { 18, "memory_alloc", anf_pass_memory_alloc, ANF_PASS_PER_SHAPE | ANF_PASS_REQUIRED,
     "gives each intermediate an offset in one arena" },
   { 19, "execute", anf_pass_execute, ANF_PASS_PER_SHAPE | ALWAYS,

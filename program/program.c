@@ -133,10 +133,37 @@ anf_program_free (AnfProgram *program)
   g_free (program);
 }
 
+/* Checks that input @i gives its symbols the sizes that they have in @sizes, and enters them. */
+static gboolean
+check_symbols (const AnfProgram *program, AnfTensor *const *inputs, guint i, GHashTable *sizes,
+               GError **error)
+{
+  const AnfTensorType *declared = &program->signature->items[i];
+
+  for (guint axis = 0; axis < declared->rank; axis++)
+    {
+      const char *symbol = anf_dim_symbol (declared->dims[axis]);
+      const gint64 *earlier = g_hash_table_lookup (sizes, symbol);
+
+      if (earlier != NULL && *earlier != inputs[i]->dims[axis])
+        return anf_fail (error, ANF_ERROR_TYPE,
+                         "the size '%s' is %" G_GINT64_FORMAT
+                         " in axis %u of the input '%s', but %" G_GINT64_FORMAT
+                         " where it stands earlier; they must be equal",
+                         symbol, inputs[i]->dims[axis], axis,
+                         (const char *) program->input_names->pdata[i], *earlier);
+      if (symbol != NULL)
+        g_hash_table_insert (sizes, (gpointer) symbol, &inputs[i]->dims[axis]);
+    }
+  return TRUE;
+}
+
 static gboolean
 check_inputs (const AnfProgram *program, AnfTensor *const *inputs, guint n_inputs, GError **error)
 {
   const AnfType *signature = program->signature;
+  g_autoptr (GHashTable) sizes =
+      anf_type_is_static (signature) ? NULL : g_hash_table_new (NULL, NULL);
 
   if (n_inputs != signature->n_items)
     return anf_fail (error, ANF_ERROR_INVALID, "the model takes %u input%s, not %u",
@@ -153,6 +180,8 @@ check_inputs (const AnfProgram *program, AnfTensor *const *inputs, guint n_input
           return anf_fail (error, ANF_ERROR_TYPE, "the input '%s' must be %s, not %s",
                            (const char *) program->input_names->pdata[i], expected, given);
         }
+      if (sizes != NULL && !check_symbols (program, inputs, i, sizes, error))
+        return FALSE;
     }
   return TRUE;
 }
@@ -227,9 +256,9 @@ compile_plan (AnfProgram *program, AnfTensor *const *inputs, GError **error)
   if (!compile_once (program, dumper, inputs, error))
     return NULL;
   module = anf_module_copy (program->module);
+  program->n_shapes_compiled++;
   if (!run_passes (program, module, TRUE, dumper, inputs, error))
     return NULL;
-  program->n_shapes_compiled++;
   executor = anf_executor_new (module, &anf_cpu_backend, error);
   return executor != NULL
              ? g_memdup2 (&(Plan){ g_steal_pointer (&module), executor }, sizeof (Plan))

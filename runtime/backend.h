@@ -7,11 +7,16 @@ typedef struct
 {
   const char *name;
 
-  /* Does what can be done once, such as packing weights. The state is for g_free(). May be NULL. */
-  gboolean (*prepare) (const AnfCall *call, gpointer *state, GError **error);
+  /* The tensors' memory is in the layouts that @call states. @result is not empty. @scratch is NULL
+   * if none was asked for. */
+  gboolean (*run) (gconstpointer state, const AnfCall *call, gpointer scratch, AnfTensor *result,
+                   GError **error);
 
-  /* The tensors' memory is in the layouts that @call states. @result is not empty. */
-  gboolean (*run) (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error);
+  /* Does what can be done once, such as packing weights. The state is for g_free(). May be NULL. */
+  gboolean (*prepare) (const AnfNode *node, gpointer *state, GError **error);
+
+  /* The bytes of working memory that it needs while it runs. May be NULL. */
+  gint64 (*measure_scratch) (const AnfNode *node);
 } AnfKernel;
 
 typedef struct
@@ -19,7 +24,8 @@ typedef struct
   /* Whether @node would be faster with its images in NHWC. */
   gboolean (*prefers_nhwc) (const AnfNode *node);
 
-  /* For a CNode whose op has a reference kernel. There is one for each such node. */
+  /* NULL for a node that the executor runs itself: views, control flow, and a fused group that must
+   * be run as a call. */
   const AnfKernel *(*choose_kernel) (const AnfNode *node);
 
   /* The kernel's name with its variant, for snapshots: "conv-avx2". */

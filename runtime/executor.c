@@ -9,13 +9,14 @@ struct _AnfExecutor
   AnfStep *steps; /* by node */
   guint n_slots;
   guint most_args;
+  gint64 scratch_bytes;
   GAsyncQueue *idle_runs;
 };
 
 static void
 run_free (AnfRun *run)
 {
-  g_free (run->arena);
+  g_free (run->scratch);
   g_free (run->slots);
   g_free (run->operands);
   g_free (run);
@@ -25,16 +26,16 @@ static AnfRun *
 take_run (AnfExecutor *executor, GError **error)
 {
   AnfRun *run = g_async_queue_try_pop (executor->idle_runs);
-  char *arena;
+  char *memory;
 
   if (run != NULL)
     return run;
-  arena = anf_alloc (executor->module->entry->arena_bytes, error);
-  if (arena == NULL)
+  memory = anf_alloc (executor->scratch_bytes + executor->module->entry->arena_bytes, error);
+  if (memory == NULL)
     return NULL;
   run = g_new (AnfRun, 1);
-  *run = (AnfRun){ executor->steps, arena, NULL, g_new0 (AnfSlot, executor->n_slots),
-                   g_new (AnfOperand, executor->most_args) };
+  *run = (AnfRun){ executor->steps, memory + executor->scratch_bytes, memory,
+                   g_new0 (AnfSlot, executor->n_slots), g_new (AnfOperand, executor->most_args) };
   return run;
 }
 
@@ -62,7 +63,6 @@ prepare_cnode (AnfExecutor *executor, const AnfBackend *backend, const AnfNode *
 {
   AnfStep *step = &executor->steps[node->index];
   const AnfOp *op = anf_node_op (node);
-  g_auto (AnfCall) call = { 0 };
 
   executor->most_args = MAX (executor->most_args, anf_node_n_args (node));
   for (guint i = node->n_inputs - 1; i > 0; i--)
@@ -73,13 +73,11 @@ prepare_cnode (AnfExecutor *executor, const AnfBackend *backend, const AnfNode *
       if (op == &anf_op_return)
         input->result_index = i - 1;
     }
-  if (op == NULL || op->eval == NULL)
-    return TRUE;
-
-  call = anf_call_of_node (node);
-  step->is_checked_at_run_time = needs_check (node);
-  step->kernel = backend->choose_kernel (node);
-  return step->kernel->prepare == NULL || step->kernel->prepare (&call, &step->kernel_state, error);
+  executor->scratch_bytes = MAX (executor->scratch_bytes, anf_align (node->placement.scratch));
+  step->is_checked_at_run_time = op != NULL && op->eval != NULL && needs_check (node);
+  step->kernel = node->placement.kernel != NULL ? backend->choose_kernel (node) : NULL;
+  return step->kernel == NULL || step->kernel->prepare == NULL
+         || step->kernel->prepare (node, &step->kernel_state, error);
 }
 
 AnfExecutor *
@@ -166,7 +164,8 @@ run_op (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, GError **
 
   for (guint i = 0; i < call.n_args; i++)
     {
-      const AnfNode *arg = anf_node_arg (node, i);
+      const AnfNode *arg =
+          anf_node_is_value (anf_node_input (node, i + 1)) ? anf_node_arg (node, i) : NULL;
 
       run->operands[i] = anf_operand_of (arg != NULL ? &anf_run_slots (run, arg)->tensor : NULL);
       if (arg != NULL)
@@ -185,7 +184,9 @@ run_op (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, GError **
   else if (!anf_slot_take (slot, anf_tensor_new (type.dtype, type.rank, type.dims, error)))
     return FALSE;
   return slot->tensor.n_elements == 0
-         || step->kernel->run (step->kernel_state, &call, &slot->tensor, error);
+         || step->kernel->run (step->kernel_state, &call,
+                               node->placement.scratch > 0 ? run->scratch : NULL, &slot->tensor,
+                               error);
 }
 
 static void
@@ -226,7 +227,7 @@ run_node (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, GError 
     anf_slot_borrow (anf_run_slots (run, node), node->value);
   else if (op == &anf_op_tuple_get_item)
     run_tuple_get_item (run, node);
-  else if (op == NULL || op->n_graphs > 0)
+  else if (op == NULL || (op->n_graphs > 0 && run->steps[node->index].kernel == NULL))
     return anf_run_application (run, frame, node, error);
   else if (!(op == &anf_op_return ? run_return : run_op) (run, frame, node, error))
     return anf_node_locate_error (node, error);
@@ -286,4 +287,16 @@ anf_executor_run (AnfExecutor *executor, AnfTensor *const *inputs, GError **erro
     g_clear_pointer (&run->slots[i].owner, anf_tensor_unref);
   g_async_queue_push (executor->idle_runs, run);
   return outputs;
+}
+
+gboolean
+anf_executor_poison (AnfExecutor *executor, guint8 byte, GError **error)
+{
+  AnfRun *run = take_run (executor, error);
+
+  if (run == NULL)
+    return FALSE;
+  memset (run->scratch, byte, executor->scratch_bytes + executor->module->entry->arena_bytes);
+  g_async_queue_push_front (executor->idle_runs, run);
+  return TRUE;
 }

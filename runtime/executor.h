@@ -5,7 +5,8 @@
 
 typedef struct _AnfExecutor AnfExecutor;
 
-/* @module is planned, verified and loaded, and must not change from now on. */
+/* @module has been through the execute pass for @backend, is loaded, and must not change from now
+ * on. */
 AnfExecutor *anf_executor_new (AnfModule *module, const AnfBackend *backend, GError **error);
 AnfExecutor *anf_executor_ref (AnfExecutor *executor);
 void anf_executor_unref (AnfExecutor *executor);
@@ -14,3 +15,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfExecutor, anf_executor_unref)
 /* Returns the outputs. @inputs fit the entry's parameters. Each of the threads that call this at
  * once gets an arena of its own, which later runs reuse. */
 GPtrArray *anf_executor_run (AnfExecutor *executor, AnfTensor *const *inputs, GError **error);
+
+/* Fills the arena and the scratch memory of the next run with @byte, to show up a plan that reads
+ * what it has not written. */
+gboolean anf_executor_poison (AnfExecutor *executor, guint8 byte, GError **error);

@@ -1,1 +1,2 @@
-engine_sources += files('control.c', 'cpu.c', 'executor.c', 'interpreter.c', 'loop.c')
+engine_sources += files('control.c', 'executor.c', 'interpreter.c', 'loop.c')
+engine_sources += files('cpu/backend.c', 'cpu/map.c', 'cpu/product.c')

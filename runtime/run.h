@@ -25,7 +25,7 @@ typedef struct
 {
   const AnfStep *steps; /* by node */
   char *arena;
-  char *scratch;
+  char *scratch; /* one allocation, in which the arena follows */
   AnfSlot *slots;
   AnfOperand *operands;
 } AnfRun;

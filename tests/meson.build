@@ -34,3 +34,9 @@ foreach name : ['layout', 'scene']
   program = executable('test-' + name, 'test-' + name + '.c', dependencies: scene_dep)
   test(name, program, kwargs: test_options)
 endforeach
+
+program = executable(
+  'test-executor', 'test-executor.c',
+  link_with: support, link_args: '-Wl,--wrap=posix_memalign', dependencies: engine_dep,
+)
+test('executor', program, kwargs: test_options)

@@ -130,6 +130,15 @@ random_output (const AnfWindow *window)
                                        window->axes[2].output });
 }
 
+static float *
+pack (const AnfIsa *isa, const AnfWeights *weights)
+{
+  float *packed = g_malloc (anf_cpu_packed_bytes (isa, weights) + 1);
+
+  anf_cpu_pack (isa, weights, packed);
+  return packed;
+}
+
 static void
 apply_addend_and_relu (const AnfEpilogue *epilogue, AnfTensor *result)
 {
@@ -161,10 +170,8 @@ check_conv (const AnfIsa *isa)
   AnfEpilogue epilogue = { bias != NULL ? bias->data : NULL, pick (0, 1) ? addend->data : NULL,
                            pick (0, 1) };
   g_autofree float *packed =
-      anf_cpu_pack (isa,
-                    &(AnfWeights){ weights->data, window.out_channels, channels, n_taps,
-                                   window.groups, channels * n_taps, n_taps },
-                    NULL);
+      pack (isa, &(AnfWeights){ weights->data, window.out_channels, channels, n_taps, window.groups,
+                                channels * n_taps, n_taps });
   g_autofree float *alone = new_guarded (plain);
   g_autofree float *shared = new_guarded (plain);
 
@@ -192,10 +199,8 @@ check_gemm (const AnfIsa *isa)
   g_autoptr (AnfTensor) bias = random_floats (1, &columns);
   g_autoptr (AnfTensor) expected = random_floats (2, (gint64[]){ rows, columns });
   g_autofree float *packed =
-      anf_cpu_pack (isa,
-                    &(AnfWeights){ b->data, columns, depth, 1, 1, transposed ? depth : 1,
-                                   transposed ? 1 : columns },
-                    NULL);
+      pack (isa, &(AnfWeights){ b->data, columns, depth, 1, 1, transposed ? depth : 1,
+                                transposed ? 1 : columns });
   g_autofree float *actual = new_guarded (expected);
 
   plant_specials (a);

@@ -6,6 +6,7 @@
  *   # unchanged      the passes leave no event
  *
  * Every case must also give the same results before and after, and through the whole pipeline. */
+#include "ir/build.h"
 #include "passes/pass.h"
 #include "tests/support.h"
 
@@ -68,12 +69,14 @@ test_file (gconstpointer path)
   g_auto (GStrv) lines = g_strsplit (text, "\n", -1);
   g_autoptr (GPtrArray) inputs = test_inputs (module);
   g_autoptr (GPtrArray) before = test_interpret (module, inputs);
-  g_autoptr (GPtrArray) compiled = test_compile_and_run (module, NULL, inputs);
+  g_autoptr (AnfModule) original = anf_module_copy (module);
+  g_autoptr (GPtrArray) compiled = NULL;
   g_autoptr (GPtrArray) after = NULL;
 
   run_passes (module, lines, inputs);
   check_expectations (module, lines);
   after = test_interpret (module, inputs);
+  compiled = test_compile_and_run (original, NULL, inputs);
   g_assert_true (test_outputs_agree (before, after, TOLERANCE));
   g_assert_true (test_outputs_agree (before, compiled, TOLERANCE));
 }

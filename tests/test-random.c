@@ -4,6 +4,7 @@
 #include "ir/build.h"
 #include "ir/infer.h"
 #include "passes/pass.h"
+#include "runtime/executor.h"
 #include "tests/support.h"
 
 #include <math.h>
@@ -85,7 +86,9 @@ make_unary (Generator *generator, AnfNode *x)
 {
   return APPLY (generator,
                 ONE_OF (&anf_op_relu, &anf_op_relu, &anf_op_neg, &anf_op_tanh, &anf_op_identity,
-                        &anf_op_transpose, &anf_op_flatten, &anf_op_global_average_pool),
+                        &anf_op_transpose, &anf_op_flatten, &anf_op_global_average_pool,
+                        &anf_op_sigmoid, &anf_op_hard_swish, &anf_op_leaky_relu, &anf_op_gelu,
+                        &anf_op_abs, &anf_op_softmax),
                 NULL, x);
 }
 
@@ -95,7 +98,8 @@ make_binary (Generator *generator, AnfNode *x)
   AnfNode *y = generator->values->pdata[pick (0, generator->values->len - 1)];
   gboolean swapped = pick (0, 1);
 
-  return APPLY (generator, ONE_OF (&anf_op_add, &anf_op_add, &anf_op_sub, &anf_op_max), NULL,
+  return APPLY (generator,
+                ONE_OF (&anf_op_add, &anf_op_add, &anf_op_sub, &anf_op_max, &anf_op_matmul), NULL,
                 swapped ? y : x, swapped ? x : y);
 }
 
@@ -114,7 +118,9 @@ make_with_constant (Generator *generator, AnfNode *x)
           : weights (generator, type.rank - skipped, type.dims + skipped);
   if (pick (0, 3) == 0)
     y = APPLY (generator, &anf_op_neg, NULL, y);
-  return APPLY (generator, ONE_OF (&anf_op_add, &anf_op_add, &anf_op_sub, &anf_op_mul), NULL, x, y);
+  return APPLY (generator,
+                ONE_OF (&anf_op_add, &anf_op_add, &anf_op_sub, &anf_op_mul, &anf_op_prelu), NULL, x,
+                y);
 }
 
 static AnfNode *
@@ -129,7 +135,9 @@ make_conv (Generator *generator, AnfNode *x)
   AnfNode *bias = pick (0, 1) ? weights (generator, 1, &filters) : NULL;
 
   anf_attrs_set_integers (&attrs, "pads", 4, (gint64[]){ pad, pad, pad, pad });
-  return APPLY (generator, &anf_op_conv, attrs, x, w, bias);
+  return APPLY (generator,
+                ONE_OF (&anf_op_conv, &anf_op_conv, &anf_op_conv, &anf_op_conv_transpose), attrs, x,
+                w, bias);
 }
 
 static AnfNode *
@@ -172,59 +180,177 @@ make_concat (Generator *generator, AnfNode *x)
   return APPLY (generator, &anf_op_concat, integer_attr ("axis", pick (-1, 1)), x, y);
 }
 
+static AnfNode *
+number (const Generator *generator, double value)
+{
+  return constant (generator, anf_tensor_new_scalar (ANF_DTYPE_FLOAT32, value));
+}
+
+static AnfNode *
+make_clip (Generator *generator, AnfNode *x)
+{
+  AnfNode *low = number (generator, (double) pick (-2, 1) / 4),
+          *high = number (generator, (double) pick (0, 3) / 4);
+
+  return APPLY (generator, &anf_op_clip, NULL, x, low, high);
+}
+
+/* The two sides meet where the condition turns, so rounding can't make the result jump. */
+static AnfNode *
+make_select (Generator *generator, AnfNode *x)
+{
+  AnfNode *y = pick_value (generator), *is_less = APPLY (generator, &anf_op_less, NULL, x, y);
+
+  return is_less != NULL ? APPLY (generator, &anf_op_where, NULL, is_less, x, y) : NULL;
+}
+
+static AnfNode *
+make_gate (Generator *generator, AnfNode *x)
+{
+  AnfNode *gate =
+      APPLY (generator, &anf_op_sigmoid, NULL, pick (0, 1) ? x : pick_value (generator));
+
+  return gate != NULL ? APPLY (generator, &anf_op_mul, NULL, x, gate) : NULL;
+}
+
 static void generate_body (Generator *generator, guint n_ideas);
 
-/* A graph of one parameter like @x. It returns what it computed last with that type, and the
- * parameter too if @returns_two. */
-static AnfGraph *
-make_graph (const Generator *outer, AnfNode *x, gboolean returns_two)
+static Generator
+begin_graph (const Generator *outer, guint n_parameters, AnfNode *const *like)
 {
-  g_autoptr (GPtrArray) values = g_ptr_array_new ();
-  Generator inner = { anf_module_add_graph (outer->graph->module, "inner"), values,
+  Generator inner = { anf_module_add_graph (outer->graph->module, "inner"), g_ptr_array_new (),
                       outer->depth + 1 };
-  AnfNode *parameter = anf_graph_add_parameter (inner.graph, NULL), *result = parameter;
 
-  parameter->type = anf_type_ref (x->type);
-  g_ptr_array_add (values, parameter);
-  generate_body (&inner, pick (0, 6));
-  for (guint i = 0; i < values->len; i++)
-    if (anf_type_equal (((AnfNode *) values->pdata[i])->type, x->type))
-      result = values->pdata[i];
-  result = anf_graph_add_cnode (inner.graph, NULL,
-                                anf_module_primitive (inner.graph->module, &anf_op_return),
-                                1 + returns_two, (AnfNode *[]){ result, parameter });
-  result->type = anf_node_infer (result, NULL);
-  return inner.graph;
+  for (guint i = 0; i < n_parameters; i++)
+    {
+      AnfNode *parameter = anf_graph_add_parameter (inner.graph, NULL);
+
+      parameter->type = anf_type_ref (like[i]->type);
+      g_ptr_array_add (inner.values, parameter);
+    }
+  return inner;
+}
+
+static AnfNode *
+finish_graph (Generator *inner, guint n_results, AnfNode *const *results)
+{
+  AnfNode *node = anf_graph_add_cnode (inner->graph, NULL,
+                                       anf_module_primitive (inner->graph->module, &anf_op_return),
+                                       n_results, results);
+
+  node->type = anf_node_infer (node, NULL);
+  g_ptr_array_unref (inner->values);
+  return inner->graph->node;
+}
+
+/* Generates some nodes, and returns the last value that has the type of @like. */
+static AnfNode *
+compute_like (Generator *inner, AnfNode *like)
+{
+  generate_body (inner, pick (0, 6));
+  for (guint i = inner->values->len; i-- > 0;)
+    if (anf_type_equal (((AnfNode *) inner->values->pdata[i])->type, like->type))
+      return inner->values->pdata[i];
+  return like;
+}
+
+static AnfNode *
+make_branch (const Generator *outer, AnfNode *x, AnfNode *capture, gboolean returns_two)
+{
+  Generator inner = begin_graph (outer, 2, (AnfNode *[]){ x, capture });
+  AnfNode *parameter = anf_graph_parameter (inner.graph, 0);
+
+  return finish_graph (&inner, 1 + returns_two,
+                       (AnfNode *[]){ compute_like (&inner, parameter), parameter });
+}
+
+static AnfNode *
+pick_item (Generator *generator, AnfNode *value, guint first)
+{
+  if (value == NULL || value->type->n_items == 1)
+    return value;
+  return APPLY (generator, &anf_op_tuple_get_item,
+                integer_attr ("index", pick (first, value->type->n_items - 1)), value);
+}
+
+static AnfNode *
+pick_capture (Generator *generator)
+{
+  return pick (0, 2) == 0 ? number (generator, 0.5) : pick_value (generator);
 }
 
 static AnfNode *
 make_application (Generator *generator, AnfNode *x)
 {
   gboolean returns_two = pick (0, 1);
-  AnfNode *first, *second, *result, *condition;
-
-  if (generator->depth == 2)
-    return NULL;
-  first = make_graph (generator, x, returns_two)->node;
-  second = pick (0, 3) > 0 ? make_graph (generator, x, returns_two)->node : first;
-  condition =
+  AnfNode *capture = pick_capture (generator),
+          *first = make_branch (generator, x, capture, returns_two);
+  AnfNode *second = pick (0, 3) > 0 ? make_branch (generator, x, capture, returns_two) : first;
+  AnfNode *condition =
       generator->depth == 0 && pick (0, 3) > 0
           ? anf_graph_parameter (generator->graph, 0)
           : constant (generator, anf_tensor_new_scalar (ANF_DTYPE_BOOL, (double) pick (0, 1)));
-  result = pick (0, 1) ? APPLY (generator, &anf_op_if, NULL, condition, first, second, x)
-                       : try_to_apply (generator, first, NULL, 1, &x);
-  return result != NULL && returns_two ? APPLY (generator, &anf_op_tuple_get_item,
-                                                integer_attr ("index", pick (0, 3) == 0), result)
-                                       : result;
+
+  if (pick (0, 1))
+    return pick_item (generator,
+                      try_to_apply (generator, first, NULL, 2, (AnfNode *[]){ x, capture }), 0);
+  return pick_item (generator,
+                    APPLY (generator, &anf_op_if, NULL, condition, first, second, x, capture), 0);
+}
+
+/* Two states trade places on each trip, and the old one is emitted too. */
+static AnfNode *
+make_foreach (Generator *generator, AnfNode *x)
+{
+  AnfNode *row = number (generator, 0), *rows = weights (generator, 1, (gint64[]){ pick (0, 3) }),
+          *capture = pick_capture (generator);
+  Generator inner = begin_graph (generator, 4, (AnfNode *[]){ x, x, row, capture });
+  AnfNode *state = anf_graph_parameter (inner.graph, 0);
+  AnfNode *body =
+      finish_graph (&inner, 3, (AnfNode *[]){ compute_like (&inner, state), state, state });
+  AnfAttrs *attrs = integer_attr ("states", 2);
+
+  anf_attrs_set_integer (&attrs, "sequences", 1);
+  return pick_item (generator, APPLY (generator, &anf_op_foreach, attrs, body, x, x, rows, capture),
+                    0);
+}
+
+static AnfNode *
+make_while (Generator *generator, AnfNode *x)
+{
+  AnfNode *args[] = { number (generator, (double) pick (0, 3)), x, pick_capture (generator) };
+  Generator test = begin_graph (generator, G_N_ELEMENTS (args), args),
+            inner = begin_graph (generator, G_N_ELEMENTS (args), args);
+  AnfNode *goes_on =
+      APPLY (&test, &anf_op_greater, NULL, anf_graph_parameter (test.graph, 0), number (&test, 0));
+  AnfNode *left =
+      APPLY (&inner, &anf_op_sub, NULL, anf_graph_parameter (inner.graph, 0), number (&inner, 1));
+  AnfNode *body = finish_graph (
+      &inner, 2,
+      (AnfNode *[]){ left, compute_like (&inner, anf_graph_parameter (inner.graph, 1)) });
+
+  return pick_item (generator,
+                    APPLY (generator, &anf_op_while, integer_attr ("states", 2),
+                           finish_graph (&test, 1, &goes_on), body, args[0], args[1], args[2]),
+                    1);
+}
+
+static AnfNode *
+make_control_flow (Generator *generator, AnfNode *x)
+{
+  if (generator->depth == 2)
+    return NULL;
+  return (pick (0, 1) ? make_application : pick (0, 1) ? make_foreach : make_while) (generator, x);
 }
 
 static void
 generate_body (Generator *generator, guint n_ideas)
 {
   static AnfNode *(*const ideas[]) (Generator *, AnfNode *) = {
-    make_unary,         make_unary,  make_binary,      make_binary,     make_with_constant,
-    make_with_constant, make_conv,   make_conv,        make_batch_norm, make_pool,
-    make_product,       make_concat, make_application,
+    make_unary,         make_unary,         make_binary,  make_binary,
+    make_with_constant, make_with_constant, make_conv,    make_conv,
+    make_batch_norm,    make_pool,          make_product, make_concat,
+    make_clip,          make_select,        make_gate,    make_control_flow,
   };
 
   for (guint i = 0; i < n_ideas; i++)
@@ -299,6 +425,16 @@ check_outputs (GPtrArray *expected, GPtrArray *outputs, const AnfModule *module)
   g_ptr_array_unref (outputs);
 }
 
+/* A float with all bits set is a NaN. */
+static GPtrArray *
+run_in_poisoned_arena (AnfModule *module, GPtrArray *inputs)
+{
+  g_autoptr (AnfExecutor) executor = anf_executor_new (module, &anf_cpu_backend, NULL);
+
+  g_assert_true (anf_executor_poison (executor, 0xff, NULL));
+  return anf_executor_run (executor, (AnfTensor **) inputs->pdata, NULL);
+}
+
 static void
 check_graph (void)
 {
@@ -309,8 +445,9 @@ check_graph (void)
                                  .keeps_lineage = TRUE };
   AnfTensor *x = inputs->pdata[1];
 
-  if (x->n_elements > 0 && pick (0, 7) == 0)
-    anf_tensor_set_real (x, pick (0, x->n_elements - 1), NAN);
+  if (x->n_elements > 0 && pick (0, 3) == 0)
+    anf_tensor_set_real (x, pick (0, x->n_elements - 1),
+                         (double[]){ NAN, -0.0, 1e-40, INFINITY, -INFINITY }[pick (0, 4)]);
   expected = test_interpret (module, inputs);
   for (const AnfPass *pass = anf_passes; pass->name != NULL; pass++)
     {
@@ -331,6 +468,7 @@ check_graph (void)
         check_outputs (expected, test_interpret (module, inputs), module);
     }
   g_free (test_print (module));
+  check_outputs (expected, run_in_poisoned_arena (module, inputs), module);
   check_outputs (expected, test_compile_and_run (module, NULL, inputs), module);
 }
 

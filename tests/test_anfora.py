@@ -105,3 +105,12 @@ def test_help(anfora, irview):
         assert len(commands) >= 3
         for command in commands:
             assert re.search(rf"Example:\n.*{name} {command}", program(command, "--help").stdout)
+
+
+def test_inputs_that_share_a_symbol_must_agree(anfora):
+    Path("model.ir").write_text(
+        "anfora-ir 1 graph @g(%x : f32[N], %y : f32[N]) { %z = Add(%x, %y) %r = Return(%z) }"
+    )
+    assert "f32[3]" in anfora("run", "model.ir", "--shape", "y=3").stdout
+    message = anfora("run", "model.ir", "--shape", "x=1", "--shape", "y=3", status=2).stderr
+    assert "the size 'N' is 3 in axis 0 of the input 'y', but 1" in message

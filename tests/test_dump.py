@@ -8,6 +8,8 @@ import subprocess
 import time
 from pathlib import Path
 
+import anfora as af
+import numpy as np
 import pytest
 from conftest import FIXTURES
 
@@ -188,3 +190,34 @@ def test_a_killed_process_leaves_whole_files(anfora, irview):
         process.kill()
         process.wait()
     assert {row["nodes"] for row in irview.json("ls", "ir")["snapshots"]} == {20001}
+
+
+def test_damaged_data_is_stored_again(anfora):
+    Path("model.ir").write_text(WEIGHTED)
+    answer = anfora("run", "model.ir", env={"SAVE_GRAPHS": "1"}).stdout
+    for path in Path("ir/data").iterdir():
+        path.write_bytes(path.read_bytes()[:-1])
+    anfora("run", "model.ir", env={"SAVE_GRAPHS": "1"})
+    assert anfora("run", "ir:3").stdout == answer
+
+
+def test_each_shape_is_a_series_with_ids_of_its_own(irview, monkeypatch):
+    Path("model.ir").write_text(WEIGHTED.replace("%r = Return(%b)", "%c = Sin(%b) %r = Return(%c)"))
+    monkeypatch.setenv("SAVE_GRAPHS", "1")
+    model = af.load("model.ir")
+    for rows in range(1, 12):
+        model(np.ones((rows, 20), np.float32))
+    assert len(names()) == 1 + 8
+    assert "again, for f32[8,20]:" in irview("ls", "ir").stdout
+    made = [re.findall(r"%(\d+)\(b\) = Elem", Path("ir", name).read_text()) for name in names()[1:]]
+    assert len({node for [node] in made}) == 8
+
+
+def test_failed_shapes_count_towards_the_limit(monkeypatch):
+    Path("model.ir").write_text(MISMATCHED.replace("f32[4]", "f32[N]"))
+    monkeypatch.setenv("SAVE_GRAPHS", "1")
+    model = af.load("model.ir")
+    for _ in range(12):
+        with pytest.raises(ValueError, match="don't broadcast"):
+            model(np.ones((2, 3), np.float32), np.ones(4, np.float32))
+    assert len(names(pattern="analyze_fail*")) == 8

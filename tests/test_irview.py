@@ -4,6 +4,7 @@ import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from conftest import FIXTURES
 
@@ -74,7 +75,7 @@ def test_names_stay_text(irview):
 
 @pytest.mark.parametrize(
     ("operand", "cause"),
-    [("nowhere:0", "does not exist"), (".:0", "holds no snapshots"), (".", "is a folder")],
+    [("nowhere:0", "there is no folder or file"), (".:0", "holds no snapshots"), (".", "is a folder")],
 )
 def test_bad_operands(irview, operand, cause):
     assert cause in irview("show", operand, status=2).stderr
@@ -133,3 +134,20 @@ def test_two_dumps(anfora, irview, branch_dump):
     anfora("run", FIXTURES / "branch.ir", "--disable", "inline", env={"SAVE_GRAPHS": "2"})
     assert irview.json("diff", branch_dump, "ir", status=1)["first_difference"] == "inline"
     assert irview.json("diff", "ir", branch_dump, status=1)["first_difference"] == "inline"
+
+
+def test_weights_in_files_of_one_name_are_compared(irview):
+    text = 'anfora-ir 1 graph @g() { const %w : f32[2] = file "w.npy" %r = Return(%w) }'
+    for folder, weights in [("a", [1, 2]), ("b", [1, 2]), ("c", [7, 8])]:
+        Path(folder).mkdir()
+        Path(folder, "m.ir").write_text(text)
+        np.save(f"{folder}/w.npy", np.float32(weights))
+    irview("diff", "a/m.ir", "b/m.ir", status=0)
+    irview("diff", "a/m.ir", "c/m.ir", status=1)
+
+
+def test_another_entry_is_a_change(irview):
+    graphs = """
+        graph @a(%x : f32[]) { %n = Neg(%x) %r = Return(%n) }
+        graph @b(%y : f32[]) { %m = Abs(%y) %s = Return(%m) }"""
+    diff_texts(irview, f"anfora-ir 1 entry @a {graphs}", f"anfora-ir 1 entry @b {graphs}", status=1)

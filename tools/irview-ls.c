@@ -43,6 +43,33 @@ read_row (const AnfSnapshot *snapshot, const Row *above)
   return row;
 }
 
+/* "f32[1,3], i64[]" */
+static char *
+describe_inputs (const AnfModule *module)
+{
+  GString *text = g_string_new (NULL);
+
+  for (guint i = 0; i < module->entry->parameters->len; i++)
+    anf_type_append (anf_graph_parameter (module->entry, i)->type,
+                     g_string_append (text, i > 0 ? ", " : ""));
+  return g_string_free (text, FALSE);
+}
+
+/* A new compilation, or the same one for other shapes, is set apart. */
+static void
+print_heading (const Row *row, const Row *above)
+{
+  g_autofree char *inputs = NULL;
+
+  if (above->snapshot == NULL || row->snapshot->previous == above->snapshot)
+    return;
+  anf_command_print ("\n");
+  if (row->snapshot->compilation != above->snapshot->compilation || row->module == NULL)
+    return;
+  inputs = describe_inputs (row->module);
+  anf_command_print ("     again, for %s:\n", inputs);
+}
+
 static void
 add_json_row (JsonBuilder *json, const Row *row)
 {
@@ -124,9 +151,8 @@ run (char **operands, GError **error)
     {
       Row row = read_row (anf_dump_snapshot (dump, i), &above);
 
-      if (!as_json && above.snapshot != NULL
-          && above.snapshot->compilation != row.snapshot->compilation)
-        anf_command_print ("\n");
+      if (!as_json)
+        print_heading (&row, &above);
       if (as_json)
         add_json_row (json, &row);
       else

@@ -6,8 +6,8 @@ anfora = executable(
 )
 
 irview = executable(
-  'irview', 'irview.c', 'irview-diff.c', 'irview-find.c', 'irview-ls.c', 'irview-render.c', 'irview-show.c',
-  'irview-window.c',
+  'irview', 'irview.c', 'irview-diff.c', 'irview-find.c', 'irview-ls.c', 'irview-mem.c',
+  'irview-render.c', 'irview-show.c', 'irview-window.c',
   link_with: command, dependencies: scene_dep, install: true,
 )
 

@@ -200,6 +200,8 @@ scan_placement (Parser *parser, AnfPlacement *placement)
     }
   else if (anf_scanner_accept_keyword (scanner, "frame"))
     placement->frame = anf_scanner_integer (scanner, "an offset", 0, G_MAXINT64);
+  else if (anf_scanner_accept_keyword (scanner, "scratch"))
+    placement->scratch = anf_scanner_integer (scanner, "a size", 0, ANF_MAX_ARENA_BYTES);
   else if (anf_scanner_accept_keyword (scanner, "kernel"))
     placement->kernel = intern (parser, anf_scanner_name (scanner, "a kernel's name"));
   else

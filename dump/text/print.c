@@ -79,6 +79,8 @@ anf_text_append_placement (const AnfNode *node, GString *out)
     g_string_append_printf (out, " frame %" G_GINT64_FORMAT, placement->frame);
   if (placement->kernel != NULL)
     anf_text_append_name (g_string_append (out, " kernel "), placement->kernel);
+  if (placement->scratch > 0)
+    g_string_append_printf (out, " scratch %" G_GINT64_FORMAT, placement->scratch);
   if (out->len > start)
     g_string_erase (out, start, 1);
 }

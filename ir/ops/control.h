@@ -51,6 +51,12 @@ anf_node_body (const AnfNode *node)
   return anf_node_arg (node, anf_node_first_passed_arg (node) - 1)->target;
 }
 
+static inline gboolean
+anf_graph_is_group (const AnfGraph *graph)
+{
+  return graph->node->uses != NULL && anf_node_op (graph->node->uses->user) == &anf_op_elementwise;
+}
+
 /* Whether @node applies graphs, and nothing else uses them, so that a pass may change them for it.
  */
 gboolean anf_node_owns_its_graphs (const AnfNode *node);

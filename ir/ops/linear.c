@@ -56,28 +56,29 @@ eval_matmul (const AnfCall *call, AnfTensor *result, GError **error)
   return anf_reference_matmul (&(AnfProduct){ &a, &b, .alpha = 1 }, &matrices, error);
 }
 
+/* FusedGemm also takes a batch of matrices on the left, unless it is to transpose them. */
 static gboolean
 infer_gemm (const AnfCall *call, AnfTensorType *result, GError **error)
 {
-  const AnfTensorType *a = anf_call_type (call, 0), *b = anf_call_type (call, 1),
+  const AnfTensorType *a = &call->args[0].type, *b = &call->args[1].type,
                       *c = anf_call_type (call, 2);
   gboolean transpose_a = anf_attrs_get_integer (call->attrs, "transA", 0) != 0;
   gboolean transpose_b = anf_attrs_get_integer (call->attrs, "transB", 0) != 0;
 
-  if (a->rank != 2 || b->rank != 2)
+  if (a->rank < 2 || (a->rank > 2 && (call->op == &anf_op_gemm || transpose_a)) || b->rank != 2)
     return anf_fail (error, ANF_ERROR_TYPE,
                      "inputs 1 and 2 must be matrices; MatMul takes other ranks");
   if (!anf_rule_same_float (call, error)
-      || !check_inner_dims (a->dims[!transpose_a], b->dims[transpose_b], error))
+      || !check_inner_dims (a->dims[transpose_a ? 0 : a->rank - 1], b->dims[transpose_b], error))
     return FALSE;
-  *result = (AnfTensorType){ .dtype = a->dtype,
-                             .rank = 2,
-                             .dims = { a->dims[transpose_a], b->dims[!transpose_b] } };
+  *result = *a;
+  result->dims[0] = a->dims[transpose_a];
+  result->dims[a->rank - 1] = b->dims[!transpose_b];
 
   for (guint back = 1; c != NULL && back <= c->rank; back++)
-    if (back > 2
+    if (back > result->rank
         || (c->dims[c->rank - back] != 1
-            && !anf_dims_may_agree (c->dims[c->rank - back], result->dims[2 - back])))
+            && !anf_dims_may_agree (c->dims[c->rank - back], result->dims[result->rank - back])))
       return anf_fail (error, ANF_ERROR_TYPE, "input 3 does not broadcast to the product's shape");
   return anf_rule_epilogue (call, result, error);
 }
@@ -108,7 +109,7 @@ const AnfOp anf_op_fused_gemm = {
   .name = "FusedGemm",
   .family = ANF_FAMILY_LINEAR,
   .min_args = 2,
-  .max_args = 4,
+  .max_args = ANF_EPILOGUE_MAX_ARGS,
   .attrs = ANF_ATTRS (GEMM_ATTRS, ANF_EPILOGUE_ATTRS),
   .infer = infer_gemm,
   .eval = eval_gemm,

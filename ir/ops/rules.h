@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/error.h"
-#include "ir/op.h"
+#include "ir/ops/epilogue.h"
 
 #define ANF_DEFAULT_EPSILON 1e-5
 
@@ -46,16 +46,3 @@ gboolean anf_rule_axis_set (const AnfTensor *axes, guint rank, guint *set, GErro
 
 /* The type of a result whose sizes depend on values that are not known yet. */
 gboolean anf_rule_unknown_dims (AnfDType dtype, gint64 rank, AnfTensorType *result, GError **error);
-
-/* Fused ops end in an epilogue: add the addend, which is argument 3, then apply "activation". */
-#define ANF_EPILOGUE_ADDEND 3
-#define ANF_EPILOGUE_ATTRS                                                                         \
-  {                                                                                                \
-    "activation", ANF_ATTR_STRING                                                                  \
-  }
-
-gboolean anf_rule_epilogue (const AnfCall *call, const AnfTensorType *result, GError **error);
-gboolean anf_eval_epilogue (const AnfCall *call, AnfTensor *result, GError **error);
-
-/* The op that "activation" names, or NULL. */
-const AnfOp *anf_epilogue_activation (const AnfAttrs *attrs);

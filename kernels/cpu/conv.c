@@ -100,6 +100,33 @@ find_runs (const Conv *conv, const Slab *slab, gint64 first_pixel, const float *
     }
 }
 
+/* Applies the epilogue's activation to some filters, at most a tile wide, of some pixels. */
+static void
+activate (const Conv *conv, gint64 first_pixel, gint64 n_pixels, gint64 first_filter,
+          gint64 n_filters)
+{
+  const AnfMapStep *step = conv->epilogue->activation;
+  float repeated[G_N_ELEMENTS (conv->epilogue->operands)][ANF_MOST_TILE_COLUMNS];
+  const float *args[ANF_MAX_SCALAR_OPERANDS];
+
+  for (guint i = 0; i + 1 < step->n_args; i++)
+    {
+      const AnfTensor *operand = conv->epilogue->operands[i];
+
+      for (gint64 filter = 0; filter < n_filters; filter++)
+        repeated[i][filter] =
+            ((const float *) operand->data)[operand->n_elements > 1 ? first_filter + filter : 0];
+      args[i + 1] = repeated[i];
+    }
+  for (gint64 pixel = first_pixel; pixel < first_pixel + n_pixels; pixel++)
+    {
+      float *row = conv->result + pixel * conv->window->out_channels + first_filter;
+
+      args[0] = row;
+      conv->isa->apply_step (step, args, n_filters, row);
+    }
+}
+
 /* Adds one slab's share to the pixels from @begin up to @end, for @tile's filters. */
 static void
 multiply_slab (const Conv *conv, const Slab *slab, gint64 begin, gint64 end, gint64 first_filter,
@@ -123,6 +150,8 @@ multiply_slab (const Conv *conv, const Slab *slab, gint64 begin, gint64 end, gin
         epilogue.addend = conv->epilogue->addend + element;
       find_runs (conv, slab, pixel, runs, &tile);
       conv->isa->multiply_tile (&tile);
+      if (is_last && epilogue.activation != NULL)
+        activate (conv, pixel, tile.n_rows, first_filter, tile.n_columns);
     }
 }
 
@@ -173,8 +202,12 @@ static void
 convolve_depthwise_row (gint64 row, gpointer data)
 {
   const Conv *conv = data;
+  gint64 width = conv->window->axes[2].output, n_filters = conv->window->out_channels;
 
   conv->isa->depthwise_row (conv->window, row, conv->x, conv->packed, conv->epilogue, conv->result);
+  for (gint64 first = 0; conv->epilogue->activation != NULL && first < n_filters;
+       first += ANF_MOST_TILE_COLUMNS)
+    activate (conv, row * width, width, first, MIN (n_filters - first, ANF_MOST_TILE_COLUMNS));
 }
 
 static void

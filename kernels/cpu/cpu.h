@@ -2,10 +2,8 @@
  * depend on the number of threads. */
 #pragma once
 
+#include "kernels/cpu/map.h"
 #include "kernels/window.h"
-
-/* The inner loops, built for one instruction set. */
-typedef struct _AnfIsa AnfIsa;
 
 /* The best that this CPU runs, or the one that ANFORA_ISA names. */
 const AnfIsa *anf_isa_default (void);
@@ -27,8 +25,9 @@ typedef struct
   gint64 channel_stride;
 } AnfWeights;
 
-/* Returns the weights in the order that @isa's kernels read them, for g_free(). */
-float *anf_cpu_pack (const AnfIsa *isa, const AnfWeights *weights, GError **error);
+/* Puts the weights in the order that @isa's kernels read them. */
+void anf_cpu_pack (const AnfIsa *isa, const AnfWeights *weights, float *packed);
+gsize anf_cpu_packed_bytes (const AnfIsa *isa, const AnfWeights *weights);
 
 /* Applied in this order, before a sum leaves the registers. The pointers may be NULL. */
 typedef struct
@@ -36,6 +35,11 @@ typedef struct
   const float *bias;   /* for each filter */
   const float *addend; /* like the result */
   gboolean relu;
+
+  /* Any other activation is applied to each tile as soon as it is stored. Its further arguments
+   * have one element, or one for each filter. */
+  const AnfMapStep *activation;
+  const AnfTensor *operands[2];
 } AnfEpilogue;
 
 void anf_cpu_conv (const AnfIsa *isa, const AnfWindow *window, const float *x, const float *packed,

@@ -110,6 +110,66 @@ multiply_tile (const AnfTile *shared)
       multiply_rows (&tile, size);
 }
 
+static void
+apply_scalar_step (const AnfMapStep *step, const float *const *args, gint64 length, float *result)
+{
+  double reals[ANF_MAX_SCALAR_OPERANDS];
+  gint64 bools[ANF_MAX_SCALAR_OPERANDS] = { 0 };
+
+  memcpy (reals, step->operands, sizeof reals);
+  for (gint64 i = 0; i < length; i++)
+    {
+      double value;
+
+      for (guint arg = 0; arg < step->n_args; arg++)
+        {
+          reals[arg] = args[arg][i];
+          bools[arg] = reals[arg] != 0;
+        }
+      value = step->scalar.real != NULL ? step->scalar.real (reals)
+                                        : (double) step->scalar.integer (bools);
+      result[i] = (float) (step->gives_bool ? value != 0 : value);
+    }
+}
+
+/* The arguments are read before the result is written, at the same index, so overlap is harmless.
+ */
+#define LOOP(kind, expression)                                                                     \
+  case ANF_STEP_##kind:                                                                            \
+    _Pragma ("GCC ivdep") for (gint64 i = 0; i < length; i++)                                      \
+    {                                                                                              \
+      const float x = xs[i], y G_GNUC_UNUSED = ys[i], z G_GNUC_UNUSED = zs[i];                     \
+      result[i] = (expression);                                                                    \
+    }                                                                                              \
+    return
+
+static void
+apply_step (const AnfMapStep *step, const float *const *args, gint64 length, float *result)
+{
+  const float *xs = args[0], *ys = args[step->n_args > 1], *zs = args[step->n_args > 2 ? 2 : 0];
+  const float alpha = (float) step->operands[1];
+
+  switch (step->kind)
+    {
+      LOOP (ABS, fabsf (x));
+      LOOP (ADD, x + y);
+      LOOP (CLIP, MIN (z, x < y ? y : x));
+      LOOP (DIV, x / y);
+      LOOP (HARD_SWISH, x * CLAMP (x / 6 + 0.5f, 0, 1));
+      LOOP (LEAKY_RELU, x < 0 ? x * alpha : x);
+      LOOP (MAX, (x > y) | (isnan (x) != 0) ? x : y);
+      LOOP (MIN, (x < y) | (isnan (x) != 0) ? x : y);
+      LOOP (MUL, x * y);
+      LOOP (NEG, -x);
+      LOOP (PRELU, x < 0 ? x * y : x);
+      LOOP (RELU, x < 0 ? 0 : x);
+      LOOP (SUB, x - y);
+      LOOP (WHERE, x != 0 ? y : z);
+    case ANF_STEP_SCALAR:
+      apply_scalar_step (step, args, length, result);
+    }
+}
+
 /* The offset of the input pixel that a tap reads for a pixel of @row, or -1 in the padding. */
 INLINE gint64
 input_offset (const AnfWindow *window, gint64 row, gint64 column, gint64 tap_y, gint64 tap_x)
@@ -198,5 +258,5 @@ pool_row (const AnfWindow *window, gint64 row, AnfPooling pooling, const float *
 }
 
 const AnfIsa G_PASTE (anf_isa_, ISA) = {
-  G_STRINGIFY (ISA), LANES, TILE_VECTORS *LANES, multiply_tile, depthwise_row, pool_row,
+  G_STRINGIFY (ISA), LANES, TILE_VECTORS *LANES, multiply_tile, apply_step, depthwise_row, pool_row,
 };

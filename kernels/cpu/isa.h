@@ -5,6 +5,7 @@
 
 /* The pixels, or matrix rows, that a tile keeps in registers. */
 #define ANF_TILE_ROWS 6
+#define ANF_MOST_TILE_COLUMNS 64
 
 /* A tile of a product. Each row is the dot product of a few runs of the input with the weights, so
  * a convolution needs no copy of its patches. */
@@ -28,6 +29,10 @@ struct _AnfIsa
   guint lanes;
   guint tile_columns;
   void (*multiply_tile) (const AnfTile *tile);
+
+  /* @result may be one of @args. */
+  void (*apply_step) (const AnfMapStep *step, const float *const *args, gint64 length,
+                      float *result);
 
   /* These do one row of one image of the result. */
   void (*depthwise_row) (const AnfWindow *window, gint64 row, const float *x, const float *packed,

@@ -1,7 +1,6 @@
 #include "kernels/cpu/isa.h"
 
 #include "core/pool.h"
-#include "core/tensor.h"
 
 /* Each group's filters are cut into panels a tile wide, and a panel is [tap][channel][filter]. The
  * last one is filled up with zeros to whole vectors. */
@@ -38,25 +37,31 @@ pack_panel (gint64 task, gpointer data)
                 : 0;
 }
 
-float *
-anf_cpu_pack (const AnfIsa *isa, const AnfWeights *weights, GError **error)
+/* The room that a group's filters take. */
+static gint64
+pad_filters (const AnfIsa *isa, const AnfWeights *weights)
 {
-  gboolean is_depthwise =
-      anf_is_depthwise (weights->groups, weights->n_filters, weights->n_channels);
-  Packing packing = { isa, weights, weights->n_filters / weights->groups };
+  if (anf_is_depthwise (weights->groups, weights->n_filters, weights->n_channels))
+    return 1;
+  return (weights->n_filters / weights->groups + isa->lanes - 1) / isa->lanes * isa->lanes;
+}
 
-  packing.padded_filters =
-      is_depthwise ? 1 : (packing.group_filters + isa->lanes - 1) / isa->lanes * isa->lanes;
+gsize
+anf_cpu_packed_bytes (const AnfIsa *isa, const AnfWeights *weights)
+{
+  return weights->groups * pad_filters (isa, weights) * weights->n_taps * weights->n_channels
+         * sizeof (float);
+}
+
+void
+anf_cpu_pack (const AnfIsa *isa, const AnfWeights *weights, float *packed)
+{
+  Packing packing = { isa, weights, weights->n_filters / weights->groups,
+                      pad_filters (isa, weights), .packed = packed };
+
   packing.n_panels = (packing.group_filters + isa->tile_columns - 1) / isa->tile_columns;
-  packing.packed = anf_alloc (weights->groups * packing.padded_filters * weights->n_taps
-                                  * weights->n_channels * sizeof (float),
-                              error);
-  if (packing.packed == NULL)
-    return NULL;
-
-  if (is_depthwise)
-    anf_cpu_transpose (1, weights->n_filters, weights->n_taps, weights->data, packing.packed);
+  if (anf_is_depthwise (weights->groups, weights->n_filters, weights->n_channels))
+    anf_cpu_transpose (1, weights->n_filters, weights->n_taps, weights->data, packed);
   else
     anf_parallel_for (weights->groups * packing.n_panels, pack_panel, &packing);
-  return packing.packed;
 }

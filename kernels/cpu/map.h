@@ -1,0 +1,54 @@
+/* Chains of elementwise steps on floats and bools, run a block at a time, so that only the operands
+ * and the result pass through memory. */
+#pragma once
+
+#include "kernels/reference/map.h"
+
+#define ANF_MAP_MOST_OPERANDS 32
+#define ANF_MAP_MOST_STEPS 32
+
+/* The inner loops, built for one instruction set. */
+typedef struct _AnfIsa AnfIsa;
+
+/* The steps that have vector code. */
+typedef enum
+{
+  ANF_STEP_SCALAR,
+  ANF_STEP_ABS,
+  ANF_STEP_ADD,
+  ANF_STEP_CLIP,
+  ANF_STEP_DIV,
+  ANF_STEP_HARD_SWISH,
+  ANF_STEP_LEAKY_RELU,
+  ANF_STEP_MAX,
+  ANF_STEP_MIN,
+  ANF_STEP_MUL,
+  ANF_STEP_NEG,
+  ANF_STEP_PRELU,
+  ANF_STEP_RELU,
+  ANF_STEP_SUB,
+  ANF_STEP_WHERE,
+} AnfStepKind;
+
+/* Between steps, a bool is the float 0 or 1. */
+typedef struct
+{
+  AnfStepKind kind;
+  AnfScalarOp scalar; /* for ANF_STEP_SCALAR */
+  gboolean gives_bool;
+  guint n_args;
+  double operands[ANF_MAX_SCALAR_OPERANDS]; /* the parameters stand after the arguments */
+  guint
+      args[ANF_MAX_SCALAR_OPERANDS]; /* the operands count from 0, and the steps go on from there */
+} AnfMapStep;
+
+typedef struct
+{
+  guint n_operands;
+  guint n_steps; /* the last gives the result */
+  AnfMapStep steps[ANF_MAP_MOST_STEPS];
+} AnfMap;
+
+/* The operands broadcast to the result, which may be one of them. */
+void anf_cpu_map (const AnfIsa *isa, const AnfMap *map, const AnfTensor *const *operands,
+                  AnfTensor *result);

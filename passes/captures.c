@@ -1,0 +1,248 @@
+/* Changing what crosses the border between a node and its graphs: constants go in, what no trip
+ * changes comes out, and what nothing reads is no longer passed. */
+#include "passes/passes.h"
+
+#include "ir/ops/control.h"
+
+/* The distinct graphs of a node that alone uses them. Fused groups are left as they are. */
+static GPtrArray *
+list_own_graphs (const AnfNode *node)
+{
+  GPtrArray *graphs;
+
+  if (node->graph == NULL || anf_node_op (node) == &anf_op_elementwise
+      || !anf_node_owns_its_graphs (node))
+    return NULL;
+  graphs = g_ptr_array_new ();
+  for (guint i = 0; i < node->n_inputs; i++)
+    if (anf_node_input (node, i)->kind == ANF_NODE_GRAPH
+        && !g_ptr_array_find (graphs, anf_node_input (node, i)->target, NULL))
+      g_ptr_array_add (graphs, anf_node_input (node, i)->target);
+  return graphs;
+}
+
+typedef gboolean (*Change) (AnfRewriter *rewriter, AnfNode *node, GPtrArray *graphs);
+
+/* The order lets one change lead to the next, through all levels of nesting. Returns whether any
+ * was made. */
+static gboolean
+change_all (AnfRewriter *rewriter, Change change, gboolean inner_first)
+{
+  g_autoptr (GPtrArray) sorted = anf_module_sort_graphs (anf_rewriter_module (rewriter), NULL);
+  gboolean changed = FALSE;
+
+  for (guint i = 0; sorted != NULL && i < sorted->len; i++)
+    {
+      const AnfGraph *graph = sorted->pdata[inner_first ? i : sorted->len - 1 - i];
+
+      for (AnfNode *node = graph->last, *previous; node != NULL; node = previous)
+        {
+          g_autoptr (GPtrArray) graphs = list_own_graphs (node);
+          const AnfNode *next = node->next;
+
+          if (graphs != NULL)
+            changed |= change (rewriter, node, graphs);
+          /* The node may have been replaced, and those before it removed. */
+          previous = graphs != NULL ? next->previous->previous : node->previous;
+        }
+    }
+  return changed;
+}
+
+static gboolean
+sink_constants (AnfRewriter *rewriter, AnfNode *node, GPtrArray *graphs)
+{
+  gboolean sank_any = FALSE;
+
+  for (guint i = anf_node_first_capture (node); i < anf_node_n_passed (node); i++)
+    for (guint g = 0; anf_node_constant (anf_node_passed_arg (node, i)) != NULL && g < graphs->len;
+         g++)
+      {
+        AnfNode *parameter = anf_graph_parameter (graphs->pdata[g], i);
+
+        if (parameter->uses == NULL)
+          continue;
+        anf_rewriter_begin (rewriter, "constant-capture", parameter);
+        anf_rewriter_bind_parameter (rewriter, anf_node_passed_arg (node, i));
+        sank_any = TRUE;
+      }
+  return sank_any;
+}
+
+gboolean
+anf_sink_constant_captures (AnfRewriter *rewriter)
+{
+  return change_all (rewriter, sink_constants, FALSE);
+}
+
+static gboolean
+is_read (GPtrArray *graphs, guint position)
+{
+  for (guint g = 0; g < graphs->len; g++)
+    if (anf_graph_parameter (graphs->pdata[g], position)->uses != NULL)
+      return TRUE;
+  return FALSE;
+}
+
+/* The node's arguments before its captures. */
+static GPtrArray *
+list_fixed_args (const AnfNode *node)
+{
+  GPtrArray *args = g_ptr_array_new ();
+
+  for (guint i = 0; i < anf_node_first_passed_arg (node) + anf_node_first_capture (node); i++)
+    g_ptr_array_add (args, anf_node_arg (node, i));
+  return args;
+}
+
+static void
+pass_instead (AnfRewriter *rewriter, AnfNode *node, GPtrArray *args)
+{
+  anf_rewriter_replace (rewriter, ANF_EVENT_CHANGED,
+                        anf_rewriter_add_op (rewriter, anf_node_op (node),
+                                             anf_attrs_copy (node->attrs), args->len,
+                                             (AnfNode **) args->pdata));
+}
+
+static gboolean
+drop_unread (AnfRewriter *rewriter, AnfNode *node, GPtrArray *graphs)
+{
+  g_autoptr (GPtrArray) args = list_fixed_args (node);
+  g_autofree gboolean *is_unread = g_new0 (gboolean, anf_node_n_passed (node) + 1);
+
+  for (guint i = anf_node_first_capture (node); i < anf_node_n_passed (node); i++)
+    {
+      is_unread[i] = !is_read (graphs, i);
+      if (!is_unread[i])
+        g_ptr_array_add (args, anf_node_passed_arg (node, i));
+    }
+  if (anf_node_op (node) == NULL || args->len == anf_node_n_args (node))
+    return FALSE;
+  anf_rewriter_begin (rewriter, "unread-capture", node);
+  for (guint g = 0; g < graphs->len; g++)
+    anf_rewriter_remove_parameters (rewriter, graphs->pdata[g], is_unread);
+  pass_instead (rewriter, node, args);
+  return TRUE;
+}
+
+void
+anf_drop_unread_captures (AnfRewriter *rewriter)
+{
+  change_all (rewriter, drop_unread, TRUE);
+}
+
+/* Outside, it runs even if the loop makes no trip, so it must be something that can't fail. Open
+ * sizes may not fit, and integers may be divisors, indices or shapes. */
+static gboolean
+is_safe (const AnfNode *value)
+{
+  const AnfTensorType *type = anf_node_tensor_type (value);
+
+  for (guint axis = 0; axis < type->rank; axis++)
+    if (type->dims[axis] == ANF_DIM_UNKNOWN)
+      return FALSE;
+  return anf_dtype_is_float (type->dtype) || type->dtype == ANF_DTYPE_BOOL;
+}
+
+static gboolean
+can_hoist (const AnfNode *node, GHashTable *outside)
+{
+  const AnfOp *op = anf_node_op (node);
+
+  if (op == NULL || op->eval == NULL || op->flags & ANF_OP_EFFECT || !is_safe (node))
+    return FALSE;
+  for (guint i = 0; i < anf_node_n_args (node); i++)
+    {
+      const AnfNode *arg = anf_node_arg (node, i);
+
+      if (arg == NULL)
+        continue;
+      /* A view's type rule has checked its constant shape or axes. */
+      if (arg->kind == ANF_NODE_CONSTANT ? !is_safe (arg) && !(op->flags & ANF_OP_VIEW)
+                                         : !g_hash_table_contains (outside, arg) || !is_safe (arg))
+        return FALSE;
+    }
+  return TRUE;
+}
+
+/* Clones the nodes of @graph that no trip changes to before the loop, and enters them in @outside
+ * and @hoisted. */
+static void
+clone_invariants (AnfRewriter *rewriter, const AnfNode *loop, const AnfGraph *graph,
+                  GHashTable *outside, GPtrArray *hoisted)
+{
+  for (guint i = anf_node_first_capture (loop); i < anf_node_n_passed (loop); i++)
+    g_hash_table_insert (outside, anf_graph_parameter (graph, i), anf_node_passed_arg (loop, i));
+  anf_graph_foreach_node (graph, node)
+    {
+      if (!can_hoist (node, outside))
+        continue;
+      for (guint i = 0; i < anf_node_n_args (node); i++)
+        if (anf_node_constant (anf_node_arg (node, i)) != NULL
+            && !g_hash_table_contains (outside, anf_node_arg (node, i)))
+          anf_rewriter_add_clone (rewriter, anf_node_arg (node, i), outside);
+      anf_rewriter_add_clone (rewriter, node, outside);
+      g_ptr_array_add (hoisted, node);
+    }
+}
+
+static gboolean
+is_read_inside (const AnfNode *node, GHashTable *outside)
+{
+  anf_node_foreach_use (node, use)
+    if (!g_hash_table_contains (outside, use->user))
+      return TRUE;
+  return FALSE;
+}
+
+static gboolean
+hoist (AnfRewriter *rewriter, AnfNode *loop, GPtrArray *graphs)
+{
+  g_autoptr (GHashTable) outside = g_hash_table_new (NULL, NULL);
+  g_autoptr (GHashTable) parameters = g_hash_table_new (NULL, NULL);
+  g_autoptr (GPtrArray) hoisted = g_ptr_array_new ();
+  g_autoptr (GPtrArray) args = g_ptr_array_new ();
+
+  if (!anf_node_is_loop (loop))
+    return FALSE;
+  anf_rewriter_begin (rewriter, "hoist", loop);
+  for (guint g = 0; g < graphs->len; g++)
+    clone_invariants (rewriter, loop, graphs->pdata[g], outside, hoisted);
+  if (hoisted->len == 0)
+    return FALSE;
+
+  for (guint i = 0; i < anf_node_n_args (loop); i++)
+    g_ptr_array_add (args, anf_node_arg (loop, i));
+  for (guint i = 0; i < hoisted->len; i++)
+    {
+      AnfNode *node = hoisted->pdata[i];
+
+      if (!is_read_inside (node, outside))
+        continue;
+      g_ptr_array_add (args, g_hash_table_lookup (outside, node));
+      for (guint g = 0; g < graphs->len; g++)
+        {
+          AnfNode *parameter = anf_rewriter_add_parameter (rewriter, graphs->pdata[g], node);
+
+          if (parameter->graph == node->graph)
+            g_hash_table_insert (parameters, node, parameter);
+        }
+    }
+  pass_instead (rewriter, loop, args);
+
+  /* Going forwards, no replacement removes a node that is still to come. */
+  for (guint i = 0; i < hoisted->len; i++)
+    if (g_hash_table_contains (parameters, hoisted->pdata[i]))
+      {
+        anf_rewriter_begin (rewriter, "hoist", hoisted->pdata[i]);
+        anf_rewriter_replace (rewriter, ANF_EVENT_REMOVED,
+                              g_hash_table_lookup (parameters, hoisted->pdata[i]));
+      }
+  return TRUE;
+}
+
+void
+anf_hoist_invariants (AnfRewriter *rewriter)
+{
+  change_all (rewriter, hoist, TRUE);
+}

@@ -1,0 +1,144 @@
+/* Elementwise nodes and fused groups, compiled into chains of steps. */
+#include "runtime/cpu/kernels.h"
+
+#include "ir/ops/control.h"
+
+typedef struct
+{
+  AnfMap map;
+  const AnfTensor *constants[ANF_MAP_MOST_OPERANDS]; /* for the operands that are the group's own */
+  guint args[ANF_MAP_MOST_OPERANDS];                 /* for the others, which argument they are */
+} Program;
+
+AnfMapStep
+anf_cpu_step_of (const AnfOp *op, const AnfAttrs *attrs, guint n_args)
+{
+  static const AnfOp *const vectorised[] = {
+    [ANF_STEP_ABS] = &anf_op_abs,
+    [ANF_STEP_ADD] = &anf_op_add,
+    [ANF_STEP_CLIP] = &anf_op_clip,
+    [ANF_STEP_DIV] = &anf_op_div,
+    [ANF_STEP_HARD_SWISH] = &anf_op_hard_swish,
+    [ANF_STEP_LEAKY_RELU] = &anf_op_leaky_relu,
+    [ANF_STEP_MAX] = &anf_op_max,
+    [ANF_STEP_MIN] = &anf_op_min,
+    [ANF_STEP_MUL] = &anf_op_mul,
+    [ANF_STEP_NEG] = &anf_op_neg,
+    [ANF_STEP_PRELU] = &anf_op_prelu,
+    [ANF_STEP_RELU] = &anf_op_relu,
+    [ANF_STEP_SUB] = &anf_op_sub,
+    [ANF_STEP_WHERE] = &anf_op_where,
+  };
+  AnfMapStep step = { ANF_STEP_SCALAR, op->scalar, .n_args = n_args };
+
+  for (guint kind = 0; kind < G_N_ELEMENTS (vectorised); kind++)
+    if (vectorised[kind] == op)
+      step.kind = kind;
+  anf_call_parameters (&(AnfCall){ op, attrs }, step.operands + n_args);
+  return step;
+}
+
+static gboolean
+is_float_or_bool (const AnfNode *value)
+{
+  return anf_node_tensor_type (value)->dtype == ANF_DTYPE_FLOAT32
+         || anf_node_tensor_type (value)->dtype == ANF_DTYPE_BOOL;
+}
+
+/* With every value read, all shapes broadcast to the result's. */
+static gboolean
+serves_group (const AnfGraph *group)
+{
+  guint n_operands = group->parameters->len, n_steps = 0;
+
+  for (guint i = 0; i < group->parameters->len; i++)
+    if (anf_graph_parameter (group, i)->uses == NULL
+        || !anf_type_is_static (anf_graph_parameter (group, i)->type))
+      return FALSE;
+  for (const AnfNode *member = group->first; member != group->last; member = member->next)
+    {
+      if (member->uses == NULL || !is_float_or_bool (member))
+        return FALSE;
+      n_operands += member->kind == ANF_NODE_CONSTANT;
+      n_steps += member->kind == ANF_NODE_CNODE;
+    }
+  return n_steps > 0 && n_steps <= ANF_MAP_MOST_STEPS && n_operands <= ANF_MAP_MOST_OPERANDS;
+}
+
+gboolean
+anf_cpu_map_serves (const AnfNode *node)
+{
+  gboolean is_group = anf_node_op (node) == &anf_op_elementwise;
+
+  if (!is_group && !anf_node_has_flag (node, ANF_OP_ELEMENTWISE))
+    return FALSE;
+  for (guint i = 0; i < anf_node_n_passed (node); i++)
+    if (!is_float_or_bool (anf_node_passed_arg (node, i)))
+      return FALSE;
+  return is_float_or_bool (node) && (!is_group || serves_group (anf_node_body (node)));
+}
+
+static AnfMapStep *
+add_step (Program *program, const AnfNode *node)
+{
+  AnfMapStep *step = &program->map.steps[program->map.n_steps++];
+
+  *step = anf_cpu_step_of (anf_node_op (node), node->attrs, anf_node_n_args (node));
+  step->gives_bool = anf_node_tensor_type (node)->dtype == ANF_DTYPE_BOOL;
+  for (guint i = 0; i < step->n_args; i++)
+    step->args[i] = i;
+  return step;
+}
+
+static void
+compile_group (Program *program, const AnfGraph *group)
+{
+  g_autoptr (GPtrArray) values = g_ptr_array_new ();
+
+  g_ptr_array_extend (values, group->parameters, NULL, NULL);
+  anf_graph_foreach_node (group, member)
+    if (member->kind == ANF_NODE_CONSTANT)
+      {
+        program->constants[program->map.n_operands++] = member->value;
+        g_ptr_array_add (values, member);
+      }
+  for (AnfNode *member = group->first; member != group->last; member = member->next)
+    if (member->kind == ANF_NODE_CNODE)
+      {
+        AnfMapStep *step = add_step (program, member);
+
+        for (guint i = 0; i < step->n_args; i++)
+          g_ptr_array_find (values, anf_node_arg (member, i), &step->args[i]);
+        g_ptr_array_add (values, member);
+      }
+}
+
+static gboolean
+prepare (const AnfNode *node, gpointer *state, GError **error)
+{
+  Program *program = *state = g_new0 (Program, 1);
+
+  program->map.n_operands = anf_node_n_passed (node);
+  for (guint i = 0; i < program->map.n_operands; i++)
+    program->args[i] = anf_node_first_passed_arg (node) + i;
+  if (anf_node_op (node) == &anf_op_elementwise)
+    compile_group (program, anf_node_body (node));
+  else
+    add_step (program, node);
+  return TRUE;
+}
+
+static gboolean
+run (gconstpointer state, const AnfCall *call, gpointer scratch, AnfTensor *result, GError **error)
+{
+  const Program *program = state;
+  const AnfTensor *operands[ANF_MAP_MOST_OPERANDS];
+
+  for (guint i = 0; i < program->map.n_operands; i++)
+    operands[i] =
+        program->constants[i] != NULL ? program->constants[i] : call->args[program->args[i]].value;
+  anf_cpu_map (anf_isa_default (), &program->map, operands, result);
+  return TRUE;
+}
+
+const AnfKernel anf_cpu_map_kernel = { "map", run, prepare };
