@@ -15,7 +15,7 @@ test_options = {
 
 support = static_library('test-support', 'support.c', dependencies: engine_dep)
 
-foreach name : ['arena', 'core', 'dot', 'kernels', 'passes', 'random', 'text']
+foreach name : ['arena', 'core', 'dot', 'kernels', 'passes', 'patterns', 'random', 'text']
   program = executable('test-' + name, 'test-' + name + '.c', link_with: support, dependencies: engine_dep)
   test(name, program, kwargs: test_options)
 endforeach
