@@ -45,12 +45,19 @@ match_rest (Search *search, const Rest *rest)
                      anf_node_arg (rest->node, rest->position ^ rest->is_swapped), &after);
 }
 
+/* Floats are compared at the precision of @dtype. */
 static gboolean
-is_same_number (double value, double written, gboolean is_single)
+is_same_number (double value, double written, AnfDType dtype)
 {
+  double both[2] = { value, written }, rounded[2];
+
   if (isnan (written))
     return isnan (value);
-  return is_single ? (float) value == (float) written : value == written;
+  if (!anf_dtype_is_float (dtype))
+    return value == written;
+  for (guint i = 0; i < 2; i++)
+    anf_dtype_store_real (dtype, rounded, i, both[i]);
+  return anf_dtype_load_real (dtype, rounded, 0) == anf_dtype_load_real (dtype, rounded, 1);
 }
 
 static gboolean
@@ -59,8 +66,7 @@ holds_number (const AnfNode *node, double number)
   const AnfTensor *tensor = anf_node_constant (node);
 
   return tensor != NULL && tensor->n_elements == 1
-         && is_same_number (anf_tensor_get_real (tensor, 0), number,
-                            tensor->dtype == ANF_DTYPE_FLOAT32);
+         && is_same_number (anf_tensor_get_real (tensor, 0), number, tensor->dtype);
 }
 
 static gboolean
@@ -91,7 +97,8 @@ has_attrs (const AnfNode *node, const AnfAttrs *attrs)
         return FALSE;
       /* Most real attributes were once float32. */
       if (attr->kind == ANF_ATTR_REAL && wanted->kind <= ANF_ATTR_REAL
-              ? !is_same_number (attr->real, anf_attrs_get_real (attrs, attr->name, 0), TRUE)
+              ? !is_same_number (attr->real, anf_attrs_get_real (attrs, attr->name, 0),
+                                 ANF_DTYPE_FLOAT32)
               : !anf_attr_equal (attr, wanted))
         return FALSE;
     }

@@ -66,6 +66,14 @@ anf_require_own_weights (AnfRewriter *rewriter, const char *verb, const AnfNode 
   return TRUE;
 }
 
+static double
+least_normal (AnfDType dtype)
+{
+  if (dtype == ANF_DTYPE_FLOAT16)
+    return 0x1p-14;
+  return dtype == ANF_DTYPE_FLOAT64 ? DBL_MIN : FLT_MIN;
+}
+
 AnfTensor *
 anf_round_weights (AnfRewriter *rewriter, const char *verb, const AnfTensor *weights,
                    AnfDType dtype)
@@ -84,7 +92,7 @@ anf_round_weights (AnfRewriter *rewriter, const char *verb, const AnfTensor *wei
       if (!isfinite (anf_tensor_get_real (rounded, i)))
         fault = "not be finite";
     }
-  if (fault == NULL && largest > 0 && largest < (dtype == ANF_DTYPE_FLOAT64 ? DBL_MIN : FLT_MIN))
+  if (fault == NULL && largest > 0 && largest < least_normal (dtype))
     fault = "underflow";
   if (fault == NULL)
     return g_steal_pointer (&rounded);

@@ -1,6 +1,8 @@
 /* Takes apart the ops that the backend runs better in pieces. */
 #include "passes/conditions.h"
 
+#include "ir/infer.h"
+
 static AnfNode *
 scale (AnfRewriter *rewriter, AnfNode *value, double factor)
 {
@@ -35,12 +37,15 @@ split_gemm (AnfRewriter *rewriter, AnfNode *gemm)
 {
   AnfNode *c = anf_node_arg (gemm, 2), *sum[2];
   double alpha = anf_attrs_get_real (gemm->attrs, "alpha", 1);
+  /* A split upstream may have shown that the sizes don't fit, which is the verifier's to say. */
+  g_autoptr (AnfType) type = anf_node_infer (gemm, NULL);
 
-  if (c == NULL && alpha == 1 && anf_attrs_get_integer (gemm->attrs, "transA", 0) == 0)
+  if (type == NULL
+      || (c == NULL && alpha == 1 && anf_attrs_get_integer (gemm->attrs, "transA", 0) == 0))
     return;
   anf_rewriter_begin (rewriter, "split-gemm", gemm);
   /* Add would broadcast the product, where Gemm reports the mistake. */
-  if (c != NULL && !anf_broadcasts_within (anf_node_tensor_type (c), anf_node_tensor_type (gemm)))
+  if (c != NULL && !anf_broadcasts_within (anf_node_tensor_type (c), &type->items[0]))
     {
       anf_rewriter_decline (rewriter, "not split: %%%s may be larger than the product", c->id);
       return;

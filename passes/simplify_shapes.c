@@ -260,7 +260,7 @@ fold_pad_into_conv (AnfRewriter *rewriter, AnfNode *conv)
   if (g_str_has_prefix (auto_pad, "SAME"))
     return anf_rewriter_decline (rewriter,
                                  "not fused: its own padding depends on the input's size");
-  /* A Conv skips its own padding, so it would not make NaN of 0 * inf. */
+  /* A kernel may skip its own padding, and so not make NaN of 0 * inf. */
   if (!is_finite_constant (anf_node_arg (conv, 1)))
     return anf_rewriter_decline (rewriter, "not fused: %%%s may not be finite",
                                  anf_node_arg (conv, 1)->id);

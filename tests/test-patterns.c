@@ -5,7 +5,9 @@ static const char sample[] = "anfora-ir 1\n"
                              "graph @main(%x : f32[N,3], %y : f32[N,3]) {\n"
                              "  const %w : f32[3,3] = 1\n"
                              "  const %root : f32[1] = 1.4142135\n"
-                             "  %gemm = Gemm(%x, %w) {alpha: 0.10000000149, transB: 1}\n"
+                             "  const %half : f16[] = 0.1\n"
+    "  const %integer : i32[] = 0\n"
+    "  %gemm = Gemm(%x, %w) {alpha: 0.10000000149, transB: 1}\n"
                              "  %biased = Gemm(%y, %w, %y)\n"
                              "  %sum = Add(%biased, %gemm)\n"
                              "  %gate = Sigmoid(%sum)\n"
@@ -72,11 +74,13 @@ test_matches (void)
     { "Div(_, 1.4142135623730951)", "ratio" },
     { "Div(_, 1.414)", "" },
     { "1", "" },
+    { "0.1", "half" },
+    { "0", "integer" },
     { "Gemm{alpha: 0.1, transB: 1}", "gemm" },
     { "Gemm{transB: 0}", "" },
     { "_{perm: [1, 0]} | _{perm: []}", "flip" },
     { "Cast{to: \"i32\"}", "cast" },
-    { "_ : i32", "cast" },
+    { "_ : i32", "integer cast" },
     { "_ : f32[_,3]", "x y w" },
     { "const : [1]", "root" },
     /* Readers */
