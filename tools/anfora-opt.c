@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/file.h"
 #include "dump/data.h"
+#include "dump/onnx/onnx.h"
 #include "dump/text/text.h"
 #include "ir/verify.h"
 #include "passes/pass.h"
@@ -14,9 +15,15 @@ static const GOptionEntry options[] = {
   { "passes", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &pass_lists,
     "Run these, in this order; with none, the model is only checked and printed", "A,B" },
   { "output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
-    "Write this .ir file, and its weights to data/ beside it", "OUT" },
+    "Write this .onnx file, or this .ir file with its weights in data/ beside it", "OUT" },
   G_OPTION_ENTRY_NULL,
 };
+
+static gboolean
+writes_onnx (void)
+{
+  return anf_file_has_extension (output, ".onnx");
+}
 
 static gboolean
 transform (AnfModule *module, const char *const *passes, GError **error)
@@ -24,7 +31,7 @@ transform (AnfModule *module, const char *const *passes, GError **error)
   g_autofree char *variant = g_strjoinv (",", (GStrv) passes);
   g_autoptr (AnfDumper) dumper = NULL;
 
-  if (*passes == NULL)
+  if (*passes == NULL && !writes_onnx ())
     return module->failure != NULL || anf_module_check (module, error);
   if (!anf_data_load_constants (module, error))
     return FALSE;
@@ -60,11 +67,13 @@ load_remaining_data (AnfModule *module, GError **error)
 }
 
 static gboolean
-save (AnfModule *module, GError **error)
+save_ir (AnfModule *module, GError **error)
 {
   g_autofree char *folder = g_path_get_dirname (output);
   g_autoptr (GString) text = NULL;
 
+  if (!load_remaining_data (module, error))
+    return FALSE;
   anf_data_name_files (module, TRUE);
   text = anf_text_print (module);
   return anf_data_store (module, folder, error)
@@ -72,13 +81,24 @@ save (AnfModule *module, GError **error)
 }
 
 static gboolean
+save_onnx (const AnfModule *module, GError **error)
+{
+  g_autoptr (GBytes) bytes = anf_onnx_encode (module, error);
+
+  return bytes != NULL
+         && anf_file_write (output, g_bytes_get_data (bytes, NULL), g_bytes_get_size (bytes),
+                            error);
+}
+
+static gboolean
 check_output (GError **error)
 {
   if (output == NULL)
-    return anf_fail (error, ANF_ERROR_INVALID, "say where the result goes, with -o OUT.ir");
-  return anf_file_has_extension (output, ".ir")
+    return anf_fail (error, ANF_ERROR_INVALID,
+                     "say where the result goes, with -o OUT.ir or -o OUT.onnx");
+  return anf_file_has_extension (output, ".ir") || writes_onnx ()
          || anf_fail (error, ANF_ERROR_UNSUPPORTED,
-                      "cannot write %s: only .ir files can be written", output);
+                      "cannot write %s: only .ir and .onnx files can be written", output);
 }
 
 static AnfExit
@@ -89,7 +109,7 @@ run (char **operands, GError **error)
       check_output (error) ? anf_command_read_snapshot (operands[0], error) : NULL;
 
   if (module == NULL || !transform (module, (const char *const *) passes, error)
-      || !load_remaining_data (module, error) || !save (module, error))
+      || !(writes_onnx () ? save_onnx (module, error) : save_ir (module, error)))
     return ANF_EXIT_BAD_INPUT;
   return ANF_EXIT_OK;
 }

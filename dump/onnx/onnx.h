@@ -1,4 +1,4 @@
-/* Reading ONNX models and tensors. */
+/* Reading and writing ONNX models, and reading tensors. */
 #pragma once
 
 #include "ir/graph.h"
@@ -6,6 +6,9 @@
 /* Fails only if the file is malformed. Nodes that can't be translated become opaque, and the module
  * gets a refusal. Errors cite @path, beside which external weights are looked for. */
 AnfModule *anf_onnx_parse (const char *contents, gsize length, const char *path, GError **error);
+
+/* The contents of an .onnx file. The module is typed, and its constants are loaded. */
+GBytes *anf_onnx_encode (const AnfModule *module, GError **error);
 
 /* A .pb file that holds one tensor. */
 AnfTensor *anf_onnx_load_tensor (const char *path, GError **error);

@@ -1,0 +1,380 @@
+/* Most of our ops are ONNX's. The others, and the forms and dtypes that ONNX or its runtime lack,
+ * are spelled out here in terms of simpler ones. */
+#include "dump/onnx/export/export.h"
+
+#include "ir/ops/epilogue.h"
+
+typedef struct
+{
+  const AnfOp *op;
+  const AnfAttrs *attrs;
+  guint n_args;
+  AnfExportValue **args; /* a lowering may change these; a few NULLs follow them */
+  AnfTensorType type;
+} Step;
+
+#define TYPE(value) (&(value)->operand.type)
+#define LIKE(value, number) anf_export_scalar (exporter, TYPE (value)->dtype, number)
+
+/* Those of @attrs that @op takes. ONNX tells a whole real from an integer. */
+static AnfAttrs *
+attrs_for (const AnfOp *op, const AnfAttrs *attrs)
+{
+  AnfAttrs *kept = anf_attrs_copy (attrs);
+
+  for (guint i = 0; i < anf_attrs_length (attrs); i++)
+    {
+      const char *name = attrs->items[i].name;
+      const AnfAttrSpec *spec = op->attrs;
+
+      while (spec != NULL && spec->name != NULL && !g_str_equal (spec->name, name))
+        spec++;
+      if (spec == NULL || spec->name == NULL)
+        anf_attrs_remove (&kept, name);
+      else if (spec->kind == ANF_ATTR_REAL)
+        anf_attrs_set_real (&kept, name, anf_attrs_get_real (attrs, name, 0));
+    }
+  return kept;
+}
+
+static AnfExportValue *
+write_plainly (AnfExporter *exporter, Step *step)
+{
+  AnfExportNode *node = anf_export_node (exporter, step->op->name, step->n_args, step->args);
+
+  node->attrs = attrs_for (step->op, step->attrs);
+  return anf_export_output (exporter, node, &step->type);
+}
+
+static AnfExportValue *
+cast (AnfExporter *exporter, AnfExportValue *value, AnfDType dtype)
+{
+  AnfExportNode *node;
+  AnfTensorType type;
+
+  if (value == NULL || TYPE (value)->dtype == dtype)
+    return value;
+  type = *TYPE (value);
+  type.dtype = dtype;
+  node = anf_export_node (exporter, "Cast", 1, &value);
+  anf_attrs_set_integer (&node->attrs, "to", dtype);
+  return anf_export_output (exporter, node, &type);
+}
+
+AnfExportValue *
+anf_export_as_scalar (AnfExporter *exporter, AnfExportValue *value)
+{
+  return value != NULL && TYPE (value)->rank > 0
+             ? APPLY (reshape, value, anf_export_vector (exporter, 0, NULL))
+             : value;
+}
+
+static AnfExportValue *
+scale (AnfExporter *exporter, AnfExportValue *value, double factor)
+{
+  return factor != 1 ? APPLY (mul, value, LIKE (value, factor)) : value;
+}
+
+/* Also Identity and ToLayout, which like a Cast to the same dtype need no node. */
+static AnfExportValue *
+write_cast (AnfExporter *exporter, Step *step)
+{
+  return cast (exporter, step->args[0], step->type.dtype);
+}
+
+static AnfExportValue *
+write_clip (AnfExporter *exporter, Step *step)
+{
+  if (TYPE (step->args[1])->rank == 0 && TYPE (step->args[2])->rank == 0)
+    return write_plainly (exporter, step);
+  return APPLY (min, APPLY (max, step->args[0], step->args[1]), step->args[2]);
+}
+
+static AnfExportValue *
+write_relu (AnfExporter *exporter, Step *step)
+{
+  return anf_dtype_is_float (step->type.dtype)
+             ? write_plainly (exporter, step)
+             : APPLY (max, step->args[0], LIKE (step->args[0], 0));
+}
+
+/* ONNX broadcasts only the slope. */
+static AnfExportValue *
+write_prelu (AnfExporter *exporter, Step *step)
+{
+  AnfExportValue *x = step->args[0], *is_negative;
+
+  if (step->type.dtype == ANF_DTYPE_FLOAT32 && anf_tensor_type_equal (TYPE (x), &step->type)
+      && anf_tensor_type_is_static (TYPE (step->args[1])))
+    return write_plainly (exporter, step);
+  is_negative = APPLY (less, x, LIKE (x, 0));
+  return APPLY (where, is_negative, APPLY (mul, x, step->args[1]), x);
+}
+
+static AnfExportValue *
+write_pow (AnfExporter *exporter, Step *step)
+{
+  AnfDType exponent = TYPE (step->args[1])->dtype;
+
+  if (exponent != step->type.dtype && anf_dtype_size (exponent) < 4)
+    step->args[1] = cast (exporter, step->args[1],
+                          anf_dtype_is_float (exponent) ? ANF_DTYPE_FLOAT32 : ANF_DTYPE_INT32);
+  return write_plainly (exporter, step);
+}
+
+static AnfExportValue *
+write_swish (AnfExporter *exporter, Step *step)
+{
+  double alpha = anf_attrs_get_real (step->attrs, "alpha", 1);
+
+  return APPLY (mul, step->args[0], APPLY (sigmoid, scale (exporter, step->args[0], alpha)));
+}
+
+static AnfExportValue *
+gemm_operand (AnfExporter *exporter, const Step *step, guint i)
+{
+  return anf_attrs_get_integer (step->attrs, i == 0 ? "transA" : "transB", 0) != 0
+             ? APPLY (transpose, step->args[i])
+             : step->args[i];
+}
+
+/* The first three arguments of a Gemm or FusedGemm, for any rank and dtype. */
+static AnfExportValue *
+write_as_matmul (AnfExporter *exporter, const Step *step)
+{
+  AnfExportValue *left = gemm_operand (exporter, step, 0), *bias = step->args[ANF_EPILOGUE_BIAS];
+  AnfExportValue *product = APPLY (matmul, left, gemm_operand (exporter, step, 1));
+
+  product = scale (exporter, product, anf_attrs_get_real (step->attrs, "alpha", 1));
+  if (bias == NULL)
+    return product;
+  return APPLY (add, product, scale (exporter, bias, anf_attrs_get_real (step->attrs, "beta", 1)));
+}
+
+static AnfExportValue *
+write_gemm (AnfExporter *exporter, Step *step)
+{
+  return anf_dtype_is_float (step->type.dtype) ? write_plainly (exporter, step)
+                                               : write_as_matmul (exporter, step);
+}
+
+static AnfExportValue *
+write_product (AnfExporter *exporter, const Step *step)
+{
+  const AnfOp *op = step->op == &anf_op_fused_gemm   ? &anf_op_gemm
+                    : step->op == &anf_op_fused_conv ? &anf_op_conv
+                                                     : &anf_op_conv_transpose;
+  g_autoptr (AnfAttrs) attrs = attrs_for (op, step->attrs);
+
+  if (op == &anf_op_gemm && TYPE (step->args[0])->rank > 2)
+    return write_as_matmul (exporter, step);
+  return anf_export_op (exporter, op, attrs, ANF_EPILOGUE_ADDEND, step->args);
+}
+
+static AnfExportValue *
+write_fused (AnfExporter *exporter, Step *step)
+{
+  const AnfOp *activation = anf_epilogue_activation (step->attrs);
+  g_autoptr (AnfAttrs) attrs = anf_epilogue_activation_attrs (step->attrs);
+  AnfExportValue *value = write_product (exporter, step),
+                 **operands = step->args + ANF_EPILOGUE_OPERANDS - 1;
+
+  if (step->args[ANF_EPILOGUE_ADDEND] != NULL)
+    value = APPLY (add, value, step->args[ANF_EPILOGUE_ADDEND]);
+  if (activation == NULL)
+    return value;
+  operands[0] = value;
+  return anf_export_op (exporter, activation, attrs, activation->min_args, operands);
+}
+
+static AnfExportValue *
+write_attention (AnfExporter *exporter, Step *step)
+{
+  AnfExportValue *scores = APPLY (matmul, step->args[0], step->args[1]), *weights;
+
+  scores = scale (exporter, scores, anf_attrs_get_real (step->attrs, "scale", 1));
+  weights = APPLY (softmax, step->args[3] != NULL ? APPLY (add, scores, step->args[3]) : scores);
+  if (anf_attrs_get_integer (step->attrs, "zero_nan", 0) != 0)
+    {
+      AnfExportValue *is_nan = APPLY (is_nan, weights);
+
+      weights = APPLY (where, is_nan, LIKE (weights, 0), weights);
+    }
+  return APPLY (matmul, weights, step->args[2]);
+}
+
+static AnfExportValue *
+write_arg_top_k (AnfExporter *exporter, Step *step)
+{
+  AnfExportValue *k = step->args[1];
+  AnfTensorType values = step->type;
+  AnfExportNode *node;
+
+  if (TYPE (k)->rank != 1)
+    k = APPLY (reshape, k, anf_export_vector (exporter, 1, (gint64[]){ 1 }));
+  node = anf_export_node (exporter, "TopK", VALUES (step->args[0], k));
+  node->attrs = attrs_for (step->op, step->attrs);
+  values.dtype = TYPE (step->args[0])->dtype;
+  anf_export_output (exporter, node, &values);
+  return anf_export_output (exporter, node, &step->type);
+}
+
+static AnfExportValue *
+write_constant_of_shape (AnfExporter *exporter, Step *step)
+{
+  return step->args[1] != NULL
+             ? APPLY (expand, anf_export_as_scalar (exporter, step->args[1]), step->args[0])
+             : write_plainly (exporter, step);
+}
+
+/* Where we take any tensor of one element. */
+static AnfExportValue *
+write_with_scalars (AnfExporter *exporter, Step *step)
+{
+  for (guint i = step->op == &anf_op_range ? 0 : 1; i < step->n_args; i++)
+    step->args[i] = anf_export_as_scalar (exporter, step->args[i]);
+  return write_plainly (exporter, step);
+}
+
+static AnfExportValue *
+write_pad (AnfExporter *exporter, Step *step)
+{
+  step->args[1] = cast (exporter, step->args[1], ANF_DTYPE_INT64);
+  step->args[2] = anf_export_as_scalar (exporter, step->args[2]);
+  return write_plainly (exporter, step);
+}
+
+/* Where we take i32 and i64 alike. */
+static AnfExportValue *
+write_with_long_indices (AnfExporter *exporter, Step *step)
+{
+  for (guint i = 1; i < (step->op == &anf_op_slice ? step->n_args : 2); i++)
+    step->args[i] = cast (exporter, step->args[i], ANF_DTYPE_INT64);
+  return write_plainly (exporter, step);
+}
+
+static AnfExportValue *
+write_quantize (AnfExporter *exporter, Step *step)
+{
+  for (guint i = 0; i < 2; i++)
+    step->args[i] = cast (exporter, step->args[i], ANF_DTYPE_FLOAT32);
+  return write_plainly (exporter, step);
+}
+
+#define BIT(dtype) (1u << ANF_DTYPE_##dtype)
+#define SHORT (BIT (INT16) | BIT (UINT16))
+#define ODD (SHORT | BIT (UINT32) | BIT (BOOL))
+#define NARROW (ODD | BIT (INT8) | BIT (UINT8))
+
+typedef struct
+{
+  const AnfOp *op;
+  AnfExportValue *(*write) (AnfExporter *exporter, Step *step); /* NULL if ONNX has it as it is */
+  guint widened; /* the dtypes that it must be given in a wider one */
+} Lowering;
+
+static const Lowering lowerings[] = {
+  { &anf_op_arg_max, NULL, ODD },
+  { &anf_op_arg_min, NULL, ODD },
+  { &anf_op_arg_top_k, write_arg_top_k, NARROW },
+  { &anf_op_cast, write_cast },
+  { &anf_op_clip, write_clip, ODD },
+  { &anf_op_constant_of_shape, write_constant_of_shape },
+  { &anf_op_cum_sum, write_with_scalars, NARROW },
+  { &anf_op_fused_conv, write_fused },
+  { &anf_op_fused_conv_transpose, write_fused },
+  { &anf_op_fused_gemm, write_fused },
+  { &anf_op_gather_nd, write_with_long_indices },
+  { &anf_op_gemm, write_gemm },
+  { &anf_op_identity, write_cast },
+  { &anf_op_matmul, NULL, NARROW },
+  { &anf_op_max, NULL, ODD },
+  { &anf_op_min, NULL, ODD },
+  { &anf_op_neg, NULL, BIT (UINT8) | BIT (UINT16) | BIT (UINT32) },
+  { &anf_op_non_zero, NULL, SHORT | BIT (INT8) | BIT (UINT32) },
+  { &anf_op_pad, write_pad, SHORT },
+  { &anf_op_pow, write_pow, NARROW },
+  { &anf_op_prelu, write_prelu },
+  { &anf_op_quantize_linear, write_quantize },
+  { &anf_op_range, write_with_scalars, NARROW },
+  { &anf_op_reduce_max, NULL, SHORT | BIT (UINT32) },
+  { &anf_op_reduce_mean, NULL, NARROW },
+  { &anf_op_reduce_min, NULL, SHORT | BIT (UINT32) },
+  { &anf_op_reduce_prod, NULL, NARROW },
+  { &anf_op_reduce_sum, NULL, NARROW },
+  { &anf_op_relu, write_relu },
+  { &anf_op_resize, NULL, ODD },
+  { &anf_op_scatter_nd, write_with_long_indices },
+  { &anf_op_slice, write_with_long_indices },
+  { &anf_op_softmax_attention, write_attention },
+  { &anf_op_swish, write_swish },
+  { &anf_op_to_layout, write_cast },
+  { &anf_op_where, NULL, ODD | BIT (INT8) },
+};
+
+static Lowering
+find_lowering (const AnfOp *op)
+{
+  for (guint i = 0; i < G_N_ELEMENTS (lowerings); i++)
+    if (lowerings[i].op == op)
+      return lowerings[i];
+  return (Lowering){ op };
+}
+
+/* Gives the op its data in a dtype that it has a kernel for. Hardly any has one for bf16. */
+static void
+widen (AnfExporter *exporter, Step *step, const Lowering *lowering)
+{
+  guint first = step->op == &anf_op_where;
+  AnfDType narrow = TYPE (step->args[first])->dtype;
+  AnfDType wide = narrow == ANF_DTYPE_UINT32 ? ANF_DTYPE_INT64 : ANF_DTYPE_INT32;
+
+  if (narrow == ANF_DTYPE_BFLOAT16 && lowering->write != write_cast
+      && !(step->op->flags & ANF_OP_VIEW))
+    wide = ANF_DTYPE_FLOAT32;
+  else if (!(lowering->widened & 1u << narrow))
+    return;
+  for (guint i = first; i < step->n_args; i++)
+    if (step->args[i] != NULL && TYPE (step->args[i])->dtype == narrow)
+      step->args[i] = cast (exporter, step->args[i], wide);
+  if (step->type.dtype == narrow)
+    step->type.dtype = wide;
+}
+
+static gboolean
+infer_step (Step *step, GError **error)
+{
+  g_autofree AnfOperand *operands = g_new0 (AnfOperand, step->n_args);
+
+  for (guint i = 0; i < step->n_args; i++)
+    if (step->args[i] != NULL)
+      operands[i] = step->args[i]->operand;
+  if (!anf_call_infer (&(AnfCall){ step->op, step->attrs, step->n_args, operands }, &step->type,
+                       error))
+    return FALSE;
+  step->type.layout = ANF_LAYOUT_PLAIN;
+  return TRUE;
+}
+
+AnfExportValue *
+anf_export_op (AnfExporter *exporter, const AnfOp *op, const AnfAttrs *attrs, guint n_args,
+               AnfExportValue *const *args)
+{
+  g_autofree AnfExportValue **copies = g_new0 (AnfExportValue *, n_args + ANF_EPILOGUE_MAX_ARGS);
+  Lowering lowering = find_lowering (op);
+  Step step = { op, attrs, n_args, copies };
+  AnfDType dtype;
+
+  memcpy ((gpointer) copies, (gconstpointer) args, n_args * sizeof (AnfExportValue *));
+  if (exporter->error != NULL)
+    return args[0];
+  if (!infer_step (&step, &exporter->error))
+    {
+      anf_node_locate_error (exporter->origin, &exporter->error);
+      return args[0];
+    }
+  dtype = step.type.dtype;
+  widen (exporter, &step, &lowering);
+  return cast (exporter,
+               (lowering.write != NULL ? lowering.write : write_plainly) (exporter, &step), dtype);
+}
