@@ -41,6 +41,9 @@ def _compute(function: Callable[..., Any], *operands: Number | float) -> Number:
     kinds = frozenset(type(function(*sample)) for sample in itertools.product(*samples))
     if function is operator.pow and isinstance(operands[1], Number) and kinds != {float}:
         _trace.refuse("an int to a traced power may be an int or a float; make the base a float")
+    step = step_of(operands[-1])
+    if step is not None and function in (operator.truediv, operator.floordiv, operator.mod):
+        step.trace.refuse_if_caught(ZeroDivisionError)
     dtype = storage_for(kinds.union(*map(kinds_of, operands)))
     return Number(function(*(as_tensor(x, dtype) for x in operands)), kinds)
 

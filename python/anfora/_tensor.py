@@ -177,7 +177,22 @@ class Tensor:
     __ge__ = _operator("_greater_or_equal")
     __eq__ = _operator("_equal")  # type: ignore[assignment]
     __ne__ = _operator("_not_equal")  # type: ignore[assignment]
-    __hash__ = object.__hash__
+
+    def __hash__(self) -> int:
+        if isinstance(self._value, Step):
+            _trace.refuse(
+                "a traced tensor can't be a key: its identity is not known until run time"
+            )
+        return object.__hash__(self)
+
+    def _update(self, other: ArrayLike) -> Any:
+        """`x += y` is left to `x + y`, but a traced `x` may stand for a mutable array."""
+        if isinstance(self._value, Step):
+            self._value.trace.note_update(self._value)
+        return NotImplemented
+
+    __iadd__ = __isub__ = __imul__ = __itruediv__ = __ifloordiv__ = __imod__ = _update
+    __ipow__ = __imatmul__ = __iand__ = __ior__ = __ixor__ = _update
 
 
 def tensor(

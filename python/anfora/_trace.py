@@ -26,12 +26,25 @@ class Step(NamedTuple):
     place: Place
 
 
+class Handler(NamedTuple):
+    """A `try` or `suppress` that the running code is inside."""
+
+    catches: Callable[[type[Exception]], object]
+    place: Place
+
+
 class Trace(ABC):
     def __init__(self, name: str) -> None:
         self.steps = _engine.Trace(name)
         self.scope = name
         self.constant_names: dict[_engine.Array, str] = {}
         self._constants: dict[_engine.Array, int] = {}
+        self.handlers: list[Handler] = []
+        self.views: dict[
+            int, set[int]
+        ] = {}  # the inputs whose memory NumPy might share with a step
+        self.updates: dict[int, Place] = {}  # the inputs that NumPy's `+=` might change
+        self.chosen: dict[int, object] = {}  # by id, what stands for one of two objects
         self._failure: Exception | None = None
 
     @abstractmethod
@@ -55,17 +68,52 @@ class Trace(ABC):
     def record(self, op: str, args: Sequence[_engine.Array | Step], attrs: dict[str, Attr]) -> Step:
         self.raise_failure()
         ids, place = [self.id_of(arg) for arg in args], current_place()
+        if self.handlers and self._may_fail_later(op, args):
+            self.refuse_if_caught(ValueError)
         self.move_to(place)
         try:
-            return Step(self, self.steps.add_op(op, ids, attrs), place)
+            step = Step(self, self.steps.add_op(op, ids, attrs), place)
         except (ValueError, NotImplementedError) as error:
             self._failure = error
             raise
+        if op in ("Reshape", "Transpose"):
+            self.add_view(step.id, ids[0])
+        return step
 
-    def raise_failure(self) -> None:
-        """A failure is final, even if the code being converted catches it."""
-        if self._failure is not None:
-            raise self._failure
+    def add_view(self, view: int, *bases: int) -> None:
+        self.views[view] = {index for base in bases for index in self.views.get(base, ())}
+
+    def note_update(self, value: Step) -> None:
+        for index in self.views.get(value.id, ()):
+            self.updates.setdefault(index, current_place())
+
+    def _may_fail_later(self, op: str, args: Sequence[_engine.Array | Step]) -> bool:
+        """Whether the op needs sizes or values that only a run can check."""
+        types = [self.steps.type_of(arg.id) for arg in args if isinstance(arg, Step)]
+        if op != "Shape" and any(None in dims for _, dims in types):
+            return True
+        if not isinstance(args[-1], Step):
+            return False
+        return op == "Reshape" or (op in ("Div", "Pow") and not types[-1][0].startswith("f"))
+
+    def refuse_if_caught(self, kind: type[Exception]) -> None:
+        for catches, place in self.handlers:
+            if catches(kind):
+                self.refuse(
+                    f"this may raise {kind.__name__} when the program runs, where the handler for "
+                    f"{place.file}:{place.line} can't catch it; test for the cause with `if`"
+                )
+
+    def raise_failure(self, passing: BaseException | None = None) -> None:
+        """A failure is final. Unless it is the exception `passing`, the code has caught it."""
+        if self._failure is None:
+            return
+        if self._failure is not passing and not isinstance(self._failure, ConversionError):
+            self._failure = ConversionError(
+                "the function catches an op's error, which can't be converted; test for the cause "
+                f"with `if` instead. The error is: {self._failure}"
+            )
+        raise self._failure
 
     def fail(self, kind: type[Exception], message: str, blamed: int | None = None) -> NoReturn:
         self.raise_failure()

@@ -59,6 +59,13 @@ def leaves(tree: object, path: str = "") -> Iterator[tuple[str, Any]]:
             yield from leaves(item, join_path(path, key))
 
 
+def nodes(tree: object) -> Iterator[object]:
+    """The containers as well as the leaves."""
+    yield tree
+    for item in (children(tree) or {}).values():
+        yield from nodes(item)
+
+
 def map_leaves(function: Callable[[Any], object], tree: object) -> Any:
     items = children(tree)
     if items is None:

@@ -1,8 +1,14 @@
 """When a static function is converted again, and when it is not."""
 
+import array
+import collections
+import importlib
+import re
+import sys
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from types import ModuleType
+from types import MappingProxyType, ModuleType, SimpleNamespace
 
 import anfora as af
 import numpy as np
@@ -70,6 +76,96 @@ def test_closure_variables_and_their_contents():
     assert static(ONE).item() == 222
 
 
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "import shop.prices; k = shop.prices.scale",
+        "import shop.prices as prices; k = prices.scale",
+        "from shop.prices import scale as k",
+        "from . import prices; k = prices.scale",
+        "from .prices import scale as k",
+    ],
+)
+def test_imports_inside_the_function(statement, tmp_path, monkeypatch):
+    (tmp_path / "shop").mkdir()
+    (tmp_path / "shop/prices.py").write_text("scale = 2")
+    (tmp_path / "shop/model.py").write_text(f"def f(x):\n    {statement}\n    return x * k")
+    monkeypatch.syspath_prepend(tmp_path)
+    try:
+        static = af.to_static(importlib.import_module("shop.model").f)
+        for scale in 2, 3, 4:
+            assert static(ONE).item() == scale
+            sys.modules["shop.prices"].scale += 1
+    finally:
+        for name in "shop", "shop.model", "shop.prices":
+            sys.modules.pop(name, None)
+
+
+def test_globals_read_by_a_computed_name():
+    scope = {"ONE": ONE, "K1": 2}
+    exec("def read(i): return globals()[f'K{i}']", scope)
+    read = scope["read"]
+    static = af.to_static(lambda x: x * read(1))
+    assert static(ONE).item() == 2
+    scope["K1"] = 3
+    assert static(ONE).item() == 3
+
+
+@pytest.mark.parametrize("mapping", [dict, collections.OrderedDict, collections.UserDict])
+@pytest.mark.parametrize(
+    ("show", "read"),
+    [
+        (lambda d: d, lambda d: d["a"]),
+        (collections.ChainMap, lambda d: d["a"]),
+        (MappingProxyType, lambda d: d["a"]),
+        (lambda d: d.values(), sum),
+        (lambda d: d.items(), lambda items: dict(items)["a"]),
+    ],
+)
+def test_mappings_and_their_views(mapping, show, read, dump):
+    table = mapping(a=2)
+    shown = show(table)
+    static = af.to_static(lambda x: x * read(shown))
+    for value in 2, 2, 3, 3:
+        table["a"] = value
+        assert static(ONE).item() == value
+    assert len(dump("parse")) == 2
+
+
+@pytest.mark.parametrize(
+    "items",
+    [
+        collections.UserList([0, 0]),
+        array.array("i", [0, 0]),
+        bytearray(2),
+        memoryview(bytearray(2)),
+        np.zeros(100_000)[::-3],
+        np.zeros(2, object),
+        np.zeros(2, "m8"),
+        np.ma.zeros(2),
+    ],
+    ids=lambda items: type(items).__name__,
+)
+def test_sequences_and_arrays(items, dump):
+    static = af.to_static(lambda x: x * int(items[-1]))
+    for value in 2, 2, 3, 3:
+        items[-1] = value
+        assert static(ONE).item() == value
+    assert len(dump("parse")) == 2
+
+
+def test_watched_arrays_are_not_copied():
+    big = np.zeros((2000, 1000))
+    data = SimpleNamespace(k=2, whole=big, turned=big.T, scattered=big[:, ::2])
+    static = af.to_static(lambda x, name: x * getattr(data, name))
+    tracemalloc.start()
+    try:
+        assert [static(ONE, "k").item() for _ in range(2)] == [2, 2]
+        assert tracemalloc.get_traced_memory()[1] < big.nbytes / 4
+    finally:
+        tracemalloc.stop()
+
+
 def test_attributes_of_every_kind(dump):
     @dataclass(slots=True)
     class Options:
@@ -123,6 +219,12 @@ def test_dynamic_dimensions_share_a_program(dump):
         x = af.tensor(np.arange(n * 10).reshape(n, 10), af.float32)
         assert_same(static(x), f(x))
     assert len(dump("parse")) == 1
+
+
+def test_dynamic_dimensions_are_independent(dump):
+    static = af.to_static(lambda d: d[1].sum() + d["1"].sum(), [af.InputSpec([None, None])] * 2)
+    assert static({1: np.ones((1, 2), "f"), "1": np.ones((3, 4), "f")}).item() == 14
+    assert len(set(re.findall(r"d\.1\.\w+", dump("parse")[0]))) == 4
 
 
 def test_inputs_must_fit_their_spec():

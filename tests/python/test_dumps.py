@@ -78,6 +78,27 @@ def test_load_reads_onnx():
     assert [out.numpy().tolist() for out in af.load("two.onnx")([1.0, -2.0])] == [[1, 0], [-1, 2]]
 
 
+def load_cast(source, target):
+    from onnx import TensorProto, helper, save
+
+    source, target = getattr(TensorProto, source), getattr(TensorProto, target)
+    x, y = (helper.make_tensor_value_info(*value, [2]) for value in [("x", source), ("y", target)])
+    graph = helper.make_graph([helper.make_node("Cast", ["x"], ["y"], to=target)], "cast", [x], [y])
+    save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), "cast.onnx")
+    return af.load("cast.onnx")
+
+
+def test_models_with_half_floats():
+    half, single = np.float16([0.1, -3]), np.float32([0.1, -3])
+    widened, narrowed = load_cast("FLOAT16", "FLOAT")(half), load_cast("FLOAT", "FLOAT16")(single)
+    np.testing.assert_array_equal(widened.numpy(), half.astype(np.float32), strict=True)
+    np.testing.assert_array_equal(narrowed.numpy(), half, strict=True)
+    with pytest.raises(TypeError, match="NumPy has no bfloat16; cast to float32 in the model"):
+        load_cast("FLOAT", "BFLOAT16")(single)
+    with pytest.raises(ValueError, match="bf16"):
+        load_cast("BFLOAT16", "FLOAT")(single)
+
+
 def failed_node(irview):
     [path] = Path("ir").glob("analyze_fail_*.ir")
     shown = irview.json("show", path, status=None)

@@ -5,6 +5,7 @@ import re
 
 import anfora as af
 import numpy as np
+import pytest
 from anfora import nn
 
 from .checks import assert_same
@@ -55,6 +56,16 @@ def test_a_static_module_shares_its_state(dump):
     assert_same(copy.deepcopy(static).train()(X), net(X) * 2)
     assert not net.training
     assert "def forward(self, x):" in static.code
+
+
+def test_a_static_module_has_the_items_of_the_original():
+    layers = [nn.Linear(4, 2), nn.ReLU()]
+    static = af.to_static(nn.Sequential(*layers))
+    assert (len(static), list(static), list(reversed(static))) == (2, layers, layers[::-1])
+    assert static[-1] is layers[1] and layers[0] in static
+    assert af.to_static(nn.ReLU()) and not af.to_static(nn.Sequential())
+    with pytest.raises(TypeError, match="'ReLU' has no len"):
+        len(af.to_static(nn.ReLU()))
 
 
 def test_weights_and_layers_are_named_in_the_graph(dump):

@@ -1,6 +1,8 @@
 """What to_static refuses, and the line that it blames."""
 
+import contextlib
 import heapq
+import importlib
 import random
 import runpy
 import traceback
@@ -11,7 +13,7 @@ import numpy as np
 import pytest
 from anfora import ops
 
-from .checks import refused
+from .checks import agrees, assert_same, cited_lines, refused
 
 counter = 0
 state = SimpleNamespace()
@@ -236,6 +238,129 @@ def test_numpy_random(x, y):
 @refused(r"a condition needs a tensor of one element, not one of shape \(2,\)", ValueError)
 def test_a_condition_of_many_elements(x, y):
     return x if ops.stack([x, y]) else y  # here
+
+
+@refused(r"what eval\(\) reads can't be watched")
+def test_eval(x, y):
+    return x * eval("counter")  # here
+
+
+@refused(r"what import_module\(\) reads can't be watched")
+def test_an_import_by_name(x, y):
+    return x * importlib.import_module("math").pi  # here
+
+
+@refused("the identity of")
+def test_the_identity_of_a_chosen_tensor(x, y):
+    z = x
+    if x > 0:
+        z = x * 2
+    return z is x  # here
+
+
+@refused("the identity of")
+def test_the_identity_of_a_chosen_list(x, y):
+    first = [x]
+    return None is not first is not (first if x > 0 else [y])  # here
+
+
+@refused("the identity of")
+def test_the_identity_of_two_arguments(x, y):
+    return x is y  # here
+
+
+@refused("the identity of")
+def test_the_id_of_an_argument(x, y):
+    return id(x) == id(y)  # here
+
+
+@refused("can't be a key")
+def test_a_tensor_as_a_key(x, y):
+    return (x if x > 0 else y) in {x}  # here
+
+
+@agrees
+def test_identities_that_are_known(x, y):
+    same, new, chosen = x, x * 2, x if x > 0 else y
+    return same is x, new is x, new is not y, chosen is None, chosen is state, x is state
+
+
+@refused("catches an op's error")
+def test_a_caught_shape_error(x, y):
+    try:
+        return x @ y  # here
+    except ValueError:
+        return x
+
+
+@refused("catches an op's error")
+def test_a_suppressed_shape_error(x, y):
+    with contextlib.suppress(ValueError):
+        x = x @ y  # here
+    return x + 1
+
+
+@refused("MatMul", ValueError)
+def test_a_shape_error_that_passes_a_handler(x, y):
+    try:
+        return x @ y  # here
+    except KeyError:
+        return x
+
+
+@refused("may raise ZeroDivisionError when the program runs")
+def test_a_handler_for_a_traced_number(x, y):
+    try:
+        return 1 / (0 if x else 2)  # here
+    except ArithmeticError:
+        return 0
+
+
+def test_handlers_for_errors_at_run_time():
+    def handled(x, y, kind):
+        try:
+            return x + y  # here
+        except kind:
+            return x
+
+    def suppressed(x, y, kind):
+        with contextlib.suppress(kind):
+            x + y  # here
+        return x
+
+    x = af.tensor([1.0, 2.0])
+    for f in handled, suppressed:
+        static = af.to_static(f, [af.InputSpec([None])] * 2)
+        with pytest.raises(af.ConversionError, match="may raise ValueError") as caught:
+            static(x, x, Exception)
+        assert cited_lines(caught.value)[0].endswith("# here")
+        assert_same(static(x, x, KeyError), f(x, x, KeyError))
+        assert_same(af.to_static(f)(x, x, Exception), f(x, x, Exception))
+
+
+def test_updating_an_array_argument():
+    def direct(x):
+        x += 1  # here
+        return x
+
+    def through_a_view(x):
+        y = x.T if x.sum() > 0 else -x
+        y *= 2  # here
+        return y
+
+    def own(x):
+        x = x * 2
+        x += 1
+        return x
+
+    array = np.ones(2, np.float32)
+    for f in direct, through_a_view:
+        static = af.to_static(f)
+        assert_same(static(af.tensor(array)), f(af.tensor(array)))
+        with pytest.raises(af.ConversionError, match="NumPy argument 'x' in place") as caught:
+            static(array)
+        assert cited_lines(caught.value)[0].endswith("# here")
+    assert_same(af.to_static(own)(array), af.tensor(own(array)))
 
 
 def test_an_escaped_tensor_cannot_be_used():

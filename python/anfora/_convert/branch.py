@@ -93,13 +93,18 @@ class Branch:
             given = as_tensor(value, dtype) if is_number(value) else value
             ids.append(self.trace.id_of(given._value))
             self.leave(side)
-        return Tensor(Step(self.trace, self.trace.steps.add_join(self.id, *ids), self.place))
+        step = Step(self.trace, self.trace.steps.add_join(self.id, *ids), self.place)
+        self.trace.add_view(step.id, *ids)
+        joined = Tensor(step)
+        self.trace.chosen[id(joined)] = joined
+        return joined
 
     def _join_containers(self, a: Any, b: Any) -> Any:
         first, second = _tree.children(a), _tree.children(b)
         if first is None or second is None or type(a) is not type(b) or [*first] != [*second]:
             raise Mismatch(a, b)
         joined = _tree.rebuild(a, map(self.join, first.values(), second.values()))
+        self.trace.chosen[id(joined)] = joined
         for source in () if isinstance(joined, tuple) else (a, b):
             if id(source) in self.shared or id(source) in self._joined:
                 aliases = source, joined, self._joined.get(id(source))

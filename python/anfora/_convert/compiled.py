@@ -1,6 +1,7 @@
 """A function converted for one signature: its program, and the Python around the results."""
 
 import inspect
+from collections import Counter
 from typing import Any
 
 from anfora import _dtypes, _trace, _tree
@@ -24,17 +25,27 @@ class _Output:
 def _trace_arguments(conversion: Conversion, signature: Signature) -> inspect.BoundArguments:
     """The arguments with a parameter of the entry in place of each tensor."""
     place, inputs = place_of_function(signature.function), []
-    for (path, _), (dtype, dims) in zip(signature.inputs, signature.types, strict=True):
-        symbolic = tuple(f"{path}.{axis}" if dim is None else dim for axis, dim in enumerate(dims))
+    counts = Counter(path for path, _ in signature.inputs)
+    for index, (path, _) in enumerate(signature.inputs):
+        dtype, dims = signature.types[index]
+        # Two keys may print alike, and sizes that share a symbol would have to agree.
+        suffix = f"_{index}" if counts[path] > 1 else ""
+        symbolic = tuple(
+            f"{path}.{i}{suffix}" if dim is None else dim for i, dim in enumerate(dims)
+        )
         step = _trace.Step(
             conversion, conversion.steps.add_input((_dtypes.code(dtype), symbolic)), place
         )
         conversion.steps.name(step.id, path, False)
+        conversion.views[step.id] = {index}
         inputs.append(Tensor(step))
     remaining = iter(inputs)
     arguments = _tree.map_leaves(
         lambda leaf: next(remaining) if is_input(leaf) else leaf, signature.bound.arguments
     )
+    for node in _tree.nodes(arguments):
+        if isinstance(node, Tensor) or _tree.children(node) is not None:
+            conversion.copied[id(node)] = node
     return inspect.BoundArguments(signature.bound.signature, arguments)
 
 
@@ -67,6 +78,7 @@ class Compiled:
         finally:
             _trace.active.reset(token)
         conversion.move_to(end)
+        self._updates = conversion.updates
         self._program = conversion.steps.end(outputs)
 
     def _set_aside(self, leaf: Any, conversion: Conversion, ids: list[int], end: Place) -> object:
@@ -82,6 +94,14 @@ class Compiled:
         return leaf
 
     def run(self, signature: Signature) -> Any:
+        for index, place in self._updates.items():
+            if signature.is_array[index]:
+                raise _trace.ConversionError(
+                    place.cite(
+                        f"this may change the NumPy argument '{signature.inputs[index][0]}' in "
+                        "place, which can't be converted; write `x = x + y`, or pass a tensor"
+                    )
+                )
         outputs = self._program.run([array_of(x, "a program") for _, x in signature.inputs])
 
         def fill(leaf: object) -> object:

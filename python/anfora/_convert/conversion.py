@@ -2,10 +2,12 @@
 
 import contextlib
 import functools
+import importlib
+import operator
 import random
 from collections.abc import Callable, Iterator
 from types import BuiltinMethodType, CodeType, FunctionType
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from anfora._convert import functions
 from anfora._convert.flow import Flow, Frame, Jump
 from anfora._convert.functions import Call, Unconvertible, short_name
 from anfora._convert.snapshot import Snapshot
-from anfora._number import Number, step_of
+from anfora._number import Number, is_number, step_of
 from anfora._source import Place, current_place, is_library_function, place_of_function
 from anfora._tensor import Tensor
 from anfora.nn import Module
@@ -26,6 +28,7 @@ _T = TypeVar("_T")
 _MOST_REENTRIES = 24
 
 _GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
+_UNWATCHABLE = (eval, exec, __import__, importlib.import_module)
 _MUTATORS = {
     *("append", "appendleft", "extend", "insert", "pop", "popleft", "popitem", "remove"),
     *("clear", "sort", "reverse", "update", "setdefault", "add", "discard", "fill"),
@@ -37,6 +40,12 @@ def _module_of(call: Call) -> Module | None:
     if call.function.__name__ == "forward" and call.args and isinstance(call.args[0], Module):
         return call.args[0]
     return None
+
+
+def _are_alike(a: object, b: object) -> bool:
+    """Whether one could stand for the other."""
+    numeric = Tensor | Number | np.ndarray | np.generic | int | float
+    return type(a) is type(b) or (isinstance(a, numeric) and isinstance(b, numeric))
 
 
 def _arguments(call: Call) -> dict[str, Any]:
@@ -54,6 +63,7 @@ class Conversion(Flow):
         self._scopes: dict[int, str] = {}  # of modules, by their attributes' dict
         self._stack: list[tuple[CodeType, int]] = []  # with the count of conditions at the call
         self.stores: dict[int, Place] = {}  # the line that last changed an object, by its id
+        self.copied: dict[int, object] = {}  # by id, what stands for the caller's objects
         self._name_constants()
         module = _module_of(entry)
         self.scope = self.scope if module is None else self._scope_of(module, "")
@@ -65,6 +75,10 @@ class Conversion(Flow):
             return target
         if target is isinstance or target is type:
             return functools.partial(self._ask_type, target)
+        if target is operator.is_ or target is operator.is_not:
+            return self.is_ if target is operator.is_ else self.is_not
+        if target is id:
+            return self._id
         self._check_effects(target)
         call = functions.resolve(target)
         if call is None or (is_library_function(call.function) and _module_of(call) is None):
@@ -81,10 +95,37 @@ class Conversion(Flow):
         return target
 
     def known(self, value: _T) -> _T:
-        """For `is True` and `match`, which can't be told that a number is traced."""
+        """For `match`, which can't be told that a number is traced."""
         if isinstance(value, Number):
             value.refuse_reading()
         return value
+
+    def is_(self, a: object, b: object) -> bool:
+        if a is not b and (self._may_be(a, b) or self._may_be(b, a)):
+            self._refuse_identity()
+        return a is b
+
+    def is_not(self, a: object, b: object) -> bool:
+        return not self.is_(a, b)
+
+    def _may_be(self, value: object, other: object) -> bool:
+        """Whether two objects here could be one in an eager run."""
+        if isinstance(value, Number) and is_number(other):
+            value.refuse_reading()
+        is_callers = id(other) in self.copied or id(other) in self._state.found
+        is_unknown = id(value) in self.chosen or (id(value) in self.copied and is_callers)
+        return is_unknown and _are_alike(value, other)
+
+    def _id(self, value: object) -> int:
+        if id(self.known(value)) in self.chosen or id(value) in self.copied:
+            self._refuse_identity()
+        return id(value)
+
+    def _refuse_identity(self) -> NoReturn:
+        self.refuse(
+            "the identity of an argument, or of what a tensor condition chose, is not known until "
+            "the program runs; keep a flag instead"
+        )
 
     def _ask_type(self, question: Callable[..., object], value: object, *rest: object) -> object:
         if not isinstance(value, Number):
@@ -95,6 +136,8 @@ class Conversion(Flow):
     def _check_effects(self, target: object) -> None:
         if target is print and self.conditions:
             self.refuse_side_effect("print()")
+        if isinstance(target, BuiltinMethodType | FunctionType) and target in _UNWATCHABLE:
+            self.refuse(f"what {target.__name__}() reads can't be watched; write it out as code")
         if isinstance(target, type):
             for name in "__init__", "__post_init__":
                 if isinstance(getattr(target, name, None), FunctionType):

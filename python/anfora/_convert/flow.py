@@ -5,9 +5,10 @@ traced inside the side that went on, and the two results are joined at its end. 
 on, but one may have returned, whether it did is one more value to join and then to branch on.
 """
 
+import contextlib
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from types import CellType
 from typing import Any, NamedTuple, NoReturn
@@ -18,7 +19,7 @@ from anfora._convert.snapshot import UNSET, Snapshot, read_cell
 from anfora._number import Number, step_of
 from anfora._source import Place, current_place, place_of_error
 from anfora._tensor import Tensor, apply
-from anfora._trace import ConversionError, Trace
+from anfora._trace import ConversionError, Handler, Trace
 
 _Cells = dict[str, CellType]
 
@@ -126,6 +127,25 @@ class Flow(Trace):
             self.refuse("a loop on a tensor condition can't be converted")
         return test
 
+    def try_(self, caught: Callable[[], Any]) -> contextlib.AbstractContextManager[None]:
+        return self._handling(lambda kind: issubclass(kind, caught()), contextlib.nullcontext())
+
+    def with_(self, manager: Any) -> Any:
+        if type(manager) is not contextlib.suppress:
+            return manager
+        return self._handling(lambda kind: manager.__exit__(kind, kind(), None), manager)
+
+    @contextlib.contextmanager
+    def _handling(
+        self, catches: Callable[[type[Exception]], object], manager: Any
+    ) -> Iterator[None]:
+        self.handlers.append(Handler(catches, current_place()))
+        try:
+            with manager:
+                yield
+        finally:
+            self.handlers.pop()
+
     def except_(self) -> None:
         self._refuse_unjoined(sys.exception())
 
@@ -148,7 +168,7 @@ class Flow(Trace):
         try:
             jump = body()
         except (Exception, SystemExit) as error:
-            self.raise_failure()
+            self.raise_failure(error)
             self._refuse_unjoined(error)
             if under is not None or waiting:
                 cause = f"{type(error).__name__} is raised under a tensor condition: {error}"

@@ -11,6 +11,7 @@ classes are left alone: a function is converted when it is called.
 """
 
 import ast
+import copy
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
@@ -88,6 +89,13 @@ def _load(name: str) -> ast.expr:
 def _hook(name: str, place: ast.AST, *args: ast.expr) -> ast.expr:
     call = _placed(ast.Call(ast.Attribute(_load(RUNTIME), name, ast.Load()), [*args], []), place)
     return ast.copy_location(call, place) if isinstance(place, ast.expr) else call
+
+
+def _compare(left: ast.expr, op: ast.cmpop, right: ast.expr, place: ast.AST) -> ast.expr:
+    is_none = isinstance(right, ast.Constant) and right.value is None
+    if isinstance(op, ast.Is | ast.IsNot) and not is_none:
+        return _hook("is_" if isinstance(op, ast.Is) else "is_not", place, left, right)
+    return ast.copy_location(ast.Compare(left, [op], [right]), place)
 
 
 def _lambda(body: ast.expr, parameters: str = "") -> ast.expr:
@@ -214,12 +222,29 @@ class _Rewriter(ast.NodeTransformer):
         node.test = _hook("while_", node.test, self._condition(node.test))
         return self._visit_loop(node)
 
-    def visit_Try(self, node: ast.Try) -> ast.AST:
+    def visit_Try(self, node: ast.Try | ast.TryStar) -> ast.AST:
         # Such a `finally` cancels a return, which a side that has already returned would miss.
         outer = self._can_branch
-        self._can_branch &= not _contains(node.finalbody, ast.Return, ast.Break, ast.Continue)
+        cancels = _contains(node.finalbody, ast.Return, ast.Break, ast.Continue)
+        self._can_branch &= not cancels
+        caught = [
+            copy.deepcopy(handler.type) or _load("BaseException") for handler in node.handlers
+        ]
+        caught += [_load("BaseException")] if cancels else []
         self.generic_visit(node)
         self._can_branch = outer
+        if caught:
+            kinds = _lambda(_placed(ast.Tuple(caught, ast.Load()), node))
+            node.body = [
+                _placed(ast.With([ast.withitem(_hook("try_", node, kinds))], node.body), node)
+            ]
+        return node
+
+    visit_TryStar = visit_Try
+
+    def visit_withitem(self, node: ast.withitem) -> ast.AST:
+        self.generic_visit(node)
+        node.context_expr = _hook("with_", node.context_expr, node.context_expr)
         return node
 
     def visit_ExceptHandler(self, node: ast.ExceptHandler) -> ast.AST:
@@ -269,17 +294,14 @@ class _Rewriter(ast.NodeTransformer):
         """`a < b < c` is `a < b and b < c`, with `b` computed once."""
         op, right = node.ops[start], node.comparators[start]
         if start == len(node.ops) - 1:
-            return _placed(ast.Compare(left, [op], [right]), node)
-        first = ast.Compare(_load("_left"), [op], [_load("_right")])
+            return _compare(_placed(left, node), op, right, node)
+        first = _compare(_placed(_load("_left"), node), op, _placed(_load("_right"), node), node)
         both = _hook("and_", node, first, _lambda(self._chain(node, _load("_right"), start + 1)))
         return _placed(ast.Call(_lambda(both, "_left, _right"), [left, right], []), node)
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         self.generic_visit(node)
-        match node:
-            case ast.Compare(ops=[ast.Is() | ast.IsNot()], comparators=[ast.Constant(bool())]):
-                node.left = _hook("known", node.left, node.left)
-        return self._chain(node, node.left, 0) if len(node.ops) > 1 and _can_defer(node) else node
+        return self._chain(node, node.left, 0) if len(node.ops) == 1 or _can_defer(node) else node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)

@@ -62,6 +62,7 @@ class Signature:
         self.bound = call.bind()
         leaves = list(_tree.leaves(self.bound.arguments))
         self.inputs = [(path, tensor(value)) for path, value in leaves if is_input(value)]
+        self.is_array = [isinstance(value, np.ndarray) for _, value in leaves if is_input(value)]
         self.others = [(path, value) for path, value in leaves if not is_input(value)]
         self.types = self._input_types(input_spec)
         structure = _tree.describe(self.bound.arguments, _describe_leaf)

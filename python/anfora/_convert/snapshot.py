@@ -1,20 +1,27 @@
 """The Python state that some code can reach, remembered so that a change is noticed.
 
-It follows the globals and closure variables of functions, every item of a container, and those
-attributes whose names appear in any of the code found on the way.
+It follows the globals, imports and closure variables of functions, every item of a container, and
+those attributes whose names appear in any of the code found on the way.
 """
 
+import array
 import dis
 import functools
+import gc
+import hashlib
 import io
+import itertools
 import operator
+import sys
+import weakref
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView, Sequence, Set
 from types import (
     BuiltinMethodType,
     CellType,
     CodeType,
     FunctionType,
+    MappingProxyType,
     MemberDescriptorType,
     MethodType,
     ModuleType,
@@ -37,6 +44,11 @@ _REFLECTION = {
     *("parameters", "state_dict"),
 }
 _CONSTRUCTORS = {"__new__", "__init__", "__post_init__"}
+_SCOPE_READERS = {"globals", "eval", "exec"}  # may read any global
+
+# A library's code, which is not followed, may keep the items of these in any attribute.
+_COLLECTIONS = (Mapping, MappingView, Sequence, Set, np.ndarray)
+_BUFFERS = (np.ndarray, bytearray, array.array, memoryview)
 
 # What calling or reading these leads to.
 _LINKS: dict[type, tuple[str, ...]] = {
@@ -67,6 +79,30 @@ def _names_in(code: CodeType) -> tuple[frozenset[str], tuple[str, ...]]:
         if step.opcode in dis.hasname or (step.opcode in dis.hasconst and type(step.argval) is str)
     )
     return names, tuple(step.argval for step in steps if step.opname.endswith(("_GLOBAL", "_NAME")))
+
+
+@functools.lru_cache(maxsize=1024)
+def _imports_in(code: CodeType, package: str) -> tuple[str, ...]:
+    """The user's modules that the code imports, with the packages that they are in."""
+    modules: list[str] = []
+    for nested in nested_codes(code):
+        steps = [step for step in dis.get_instructions(nested) if step.opname != "EXTENDED_ARG"]
+        for level, step in zip(steps, steps[2:], strict=False):
+            if step.opname == "IMPORT_NAME":
+                base = package.rsplit(".", level.argval - 1)[0] if level.argval else ""
+                parts = filter(None, f"{base}.{step.argval}".split("."))
+                modules += itertools.accumulate(parts, "{}.{}".format)
+    return tuple(name for name in modules if not is_library(name))
+
+
+def _fingerprint(buffer: Any) -> object:
+    """Stands for an array's contents. Only a scattered array is copied, a little at a time."""
+    values, digest = np.asarray(buffer), hashlib.sha256()
+    flags: Any = ["external_loop", "buffered", "grow_inner", "zerosize_ok"], ["readonly", "contig"]
+    chunks: Any = np.nditer(values, *flags)
+    for chunk in chunks:
+        digest.update(memoryview(chunk.view(np.uint8)))
+    return values.dtype, values.shape, values.strides, digest.digest()
 
 
 def _all_same(before: list[object], now: list[object]) -> bool:
@@ -150,7 +186,8 @@ class Snapshot:
             return True
         if name.startswith("__") and name.endswith("__"):  # Python calls these unasked
             return isinstance(value, FunctionType) and name not in _CONSTRUCTORS
-        return self._reflects or (isinstance(owner, Module) and isinstance(value, Tensor | Module))
+        is_member = isinstance(owner, Module) and isinstance(value, Tensor | Module)
+        return self._reflects or is_member or isinstance(owner, _COLLECTIONS)
 
     def _reach(self, value: object, path: str, holder: object) -> None:
         if not _tree.is_plain(value) and id(value) not in self.found:
@@ -169,9 +206,6 @@ class Snapshot:
         elif type(value) in _LINKS:
             for link in _LINKS[type(value)]:
                 self._reach(getattr(value, link), path, value)
-        elif isinstance(value, np.ndarray):
-            before = value.shape, value.tobytes()
-            self._checks.append((path, lambda: (value.shape, value.tobytes()) == before))
         elif isinstance(value, type | ModuleType):
             self._visit_namespace(found)
         elif is_ours(type(value).__module__) and not isinstance(value, Module):
@@ -187,7 +221,15 @@ class Snapshot:
         names, global_names = _names_in(function.__code__)
         self._names |= names
         self._reflects |= not names.isdisjoint(_REFLECTION)
-        for name in global_names:
+        self._watch_names(scope, global_names)
+        self._watch_names(
+            sys.modules, _imports_in(function.__code__, scope.get("__package__") or "")
+        )
+        if not _SCOPE_READERS.isdisjoint(global_names):
+            self._reach(scope, "globals()", None)
+
+    def _watch_names(self, scope: Mapping[str, object], names: Iterable[str]) -> None:
+        for name in names:
             if (id(scope), name) not in self._globals:
                 self._globals.add((id(scope), name))
                 self._watch(name, functools.partial(scope.get, name, UNSET))
@@ -220,12 +262,29 @@ class Snapshot:
         for key, item in container.items() if isinstance(container, dict) else enumerate(container):
             self._reach(item, _tree.join_path(path, key), container)
 
+    def _visit_buffer(self, buffer: Any, path: str) -> None:
+        if isinstance(buffer, np.ndarray) and buffer.dtype.hasobject:
+            self._watch(path, lambda: str(buffer.shape))
+            before = [*buffer.flat]
+            self._checks.append((path, lambda: _all_same(before, [*buffer.flat])))
+            self._reach(before, path, buffer)
+        else:
+            fingerprint = _fingerprint(buffer)
+            self._checks.append((path, lambda: _fingerprint(buffer) == fingerprint))
+
     def _visit_object(self, found: Found) -> None:
         value, path, _ = found
         if isinstance(value, FunctionType):
             self._visit_function(value)
-        elif isinstance(value, list | tuple | dict | set | deque | bytearray):
+        elif isinstance(value, list | tuple | dict | set | frozenset | deque):
             self._visit_container(value, path)
+        elif isinstance(value, _BUFFERS):
+            self._visit_buffer(value, path)
+        elif isinstance(value, MappingProxyType | MappingView):
+            for shown in gc.get_referents(value):  # nothing else leads to the mapping
+                self._reach(shown, path, value)
+        elif isinstance(value, weakref.ref):
+            self._watch(path, value)
         elif isinstance(value, Iterator) and not isinstance(value, io.IOBase):
             self._checks.append((path, lambda: False))  # nothing tells how far it has come
 

@@ -119,7 +119,7 @@ class StaticModule(Module):
 
     def __init__(self, module: Module, input_spec: Sequence[InputSpec] | None) -> None:
         self.__dict__ = vars(module)
-        self.__wrapped__ = module
+        self.__wrapped__: Any = module
         self.forward: StaticFunction = StaticFunction(module, input_spec)
 
     @property
@@ -131,6 +131,26 @@ class StaticModule(Module):
 
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "__wrapped__"), name)
+
+    # Python looks these up on the class, without asking `__getattr__`.
+
+    def __bool__(self) -> bool:
+        return bool(self.__wrapped__)
+
+    def __len__(self) -> int:
+        return len(self.__wrapped__)
+
+    def __iter__(self) -> Any:
+        return iter(self.__wrapped__)
+
+    def __reversed__(self) -> Any:
+        return reversed(self.__wrapped__)
+
+    def __contains__(self, item: object) -> bool:
+        return item in self.__wrapped__
+
+    def __getitem__(self, key: object) -> Any:
+        return self.__wrapped__[key]
 
 
 @overload
