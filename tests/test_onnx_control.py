@@ -1,6 +1,8 @@
 """ONNX's branches, loops, recurrent layers and functions, against ONNX Runtime."""
 
 import itertools
+import random
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -154,8 +156,7 @@ def test_nesting_is_bounded(anfora):
         graph = field(1, node + field(5, branch.SerializeToString() + field(6, graph)))
     graph += model.graph.SerializeToString()
     model.ClearField("graph")
-    with open("deep.onnx", "wb") as file:
-        file.write(model.SerializeToString() + field(7, graph))
+    Path("deep.onnx").write_bytes(model.SerializeToString() + field(7, graph))
     assert "nest more than 64 deep" in anfora("run", "deep.onnx", status=2).stderr
 
 
@@ -273,3 +274,20 @@ def test_weights_must_fit_the_hidden_size(anfora):
     model.graph.node[0].op_type = "RNN"
     onnx.save(model, "bad.onnx")
     assert "input 2 must be f32[1,4,?]" in anfora("run", "bad.onnx", status=2).stderr
+
+
+@pytest.mark.parametrize("name", ["nested", "scan", "functions", "lstm"])
+def test_damaged_files_end_in_an_answer_or_an_error(anfora, irview, name):
+    texts = {"nested": NESTED, "scan": SCAN % (1, 0, 0, 1), "functions": FUNCTIONS}
+    model = parse(texts[name]) if name in texts else recurrent("LSTM", EVERYTHING)[0]
+    whole, generator = model.SerializeToString(), random.Random(0)
+    for _ in range(100):
+        damaged = bytearray(whole)
+        damaged[generator.randrange(len(whole))] = generator.choice(whole)
+        Path("bad.onnx").write_bytes(damaged)
+        options = {"status": None, "errors": "replace"}
+        for process in (
+            irview("show", "bad.onnx", **options),
+            anfora("opt", "bad.onnx", "-o", "out.onnx", **options),
+        ):
+            assert process.returncode in (0, 2), process.stderr

@@ -279,4 +279,4 @@ def test_conformance_cases(anfora, stride):
     excused = {name: text for name, text in verdicts.items() if isinstance(text, str)}
     n_same = sum(verdict is True for verdict in verdicts.values())
     print(f"{n_same} run the same; ONNX Runtime fails on the originals of {sorted(excused)}")
-    assert n_same >= 760 // stride
+    assert n_same >= 800 // stride

@@ -116,9 +116,10 @@ write_pow (AnfExporter *exporter, Step *step)
 {
   AnfDType exponent = TYPE (step->args[1])->dtype;
 
-  if (exponent != step->type.dtype && anf_dtype_size (exponent) < 4)
+  if (exponent != step->type.dtype
+      && (anf_dtype_size (exponent) < 4 || exponent == ANF_DTYPE_UINT32))
     step->args[1] = cast (exporter, step->args[1],
-                          anf_dtype_is_float (exponent) ? ANF_DTYPE_FLOAT32 : ANF_DTYPE_INT32);
+                          anf_dtype_is_float (exponent) ? ANF_DTYPE_FLOAT32 : ANF_DTYPE_INT64);
   return write_plainly (exporter, step);
 }
 
