@@ -173,7 +173,7 @@ parse_type (Parser *parser, AnfTerm *term)
 
   if (peek (parser) != '[')
     {
-      const char *start = parser->at, *name;
+      const char *start = parser->at, *name = NULL;
 
       if (!parse_name (parser, cause, &name))
         return FALSE;

@@ -126,7 +126,7 @@ static AnfNode *
 fold_transpose_into_gemm (AnfRewriter *rewriter, AnfNode *gemm)
 {
   const AnfNode *transpose = anf_rewriter_get (rewriter, "t");
-  guint side = anf_node_arg (gemm, 0) != transpose;
+  guint side = anf_node_input (gemm, 1) != transpose;
   const char *flag = side == 0 ? "transA" : "transB";
   AnfArgument args[] = { { anf_node_arg (gemm, 0) },
                          { anf_node_arg (gemm, 1) },
