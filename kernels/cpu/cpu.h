@@ -52,6 +52,20 @@ void anf_cpu_gemm (const AnfIsa *isa, gint64 rows, gint64 columns, gint64 depth,
 void anf_cpu_pool (const AnfIsa *isa, const AnfWindow *window, AnfPooling pooling, const float *x,
                    float *result);
 
+/* A matrix that becomes Softmax (values * scale + mask), row by row, where it lies. */
+typedef struct
+{
+  float *values;
+  gint64 rows;
+  gint64 columns;
+  float scale;
+  const float *mask; /* may be NULL */
+  gint64 mask_strides[2];
+  gboolean zero_nan; /* a row that would be NaN is 0 instead */
+} AnfScores;
+
+void anf_cpu_softmax (const AnfScores *scores);
+
 /* result[matrix][column][row] = x[matrix][row][column] */
 void anf_cpu_transpose (gint64 n_matrices, gint64 rows, gint64 columns, const float *x,
                         float *result);

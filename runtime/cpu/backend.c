@@ -58,6 +58,8 @@ choose_kernel (const AnfNode *node)
     return &layout_kernel;
   if (layout == ANF_LAYOUT_NHWC && op->nhwc_args != 0)
     return is_conv (op) ? &anf_cpu_conv_kernel : &pool_kernel;
+  if (anf_cpu_attention_serves (node))
+    return &anf_cpu_attention_kernel;
   return anf_cpu_gemm_serves (node) ? &anf_cpu_gemm_kernel : &reference_kernel;
 }
 

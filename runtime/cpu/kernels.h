@@ -4,8 +4,10 @@
 #include "kernels/cpu/cpu.h"
 #include "runtime/backend.h"
 
-extern const AnfKernel anf_cpu_conv_kernel, anf_cpu_gemm_kernel, anf_cpu_map_kernel;
+extern const AnfKernel anf_cpu_attention_kernel, anf_cpu_conv_kernel, anf_cpu_gemm_kernel,
+    anf_cpu_map_kernel;
 
+gboolean anf_cpu_attention_serves (const AnfNode *node);
 gboolean anf_cpu_gemm_serves (const AnfNode *node);
 gboolean anf_cpu_map_serves (const AnfNode *node);
 
