@@ -102,10 +102,9 @@ test_interpret (const AnfModule *module, GPtrArray *inputs)
 }
 
 GPtrArray *
-test_compile_and_run (const AnfModule *module, const char *disabled, GPtrArray *inputs)
+test_compile_and_run (const AnfModule *module, const char *const *disabled, GPtrArray *inputs)
 {
-  return run_copy (module, &(AnfProgramOptions){ .disabled = (const char *[]){ disabled, NULL } },
-                   inputs);
+  return run_copy (module, &(AnfProgramOptions){ .disabled = disabled }, inputs);
 }
 
 gboolean

@@ -18,8 +18,9 @@ AnfTensor *test_random_tensor (AnfDType dtype, guint rank, const gint64 *dims, d
 /* The reference interpreter's outputs. @module is left as it is. */
 GPtrArray *test_interpret (const AnfModule *module, GPtrArray *inputs);
 
-/* The outputs of the whole pipeline, less the pass @disabled if that is not NULL. */
-GPtrArray *test_compile_and_run (const AnfModule *module, const char *disabled, GPtrArray *inputs);
+/* The outputs of the whole pipeline, less the passes in @disabled, which may be NULL. */
+GPtrArray *test_compile_and_run (const AnfModule *module, const char *const *disabled,
+                                 GPtrArray *inputs);
 
 /* NaN and infinities must match exactly, and other floats within @tolerance of the largest. */
 gboolean test_tensors_agree (const AnfTensor *expected, const AnfTensor *actual, double tolerance);

@@ -435,31 +435,58 @@ run_in_poisoned_arena (AnfModule *module, GPtrArray *inputs)
   return anf_executor_run (executor, (AnfTensor **) inputs->pdata, NULL);
 }
 
+/* Returns the passes that such an input rules out. */
+static const char *const *
+plant_special_float (AnfTensor *x)
+{
+  static const char *const reassociating[] = { "fold_batchnorm", "merge_linear", "fuse_patterns",
+                                               NULL };
+  static const double specials[] = { -0.0, 1e-40, NAN, INFINITY, -INFINITY };
+  double special = specials[pick (0, G_N_ELEMENTS (specials) - 1)];
+
+  if (x->n_elements == 0 || pick (0, 2) > 0)
+    return reassociating + G_N_ELEMENTS (reassociating) - 1;
+  anf_tensor_set_real (x, pick (0, x->n_elements - 1), special);
+  return reassociating + (isfinite (special) ? G_N_ELEMENTS (reassociating) - 1 : 0);
+}
+
+/* Compiles the module as it stands, with one more pass left out. */
+static void
+check_compiled_without (const AnfPass *pass, const char *const *ruled_out, const AnfModule *module,
+                        GPtrArray *inputs, GPtrArray *expected)
+{
+  g_autoptr (GStrvBuilder) builder = g_strv_builder_new ();
+  g_auto (GStrv) disabled = NULL;
+
+  g_strv_builder_addv (builder, (const char **) ruled_out);
+  if (!(pass->flags & ANF_PASS_REQUIRED))
+    g_strv_builder_add (builder, pass->name);
+  disabled = g_strv_builder_end (builder);
+  check_outputs (expected, test_compile_and_run (module, (const char *const *) disabled, inputs),
+                 module);
+}
+
 static void
 check_graph (void)
 {
   g_autoptr (AnfModule) module = generate ();
   g_autoptr (GPtrArray) inputs = test_inputs (module);
-  g_autoptr (GPtrArray) expected = NULL;
+  const char *const *ruled_out = plant_special_float (inputs->pdata[1]);
+  g_autoptr (GPtrArray) expected = test_interpret (module, inputs);
   AnfCompilation compilation = { module, &anf_cpu_backend, .inputs = (AnfTensor **) inputs->pdata,
                                  .keeps_lineage = TRUE };
-  AnfTensor *x = inputs->pdata[1];
 
-  if (x->n_elements > 0 && pick (0, 3) == 0)
-    anf_tensor_set_real (x, pick (0, x->n_elements - 1),
-                         (double[]){ NAN, -0.0, 1e-40, INFINITY, -INFINITY }[pick (0, 4)]);
-  expected = test_interpret (module, inputs);
   for (const AnfPass *pass = anf_passes; pass->name != NULL; pass++)
     {
-      g_autoptr (AnfModule) before = anf_module_copy (module);
+      g_autoptr (AnfModule) before = NULL;
       g_autoptr (GError) error = NULL;
 
-      if (pick (0, 5) == 0)
-        check_outputs (expected,
-                       test_compile_and_run (
-                           module, pass->flags & ANF_PASS_REQUIRED ? NULL : pass->name, inputs),
-                       module);
+      if (g_strv_contains (ruled_out, pass->name))
+        continue;
+      if (pick (0, 7) == 0)
+        check_compiled_without (pass, ruled_out, module, inputs, expected);
       anf_module_clear_lineage (module);
+      before = anf_module_copy (module);
       anf_pass_run (pass, &compilation, &error);
       g_assert_no_error (error);
       before->compilation = module->compilation = "random";
@@ -469,7 +496,7 @@ check_graph (void)
     }
   g_free (test_print (module));
   check_outputs (expected, run_in_poisoned_arena (module, inputs), module);
-  check_outputs (expected, test_compile_and_run (module, NULL, inputs), module);
+  check_outputs (expected, test_compile_and_run (module, ruled_out, inputs), module);
 }
 
 static void

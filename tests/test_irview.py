@@ -75,7 +75,11 @@ def test_names_stay_text(irview):
 
 @pytest.mark.parametrize(
     ("operand", "cause"),
-    [("nowhere:0", "there is no folder or file"), (".:0", "holds no snapshots"), (".", "is a folder")],
+    [
+        ("nowhere:0", "there is no folder or file"),
+        (".:0", "holds no snapshots"),
+        (".", "is a folder"),
+    ],
 )
 def test_bad_operands(irview, operand, cause):
     assert cause in irview("show", operand, status=2).stderr
