@@ -98,7 +98,7 @@ def count_passes(anfora, suite):
 @pytest.mark.parametrize(
     ("suite", "least"),
     [
-        (DEBIAN / "node", 670),
+        (DEBIAN / "node", 712),
         (DEBIAN / "pytorch-converted", 82),
         (DEBIAN / "pytorch-operator", 35),
         (PITFALLS, 13),
@@ -130,4 +130,4 @@ def test_the_cases_of_the_onnx_package(anfora):
         cases = collect_testcases(None)
     for case in cases:
         write_case(case, Path("current", case.name))
-    assert count_passes(anfora, Path("current")) >= 1200
+    assert count_passes(anfora, Path("current")) >= 1490
