@@ -20,7 +20,9 @@ g (float[N,3] x, int64 trips, float limit) => (float[N,3] y, float[T] sums) <flo
     small = Less(sum, limit)
     next = If(small) <
       then_branch = t () => (float[N,3] a) { grown = Abs(shifted)  a = Add(s, grown) },
-      else_branch = e () => (float[N,3] b) { k = Cast<to = 1>(i)  half = Mul(s, w)  b = Sub(half, k) }>
+      else_branch = e () => (float[N,3] b) {
+        k = Cast<to = 1>(i)  half = Mul(s, w)  b = Sub(half, k)
+      }>
   }>
 }"""
 
@@ -35,7 +37,8 @@ g (float[1] x, int64 most, bool start) => (float[L] y, int64[T] lengths) <int64 
 }"""
 
 SCAN = """
-g (float[2] start, float[2,T] a, float[T,2] b, float k) => (float[2] last, float[2,T] u, float[T,2] v) {
+g (float[2] start, float[2,T] a, float[T,2] b, float k)
+    => (float[2] last, float[2,T] u, float[T,2] v) {
   last, u, v = Scan(start, a, b) <
     num_scan_inputs = 2, scan_input_axes = [-1, 0], scan_input_directions = [%d, %d],
     scan_output_axes = [1, 0], scan_output_directions = [%d, %d],
@@ -102,7 +105,8 @@ def test_a_known_size_chooses_between_ranks(anfora):
 
 def test_a_rank_follows_from_computed_constants(anfora):
     model = parse("""
-    g (float[N,2,3] x) => (float[A,B] y) <int64[1] zero = {0}, int64[1] one = {1}, int64[1] rest = {-1}> {
+    g (float[N,2,3] x) => (float[A,B] y)
+        <int64[1] zero = {0}, int64[1] one = {1}, int64[1] rest = {-1}> {
       shape = Shape(x)  rank = Shape(shape)  two = Sub(rank, one)  end = Sub(two, one)
       kept = Slice(shape, zero, end)  target = Concat<axis = 0>(kept, rest)
       y = Reshape(x, target)

@@ -41,9 +41,9 @@ INPUTS = {
 }
 
 TEMPLATE = """anfora-ir 1
-graph @main(%%a : f32[2,3], %%b : f32[3], %%m : f32[3,3], %%image : f32[1,2,4,4], %%w : f32[2,2,3,3],
-            %%c : f32[2], %%p : bool[3], %%q : bool[2,1], %%n : i64[2,3], %%short : i16[2,3],
-            %%bytes : u8[3]) {
+graph @main(%%a : f32[2,3], %%b : f32[3], %%m : f32[3,3], %%image : f32[1,2,4,4],
+            %%w : f32[2,2,3,3], %%c : f32[2], %%p : bool[3], %%q : bool[2,1], %%n : i64[2,3],
+            %%short : i16[2,3], %%bytes : u8[3]) {
   const %%half : f32[] = 0.5
   const %%third : f32[1] = 0.3
   const %%yes : bool[1] = true
@@ -204,7 +204,8 @@ def test_symbolic_dimensions_stay(anfora):
 
 def test_outputs_may_be_inputs_constants_or_repeated(anfora):
     model = parse("""
-    g (float[2] x) => (float[2] x, float[2] w, float[2] y, float[2] z, float[2] v) <float[2] w = {1, 2}> {
+    g (float[2] x) => (float[2] x, float[2] w, float[2] y, float[2] z, float[2] v)
+        <float[2] w = {1, 2}> {
       y = Neg(x)  z = Identity(y)  v = Identity(x)
     }""")
     onnx.save(model, "a.onnx")
