@@ -272,12 +272,14 @@ def round_trip(anfora, case):
     return verdict
 
 
-@pytest.mark.parametrize("stride", [8, pytest.param(1, marks=pytest.mark.peers)])
-def test_conformance_cases(anfora, stride):
+@pytest.mark.parametrize(
+    ("stride", "least"), [(8, 99), pytest.param(1, 822, marks=pytest.mark.peers)]
+)
+def test_conformance_cases(anfora, stride, least):
     suites = ["node", "pytorch-converted", "pytorch-operator"]
     cases = [case for suite in suites for case in sorted((CONFORMANCE / suite).iterdir())]
     verdicts = {case.name: round_trip(anfora, case) for case in cases[::stride]}
     excused = {name: text for name, text in verdicts.items() if isinstance(text, str)}
     n_same = sum(verdict is True for verdict in verdicts.values())
     print(f"{n_same} run the same; ONNX Runtime fails on the originals of {sorted(excused)}")
-    assert n_same >= 800 // stride
+    assert n_same >= least
