@@ -171,6 +171,16 @@ anf_attrs_equal (const AnfAttrs *a, const AnfAttrs *b)
   return equal;
 }
 
+/* g_double_hash() looks only at the integer part. */
+static guint
+hash_real (double value)
+{
+  guint64 bits;
+
+  memcpy (&bits, &value, sizeof bits);
+  return bits ^ bits >> 32;
+}
+
 guint
 anf_attrs_hash (const AnfAttrs *attrs)
 {
@@ -183,6 +193,8 @@ anf_attrs_hash (const AnfAttrs *attrs)
       hash = hash * 31 + g_str_hash (attr->name);
       if (attr->kind == ANF_ATTR_INTEGER)
         hash += attr->integer;
+      else if (attr->kind == ANF_ATTR_REAL && !isnan (attr->real))
+        hash += hash_real (attr->real);
       else if (attr->kind == ANF_ATTR_STRING)
         hash += g_str_hash (attr->string);
       else if (attr->kind == ANF_ATTR_INTEGERS)

@@ -55,50 +55,69 @@ anf_module_count_cnodes (const AnfModule *module)
 
 #define BEING_VISITED G_MAXUINT
 
-/* @heights gives, by graph node, how many levels a visited graph takes, itself included. */
-static gboolean
-visit_graph (AnfGraph *graph, guint depth, guint *heights, GPtrArray *sorted, GError **error)
+typedef struct
 {
+  GPtrArray *applications; /* the AnfUses of graphs within it */
+  guint height;            /* how many levels it takes, itself included, once it is visited */
+} Visit;
+
+static void
+visit_free (gpointer visit)
+{
+  g_ptr_array_unref (((Visit *) visit)->applications);
+  g_free (visit);
+}
+
+static gboolean
+visit_graph (AnfGraph *graph, guint depth, GHashTable *visits, GPtrArray *sorted, GError **error)
+{
+  Visit *visit = g_hash_table_lookup (visits, graph);
   guint height = 1;
 
-  heights[graph->node->index] = BEING_VISITED;
-  anf_graph_foreach_node (graph, node)
-    for (guint i = 0; i < node->n_inputs; i++)
-      {
-        AnfNode *input = anf_node_input (node, i);
+  visit->height = BEING_VISITED;
+  for (guint i = 0; i < visit->applications->len; i++)
+    {
+      const AnfUse *use = visit->applications->pdata[i];
+      const Visit *callee = g_hash_table_lookup (visits, use->value->target);
 
-        if (input->kind != ANF_NODE_GRAPH)
-          continue;
-        if (heights[input->index] == BEING_VISITED)
-          {
-            g_set_error (error, ANF_ERROR, ANF_ERROR_UNSUPPORTED,
-                         "@%s ends up calling itself, and recursion is not supported",
-                         input->target->name);
-            return anf_node_blame (node, error);
-          }
-        if (depth + MAX (heights[input->index], 1) > ANF_MAX_NESTING)
-          {
-            g_set_error (error, ANF_ERROR, ANF_ERROR_UNSUPPORTED,
-                         "calls and branches nest deeper than the limit of %d", ANF_MAX_NESTING);
-            return anf_node_blame (node, error);
-          }
-        if (heights[input->index] == 0
-            && !visit_graph (input->target, depth + 1, heights, sorted, error))
-          return FALSE;
-        height = MAX (height, heights[input->index] + 1);
-      }
-  heights[graph->node->index] = height;
+      if (callee->height == BEING_VISITED)
+        {
+          g_set_error (error, ANF_ERROR, ANF_ERROR_UNSUPPORTED,
+                       "@%s ends up calling itself, and recursion is not supported",
+                       use->value->target->name);
+          return anf_node_blame (use->user, error);
+        }
+      if (depth + MAX (callee->height, 1) > ANF_MAX_NESTING)
+        {
+          g_set_error (error, ANF_ERROR, ANF_ERROR_UNSUPPORTED,
+                       "calls and branches nest deeper than the limit of %d", ANF_MAX_NESTING);
+          return anf_node_blame (use->user, error);
+        }
+      if (callee->height == 0
+          && !visit_graph (use->value->target, depth + 1, visits, sorted, error))
+        return FALSE;
+      height = MAX (height, callee->height + 1);
+    }
+  visit->height = height;
   g_ptr_array_add (sorted, graph);
   return TRUE;
 }
 
+/* The graphs' use lists give the calls, so no other node is looked at. */
 GPtrArray *
 anf_module_sort_graphs (AnfModule *module, GError **error)
 {
-  g_autofree guint *heights = g_new0 (guint, module->n_indexes);
+  g_autoptr (GHashTable) visits = g_hash_table_new_full (NULL, NULL, NULL, visit_free);
   g_autoptr (GPtrArray) sorted = g_ptr_array_new ();
 
-  return visit_graph (module->entry, 1, heights, sorted, error) ? g_steal_pointer (&sorted) : NULL;
+  for (guint i = 0; i < module->graphs->len; i++)
+    g_hash_table_insert (visits, anf_module_graph (module, i),
+                         g_memdup2 (&(Visit){ g_ptr_array_new () }, sizeof (Visit)));
+  for (guint i = 0; i < module->graphs->len; i++)
+    anf_node_foreach_use (anf_module_graph (module, i)->node, use)
+      g_ptr_array_add (((Visit *) g_hash_table_lookup (visits, use->user->graph))->applications,
+                       use);
+  return visit_graph (module->entry, 1, visits, sorted, error) ? g_steal_pointer (&sorted) : NULL;
 }
 
 void

@@ -51,6 +51,20 @@ anf_node_check_form (const AnfNode *node, GError **error)
   return !anf_node_is_loop (node) || anf_loop_check_counts (node, error);
 }
 
+/* Most results have a type that is already at hand. */
+static AnfType *
+share_type (const AnfNode *node, const AnfTensorType *type)
+{
+  AnfType *candidates[] = { anf_node_arg (node, 0) != NULL ? anf_node_arg (node, 0)->type : NULL,
+                            node->type };
+
+  for (guint i = 0; i < G_N_ELEMENTS (candidates); i++)
+    if (candidates[i] != NULL && candidates[i]->n_items == 1
+        && anf_tensor_type_equal (candidates[i]->items, type))
+      return anf_type_ref (candidates[i]);
+  return anf_type_new (1, type);
+}
+
 AnfType *
 anf_node_infer (const AnfNode *node, GError **error)
 {
@@ -65,7 +79,7 @@ anf_node_infer (const AnfNode *node, GError **error)
   if (op->infer_structure != NULL)
     return op->infer_structure (node, error);
   call = anf_call_of_node (node);
-  return anf_call_infer (&call, &type, error) ? anf_type_new (1, &type) : NULL;
+  return anf_call_infer (&call, &type, error) ? share_type (node, &type) : NULL;
 }
 
 gboolean

@@ -11,20 +11,29 @@ free_list (gpointer list)
   g_ptr_array_unref (list);
 }
 
-/* For each buffer, those alive at the same time; NULL if there are too many. */
+static gboolean
+is_crowded (const AnfBuffer *buffers, guint n_buffers)
+{
+  guint64 budget = MOST_PAIRS + (guint64) MOST_PAIRS_PER_BUFFER * n_buffers;
+
+  for (guint i = 0; i < n_buffers; i++)
+    for (guint later = i + 1; later < n_buffers && buffers[later].first <= buffers[i].last; later++)
+      if (budget-- == 0)
+        return TRUE;
+  return FALSE;
+}
+
+/* For each buffer, those alive at the same time. */
 static GPtrArray *
 find_neighbours (AnfBuffer *buffers, guint n_buffers)
 {
   g_autoptr (GPtrArray) neighbours = g_ptr_array_new_with_free_func (free_list);
-  guint64 budget = MOST_PAIRS + (guint64) MOST_PAIRS_PER_BUFFER * n_buffers;
 
   for (guint i = 0; i < n_buffers; i++)
     g_ptr_array_add (neighbours, g_ptr_array_new ());
   for (guint i = 0; i < n_buffers; i++)
     for (guint later = i + 1; later < n_buffers && buffers[later].first <= buffers[i].last; later++)
       {
-        if (budget-- == 0)
-          return NULL;
         g_ptr_array_add (neighbours->pdata[i], &buffers[later]);
         g_ptr_array_add (neighbours->pdata[later], &buffers[i]);
       }
@@ -131,7 +140,8 @@ place_by_size_class (AnfBuffer *buffers, guint n_buffers)
 gint64
 anf_arena_pack (AnfBuffer *buffers, guint n_buffers)
 {
-  g_autoptr (GPtrArray) neighbours = find_neighbours (buffers, n_buffers);
+  g_autoptr (GPtrArray) neighbours =
+      is_crowded (buffers, n_buffers) ? NULL : find_neighbours (buffers, n_buffers);
   gint64 size = 0;
 
   if (neighbours != NULL)

@@ -30,8 +30,11 @@ run_and_check (const AnfPass *pass, const AnfCompilation *compilation, GError **
   AnfModule *module = compilation->module;
   gboolean is_first = pass == anf_passes, is_last = pass[1].name == NULL;
   gint64 start = g_get_monotonic_time ();
+  guint n_events = module->events->len;
   AnfRewriter *rewriter = anf_rewriter_new (module, pass->name);
   gboolean succeeded = pass->run (compilation, rewriter, error);
+  /* Every change leaves an event, so without one the module is as it was last verified. */
+  gboolean needs_check = pass->flags & ANF_PASS_REQUIRED || module->events->len > n_events;
 
   anf_rewriter_free (rewriter);
   module->stage = pass->name;
@@ -49,7 +52,8 @@ run_and_check (const AnfPass *pass, const AnfCompilation *compilation, GError **
                         (double) (g_get_monotonic_time () - start) / G_USEC_PER_SEC);
       anf_module_clear_lineage (module);
     }
-  return anf_module_verify (module, is_first ? ANF_VERIFY_STRUCTURE : ANF_VERIFY_TYPES, error);
+  return !needs_check
+         || anf_module_verify (module, is_first ? ANF_VERIFY_STRUCTURE : ANF_VERIFY_TYPES, error);
 }
 
 gboolean
