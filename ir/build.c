@@ -1,12 +1,13 @@
 #include "ir/build.h"
 
+#include "core/slab.h"
 #include "ir/op.h"
 
 typedef struct _AnfStrings
 {
   GStringChunk *chunk;
   guint64 next_id;
-  GHashTable *sources;    /* a set, so that equal sources are one pointer */
+  GHashTable *sources; /* a set, so that equal sources are one pointer */
 } AnfStrings;
 
 static guint
@@ -37,7 +38,7 @@ strings_clear (gpointer data)
 static AnfNode *
 node_new (AnfModule *module, AnfNodeKind kind, guint n_inputs)
 {
-  AnfNode *node = g_malloc0 (sizeof (AnfNode) + n_inputs * sizeof (AnfUse));
+  AnfNode *node = anf_slab_alloc (module->slab, sizeof (AnfNode) + n_inputs * sizeof (AnfUse));
 
   node->kind = kind;
   node->index = module->n_indexes++;
@@ -54,7 +55,7 @@ anf_node_free (AnfNode *node)
   anf_tensor_unref (node->value);
   anf_attrs_free (node->attrs);
   g_clear_pointer (&node->sources, g_ptr_array_unref);
-  g_free (node);
+  anf_slab_retire (node, sizeof (AnfNode) + node->n_inputs * sizeof (AnfUse));
 }
 
 static void
@@ -76,11 +77,12 @@ module_new (AnfStrings *strings)
   AnfModule *module = g_atomic_rc_box_new0 (AnfModule);
 
   module->strings = strings;
+  module->slab = anf_slab_new ();
   module->graphs = g_ptr_array_new ();
   module->events = g_ptr_array_new_with_free_func ((GDestroyNotify) anf_event_unref);
   module->remarks = g_array_new (FALSE, FALSE, sizeof (AnfRemark));
   module->graphs_by_name = g_hash_table_new (g_str_hash, g_str_equal);
-  module->primitives = g_hash_table_new_full (NULL, NULL, NULL, (GDestroyNotify) anf_node_free);
+  module->primitives = g_hash_table_new (NULL, NULL);
   module->none = node_new (module, ANF_NODE_NONE, 0);
   return module;
 }
@@ -108,7 +110,7 @@ module_clear (gpointer data)
   g_hash_table_unref (module->graphs_by_name);
   g_hash_table_unref (module->primitives);
   g_clear_error (&module->refusal);
-  anf_node_free (module->none);
+  anf_slab_free (module->slab);
   g_atomic_rc_box_release_full (module->strings, strings_clear);
 }
 
@@ -295,14 +297,13 @@ add_value (AnfGraph *graph, AnfNodeKind kind, const char *id, guint n_inputs)
   AnfModule *module = graph->module;
   AnfNode *node = node_new (module, kind, n_inputs);
 
-  if (id != NULL)
-    node->id = anf_module_claim_id (module, id);
-  else
+  node->id = id;
+  if (id == NULL)
     {
       char digits[24];
 
       g_snprintf (digits, sizeof digits, "%" G_GUINT64_FORMAT, module->strings->next_id++);
-      node->id = anf_module_intern (module, digits);
+      node->id = g_string_chunk_insert (module->strings->chunk, digits);
     }
   node->graph = graph;
   if (kind == ANF_NODE_PARAMETER)

@@ -29,7 +29,7 @@ AnfGraph *anf_module_add_graph (AnfModule *module, const char *name);
 /* Frees the graphs that are not in @kept. Nothing in those that are may use them. */
 void anf_module_keep_graphs (AnfModule *module, GPtrArray *kept);
 
-/* These append a node to @graph. A NULL @id means a new one. */
+/* These append a node to @graph. @id has been claimed, or is NULL for a new one. */
 AnfNode *anf_graph_add_parameter (AnfGraph *graph, const char *id);
 AnfNode *anf_graph_add_constant (AnfGraph *graph, const char *id, AnfTensor *value);
 AnfNode *anf_graph_add_cnode (AnfGraph *graph, const char *id, AnfNode *applied, guint n_args,

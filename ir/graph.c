@@ -55,69 +55,75 @@ anf_module_count_cnodes (const AnfModule *module)
 
 #define BEING_VISITED G_MAXUINT
 
+/* The graphs' use lists give the calls, so no other node is looked at. */
 typedef struct
 {
-  GPtrArray *applications; /* the AnfUses of graphs within it */
-  guint height;            /* how many levels it takes, itself included, once it is visited */
-} Visit;
+  guint *heights;    /* by graph: how many levels a visited one takes, itself included */
+  guint *first_call; /* by graph: its first in @calls, counting from 1 */
+  GArray *calls;     /* of Call */
+  GPtrArray *sorted;
+} Sorter;
 
-static void
-visit_free (gpointer visit)
+typedef struct
 {
-  g_ptr_array_unref (((Visit *) visit)->applications);
-  g_free (visit);
-}
+  const AnfUse *use;
+  guint next; /* in the same graph */
+} Call;
 
 static gboolean
-visit_graph (AnfGraph *graph, guint depth, GHashTable *visits, GPtrArray *sorted, GError **error)
+visit_graph (const Sorter *sorter, AnfGraph *graph, guint depth, GError **error)
 {
-  Visit *visit = g_hash_table_lookup (visits, graph);
   guint height = 1;
 
-  visit->height = BEING_VISITED;
-  for (guint i = 0; i < visit->applications->len; i++)
+  sorter->heights[graph->position] = BEING_VISITED;
+  for (guint i = sorter->first_call[graph->position]; i > 0;
+       i = g_array_index (sorter->calls, Call, i - 1).next)
     {
-      const AnfUse *use = visit->applications->pdata[i];
-      const Visit *callee = g_hash_table_lookup (visits, use->value->target);
+      const AnfUse *use = g_array_index (sorter->calls, Call, i - 1).use;
+      AnfGraph *callee = use->value->target;
 
-      if (callee->height == BEING_VISITED)
+      if (sorter->heights[callee->position] == BEING_VISITED)
         {
           g_set_error (error, ANF_ERROR, ANF_ERROR_UNSUPPORTED,
-                       "@%s ends up calling itself, and recursion is not supported",
-                       use->value->target->name);
+                       "@%s ends up calling itself, and recursion is not supported", callee->name);
           return anf_node_blame (use->user, error);
         }
-      if (depth + MAX (callee->height, 1) > ANF_MAX_NESTING)
+      if (depth + MAX (sorter->heights[callee->position], 1) > ANF_MAX_NESTING)
         {
           g_set_error (error, ANF_ERROR, ANF_ERROR_UNSUPPORTED,
                        "calls and branches nest deeper than the limit of %d", ANF_MAX_NESTING);
           return anf_node_blame (use->user, error);
         }
-      if (callee->height == 0
-          && !visit_graph (use->value->target, depth + 1, visits, sorted, error))
+      if (sorter->heights[callee->position] == 0 && !visit_graph (sorter, callee, depth + 1, error))
         return FALSE;
-      height = MAX (height, callee->height + 1);
+      height = MAX (height, sorter->heights[callee->position] + 1);
     }
-  visit->height = height;
-  g_ptr_array_add (sorted, graph);
+  sorter->heights[graph->position] = height;
+  g_ptr_array_add (sorter->sorted, graph);
   return TRUE;
 }
 
-/* The graphs' use lists give the calls, so no other node is looked at. */
 GPtrArray *
 anf_module_sort_graphs (AnfModule *module, GError **error)
 {
-  g_autoptr (GHashTable) visits = g_hash_table_new_full (NULL, NULL, NULL, visit_free);
+  g_autofree guint *heights = g_new0 (guint, module->graphs->len);
+  g_autofree guint *first_call = g_new0 (guint, module->graphs->len);
+  g_autoptr (GArray) calls = g_array_new (FALSE, FALSE, sizeof (Call));
   g_autoptr (GPtrArray) sorted = g_ptr_array_new ();
 
   for (guint i = 0; i < module->graphs->len; i++)
-    g_hash_table_insert (visits, anf_module_graph (module, i),
-                         g_memdup2 (&(Visit){ g_ptr_array_new () }, sizeof (Visit)));
-  for (guint i = 0; i < module->graphs->len; i++)
+    anf_module_graph (module, i)->position = i;
+  for (guint i = module->graphs->len; i-- > 0;)
     anf_node_foreach_use (anf_module_graph (module, i)->node, use)
-      g_ptr_array_add (((Visit *) g_hash_table_lookup (visits, use->user->graph))->applications,
-                       use);
-  return visit_graph (module->entry, 1, visits, sorted, error) ? g_steal_pointer (&sorted) : NULL;
+      {
+        Call call = { use, first_call[use->user->graph->position] };
+
+        g_array_append_val (calls, call);
+        first_call[use->user->graph->position] = calls->len;
+      }
+  return visit_graph (&(Sorter){ heights, first_call, calls, sorted }, module->entry, 1, error)
+             ? g_steal_pointer (&sorted)
+             : NULL;
 }
 
 void

@@ -111,6 +111,9 @@ struct _AnfGraph
   AnfNode *first; /* constants and CNodes in the order that they run, ending in a Return */
   AnfNode *last;
   gint64 arena_bytes; /* -1 until memory is planned */
+
+  /*< private >*/
+  guint position; /* in the module, while graphs are being sorted */
 };
 
 struct _AnfModule
@@ -135,6 +138,7 @@ struct _AnfModule
 
   /*< private >*/
   struct _AnfStrings *strings;
+  struct _AnfSlab *slab; /* of its nodes */
 
   GHashTable *graphs_by_name;
   GHashTable *primitives;

@@ -182,14 +182,15 @@ AnfCall
 anf_call_of_node (const AnfNode *node)
 {
   guint n_args = anf_node_n_args (node);
-  AnfOperand *args = g_new0 (AnfOperand, n_args);
+  AnfOperand *args = g_new (AnfOperand, n_args);
 
   for (guint i = 0; i < n_args; i++)
     {
       const AnfNode *arg = anf_node_arg (node, i);
 
-      if (arg != NULL && anf_node_is_value (arg))
-        args[i] = (AnfOperand){ *anf_node_tensor_type (arg), anf_node_constant (arg) };
+      args[i] = arg != NULL && anf_node_is_value (arg)
+                    ? (AnfOperand){ *anf_node_tensor_type (arg), anf_node_constant (arg) }
+                    : (AnfOperand){ 0 };
     }
   return (AnfCall){ anf_node_op (node), node->attrs, n_args, args };
 }

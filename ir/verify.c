@@ -127,7 +127,7 @@ check_graph (Verifier *verifier, AnfGraph *graph, GError **error)
         return anf_node_blame (node, error);
       verifier->defined[node->index] = TRUE;
     }
-  anf_graph_foreach_node (graph, node)
+  for (AnfNode *node = graph->last; node != NULL; node = node->previous)
     if (!check_use_list (verifier, node, error))
       return anf_node_blame (node, error);
   return (graph->last != NULL && anf_node_op (graph->last) == &anf_op_return)

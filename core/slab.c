@@ -1,0 +1,65 @@
+#include "core/slab.h"
+
+#include <sys/mman.h>
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
+#define FIRST_CHUNK_BYTES 4096
+#define HUGE_PAGE_BYTES (2 << 20)
+
+struct _AnfSlab
+{
+  GPtrArray *chunks;
+  char *next;
+  gsize room;
+  gsize chunk_bytes;
+};
+
+AnfSlab *
+anf_slab_new (void)
+{
+  AnfSlab *slab = g_new0 (AnfSlab, 1);
+
+  slab->chunks = g_ptr_array_new_with_free_func (g_aligned_free);
+  return slab;
+}
+
+void
+anf_slab_free (AnfSlab *slab)
+{
+  g_ptr_array_unref (slab->chunks);
+  g_free (slab);
+}
+
+static void
+add_chunk (AnfSlab *slab, gsize least)
+{
+  slab->chunk_bytes = CLAMP (2 * slab->chunk_bytes, FIRST_CHUNK_BYTES, HUGE_PAGE_BYTES);
+  slab->room = MAX (slab->chunk_bytes, least);
+  slab->next = g_aligned_alloc (1, slab->room,
+                                slab->room >= HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES : sizeof (gint64));
+  if (slab->room >= HUGE_PAGE_BYTES)
+    madvise (slab->next, slab->room, MADV_HUGEPAGE);
+  g_ptr_array_add (slab->chunks, slab->next);
+}
+
+gpointer
+anf_slab_alloc (AnfSlab *slab, gsize bytes)
+{
+  bytes = (bytes + sizeof (gint64) - 1) / sizeof (gint64) * sizeof (gint64);
+  if (bytes > slab->room)
+    add_chunk (slab, bytes);
+  slab->room -= bytes;
+  slab->next += bytes;
+  return memset (slab->next - bytes, 0, bytes);
+}
+
+void
+anf_slab_retire (gpointer memory, gsize bytes)
+{
+#ifdef __SANITIZE_ADDRESS__
+  ASAN_POISON_MEMORY_REGION (memory, bytes);
+#endif
+}
