@@ -273,7 +273,7 @@ def round_trip(anfora, case):
 
 
 @pytest.mark.parametrize(
-    ("stride", "least"), [(8, 99), pytest.param(1, 822, marks=pytest.mark.peers)]
+    ("stride", "least"), [(8, 99), pytest.param(1, 823, marks=pytest.mark.peers)]
 )
 def test_conformance_cases(anfora, stride, least):
     suites = ["node", "pytorch-converted", "pytorch-operator"]
