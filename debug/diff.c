@@ -9,7 +9,7 @@
 static gboolean
 same_input (const AnfMatching *matching, const AnfNode *before, const AnfNode *after)
 {
-  const AnfMatch *match;
+  const AnfPairing *match;
 
   if (before->kind == ANF_NODE_PRIMITIVE || before->kind == ANF_NODE_NONE)
     return before->kind == after->kind && before->op == after->op;
@@ -70,7 +70,7 @@ find_merges (AnfDiff *diff)
 
   for (guint i = 0; i < diff->removed->len; i++)
     {
-      const AnfMatch *match = anf_matching_of (diff->matching, diff->removed->pdata[i]);
+      const AnfPairing *match = anf_matching_of (diff->matching, diff->removed->pdata[i]);
 
       if (!is_merge (match->fate))
         continue;
@@ -292,7 +292,7 @@ anf_diff_counterpart (const AnfDiff *diff, const AnfNode *node)
 AnfNode *
 anf_diff_follow (const AnfDiff *diff, const AnfNode *node)
 {
-  const AnfMatch *match = anf_matching_of (diff->matching, node);
+  const AnfPairing *match = anf_matching_of (diff->matching, node);
 
   return match->counterpart != NULL ? match->counterpart : match->relative;
 }

@@ -26,7 +26,7 @@ anf_matching_new (const AnfModule *before, const AnfModule *after)
       const AnfModule *module = side == ANF_BEFORE ? before : after;
 
       matching->nodes[side] = anf_module_list_nodes (module);
-      matching->matches[side] = g_new0 (AnfMatch, module->n_indexes);
+      matching->matches[side] = g_new0 (AnfPairing, module->n_indexes);
       for (guint i = 0; i < matching->nodes[side]->len; i++)
         {
           const AnfNode *node = matching->nodes[side]->pdata[i];

@@ -10,14 +10,14 @@ typedef struct
   AnfNode *relative;    /* without a counterpart: what it became or came from */
   const AnfEvent *fate; /* if it is gone and @relative took over its readers: how */
   guint64 content;      /* a hash of a constant's tensor */
-} AnfMatch;
+} AnfPairing;
 
 typedef struct _AnfMatching
 {
   const AnfModule *before;
   const AnfModule *after;
-  GPtrArray *nodes[2];  /* the values of each side, in the order of the text */
-  AnfMatch *matches[2]; /* by node */
+  GPtrArray *nodes[2];    /* the values of each side, in the order of the text */
+  AnfPairing *matches[2]; /* by node */
 } AnfMatching;
 
 enum
@@ -31,7 +31,7 @@ AnfMatching *anf_matching_new (const AnfModule *before, const AnfModule *after);
 void anf_matching_free (AnfMatching *matching);
 
 /* Of a value or a graph node, of either side. */
-static inline AnfMatch *
+static inline AnfPairing *
 anf_matching_of (const AnfMatching *matching, const AnfNode *node)
 {
   const AnfGraph *graph = node->kind == ANF_NODE_GRAPH ? node->target : node->graph;

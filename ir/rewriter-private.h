@@ -1,0 +1,32 @@
+/* What the parts of the rewriter share. */
+#pragma once
+
+#include "ir/pattern.h"
+#include "ir/rewriter.h"
+
+struct _AnfRewriter
+{
+  AnfModule *module;
+  const char *stage;
+  GPtrArray *removed;  /* owns them */
+  GHashTable *remarks; /* node -> GArray of AnfRemark */
+  GPtrArray *touched;  /* nodes worth another look, while rules run */
+
+  /* The step under way. */
+  const char *rule;
+  AnfNode *root;
+  const AnfMatch *match; /* of the rule's pattern */
+  gboolean root_changed;
+  GPtrArray *absorbed;
+  GPtrArray *added;
+  GPtrArray *let_go; /* values that lost a reader */
+};
+
+AnfEvent *anf_rewriter_record (AnfRewriter *rewriter, AnfEventKind kind, guint n_old,
+                               gpointer *old_nodes, guint n_new, gpointer *new_nodes);
+AnfEvent *anf_rewriter_record_pair (AnfRewriter *rewriter, AnfEventKind kind,
+                                    gconstpointer old_node, gpointer new_node);
+void anf_node_set_made_by (AnfNode *node, AnfEvent *event);
+AnfNode *anf_rewriter_clone_into (AnfRewriter *rewriter, AnfGraph *graph, const AnfNode *node,
+                                  GHashTable *copies);
+void anf_rewriter_redirect_readers (AnfRewriter *rewriter, AnfNode *replacement);
