@@ -78,23 +78,33 @@ anf_file_read (const char *path, gsize limit, gsize *length, GError **error)
   return contents;
 }
 
-char *
-anf_file_resolve_inside (const char *folder, const char *relative, GError **error)
+/* Takes @folder, which is resolved, and may be NULL. */
+static gboolean
+lies_in (const char *real_path, char *folder)
 {
+  g_autofree char *prefix = folder != NULL ? g_build_filename (folder, "/", NULL) : NULL;
+
+  g_free (folder);
+  return prefix != NULL && g_str_has_prefix (real_path, prefix);
+}
+
+char *
+anf_file_resolve_beside (const char *owner, const char *relative, GError **error)
+{
+  g_autofree char *folder = g_path_get_dirname (owner);
   g_autofree char *path = g_build_filename (folder, relative, NULL);
-  g_autofree char *real_folder = realpath (folder, NULL);
+  g_autofree char *real_owner = realpath (owner, NULL);
   g_autofree char *real_path = realpath (path, NULL);
-  g_autofree char *prefix = NULL;
 
   if (!g_path_is_absolute (relative))
     {
-      if (real_folder == NULL || real_path == NULL)
+      if (real_path == NULL)
         {
           anf_file_fail (error, "read", path);
           return NULL;
         }
-      prefix = g_build_filename (real_folder, "/", NULL);
-      if (g_str_has_prefix (real_path, prefix))
+      if (lies_in (real_path, realpath (folder, NULL))
+          || (real_owner != NULL && lies_in (real_path, g_path_get_dirname (real_owner))))
         return g_steal_pointer (&path);
     }
   return anf_fail_null (error, ANF_ERROR_INVALID,

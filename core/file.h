@@ -9,8 +9,9 @@ gboolean anf_file_fail (GError **error, const char *verb, const char *path);
 /* Reads at most @limit bytes of a regular file, and ends them with a NUL. */
 char *anf_file_read (const char *path, gsize limit, gsize *length, GError **error);
 
-/* The path of @relative under @folder, which it must not leave by "..", "/" or a link. */
-char *anf_file_resolve_inside (const char *folder, const char *relative, GError **error);
+/* The path of @relative from the folder of the file @owner, which it must not leave by "..", "/" or
+ * a link. If @owner is itself a link, the folder of its target counts too. */
+char *anf_file_resolve_beside (const char *owner, const char *relative, GError **error);
 
 /* Case is ignored. @extension includes the dot. */
 gboolean anf_file_has_extension (const char *path, const char *extension);

@@ -14,8 +14,8 @@
 static AnfTensor *
 read_file (const AnfNode *node, GError **error)
 {
-  g_autofree char *folder = g_path_get_dirname (node->graph->module->path);
-  g_autofree char *path = anf_file_resolve_inside (folder, node->file, error);
+
+  g_autofree char *path = anf_file_resolve_beside (node->graph->module->path, node->file, error);
   g_autoptr (AnfTensor) tensor = path != NULL ? anf_npy_load (path, error) : NULL;
   g_autofree char *found = NULL;
   AnfTensorType type;

@@ -80,5 +80,14 @@ def test_external_weights(anfora):
     onnx.save(model, "a.onnx", save_as_external_data=True, location="w.bin", size_threshold=0)
     np.save("x.npy", np.full((2, 3), 3, np.float32))
     assert "[-2.0, -2.0," in anfora("run", "a.onnx", "--input", "x=x.npy").stdout
+    Path("snapshot").mkdir()
+    for name in ("a.onnx", "w.bin"):
+        Path("snapshot", name).symlink_to(Path("..", name))
+    anfora("run", "snapshot/a.onnx")
     Path("w.bin").write_bytes(b"1234")
     assert "is that cut short?" in anfora("run", "a.onnx", status=2).stderr
+
+
+def test_an_opset_from_the_future(anfora):
+    onnx.save(make_model([node("Relu", "x")], opset=99), "a.onnx")
+    assert "has opset 99" in anfora("run", "a.onnx").stderr

@@ -84,10 +84,10 @@ void
 anf_onnx_faults_refuse (const AnfOnnxFaults *faults, AnfModule *module)
 {
   if (faults->n_ops > 0)
-    module->refusal = g_error_new (
-        ANF_ERROR, ANF_ERROR_UNSUPPORTED,
-        "%s: unsupported op%s: %s; 'anfora ops' lists the supported ones%s", module->path,
-        anf_plural (faults->n_ops), faults->ops->str, faults->causes->str);
+    module->refusal =
+        g_error_new (ANF_ERROR, ANF_ERROR_UNSUPPORTED,
+                     "%s: unsupported op%s: %s; export the model without them%s", module->path,
+                     anf_plural (faults->n_ops), faults->ops->str, faults->causes->str);
   else if (has_unsupported (faults))
     module->refusal =
         g_error_new_literal (ANF_ERROR, ANF_ERROR_UNSUPPORTED, faults->causes->str + 1);

@@ -2,6 +2,8 @@
 
 #include "dump/onnx/onnx.h"
 
+#define NEWEST_OPSET 29
+
 static gboolean
 import_entry (AnfOnnxImporter *importer, const Anf__Onnx__Graph *graph, gint64 opset,
               GError **error)
@@ -14,6 +16,9 @@ import_entry (AnfOnnxImporter *importer, const Anf__Onnx__Graph *graph, gint64 o
   g_autofree const char **names = g_new (const char *, graph->n_outputs);
   AnfNode *node;
 
+  if (opset > NEWEST_OPSET)
+    anf_warn ("%s has opset %" G_GINT64_FORMAT ", and its ops are taken to mean what they do in %d",
+              module->path, opset, NEWEST_OPSET);
   scope->opset = opset;
   results = anf_onnx_import_graph (scope, graph, NULL, error);
   if (results == NULL)

@@ -90,9 +90,9 @@ external_number (const Anf__Onnx__Tensor *proto, const char *key, guint64 most, 
 static AnfTensor *
 from_external_file (const Anf__Onnx__Tensor *proto, const char *model_path, GError **error)
 {
-  g_autofree char *folder = g_path_get_dirname (model_path);
-  g_autofree char *path =
-      anf_file_resolve_inside (folder, anf_onnx_text (external_field (proto, "location")), error);
+
+  g_autofree char *path = anf_file_resolve_beside (
+      model_path, anf_onnx_text (external_field (proto, "location")), error);
   g_autoptr (GMappedFile) file = NULL;
   guint64 offset = 0, length;
 

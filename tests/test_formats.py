@@ -1,0 +1,36 @@
+"""Dumps that released versions wrote. Never regenerate these fixtures: add one for a new format."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import FIXTURES
+
+FORMAT_1 = FIXTURES / "format-1"
+
+
+def expected_output():
+    """The fixture's model, in NumPy."""
+    image = np.pad((np.arange(18).reshape(2, 3, 3) / 8 - 1).sum(0), 1)
+    conv = np.lib.stride_tricks.sliding_window_view(image, (3, 3)).sum((2, 3)) / 8
+    stats = np.array([1, 4]).reshape(2, 1, 1)
+    norm = (conv - stats) / np.sqrt(stats + 1e-5) * stats + stats
+    state = np.where(norm < 0, norm / 4, norm).mean((1, 2))
+    return np.tile(np.abs(np.abs(state + 0.5) - 1), (1, 2))
+
+
+@pytest.mark.parametrize("path", sorted(FORMAT_1.glob("*.ir")), ids=lambda path: path.name)
+def test_format_1_runs_and_loses_nothing(anfora, path):
+    for level in ("-O0", "-O1"):
+        anfora("run", path, level, "--out", ".")
+        np.testing.assert_allclose(np.load("output_0.npy"), expected_output(), atol=1e-5)
+    anfora("opt", path, "-o", "copy.ir")
+    assert Path("copy.ir").read_bytes() == path.read_bytes()
+
+
+def test_format_1_opens(irview):
+    rows = irview.json("ls", FORMAT_1)["snapshots"]
+    assert [(row["stage"], row["compilation"]) for row in rows] == [("parse", 0), ("execute", 0)]
+    diff = irview.json("diff", f"{FORMAT_1}:0", f"{FORMAT_1}:1", status=1)
+    assert ["conv", "norm", "act"] in [merge["from"] for merge in diff["merged"]]
+    assert irview.json("mem", FORMAT_1)["buffers"]
