@@ -80,17 +80,20 @@ fuse_from (AnfRewriter *rewriter, AnfNode *root)
                                              (AnfNode **) args->pdata));
 }
 
+static void
+fuse_in_graph (AnfRewriter *rewriter, const AnfGraph *graph)
+{
+  /* A node may be replaced, so it is found from the one after it. */
+  for (const AnfNode *next = graph->last; next->previous != NULL; next = next->previous)
+    if (is_fusible (next->previous))
+      fuse_from (rewriter, next->previous);
+}
+
 gboolean
 anf_pass_fuse_elementwise (const AnfCompilation *compilation, AnfRewriter *rewriter, GError **error)
 {
-  g_autoptr (GPtrArray) nodes = anf_module_list_nodes (compilation->module);
-
-  for (guint i = nodes->len; i-- > 0;)
-    {
-      AnfNode *node = nodes->pdata[i];
-
-      if (node->graph != NULL && is_fusible (node) && !anf_graph_is_group (node->graph))
-        fuse_from (rewriter, node);
-    }
+  for (guint i = compilation->module->graphs->len; i-- > 0;)
+    if (!anf_graph_is_group (anf_module_graph (compilation->module, i)))
+      fuse_in_graph (rewriter, anf_module_graph (compilation->module, i));
   return TRUE;
 }

@@ -54,7 +54,10 @@ anf_node_body (const AnfNode *node)
 static inline gboolean
 anf_graph_is_group (const AnfGraph *graph)
 {
-  return graph->node->uses != NULL && anf_node_op (graph->node->uses->user) == &anf_op_elementwise;
+  anf_node_foreach_use (graph->node, use)
+    if (anf_node_op (use->user) == &anf_op_elementwise)
+      return TRUE;
+  return FALSE;
 }
 
 /* Whether @node applies graphs, and nothing else uses them, so that a pass may change them for it.
