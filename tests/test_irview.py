@@ -31,7 +31,7 @@ def renumber(text):
 def test_ls(irview, branch_dump):
     rows = irview.json("ls", branch_dump)["snapshots"]
     changed = [row["stage"] for row in rows if row["changed"]]
-    assert changed == ["parse", "infer", "inline", "memory_alloc", "execute"]
+    assert changed == ["parse", "infer", "inline", "fuse_elementwise", "memory_alloc", "execute"]
     assert re.search(
         r"2  03_inline_0002.ir .* 1 added, 3 removed", irview("ls", branch_dump).stdout
     )

@@ -10,7 +10,7 @@ graph @main(%x : f32[16,16]) {
   %a = Transpose(%x) at "net.py":3 "a = x.T"
   %b = MatMul(%a, %x) scope "Net/block"
   %c = Sub(%b, %a)
-  %flat = Flatten(%c)
+  %flat = Flatten(%c) {axis: 0}
   %indices = NonZero(%flat)
   %r = Return(%indices)
 }
