@@ -166,6 +166,7 @@ anf_module_copy (const AnfModule *module)
   g_array_append_vals (copy->remarks, module->remarks->data, module->remarks->len);
   copy->refusal = module->refusal != NULL ? g_error_copy (module->refusal) : NULL;
   copy->refused_node = g_hash_table_lookup (copies, module->refused_node);
+  copy->constant_bytes = module->constant_bytes;
   copy->path = module->path;
   copy->stage = module->stage;
   copy->compilation = module->compilation;

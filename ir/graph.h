@@ -121,6 +121,7 @@ struct _AnfModule
   GPtrArray *graphs;
   AnfGraph *entry;
   guint n_indexes;
+  gint64 constant_bytes; /* that it had when its compilation began */
 
   const char *path;        /* the file that it was read from, or NULL */
   const char *stage;       /* the last one that ran, or NULL */

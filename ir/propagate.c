@@ -107,7 +107,7 @@ forget_instances (Inference *inference, guint n_kept)
 /* Returns whether any size had to be opened. States of another dtype or rank are left for the
  * loop's type rule to refuse. */
 static gboolean
-widen_states (AnfType *passed, guint n_states, const AnfType *later)
+widen (AnfType *passed, guint n_states, const AnfType *later)
 {
   gboolean is_wider = FALSE;
 
@@ -131,17 +131,55 @@ instantiate_loop (Inference *inference, AnfNode *node, AnfType *passed, GError *
   guint n_kept = inference->signatures->len;
 
   if (earlier != NULL)
-    widen_states (passed, anf_node_n_states (node), earlier);
-
+    widen (passed, anf_node_n_states (node), earlier);
   do
     {
       forget_instances (inference, n_kept);
       if (!instantiate_all (inference, node, passed, error))
         return FALSE;
     }
-  while (widen_states (passed, anf_node_n_states (node), anf_node_body (node)->last->type));
-
+  while (widen (passed, anf_node_n_states (node), anf_node_body (node)->last->type));
   g_hash_table_insert (inference->open_sizes, node, anf_type_ref (passed));
+  return TRUE;
+}
+
+/* @passed, with the sizes that the node's graphs have left open so far. NULL if there are none. */
+static AnfType *
+open_as_declared (const AnfNode *node, const AnfType *passed)
+{
+  g_autoptr (AnfType) opened = anf_type_new (passed->n_items, passed->items);
+
+  for (guint i = 0; i < passed->n_items; i++)
+    {
+      const AnfType *declared = anf_graph_parameter (anf_node_body (node), i)->type;
+
+      if (declared != NULL)
+        anf_tensor_type_join (&opened->items[i], &declared->items[0]);
+    }
+  return anf_type_equal (opened, passed) ? NULL : g_steal_pointer (&opened);
+}
+
+/* Finds the types that the graphs of a branch or a loop take. One that doesn't fit these sizes may
+ * never run with them, so it then keeps the open sizes that it had, and is checked as it runs. */
+static gboolean
+settle (Inference *inference, AnfNode *node, AnfType **passed, GError **error)
+{
+  g_autoptr (AnfType) opened = open_as_declared (node, *passed);
+  guint n_kept = inference->signatures->len;
+  AnfModule *module = node->graph->module;
+
+  while (!(anf_node_is_loop (node) ? instantiate_loop (inference, node, *passed, error)
+                                   : instantiate_all (inference, node, *passed, error)))
+    {
+      if (opened == NULL)
+        return FALSE;
+      g_clear_error (error);
+      module->failure = NULL;
+      module->failed_node = NULL;
+      forget_instances (inference, n_kept);
+      anf_type_unref (*passed);
+      *passed = g_steal_pointer (&opened);
+    }
   return TRUE;
 }
 
@@ -149,7 +187,9 @@ static gboolean
 infer_graphs_of (Inference *inference, AnfNode *node, GError **error)
 {
   const AnfFolder *folder = inference->folder;
+  guint n_kept = inference->signatures->len;
   g_autoptr (AnfType) passed = NULL;
+  gboolean always_runs = anf_node_op (node) != &anf_op_if && !anf_node_is_loop (node);
   gboolean succeeded;
 
   if (anf_node_op (node) != NULL && anf_node_op (node)->n_graphs == 0)
@@ -158,13 +198,15 @@ infer_graphs_of (Inference *inference, AnfNode *node, GError **error)
   if (passed == NULL)
     return anf_node_blame (node, error);
 
-  /* A loop's graphs may be typed again, and shared ones cloned for other sizes. */
-  if (anf_node_is_loop (node) || !anf_node_owns_its_graphs (node))
-    inference->folder = NULL;
-  succeeded = anf_node_is_loop (node) ? instantiate_loop (inference, node, passed, error)
-                                      : instantiate_all (inference, node, passed, error);
+  /* Folding can't be undone, so it waits until the types are final, and spares shared graphs. */
+  inference->folder = NULL;
+  succeeded = always_runs ? instantiate_all (inference, node, passed, error)
+                          : settle (inference, node, &passed, error);
   inference->folder = folder;
-  return succeeded;
+  if (!succeeded || folder == NULL || !anf_node_owns_its_graphs (node))
+    return succeeded;
+  forget_instances (inference, n_kept);
+  return instantiate_all (inference, node, passed, error);
 }
 
 static gboolean

@@ -241,6 +241,7 @@ bury (AnfRewriter *rewriter, AnfNode *node)
   for (guint i = 1; i < node->n_inputs; i++)
     g_ptr_array_add (rewriter->let_go, anf_node_input (node, i));
   anf_node_detach (node);
+  g_clear_pointer (&node->value, anf_tensor_unref);
   g_ptr_array_add (rewriter->removed, node);
 }
 

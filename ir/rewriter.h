@@ -52,8 +52,8 @@ AnfNode *anf_rewriter_decline (AnfRewriter *rewriter, const char *format, ...) G
 gboolean anf_rewriter_absorb (AnfRewriter *rewriter, AnfNode *node);
 gboolean anf_rewriter_has_absorbed (AnfRewriter *rewriter, const AnfNode *node);
 
-/* Within a step. New nodes go just before the root. Removed nodes stay readable, with a NULL graph,
- * until the rewriter is freed. */
+/* Within a step. New nodes go just before the root. Removed nodes stay readable, with a NULL graph
+ * and value, until the rewriter is freed. */
 
 void anf_rewriter_begin (AnfRewriter *rewriter, const char *rule, AnfNode *root);
 

@@ -74,25 +74,56 @@ least_normal (AnfDType dtype)
   return dtype == ANF_DTYPE_FLOAT64 ? DBL_MIN : FLT_MIN;
 }
 
+gint64
+anf_channel_of (const AnfChannels *channels, const gint64 *dims, gint64 row, gint64 column)
+{
+  return channels->in_columns ? row / (dims[0] / channels->groups) * dims[1] + column : row;
+}
+
+/* Whether some channel's weights all lie below @least, without all being 0. */
+static gboolean
+has_faint_channel (const AnfTensor *weights, const AnfChannels *channels, double least)
+{
+  const gint64 *dims = weights->dims;
+  gint64 n_channels = channels->in_columns ? channels->groups * dims[1] : dims[0];
+  gint64 n_taps = anf_dims_product (weights->rank - 2, dims + 2);
+  g_autofree double *largest = NULL;
+  gboolean is_faint = FALSE;
+
+  if (weights->n_elements == 0)
+    return FALSE;
+  largest = g_new0 (double, n_channels);
+  for (gint64 pair = 0; pair < dims[0] * dims[1]; pair++)
+    {
+      double *own = &largest[anf_channel_of (channels, dims, pair / dims[1], pair % dims[1])];
+
+      for (gint64 i = pair * n_taps; i < (pair + 1) * n_taps; i++)
+        *own = MAX (*own, fabs (((const double *) weights->data)[i]));
+    }
+  for (gint64 i = 0; i < n_channels; i++)
+    is_faint |= largest[i] > 0 && largest[i] < least;
+  return is_faint;
+}
+
 AnfTensor *
 anf_round_weights (AnfRewriter *rewriter, const char *verb, const AnfTensor *weights,
-                   AnfDType dtype)
+                   AnfDType dtype, const AnfChannels *channels)
 {
   g_autoptr (AnfTensor) rounded =
       weights != NULL ? anf_tensor_new (dtype, weights->rank, weights->dims, NULL) : NULL;
   const char *fault = rounded == NULL ? "not fit in memory" : NULL;
-  double largest = 0;
 
   for (gint64 i = 0; fault == NULL && i < weights->n_elements; i++)
     {
       double weight = ((const double *) weights->data)[i];
 
       anf_tensor_set_real (rounded, i, weight);
-      largest = MAX (largest, fabs (weight));
+
       if (!isfinite (anf_tensor_get_real (rounded, i)))
         fault = "not be finite";
     }
-  if (fault == NULL && largest > 0 && largest < least_normal (dtype))
+  if (fault == NULL && channels != NULL
+      && has_faint_channel (weights, channels, least_normal (dtype)))
     fault = "underflow";
   if (fault == NULL)
     return g_steal_pointer (&rounded);

@@ -19,10 +19,20 @@ gboolean anf_require_constants (AnfRewriter *rewriter, const char *verb, const A
 /* The same for the weights of @product having few other readers, each of which may copy them. */
 gboolean anf_require_own_weights (AnfRewriter *rewriter, const char *verb, const AnfNode *product);
 
+/* Which channel of a product's result its weights at [row, column, …] add to: that of their row, or
+ * that of their column within their rows' group. */
+typedef struct
+{
+  gboolean in_columns;
+  gint64 groups;
+} AnfChannels;
+
+gint64 anf_channel_of (const AnfChannels *channels, const gint64 *dims, gint64 row, gint64 column);
+
 /* @weights, which are f64 or NULL for lack of memory, rounded to @dtype. Declines if they would
- * overflow, or all underflow. */
+ * overflow, or if all of one channel would underflow. @channels is NULL for a bias. */
 AnfTensor *anf_round_weights (AnfRewriter *rewriter, const char *verb, const AnfTensor *weights,
-                              AnfDType dtype);
+                              AnfDType dtype, const AnfChannels *channels);
 
 /* @node, or a new constant with @value that stands in for it. With neither, it is left out. */
 typedef struct

@@ -69,17 +69,14 @@ read_affine (const Fold *fold, gint64 channel)
   return (Affine){ 0, anf_node_op (root) == &anf_op_mul ? value : 1 / value, 0 };
 }
 
-/* The channel of the result that the weights at [@row, @column, ...] add to. */
-static gint64
-channel_of (const AnfNode *product, gint64 row, gint64 column)
+static AnfChannels
+find_channels (const AnfNode *product)
 {
-  const gint64 *dims = anf_node_arg (product, WEIGHTS)->value->dims;
+  gboolean in_columns = is_matrix_product (product)
+                            ? anf_attrs_get_integer (product->attrs, "transB", 0) == 0
+                            : anf_node_op (product) == &anf_op_conv_transpose;
 
-  if (anf_node_op (product) == &anf_op_conv_transpose)
-    return row / (dims[0] / anf_attrs_get_integer (product->attrs, "group", 1)) * dims[1] + column;
-  return is_matrix_product (product) && anf_attrs_get_integer (product->attrs, "transB", 0) == 0
-             ? column
-             : row;
+  return (AnfChannels){ in_columns, anf_attrs_get_integer (product->attrs, "group", 1) };
 }
 
 static AnfTensor *
@@ -89,15 +86,18 @@ scale_weights (AnfRewriter *rewriter, const AnfNode *product, const Affine *affi
   g_autoptr (AnfTensor) wide = anf_tensor_new (ANF_DTYPE_FLOAT64, old->rank, old->dims, NULL);
   gint64 n_taps = anf_dims_product (old->rank - 2, old->dims + 2);
   double alpha = anf_attrs_get_real (product->attrs, "alpha", 1);
+  AnfChannels channels = find_channels (product);
 
   for (gint64 pair = 0; wide != NULL && pair < old->dims[0] * old->dims[1]; pair++)
     {
-      double factor = affine[channel_of (product, pair / old->dims[1], pair % old->dims[1])].factor;
+      double factor =
+          affine[anf_channel_of (&channels, old->dims, pair / old->dims[1], pair % old->dims[1])]
+              .factor;
 
       for (gint64 i = pair * n_taps; i < (pair + 1) * n_taps; i++)
         anf_tensor_set_real (wide, i, alpha * anf_tensor_get_real (old, i) * factor);
     }
-  return anf_round_weights (rewriter, "folded", wide, old->dtype);
+  return anf_round_weights (rewriter, "folded", wide, old->dtype, &channels);
 }
 
 static gboolean
@@ -122,7 +122,8 @@ shift_bias (AnfRewriter *rewriter, const Fold *fold, const Affine *affine)
 
       anf_tensor_set_real (wide, i, (bias - own->mean) * own->factor + own->shift);
     }
-  return anf_round_weights (rewriter, "folded", wide, anf_node_tensor_type (fold->root)->dtype);
+  return anf_round_weights (rewriter, "folded", wide, anf_node_tensor_type (fold->root)->dtype,
+                            NULL);
 }
 
 /* A shift leaves the weights alone, so they need not be constant. */

@@ -2,16 +2,30 @@
 
 #include "ir/ops/control.h"
 
-/* A result may be this much larger than the constants that it replaces. */
+/* A result may be this much larger than the constants that it is made from, and than all those of
+ * the model together, or a chain of folds could keep doubling it. */
 #define MOST_GROWTH_BYTES 65536
+
+static gint64
+count_bytes_read (const AnfCall *call)
+{
+  g_autoptr (GHashTable) seen = g_hash_table_new (NULL, NULL);
+  gint64 bytes = 0;
+
+  for (guint i = 0; i < call->n_args; i++)
+    if (call->args[i].value != NULL && g_hash_table_add (seen, (gpointer) call->args[i].value))
+      bytes += anf_tensor_bytes (call->args[i].value);
+  return bytes;
+}
 
 static AnfNode *
 fold_op (AnfRewriter *rewriter, AnfNode *root)
 {
   const AnfOp *op = anf_node_op (root);
+
   g_autoptr (GError) error = NULL;
   g_auto (AnfCall) call = { 0 };
-  gint64 bytes_read = 0;
+  gint64 bytes_read;
   AnfTensorType type;
   AnfTensor *value;
 
@@ -21,13 +35,13 @@ fold_op (AnfRewriter *rewriter, AnfNode *root)
     {
       const AnfNode *arg = anf_node_arg (root, i);
 
-      if (anf_node_constant (arg) != NULL)
-        bytes_read += anf_tensor_bytes (arg->value);
-      else if (arg != NULL && (op != &anf_op_shape || !anf_type_is_static (arg->type)))
+      if (arg != NULL && anf_node_constant (arg) == NULL
+          && (op != &anf_op_shape || !anf_type_is_static (arg->type)))
         return NULL;
     }
 
   call = anf_call_of_node (root);
+  bytes_read = MIN (count_bytes_read (&call), root->graph->module->constant_bytes);
   if (!anf_call_infer (&call, &type, NULL) || type.layout != ANF_LAYOUT_PLAIN)
     return NULL;
   if (anf_tensor_type_bytes (&type) > bytes_read + MOST_GROWTH_BYTES)

@@ -144,8 +144,10 @@ build_merged (AnfRewriter *rewriter, const Layer *first, const Layer *second, co
 {
   g_autoptr (AnfAttrs) owned_attrs = attrs;
   g_autoptr (AnfTensor) owned_weights = wide_weights;
+  AnfChannels channels = { op != &anf_op_conv && anf_attrs_get_integer (attrs, "transB", 0) == 0,
+                           1 };
   g_autoptr (AnfTensor) weights =
-      anf_round_weights (rewriter, "merged", owned_weights, first->weights->dtype);
+      anf_round_weights (rewriter, "merged", owned_weights, first->weights->dtype, &channels);
   g_autoptr (AnfTensor) bias = NULL;
 
   if (weights == NULL)
@@ -154,7 +156,7 @@ build_merged (AnfRewriter *rewriter, const Layer *first, const Layer *second, co
     {
       g_autoptr (AnfTensor) wide_bias = merge_biases (first, second);
 
-      bias = anf_round_weights (rewriter, "merged", wide_bias, weights->dtype);
+      bias = anf_round_weights (rewriter, "merged", wide_bias, weights->dtype, NULL);
       if (bias == NULL)
         return NULL;
     }

@@ -12,6 +12,7 @@ anf_pass_parse (const AnfCompilation *compilation, AnfRewriter *rewriter, GError
 
   module->compilation = module->failure = NULL;
   module->failed_node = NULL;
+  module->constant_bytes = 0;
   anf_module_clear_lineage (module);
   for (guint i = 0; i < module->graphs->len; i++)
     anf_module_graph (module, i)->arena_bytes = -1;
@@ -19,6 +20,8 @@ anf_pass_parse (const AnfCompilation *compilation, AnfRewriter *rewriter, GError
     {
       AnfNode *node = nodes->pdata[i];
 
+      if (anf_node_constant (node) != NULL)
+        module->constant_bytes += anf_tensor_bytes (node->value);
       node->placement = ANF_UNPLACED;
       g_clear_pointer (&node->made_by, anf_event_unref);
       if (node->kind == ANF_NODE_CNODE && node->name == NULL && g_ascii_isdigit (*node->id))

@@ -22,10 +22,14 @@ typedef struct
   gint64 peak;
 } Schedule;
 
+/* clang-format off */
+/* NOLINTBEGIN(bugprone-macro-parentheses): @producer is a name to declare. */
 #define FOREACH_PRODUCER(node, producer)                                                           \
   for (guint i_ = 1; i_ < (node)->n_inputs; i_++)                                                  \
     for (AnfNode *producer = anf_node_input (node, i_);                                            \
-         producer != NULL && producer->kind == ANF_NODE_CNODE; producer = NULL) /* NOLINT */
+         producer != NULL && producer->kind == ANF_NODE_CNODE; producer = NULL)
+/* NOLINTEND(bugprone-macro-parentheses) */
+/* clang-format on */
 
 static Value *
 value_of (const Schedule *schedule, const AnfNode *node)

@@ -15,7 +15,8 @@ anf_pass_specialize (const AnfCompilation *compilation, AnfRewriter *rewriter, G
       anf_rewriter_keep (rewriter);
     }
 
-  /* Inference folds as it goes, except in loops and shared graphs, which take further rounds. */
+  /* Inference folds as it goes, except in shared graphs. Those, and states that folding shows to
+   * keep their size, take further rounds. */
   do
     {
       if (!anf_infer_types (rewriter, &anf_constant_folder, error))

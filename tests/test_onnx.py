@@ -91,3 +91,8 @@ def test_external_weights(anfora):
 def test_an_opset_from_the_future(anfora):
     onnx.save(make_model([node("Relu", "x")], opset=99), "a.onnx")
     assert "has opset 99" in anfora("run", "a.onnx").stderr
+
+
+def test_a_size_named_with_a_question_mark_is_nameless(anfora):
+    onnx.save(make_model([node("Relu", "x")], shape=("?", "?")), "a.onnx")
+    assert "f32[2,4]" in anfora("run", "a.onnx", "--shape", "x=2,4").stdout

@@ -228,9 +228,10 @@ anf_onnx_read_type (const Anf__Onnx__Type *proto, GError **error)
       if (dim->has_size && dim->size >= 0)
         type.dims[type.rank] = dim->size;
       else
-        type.dims[type.rank] = *anf_onnx_text (dim->symbol) != '\0'
-                                   ? anf_dim_from_symbol (dim->symbol)
-                                   : ANF_DIM_UNKNOWN;
+        type.dims[type.rank] =
+            *anf_onnx_text (dim->symbol) != '\0' && !g_str_equal (dim->symbol, "?")
+                ? anf_dim_from_symbol (dim->symbol)
+                : ANF_DIM_UNKNOWN;
     }
   return anf_tensor_type_check (&type, error) ? anf_type_new (1, &type) : NULL;
 }

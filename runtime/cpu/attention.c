@@ -58,12 +58,16 @@ find_matrix (const AnfCall *call, const AnfWalk *heads, guint i)
 
 static void
 multiply (const AnfCall *call, const AnfWalk *heads, guint right, const float *left, gint64 rows,
-          float *packed, float *result)
+          float factor, float *packed, float *result)
 {
   AnfWeights weights = describe_matrix (&call->args[right].type);
 
   weights.data = find_matrix (call, heads, right);
   anf_cpu_pack (anf_isa_default (), &weights, packed);
+  for (gsize i = factor != 1 ? anf_cpu_packed_bytes (anf_isa_default (), &weights) / sizeof (float)
+                             : 0;
+       i-- > 0;)
+    packed[i] *= factor;
   anf_cpu_gemm (anf_isa_default (), rows, weights.n_filters, weights.n_channels, left, packed,
                 &(AnfEpilogue){ 0 }, result);
 }
@@ -72,11 +76,14 @@ static gboolean
 run (gconstpointer state, const AnfCall *call, gpointer scratch, AnfTensor *result, GError **error)
 {
   const AnfTensorType *mask = anf_call_type (call, MASK);
+  float factor = (float) anf_attrs_get_real (call->attrs, "scale", 1);
+  /* A small factor comes first, or the product could overflow where the scores don't. */
+  float early_factor = ABS (factor) < 1 ? factor : 1;
   AnfScores scores = {
     .values = (float *) ((char *) scratch + packed_bytes (call)),
     .rows = dim_from_end (&call->args[QUERY].type, 2),
     .columns = dim_from_end (&call->args[KEY].type, 1),
-    .scale = (float) anf_attrs_get_real (call->attrs, "scale", 1),
+    .scale = ABS (factor) < 1 ? 1 : factor,
     .zero_nan = anf_attrs_get_integer (call->attrs, "zero_nan", 0) != 0,
   };
   AnfWalk heads;
@@ -92,11 +99,11 @@ run (gconstpointer state, const AnfCall *call, gpointer scratch, AnfTensor *resu
   for (gint64 done = 0; done < result->n_elements;
        done += scores.rows * result->dims[result->rank - 1], anf_walk_step (&heads))
     {
-      multiply (call, &heads, KEY, find_matrix (call, &heads, QUERY), scores.rows, scratch,
-                scores.values);
+      multiply (call, &heads, KEY, find_matrix (call, &heads, QUERY), scores.rows, early_factor,
+                scratch, scores.values);
       scores.mask = mask != NULL ? find_matrix (call, &heads, MASK) : NULL;
       anf_cpu_softmax (&scores);
-      multiply (call, &heads, VALUE, scores.values, scores.rows, scratch,
+      multiply (call, &heads, VALUE, scores.values, scores.rows, 1, scratch,
                 (float *) result->data + done);
     }
   return TRUE;

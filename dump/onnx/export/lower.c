@@ -191,9 +191,13 @@ write_fused (AnfExporter *exporter, Step *step)
 static AnfExportValue *
 write_attention (AnfExporter *exporter, Step *step)
 {
-  AnfExportValue *scores = APPLY (matmul, step->args[0], step->args[1]), *weights;
+  double factor = anf_attrs_get_real (step->attrs, "scale", 1);
+  gboolean shrinks = ABS (factor) < 1;
+  AnfExportValue *scores, *weights;
 
-  scores = scale (exporter, scores, anf_attrs_get_real (step->attrs, "scale", 1));
+  /* A small factor comes first, or the product could overflow where the scores don't. */
+  scores = APPLY (matmul, scale (exporter, step->args[0], shrinks ? factor : 1), step->args[1]);
+  scores = scale (exporter, scores, shrinks ? 1 : factor);
   weights = APPLY (softmax, step->args[3] != NULL ? APPLY (add, scores, step->args[3]) : scores);
   if (anf_attrs_get_integer (step->attrs, "zero_nan", 0) != 0)
     {
