@@ -190,7 +190,10 @@ def test_failure_opens_on_its_node(anfora, open_window):
     window = open_window()
     window.expect("analyze_fail · %sum Add")
     window.wait(lambda: shows(window, ERROR) and ring(window))
-    window.wait(lambda: len(rows_of(window, ERROR, INSPECTOR)) >= 2)
+    # Lines touch in some fonts, so the message is known by its height: more than two of them.
+    window.wait(
+        lambda: len(np.unique(window.screenshot().find(ERROR, INSPECTOR, TEXT_TOLERANCE)[1])) > 24
+    )
 
 
 def test_bad_file_shows_its_error_in_place(open_window, branch_dump):
