@@ -27,7 +27,7 @@ anf_event_kind_from_name (const char *name, AnfEventKind *kind)
 AnfEvent *
 anf_event_new (AnfEventKind kind, const char *stage, const char *rule, guint n_old, guint n_new)
 {
-  AnfEvent *event = g_atomic_rc_box_alloc0 (sizeof (AnfEvent) + (n_old + n_new) * sizeof (char *));
+  AnfEvent *event = g_atomic_rc_box_alloc (sizeof (AnfEvent) + (n_old + n_new) * sizeof (char *));
 
   event->kind = kind;
   event->stage = stage;

@@ -105,6 +105,18 @@ anf_rewriter_try_rule (AnfRewriter *rewriter, const AnfRule *rule, AnfNode *node
   return try_rules (rewriter, rule, patterns, node) != NULL;
 }
 
+static GPtrArray *
+list_distinct (GPtrArray *nodes)
+{
+  g_autoptr (GHashTable) seen = g_hash_table_new (NULL, NULL);
+  GPtrArray *distinct = g_ptr_array_new ();
+
+  for (guint i = 0; i < nodes->len; i++)
+    if (g_hash_table_add (seen, nodes->pdata[i]))
+      g_ptr_array_add (distinct, nodes->pdata[i]);
+  return distinct;
+}
+
 gboolean
 anf_rewriter_run_rules (AnfRewriter *rewriter, const AnfRule *rules, guint n_rules, GError **error)
 {
@@ -115,7 +127,7 @@ anf_rewriter_run_rules (AnfRewriter *rewriter, const AnfRule *rules, guint n_rul
   while (round->len > 0)
     {
       g_autoptr (GPtrArray) touched = g_ptr_array_new ();
-      g_autoptr (GHashTable) seen = g_hash_table_new (NULL, NULL);
+
       const AnfRule *fired = NULL;
 
       rewriter->touched = touched;
@@ -123,7 +135,7 @@ anf_rewriter_run_rules (AnfRewriter *rewriter, const AnfRule *rules, guint n_rul
         {
           AnfNode *node = round->pdata[i];
 
-          if (node->graph == NULL || node->kind != ANF_NODE_CNODE || !g_hash_table_add (seen, node))
+          if (node->graph == NULL || node->kind != ANF_NODE_CNODE)
             continue;
           fired = try_rules (rewriter, rules, patterns, node);
           budget -= fired != NULL;
@@ -134,7 +146,7 @@ anf_rewriter_run_rules (AnfRewriter *rewriter, const AnfRule *rules, guint n_rul
                          "the rules of %s never settle; the last to fire was %s", rewriter->stage,
                          fired->name);
       g_ptr_array_unref (round);
-      round = g_steal_pointer (&touched);
+      round = list_distinct (touched);
     }
   return TRUE;
 }

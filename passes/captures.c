@@ -31,7 +31,9 @@ change_all (AnfRewriter *rewriter, Change change, gboolean inner_first)
   g_autoptr (GPtrArray) sorted = anf_module_sort_graphs (anf_rewriter_module (rewriter), NULL);
   gboolean changed = FALSE;
 
-  for (guint i = 0; sorted != NULL && i < sorted->len; i++)
+  if (sorted == NULL || sorted->len == 1)
+    return FALSE;
+  for (guint i = 0; i < sorted->len; i++)
     {
       const AnfGraph *graph = sorted->pdata[inner_first ? i : sorted->len - 1 - i];
 

@@ -53,7 +53,9 @@ run_and_check (const AnfPass *pass, const AnfCompilation *compilation, GError **
       anf_module_clear_lineage (module);
     }
   return !needs_check
-         || anf_module_verify (module, is_first ? ANF_VERIFY_STRUCTURE : ANF_VERIFY_TYPES, error);
+         || anf_module_verify (
+             module, pass->flags & ANF_PASS_UNTYPED ? ANF_VERIFY_STRUCTURE : ANF_VERIFY_TYPES,
+             error);
 }
 
 gboolean

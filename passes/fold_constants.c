@@ -78,7 +78,9 @@ const AnfFolder anf_constant_folder = { take_known_branch, &fold_rule };
 static gboolean
 take_known_branches (AnfRewriter *rewriter)
 {
-  g_autoptr (GPtrArray) nodes = anf_module_list_nodes (anf_rewriter_module (rewriter));
+  AnfModule *module = anf_rewriter_module (rewriter);
+  g_autoptr (GPtrArray) nodes =
+      module->graphs->len > 1 ? anf_module_list_nodes (module) : g_ptr_array_new ();
   gboolean took_any = FALSE;
 
   for (guint i = 0; i < nodes->len; i++)

@@ -19,6 +19,7 @@ typedef enum
   ANF_PASS_REQUIRED = 1 << 0,    /* can't be disabled */
   ANF_PASS_INTERPRETED = 1 << 1, /* runs at -O0 too */
   ANF_PASS_PER_SHAPE = 1 << 2,   /* runs again for each set of input shapes */
+  ANF_PASS_UNTYPED = 1 << 3,     /* changes no type or input, so only the structure is verified */
 } AnfPassFlags;
 
 typedef gboolean AnfPassFunc (const AnfCompilation *compilation, AnfRewriter *rewriter,

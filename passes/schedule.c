@@ -3,6 +3,8 @@
  * that frees as much as it takes moved up as far as it can go. */
 #include "passes/passes.h"
 
+#include "ir/ops/control.h"
+
 typedef struct
 {
   AnfNode *owner;  /* of its memory: itself, or what it is a view of */
@@ -20,6 +22,7 @@ typedef struct
   GPtrArray *order;
   gint64 alive;
   gint64 peak;
+  gint64 least_peak; /* that any order has, since a node is alive with what it reads */
 } Schedule;
 
 /* clang-format off */
@@ -56,7 +59,7 @@ static void
 begin (Schedule *schedule)
 {
   schedule->order = g_ptr_array_new ();
-  schedule->alive = schedule->peak = 0;
+
   anf_graph_foreach_node (schedule->graph, node)
     {
       Value *value = value_of (schedule, node);
@@ -103,6 +106,7 @@ run_one (Schedule *schedule, AnfNode *node)
   gboolean overwrites = anf_node_is_elementwise (node) && freed >= value->bytes;
 
   schedule->peak = MAX (schedule->peak, schedule->alive + (overwrites ? 0 : value->bytes));
+  schedule->least_peak = MAX (schedule->least_peak, freed + (overwrites ? 0 : value->bytes));
   schedule->alive += (node->uses != NULL ? value->bytes : 0) - freed;
   value->is_done = TRUE;
   g_ptr_array_add (schedule->order, node);
@@ -205,8 +209,10 @@ static void
 schedule_graph (AnfRewriter *rewriter, const AnfGraph *graph, Value *values)
 {
   Schedule best = simulate (graph, values, order_as_it_is (graph), FALSE);
+  gint64 old_peak = best.peak;
 
-  for (guint is_depth_first = FALSE; is_depth_first <= TRUE; is_depth_first++)
+  for (guint is_depth_first = FALSE; is_depth_first <= TRUE && best.peak > best.least_peak;
+       is_depth_first++)
     {
       Schedule candidate = simulate (
           graph, values,
@@ -217,7 +223,8 @@ schedule_graph (AnfRewriter *rewriter, const AnfGraph *graph, Value *values)
       if (is_better)
         best = candidate;
     }
-  anf_rewriter_reorder (rewriter, "lower-peak", best.order);
+  if (best.peak < old_peak)
+    anf_rewriter_reorder (rewriter, "lower-peak", best.order);
   g_ptr_array_unref (best.order);
 }
 
@@ -227,6 +234,7 @@ anf_pass_schedule (const AnfCompilation *compilation, AnfRewriter *rewriter, GEr
   g_autofree Value *values = g_new0 (Value, compilation->module->n_indexes);
 
   for (guint i = 0; i < compilation->module->graphs->len; i++)
-    schedule_graph (rewriter, anf_module_graph (compilation->module, i), values);
+    if (!anf_graph_is_group (anf_module_graph (compilation->module, i)))
+      schedule_graph (rewriter, anf_module_graph (compilation->module, i), values);
   return TRUE;
 }

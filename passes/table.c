@@ -11,7 +11,8 @@ run_infer (const AnfCompilation *compilation, AnfRewriter *rewriter, GError **er
 #define ALWAYS (ANF_PASS_REQUIRED | ANF_PASS_INTERPRETED)
 
 const AnfPass anf_passes[] = {
-  { 0, "parse", anf_pass_parse, ALWAYS, "the graph as the front end delivers it" },
+  { 0, "parse", anf_pass_parse, ALWAYS | ANF_PASS_UNTYPED,
+    "the graph as the front end delivers it" },
   { 1, "infer", run_infer, ALWAYS, "gives every value a type" },
   /* The rules that follow don't look across calls. */
   { 3, "inline", anf_pass_inline, 0, "replaces calls with the bodies of their graphs" },
@@ -37,11 +38,12 @@ const AnfPass anf_passes[] = {
     "fuses elementwise chains into one pass over memory" },
   { 16, "layout", anf_pass_layout, ANF_PASS_PER_SHAPE,
     "keeps images channels-last, for the tuned kernels" },
-  { 17, "schedule", anf_pass_schedule, ANF_PASS_PER_SHAPE,
+  { 17, "schedule", anf_pass_schedule, ANF_PASS_PER_SHAPE | ANF_PASS_UNTYPED,
     "orders the nodes so that fewer bytes are alive at once" },
-  { 18, "memory_alloc", anf_pass_memory_alloc, ANF_PASS_PER_SHAPE | ANF_PASS_REQUIRED,
+  { 18, "memory_alloc", anf_pass_memory_alloc,
+    ANF_PASS_PER_SHAPE | ANF_PASS_UNTYPED | ANF_PASS_REQUIRED,
     "gives each intermediate an offset in one arena" },
-  { 19, "execute", anf_pass_execute, ANF_PASS_PER_SHAPE | ALWAYS,
+  { 19, "execute", anf_pass_execute, ANF_PASS_PER_SHAPE | ANF_PASS_UNTYPED | ALWAYS,
     "exactly what runs, with each node's kernel" },
   { 0 },
 };

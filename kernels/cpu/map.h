@@ -46,7 +46,7 @@ typedef struct
 {
   guint n_operands;
   guint n_steps; /* the last gives the result */
-  AnfMapStep steps[ANF_MAP_MOST_STEPS];
+  const AnfMapStep *steps;
 } AnfMap;
 
 /* The operands broadcast to the result, which may be one of them. */

@@ -3,11 +3,13 @@
 
 #include "ir/ops/control.h"
 
+/* The operands are the arguments that the node passes, and then the group's own constants. */
 typedef struct
 {
   AnfMap map;
-  const AnfTensor *constants[ANF_MAP_MOST_OPERANDS]; /* for the operands that are the group's own */
-  guint args[ANF_MAP_MOST_OPERANDS];                 /* for the others, which argument they are */
+  const AnfTensor **constants; /* these follow the steps, in the same allocation */
+  guint n_constants;
+  AnfMapStep steps[];
 } Program;
 
 AnfMapStep
@@ -81,7 +83,7 @@ anf_cpu_map_serves (const AnfNode *node)
 static AnfMapStep *
 add_step (Program *program, const AnfNode *node)
 {
-  AnfMapStep *step = &program->map.steps[program->map.n_steps++];
+  AnfMapStep *step = &program->steps[program->map.n_steps++];
 
   *step = anf_cpu_step_of (anf_node_op (node), node->attrs, anf_node_n_args (node));
   step->gives_bool = anf_node_tensor_type (node)->dtype == ANF_DTYPE_BOOL;
@@ -99,7 +101,7 @@ compile_group (Program *program, const AnfGraph *group)
   anf_graph_foreach_node (group, member)
     if (member->kind == ANF_NODE_CONSTANT)
       {
-        program->constants[program->map.n_operands++] = member->value;
+        program->constants[program->n_constants++] = member->value;
         g_ptr_array_add (values, member);
       }
   for (AnfNode *member = group->first; member != group->last; member = member->next)
@@ -113,16 +115,29 @@ compile_group (Program *program, const AnfGraph *group)
       }
 }
 
+static guint
+count_members (const AnfGraph *group, AnfNodeKind kind)
+{
+  guint count = 0;
+
+  for (const AnfNode *member = group->first; member != group->last; member = member->next)
+    count += member->kind == kind;
+  return count;
+}
+
 static gboolean
 prepare (const AnfNode *node, gpointer *state, GError **error)
 {
-  Program *program = *state = g_new0 (Program, 1);
+  const AnfGraph *group = anf_node_op (node) == &anf_op_elementwise ? anf_node_body (node) : NULL;
+  guint n_steps = group != NULL ? count_members (group, ANF_NODE_CNODE) : 1;
+  guint n_constants = group != NULL ? count_members (group, ANF_NODE_CONSTANT) : 0;
+  Program *program = *state =
+      g_malloc (sizeof (Program) + n_steps * sizeof (AnfMapStep) + n_constants * sizeof (gpointer));
 
-  program->map.n_operands = anf_node_n_passed (node);
-  for (guint i = 0; i < program->map.n_operands; i++)
-    program->args[i] = anf_node_first_passed_arg (node) + i;
-  if (anf_node_op (node) == &anf_op_elementwise)
-    compile_group (program, anf_node_body (node));
+  *program = (Program){ { anf_node_n_passed (node) + n_constants, 0, program->steps },
+                        (const AnfTensor **) (program->steps + n_steps) };
+  if (group != NULL)
+    compile_group (program, group);
   else
     add_step (program, node);
   return TRUE;
@@ -132,11 +147,12 @@ static gboolean
 run (gconstpointer state, const AnfCall *call, gpointer scratch, AnfTensor *result, GError **error)
 {
   const Program *program = state;
+  guint n_passed = program->map.n_operands - program->n_constants;
   const AnfTensor *operands[ANF_MAP_MOST_OPERANDS];
 
   for (guint i = 0; i < program->map.n_operands; i++)
-    operands[i] =
-        program->constants[i] != NULL ? program->constants[i] : call->args[program->args[i]].value;
+    operands[i] = i < n_passed ? call->args[call->n_args - n_passed + i].value
+                               : program->constants[i - n_passed];
   anf_cpu_map (anf_isa_default (), &program->map, operands, result);
   return TRUE;
 }
