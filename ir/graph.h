@@ -166,8 +166,20 @@ guint anf_module_count_cnodes (const AnfModule *module);
  * nesting past the limit. */
 GPtrArray *anf_module_sort_graphs (AnfModule *module, GError **error);
 
+/* Nodes mostly lie in memory in their order, or for some passes' in its reverse, so the step to the
+ * next one tells where those after it will be. */
+static inline AnfNode *
+anf_node_advance (const AnfNode *node)
+{
+  guintptr ahead = (guintptr) node + ((guintptr) node->next > (guintptr) node ? 1536 : -2048);
+
+  for (guintptr line = 0; line < 8; line++)
+    __builtin_prefetch ((gpointer) (ahead + 64 * line));
+  return node->next;
+}
+
 #define anf_graph_foreach_node(graph, node)                                                        \
-  for (AnfNode *node = (graph)->first; node != NULL; node = node->next) /* NOLINT */
+  for (AnfNode *node = (graph)->first; node != NULL; node = anf_node_advance (node)) /* NOLINT */
 
 #define anf_node_foreach_use(node, use)                                                            \
   for (AnfUse *use = (node)->uses; use != NULL; use = use->next) /* NOLINT */

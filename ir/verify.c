@@ -8,8 +8,9 @@
 typedef struct
 {
   AnfVerifyLevel level;
+  guint n_unsettled; /* how many of @n_unread are not 0 */
   gboolean *defined; /* by node */
-  guint *n_reads;    /* by node */
+  gint *n_unread;    /* by node: the uses that it lists, less the inputs that name it */
 } Verifier;
 
 static gboolean
@@ -38,7 +39,12 @@ check_order (Verifier *verifier, const AnfNode *node, GError **error)
           && (input->graph != node->graph || !verifier->defined[input->index]))
         return anf_fail (error, ANF_ERROR_INVALID, "%%%s is not defined before it in @%s",
                          input->id, node->graph->name);
-      verifier->n_reads[input->index]++;
+      if (anf_node_is_value (input))
+        {
+          verifier->n_unread[input->index]--;
+          verifier->n_unsettled -= verifier->n_unread[input->index] == 0;
+          verifier->n_unsettled += verifier->n_unread[input->index] == -1;
+        }
     }
   if (anf_node_op (node) == &anf_op_return && node->next != NULL)
     return anf_fail (error, ANF_ERROR_INVALID, "a Return must be the last node of its graph");
@@ -98,16 +104,13 @@ check_cnode (Verifier *verifier, const AnfNode *node, GError **error)
          && check_placement (node, error);
 }
 
-static gboolean
-check_use_list (const Verifier *verifier, const AnfNode *node, GError **error)
+static void
+define (Verifier *verifier, const AnfNode *node)
 {
-  guint n_listed = 0;
-
+  verifier->defined[node->index] = TRUE;
   anf_node_foreach_use (node, use)
-    n_listed++;
-  return n_listed == verifier->n_reads[node->index]
-         || anf_fail (error, ANF_ERROR_INVALID, "it lists %u uses, but has %u", n_listed,
-                      verifier->n_reads[node->index]);
+    verifier->n_unread[node->index]++;
+  verifier->n_unsettled += node->uses != NULL;
 }
 
 static gboolean
@@ -119,17 +122,17 @@ check_graph (Verifier *verifier, AnfGraph *graph, GError **error)
 
       if (!check_parameter (verifier, parameter, error))
         return anf_node_blame (parameter, error);
-      verifier->defined[parameter->index] = TRUE;
+      define (verifier, parameter);
     }
   anf_graph_foreach_node (graph, node)
     {
       if (node->kind == ANF_NODE_CNODE && !check_cnode (verifier, node, error))
         return anf_node_blame (node, error);
-      verifier->defined[node->index] = TRUE;
+      define (verifier, node);
     }
-  for (AnfNode *node = graph->last; node != NULL; node = node->previous)
-    if (!check_use_list (verifier, node, error))
-      return anf_node_blame (node, error);
+  if (verifier->n_unsettled > 0)
+    return anf_fail (error, ANF_ERROR_INVALID, "the use lists of @%s don't match its inputs",
+                     graph->name);
   return (graph->last != NULL && anf_node_op (graph->last) == &anf_op_return)
          || anf_fail (error, ANF_ERROR_INVALID, "@%s does not end in a Return", graph->name);
 }
@@ -138,9 +141,9 @@ gboolean
 anf_module_verify (AnfModule *module, AnfVerifyLevel level, GError **error)
 {
   g_autofree gboolean *defined = g_new0 (gboolean, module->n_indexes);
-  g_autofree guint *n_reads = g_new0 (guint, module->n_indexes);
+  g_autofree gint *n_unread = g_new0 (gint, module->n_indexes);
   g_autoptr (GPtrArray) reached = anf_module_sort_graphs (module, error);
-  Verifier verifier = { level, defined, n_reads };
+  Verifier verifier = { level, 0, defined, n_unread };
   GPtrArray *graphs = level == ANF_VERIFY_TYPES ? reached : module->graphs;
 
   if (reached == NULL)
