@@ -1,5 +1,6 @@
 #include "core/dtype.h"
 
+#include <float.h>
 #include <math.h>
 
 static const struct
@@ -255,4 +256,20 @@ anf_dtype_round (AnfDType dtype, double value)
   if (anf_dtype_is_half (dtype))
     return decode_half (half_format (dtype), encode_half (half_format (dtype), value));
   return dtype == ANF_DTYPE_FLOAT32 ? (float) value : value;
+}
+
+double
+anf_dtype_most_real (AnfDType dtype)
+{
+  if (anf_dtype_is_half (dtype))
+    return dtype == ANF_DTYPE_FLOAT16 ? 0x1.ffcp15 : 0x1.fep127;
+  return dtype == ANF_DTYPE_FLOAT64 ? DBL_MAX : FLT_MAX;
+}
+
+double
+anf_dtype_least_normal (AnfDType dtype)
+{
+  if (dtype == ANF_DTYPE_FLOAT16)
+    return 0x1p-14;
+  return dtype == ANF_DTYPE_FLOAT64 ? DBL_MIN : FLT_MIN;
 }

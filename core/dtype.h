@@ -16,6 +16,10 @@ gboolean anf_dtype_is_half (AnfDType dtype);
 gint64 anf_dtype_least (AnfDType dtype);
 gint64 anf_dtype_most (AnfDType dtype);
 
+/* The largest finite value of a float dtype, and the least positive one of full precision. */
+double anf_dtype_most_real (AnfDType dtype);
+double anf_dtype_least_normal (AnfDType dtype);
+
 /* "f32", as .ir files spell it. Lookups give ANF_DTYPE_NONE for other names. */
 const char *anf_dtype_name (AnfDType dtype);
 AnfDType anf_dtype_from_name (const char *name);

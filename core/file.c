@@ -1,12 +1,14 @@
 #include "core/file.h"
 
 #include "core/error.h"
+#include "core/slab.h"
 #include "core/tensor.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -44,6 +46,7 @@ read_descriptor (int fd, const char *path, gsize limit, gsize *length, GError **
       g_prefix_error (error, "cannot read %s: ", path);
       return NULL;
     }
+  anf_prefer_huge_pages (contents, size);
   for (*length = 0; *length < size;)
     {
       gssize count = TEMP_FAILURE_RETRY (read (fd, contents + *length, size - *length));
@@ -76,6 +79,44 @@ anf_file_read (const char *path, gsize limit, gsize *length, GError **error)
   contents = read_descriptor (fd, path, limit, length, error);
   close (fd);
   return contents;
+}
+
+void
+anf_file_release (const char *start, const char *end)
+{
+  gsize page = sysconf (_SC_PAGESIZE);
+
+  start += -(guintptr) start % page;
+  end -= (guintptr) end % page;
+  if (start < end)
+    madvise ((gpointer) start, end - start, MADV_DONTNEED);
+}
+
+gint64
+anf_file_stamp (const char *path)
+{
+  struct stat status;
+
+  if (stat (path, &status) != 0)
+    return 0;
+  return (gint64) (status.st_mtim.tv_sec * G_GUINT64_CONSTANT (1000000000) + status.st_mtim.tv_nsec
+                   + status.st_size);
+}
+
+gboolean
+anf_files_are_equal (const char *a, const char *b)
+{
+  g_autofree char *first = NULL, *second = NULL;
+  struct stat status[2];
+  gsize lengths[2];
+
+  if (stat (a, &status[0]) != 0 || stat (b, &status[1]) != 0
+      || status[0].st_size != status[1].st_size)
+    return FALSE;
+  first = anf_file_read (a, G_MAXSIZE, &lengths[0], NULL);
+  second = anf_file_read (b, G_MAXSIZE, &lengths[1], NULL);
+  return first != NULL && second != NULL && lengths[0] == lengths[1]
+         && memcmp (first, second, lengths[0]) == 0;
 }
 
 /* Takes @folder, which is resolved, and may be NULL. */

@@ -9,6 +9,17 @@ gboolean anf_file_fail (GError **error, const char *verb, const char *path);
 /* Reads at most @limit bytes of a regular file, and ends them with a NUL. */
 char *anf_file_read (const char *path, gsize limit, gsize *length, GError **error);
 
+/* Gives back the memory of a part of such contents, which then can't be read. It pays from
+ * this size. */
+#define ANF_FILE_RELEASE_BYTES (2 << 20)
+void anf_file_release (const char *start, const char *end);
+
+/* A number that changes when the file does; 0 if there is none. */
+gint64 anf_file_stamp (const char *path);
+
+/* Whether both can be read, and hold the same bytes. */
+gboolean anf_files_are_equal (const char *a, const char *b);
+
 /* The path of @relative from the folder of the file @owner, which it must not leave by "..", "/" or
  * a link. If @owner is itself a link, the folder of its target counts too. */
 char *anf_file_resolve_beside (const char *owner, const char *relative, GError **error);

@@ -1,2 +1,2 @@
 engine_deps += dependency('libxxhash')
-engine_sources += files('dtype.c', 'error.c', 'file.c', 'npy.c', 'pool.c', 'slab.c', 'tensor.c', 'text.c')
+engine_sources += files('dtype.c', 'error.c', 'file.c', 'lexicon.c', 'npy.c', 'pool.c', 'slab.c', 'tensor.c', 'text.c')

@@ -33,6 +33,16 @@ anf_slab_free (AnfSlab *slab)
   g_free (slab);
 }
 
+void
+anf_prefer_huge_pages (gpointer memory, gsize bytes)
+{
+  gsize skipped = -(guintptr) memory % HUGE_PAGE_BYTES;
+
+  if (bytes >= skipped + HUGE_PAGE_BYTES)
+    madvise ((char *) memory + skipped, (bytes - skipped) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES,
+             MADV_HUGEPAGE);
+}
+
 static void
 add_chunk (AnfSlab *slab, gsize least)
 {
@@ -40,8 +50,7 @@ add_chunk (AnfSlab *slab, gsize least)
   slab->room = MAX (slab->chunk_bytes, least);
   slab->next = g_aligned_alloc (1, slab->room,
                                 slab->room >= HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES : sizeof (gint64));
-  if (slab->room >= HUGE_PAGE_BYTES)
-    madvise (slab->next, slab->room, MADV_HUGEPAGE);
+  anf_prefer_huge_pages (slab->next, slab->room);
   g_ptr_array_add (slab->chunks, slab->next);
 }
 

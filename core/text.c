@@ -32,16 +32,22 @@ append_character (GString *out, const char *text)
 }
 
 char *
-anf_text_printable (const char *text)
+anf_text_abridge (const char *text, guint most)
 {
   GString *out = g_string_new (NULL);
 
-  while (*text != '\0')
+  for (guint i = 0; *text != '\0' && i < most; i++)
     if (*text == '\n')
       g_string_append_c (out, *text++);
     else
       text = append_character (out, text);
-  return g_string_free (out, FALSE);
+  return g_string_free (g_string_append (out, *text != '\0' ? "…" : ""), FALSE);
+}
+
+char *
+anf_text_printable (const char *text)
+{
+  return anf_text_abridge (text, G_MAXUINT);
 }
 
 void

@@ -7,6 +7,9 @@
  * drive a terminal. */
 char *anf_text_printable (const char *text);
 
+/* The same, ending in "…" after @most characters. */
+char *anf_text_abridge (const char *text, guint most);
+
 /* Appends @text in double quotes, escaping quotes, backslashes, controls and invalid bytes. */
 void anf_text_append_quoted (GString *out, const char *text);
 
@@ -17,8 +20,10 @@ void anf_text_append_name (GString *out, const char *text);
 static inline gboolean
 anf_text_is_word_byte (char byte)
 {
-  return g_ascii_isalnum (byte) || byte == '_' || byte == '.' || byte == '/' || byte == '-'
-         || (guchar) byte >= 0x80;
+  /* A bit for each ASCII character. */
+  guint64 bits = byte < 64 ? 0x03ffe00000000000 : 0x07fffffe87fffffe;
+
+  return (guchar) byte >= 0x80 || (bits >> (byte & 63) & 1);
 }
 
 /* Appends the shortest decimal that reads back as @value, at float32 precision if @single. It

@@ -15,12 +15,36 @@ attr_clear (AnfAttr *attr)
     g_strfreev (attr->strings);
 }
 
+static void
+make_private (AnfAttrs **attrs)
+{
+  AnfAttrs *copy;
+
+  if (*attrs == NULL || g_atomic_ref_count_compare (&(*attrs)->n_sharers, 1))
+    return;
+  copy = g_malloc (sizeof (AnfAttrs) + (*attrs)->length * sizeof (AnfAttr));
+  copy->length = (*attrs)->length;
+  g_atomic_ref_count_init (&copy->n_sharers);
+  memcpy (copy->items, (*attrs)->items, copy->length * sizeof (AnfAttr));
+  for (AnfAttr *attr = copy->items; attr < copy->items + copy->length; attr++)
+    if (attr->kind == ANF_ATTR_STRING)
+      attr->string = g_strdup (attr->string);
+    else if (attr->kind == ANF_ATTR_INTEGERS)
+      attr->integers = g_memdup2 (attr->integers, attr->length * sizeof (gint64));
+    else if (attr->kind == ANF_ATTR_STRINGS)
+      attr->strings = g_strdupv (attr->strings);
+  anf_attrs_free (*attrs);
+  *attrs = copy;
+}
+
 void
 anf_attrs_remove (AnfAttrs **attrs, const char *name)
 {
-  AnfAttr *attr = (AnfAttr *) anf_attrs_find (*attrs, name);
+  AnfAttr *attr;
 
-  if (attr == NULL)
+  make_private (attrs);
+  attr = (AnfAttr *) anf_attrs_find (*attrs, name);
+  if (*attrs == NULL || attr == NULL)
     return;
   attr_clear (attr);
   (*attrs)->length--;
@@ -37,6 +61,7 @@ insert (AnfAttrs **attrs, const char *name, AnfAttrKind kind, guint length)
   place = anf_attrs_length (*attrs);
   *attrs = grown = g_realloc (*attrs, sizeof (AnfAttrs) + (place + 1) * sizeof (AnfAttr));
   grown->length = place + 1;
+  g_atomic_ref_count_init (&grown->n_sharers);
   for (; place > 0 && strcmp (grown->items[place - 1].name, name) > 0; place--)
     grown->items[place] = grown->items[place - 1];
   grown->items[place] = (AnfAttr){ .name = g_intern_string (name), .kind = kind, .length = length };
@@ -116,25 +141,19 @@ anf_attrs_get_string (const AnfAttrs *attrs, const char *name, const char *fallb
 AnfAttrs *
 anf_attrs_copy (const AnfAttrs *attrs)
 {
-  AnfAttrs *copy;
+  AnfAttrs *shared = (AnfAttrs *) attrs;
 
-  if (attrs == NULL)
-    return NULL;
-  copy = g_memdup2 (attrs, sizeof (AnfAttrs) + attrs->length * sizeof (AnfAttr));
-  for (AnfAttr *attr = copy->items; attr < copy->items + copy->length; attr++)
-    if (attr->kind == ANF_ATTR_STRING)
-      attr->string = g_strdup (attr->string);
-    else if (attr->kind == ANF_ATTR_INTEGERS)
-      attr->integers = g_memdup2 (attr->integers, attr->length * sizeof (gint64));
-    else if (attr->kind == ANF_ATTR_STRINGS)
-      attr->strings = g_strdupv (attr->strings);
-  return copy;
+  if (shared != NULL)
+    g_atomic_ref_count_inc (&shared->n_sharers);
+  return shared;
 }
 
 void
 anf_attrs_free (AnfAttrs *attrs)
 {
-  for (guint i = 0; i < anf_attrs_length (attrs); i++)
+  if (attrs == NULL || !g_atomic_ref_count_dec (&attrs->n_sharers))
+    return;
+  for (guint i = 0; i < attrs->length; i++)
     attr_clear (&attrs->items[i]);
   g_free (attrs);
 }
@@ -166,7 +185,7 @@ anf_attrs_equal (const AnfAttrs *a, const AnfAttrs *b)
 {
   gboolean equal = anf_attrs_length (a) == anf_attrs_length (b);
 
-  for (guint i = 0; equal && i < anf_attrs_length (a); i++)
+  for (guint i = 0; equal && a != b && i < anf_attrs_length (a); i++)
     equal = anf_attr_equal (&a->items[i], &b->items[i]);
   return equal;
 }

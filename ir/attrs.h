@@ -27,10 +27,12 @@ typedef struct
   };
 } AnfAttr;
 
-/* Sorted by name. NULL is the empty set, so the setters take the pointer's address. */
+/* Sorted by name. NULL is the empty set, and copies share their items until one is changed, so the
+ * setters take the pointer's address. */
 typedef struct
 {
   guint length;
+  gatomicrefcount n_sharers;
   AnfAttr items[];
 } AnfAttrs;
 

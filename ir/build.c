@@ -1,11 +1,15 @@
 #include "ir/build.h"
 
-#include "core/slab.h"
+#include "ir/foreign.h"
 #include "ir/op.h"
+
+/* A file that is not what it seems would give one for each line. */
+#define MOST_WARNINGS 1000
 
 typedef struct _AnfStrings
 {
-  GStringChunk *chunk;
+  AnfSlab *slab;
+  AnfLexicon *interned;
   guint64 next_id;
   GHashTable *sources; /* a set, so that equal sources are one pointer */
 } AnfStrings;
@@ -15,7 +19,7 @@ source_hash (gconstpointer key)
 {
   const AnfSource *source = key;
 
-  return g_direct_hash (source->file) * 31 + source->line;
+  return (g_direct_hash (source->file) * 31 + g_direct_hash (source->text)) * 31 + source->line;
 }
 
 static gboolean
@@ -23,7 +27,8 @@ source_equal (gconstpointer a, gconstpointer b)
 {
   const AnfSource *first = a, *second = b;
 
-  return first->file == second->file && first->line == second->line && first->text == second->text;
+  return first->file == second->file && first->line == second->line && first->role == second->role
+         && first->text == second->text;
 }
 
 static void
@@ -31,14 +36,15 @@ strings_clear (gpointer data)
 {
   AnfStrings *strings = data;
 
-  g_string_chunk_free (strings->chunk);
+  anf_lexicon_free (strings->interned);
+  anf_slab_free (strings->slab);
   g_hash_table_unref (strings->sources);
 }
 
 static AnfNode *
-node_new (AnfModule *module, AnfNodeKind kind, guint n_inputs)
+node_new (AnfModule *module, AnfSlab *slab, AnfNodeKind kind, guint n_inputs)
 {
-  AnfNode *node = anf_slab_alloc (module->slab, sizeof (AnfNode) + n_inputs * sizeof (AnfUse));
+  AnfNode *node = anf_slab_alloc (slab, sizeof (AnfNode) + n_inputs * sizeof (AnfUse));
 
   node->kind = kind;
   node->index = module->n_indexes++;
@@ -54,6 +60,8 @@ anf_node_free (AnfNode *node)
   anf_event_unref (node->made_by);
   anf_tensor_unref (node->value);
   anf_attrs_free (node->attrs);
+  if (node->foreign != NULL)
+    anf_foreign_clear (node->foreign);
   g_clear_pointer (&node->sources, g_ptr_array_unref);
   anf_slab_retire (node, sizeof (AnfNode) + node->n_inputs * sizeof (AnfUse));
 }
@@ -68,6 +76,7 @@ graph_free (AnfGraph *graph)
     }
   g_ptr_array_unref (graph->parameters);
   anf_node_free (graph->node);
+  anf_attrs_free (graph->attrs);
   g_free (graph);
 }
 
@@ -78,12 +87,15 @@ module_new (AnfStrings *strings)
 
   module->strings = strings;
   module->slab = anf_slab_new ();
+  module->entry_slab = anf_slab_new ();
   module->graphs = g_ptr_array_new ();
   module->events = g_ptr_array_new_with_free_func ((GDestroyNotify) anf_event_unref);
   module->remarks = g_array_new (FALSE, FALSE, sizeof (AnfRemark));
+  module->warnings = g_ptr_array_new_with_free_func (g_free);
+  module->failed_calls = g_ptr_array_new ();
   module->graphs_by_name = g_hash_table_new (g_str_hash, g_str_equal);
   module->primitives = g_hash_table_new (NULL, NULL);
-  module->none = node_new (module, ANF_NODE_NONE, 0);
+  module->none = node_new (module, module->slab, ANF_NODE_NONE, 0);
   return module;
 }
 
@@ -92,7 +104,8 @@ anf_module_new (void)
 {
   AnfStrings *strings = g_atomic_rc_box_new0 (AnfStrings);
 
-  strings->chunk = g_string_chunk_new (4096);
+  strings->slab = anf_slab_new ();
+  strings->interned = anf_lexicon_new (strings->slab, NULL);
   strings->sources = g_hash_table_new_full (source_hash, source_equal, g_free, NULL);
   return module_new (strings);
 }
@@ -107,10 +120,13 @@ module_clear (gpointer data)
   g_ptr_array_unref (module->graphs);
   g_ptr_array_unref (module->events);
   g_array_unref (module->remarks);
+  g_ptr_array_unref (module->warnings);
+  g_ptr_array_unref (module->failed_calls);
   g_hash_table_unref (module->graphs_by_name);
   g_hash_table_unref (module->primitives);
   g_clear_error (&module->refusal);
   anf_slab_free (module->slab);
+  anf_slab_free (module->entry_slab);
   g_atomic_rc_box_release_full (module->strings, strings_clear);
 }
 
@@ -132,40 +148,61 @@ copy_event (gconstpointer event, gpointer data)
   return anf_event_ref ((AnfEvent *) event);
 }
 
+static AnfNode *add_likeness (AnfGraph *graph, const char *id, const AnfNode *node);
+
+/* @copies has each node's copy by its index, and gets those of the nodes of @graph. */
+static void
+copy_graph (const AnfGraph *graph, AnfNode **copies)
+{
+  AnfGraph *copy = copies[graph->node->index]->target;
+
+  copy->arena_bytes = graph->arena_bytes;
+  for (guint i = 0; i < graph->parameters->len; i++)
+    {
+      const AnfNode *parameter = anf_graph_parameter (graph, i);
+
+      copies[parameter->index] = add_likeness (copy, parameter->id, parameter);
+    }
+  anf_graph_foreach_node (graph, node)
+    {
+      copies[node->index] = add_likeness (copy, node->id, node);
+      for (guint i = 0; i < node->n_inputs; i++)
+        {
+          AnfNode *input = anf_node_input (node, i);
+
+          anf_node_set_input (copies[node->index], i,
+                              copies[input->index] != NULL ? copies[input->index] : input);
+        }
+    }
+}
+
 AnfModule *
 anf_module_copy (const AnfModule *module)
 {
   AnfModule *copy = module_new (g_atomic_rc_box_acquire (module->strings));
-  g_autoptr (GPtrArray) nodes = anf_module_list_nodes (module);
-  g_autoptr (GHashTable) copies = g_hash_table_new (NULL, NULL);
+  g_autofree AnfNode **copies = g_new0 (AnfNode *, module->n_indexes);
   GHashTableIter primitives;
   gpointer op, primitive;
 
-  g_hash_table_insert (copies, module->none, copy->none);
+  g_assert (module->producer == NULL);
+  copies[module->none->index] = copy->none;
   g_hash_table_iter_init (&primitives, module->primitives);
   while (g_hash_table_iter_next (&primitives, &op, &primitive))
-    g_hash_table_insert (copies, primitive, anf_module_primitive (copy, op));
+    copies[((AnfNode *) primitive)->index] = anf_module_primitive (copy, op);
   for (guint i = 0; i < module->graphs->len; i++)
     {
       const AnfGraph *graph = anf_module_graph (module, i);
-      AnfGraph *graph_copy = anf_module_add_graph (copy, graph->name);
 
-      graph_copy->arena_bytes = graph->arena_bytes;
-      g_hash_table_insert (copies, graph->node, graph_copy->node);
+      copies[graph->node->index] = anf_module_add_graph (copy, graph->name)->node;
     }
-  for (guint i = 0; i < nodes->len; i++)
-    {
-      const AnfNode *node = nodes->pdata[i];
-      const AnfNode *graph_node = g_hash_table_lookup (copies, node->graph->node);
+  copy->entry = copies[module->entry->node->index]->target;
+  for (guint i = 0; i < module->graphs->len; i++)
+    copy_graph (anf_module_graph (module, i), copies);
 
-      anf_graph_add_copy (graph_node->target, node->id, node, copies);
-    }
-
-  copy->entry = anf_module_find_graph (copy, module->entry->name);
   g_ptr_array_extend (copy->events, module->events, copy_event, NULL);
   g_array_append_vals (copy->remarks, module->remarks->data, module->remarks->len);
   copy->refusal = module->refusal != NULL ? g_error_copy (module->refusal) : NULL;
-  copy->refused_node = g_hash_table_lookup (copies, module->refused_node);
+  copy->refused_node = module->refused_node != NULL ? copies[module->refused_node->index] : NULL;
   copy->constant_bytes = module->constant_bytes;
   copy->path = module->path;
   copy->stage = module->stage;
@@ -176,17 +213,55 @@ anf_module_copy (const AnfModule *module)
 const char *
 anf_module_intern (AnfModule *module, const char *text)
 {
-  return text != NULL ? g_string_chunk_insert_const (module->strings->chunk, text) : NULL;
+  return text != NULL ? anf_module_intern_slice (module, text, strlen (text)) : NULL;
+}
+
+const char *
+anf_module_intern_slice (AnfModule *module, const char *text, gsize length)
+{
+  return anf_lexicon_enter (module->strings->interned, text, length)->text;
+}
+
+AnfLexicon *
+anf_module_new_lexicon (AnfModule *module)
+{
+  return anf_lexicon_new (module->strings->slab, NULL);
+}
+
+void
+anf_module_warn (AnfModule *module, guint line, const char *format, ...)
+{
+  g_autofree char *text = NULL;
+  va_list args;
+
+  if (module->warnings->len > MOST_WARNINGS)
+    return;
+  va_start (args, format);
+  text = module->warnings->len < MOST_WARNINGS ? g_strdup_vprintf (format, args)
+                                               : g_strdup ("further warnings are left out");
+  va_end (args);
+  g_ptr_array_add (module->warnings, line > 0
+                                         ? g_strdup_printf ("%s:%u: %s", module->path, line, text)
+                                         : g_strdup_printf ("%s: %s", module->path, text));
+}
+
+void
+anf_module_reserve_id (AnfModule *module, const char *id)
+{
+  const char *c = id;
+  guint64 number = 0;
+
+  /* Counting from 0 never reaches the longer numbers. */
+  for (; g_ascii_isdigit (*c) && number <= G_MAXINT64 / 10; c++)
+    number = 10 * number + (*c - '0');
+  if (*c == '\0' && c > id)
+    module->strings->next_id = MAX (module->strings->next_id, number + 1);
 }
 
 const char *
 anf_module_claim_id (AnfModule *module, const char *id)
 {
-  guint64 number;
-
-  /* Counting from 0 never reaches the longer numbers. */
-  if (g_ascii_isdigit (*id) && g_ascii_string_to_unsigned (id, 10, 0, G_MAXINT64, &number, NULL))
-    module->strings->next_id = MAX (module->strings->next_id, number + 1);
+  anf_module_reserve_id (module, id);
   return anf_module_intern (module, id);
 }
 
@@ -197,7 +272,7 @@ anf_module_primitive (AnfModule *module, const AnfOp *op)
 
   if (node == NULL)
     {
-      node = node_new (module, ANF_NODE_PRIMITIVE, 0);
+      node = node_new (module, module->slab, ANF_NODE_PRIMITIVE, 0);
       node->op = op;
       g_hash_table_insert (module->primitives, (gpointer) op, node);
     }
@@ -226,7 +301,7 @@ anf_module_add_graph (AnfModule *module, const char *name)
     }
   graph->module = module;
   graph->name = anf_module_intern (module, unique);
-  graph->node = node_new (module, ANF_NODE_GRAPH, 0);
+  graph->node = node_new (module, module->slab, ANF_NODE_GRAPH, 0);
   graph->node->target = graph;
   graph->parameters = g_ptr_array_new_with_free_func ((GDestroyNotify) anf_node_free);
   graph->arena_bytes = -1;
@@ -292,20 +367,29 @@ unlink_node (AnfNode *node)
   *(node->next != NULL ? &node->next->previous : &node->graph->last) = node->previous;
 }
 
+static const char *
+make_id (AnfStrings *strings)
+{
+  guint64 number = strings->next_id++;
+  gsize length = 1;
+  char *id;
+
+  for (guint64 rest = number; rest >= 10; rest /= 10)
+    length++;
+  id = anf_slab_alloc (strings->slab, length + 1);
+  for (; length > 0; number /= 10)
+    id[--length] = (char) ('0' + number % 10);
+  return id;
+}
+
 static AnfNode *
 add_value (AnfGraph *graph, AnfNodeKind kind, const char *id, guint n_inputs)
 {
   AnfModule *module = graph->module;
-  AnfNode *node = node_new (module, kind, n_inputs);
+  AnfNode *node =
+      node_new (module, graph == module->entry ? module->entry_slab : module->slab, kind, n_inputs);
 
-  node->id = id;
-  if (id == NULL)
-    {
-      char digits[24];
-
-      g_snprintf (digits, sizeof digits, "%" G_GUINT64_FORMAT, module->strings->next_id++);
-      node->id = g_string_chunk_insert (module->strings->chunk, digits);
-    }
+  node->id = id != NULL ? id : make_id (module->strings);
   node->graph = graph;
   if (kind == ANF_NODE_PARAMETER)
     {
@@ -350,17 +434,12 @@ anf_graph_add_cnode (AnfGraph *graph, const char *id, AnfNode *applied, guint n_
   return node;
 }
 
-AnfNode *
-anf_graph_add_copy (AnfGraph *graph, const char *id, const AnfNode *node, GHashTable *copies)
+/* A copy of @node whose inputs are not set yet. */
+static AnfNode *
+add_likeness (AnfGraph *graph, const char *id, const AnfNode *node)
 {
   AnfNode *copy = add_value (graph, node->kind, id, node->n_inputs);
 
-  for (guint i = 0; i < node->n_inputs; i++)
-    {
-      AnfNode *input = g_hash_table_lookup (copies, anf_node_input (node, i));
-
-      anf_node_set_input (copy, i, input != NULL ? input : anf_node_input (node, i));
-    }
   copy->name = node->name;
   copy->type = anf_type_ref (node->type);
   copy->scope = node->scope;
@@ -371,6 +450,20 @@ anf_graph_add_copy (AnfGraph *graph, const char *id, const AnfNode *node, GHashT
   copy->attrs = anf_attrs_copy (node->attrs);
   copy->placement = node->placement;
   anf_node_add_sources_of (copy, node);
+  return copy;
+}
+
+AnfNode *
+anf_graph_add_copy (AnfGraph *graph, const char *id, const AnfNode *node, GHashTable *copies)
+{
+  AnfNode *copy = add_likeness (graph, id, node);
+
+  for (guint i = 0; i < node->n_inputs; i++)
+    {
+      AnfNode *input = g_hash_table_lookup (copies, anf_node_input (node, i));
+
+      anf_node_set_input (copy, i, input != NULL ? input : anf_node_input (node, i));
+    }
   g_hash_table_insert (copies, (gpointer) node, copy);
   return copy;
 }
@@ -414,11 +507,17 @@ add_interned_source (AnfNode *node, gpointer source)
   g_ptr_array_add (node->sources, source);
 }
 
-void
-anf_node_add_source (AnfNode *node, const char *file, guint line, const char *text)
+const AnfSource *
+anf_module_intern_source (AnfModule *module, AnfSource wanted)
 {
-  AnfModule *module = node->graph->module;
-  AnfSource wanted = { anf_module_intern (module, file), line, anf_module_intern (module, text) };
+  wanted.file = anf_module_intern (module, wanted.file);
+  wanted.text = anf_module_intern (module, wanted.text);
+  return anf_module_share_source (module, wanted);
+}
+
+const AnfSource *
+anf_module_share_source (AnfModule *module, AnfSource wanted)
+{
   AnfSource *source = g_hash_table_lookup (module->strings->sources, &wanted);
 
   if (source == NULL)
@@ -426,7 +525,15 @@ anf_node_add_source (AnfNode *node, const char *file, guint line, const char *te
       source = g_memdup2 (&wanted, sizeof wanted);
       g_hash_table_add (module->strings->sources, source);
     }
-  add_interned_source (node, source);
+  return source;
+}
+
+void
+anf_node_add_source (AnfNode *node, const char *file, guint line, const char *text)
+{
+  add_interned_source (
+      node, (gpointer) anf_module_intern_source (node->graph->module,
+                                                 (AnfSource){ file, line, ANF_SOURCE_OWN, text }));
 }
 
 void

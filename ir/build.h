@@ -2,6 +2,7 @@
  * lineage: see ir/infer.h and ir/rewriter.h. */
 #pragma once
 
+#include "core/lexicon.h"
 #include "ir/graph.h"
 
 /* A node keeps its first few source lines, so that merging many nodes stays cheap. */
@@ -9,15 +10,30 @@
 
 AnfModule *anf_module_new (void);
 
-/* The copy has the same ids, and no failure. It shares its strings and its supply of new ids with
- * @module, so only one of the two may be changed at a time. */
+/* For our own modules. The copy has the same ids, and no failure. It shares its strings and its
+ * supply of new ids with @module, so only one of the two may be changed at a time. */
 AnfModule *anf_module_copy (const AnfModule *module);
 
 /* A copy of @text, which may be NULL, that lives as long as the module. Every string in a module
  * comes from here or is static. */
 const char *anf_module_intern (AnfModule *module, const char *text);
+const char *anf_module_intern_slice (AnfModule *module, const char *text, gsize length);
 
-/* Keeps @id, which was read from a file, from being given to a new node. Returns it interned. */
+/* For a reader's own table of ids or the like. Its texts live as long as the module too. */
+AnfLexicon *anf_module_new_lexicon (AnfModule *module);
+
+/* For a reader that makes a node's list of sources itself, to share it or to go past the limit. */
+const AnfSource *anf_module_intern_source (AnfModule *module, AnfSource wanted);
+
+/* The same, where the strings are interned already. */
+const AnfSource *anf_module_share_source (AnfModule *module, AnfSource wanted);
+
+/* Records what a reader did not understand at @line, which is 0 for the file as a whole. */
+void anf_module_warn (AnfModule *module, guint line, const char *format, ...) G_GNUC_PRINTF (3, 4);
+
+/* Keeps @id, which was read from a file, from being given to a new node. Claiming also interns it.
+ */
+void anf_module_reserve_id (AnfModule *module, const char *id);
 const char *anf_module_claim_id (AnfModule *module, const char *id);
 
 AnfNode *anf_module_primitive (AnfModule *module, const AnfOp *op);

@@ -27,9 +27,10 @@ anf_event_kind_from_name (const char *name, AnfEventKind *kind)
 AnfEvent *
 anf_event_new (AnfEventKind kind, const char *stage, const char *rule, guint n_old, guint n_new)
 {
-  AnfEvent *event = g_atomic_rc_box_alloc (sizeof (AnfEvent) + (n_old + n_new) * sizeof (char *));
+  AnfEvent *event = g_malloc (sizeof (AnfEvent) + (n_old + n_new) * sizeof (char *));
 
   event->kind = kind;
+  g_atomic_ref_count_init (&event->n_sharers);
   event->stage = stage;
   event->rule = rule;
   event->n_old = n_old;
@@ -41,12 +42,14 @@ anf_event_new (AnfEventKind kind, const char *stage, const char *rule, guint n_o
 AnfEvent *
 anf_event_ref (AnfEvent *event)
 {
-  return event != NULL ? g_atomic_rc_box_acquire (event) : NULL;
+  if (event != NULL)
+    g_atomic_ref_count_inc (&event->n_sharers);
+  return event;
 }
 
 void
 anf_event_unref (AnfEvent *event)
 {
-  if (event != NULL)
-    g_atomic_rc_box_release (event);
+  if (event != NULL && g_atomic_ref_count_dec (&event->n_sharers))
+    g_free (event);
 }

@@ -22,6 +22,7 @@ gboolean anf_event_kind_from_name (const char *name, AnfEventKind *kind);
 typedef struct
 {
   AnfEventKind kind;
+  gatomicrefcount n_sharers;
   const char *stage;
   const char *rule;
   guint n_old;

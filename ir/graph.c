@@ -9,6 +9,16 @@
 #define MOST_ARGS_SHOWN 8
 
 const char *
+anf_source_basename (const AnfSource *source)
+{
+  const char *name = source->file + strlen (source->file);
+
+  while (name > source->file && name[-1] != '/' && name[-1] != '\\')
+    name--;
+  return name;
+}
+
+const char *
 anf_storage_name (AnfStorage storage)
 {
   static const char *const names[] = {
@@ -29,7 +39,7 @@ anf_module_find_graph (const AnfModule *module, const char *name)
 GPtrArray *
 anf_module_list_nodes (const AnfModule *module)
 {
-  GPtrArray *nodes = g_ptr_array_new ();
+  GPtrArray *nodes = g_ptr_array_sized_new (module->n_indexes);
 
   for (guint i = 0; i < module->graphs->len; i++)
     {
@@ -124,6 +134,16 @@ anf_module_sort_graphs (AnfModule *module, GError **error)
   return visit_graph (&(Sorter){ heights, first_call, calls, sorted }, module->entry, 1, error)
              ? g_steal_pointer (&sorted)
              : NULL;
+}
+
+const char *
+anf_node_local_id (const AnfNode *node)
+{
+  gsize length = strlen (node->graph->name);
+
+  return strncmp (node->id, node->graph->name, length) == 0 && node->id[length] == ':'
+             ? node->id + length + 1
+             : node->id;
 }
 
 void

@@ -17,6 +17,7 @@ typedef struct _AnfGraph AnfGraph;
 typedef struct _AnfNode AnfNode;
 typedef struct _AnfUse AnfUse;
 typedef struct _AnfOp AnfOp;
+typedef struct _AnfForeign AnfForeign;
 
 typedef enum
 {
@@ -30,12 +31,23 @@ typedef enum
   ANF_NODE_NONE, /* an optional argument that is left out */
 } AnfNodeKind;
 
+typedef enum
+{
+  ANF_SOURCE_OWN,     /* the node's line, or that of a caller */
+  ANF_SOURCE_FORWARD, /* of the node that it is the gradient of */
+  ANF_SOURCE_FUSED,   /* of a node that was fused into it */
+} AnfSourceRole;
+
 typedef struct
 {
   const char *file;
   guint line;
+  AnfSourceRole role;
   const char *text; /* the line itself, or NULL */
 } AnfSource;
+
+/* The file without its folders, even if it was on Windows. */
+const char *anf_source_basename (const AnfSource *source);
 
 /* Where a CNode's value lives, once memory is planned. */
 typedef enum
@@ -69,36 +81,36 @@ struct _AnfUse
   AnfUse **link; /* what points at this use */
 };
 
+/* What every walk reads comes last, in the same cache lines as the inputs. */
 struct _AnfNode
 {
-  AnfNodeKind kind;
-  guint index;      /* below the module's n_indexes: the key for side tables */
-  const char *id;   /* without the %; never reused within a compilation */
-  const char *name; /* may be NULL */
-  AnfType *type;    /* NULL until inferred */
-  AnfUse *uses;
+  const char *id;      /* without the %; never reused within a compilation */
+  const char *name;    /* may be NULL */
+  const char *scope;   /* "Net/block1", or NULL */
+  GPtrArray *sources;  /* of AnfSource, its own line first; shared, immutable, may be NULL */
+  AnfEvent *made_by;   /* NULL if the front end made it */
+  AnfForeign *foreign; /* see ir/foreign.h; mostly NULL */
+  AnfPlacement placement;
 
-  AnfGraph *graph; /* NULL once the node is removed */
-  AnfNode *previous;
-  AnfNode *next;
+  /* A constant's value, or the input recorded for a parameter of the entry. It is stored in @file
+   * if that is set, and then is NULL until it is loaded. */
+  const char *file;
+  AnfTensor *value;
 
-  const char *scope;  /* "Net/block1", or NULL */
-  GPtrArray *sources; /* of AnfSource, its own line first; shared, immutable, may be NULL */
-  AnfEvent *made_by;  /* NULL if the front end made it */
-  guint line;         /* in the file that the module was read from, or 0 */
-
+  guint line;       /* in the file that the module was read from, or 0 */
   guint position;   /* of a parameter, in its graph's list */
   const AnfOp *op;  /* of a primitive */
   AnfGraph *target; /* of a graph node */
 
-  /* A constant's value, or the input recorded for a parameter of the entry. It is stored in @file
-   * if that is set, and then is NULL until it is loaded. */
-  AnfTensor *value;
-  const char *file;
-
   AnfAttrs *attrs;
-  AnfPlacement placement;
-  guint n_inputs;
+  AnfGraph *graph; /* NULL once the node is removed */
+  AnfNode *previous;
+  AnfNode *next;
+  AnfType *type; /* NULL until inferred */
+  AnfUse *uses;
+  guint index; /* below the module's n_indexes: the key for side tables */
+  AnfNodeKind kind : 3;
+  guint n_inputs : 29;
   AnfUse inputs[]; /* input 0 is what a CNode applies; the rest are its arguments */
 };
 
@@ -111,10 +123,23 @@ struct _AnfGraph
   AnfNode *first; /* constants and CNodes in the order that they run, ending in a Return */
   AnfNode *last;
   gint64 arena_bytes; /* -1 until memory is planned */
+  guint line;         /* in the file that the module was read from, or 0 */
+
+  /* Only in other compilers' dumps. */
+  AnfGraph *parent; /* that it is nested in, or NULL */
+  AnfAttrs *attrs;
 
   /*< private >*/
   guint position; /* in the module, while graphs are being sorted */
 };
+
+/* What a file leaves out of all its nodes, and so can't be compared with another's. */
+typedef enum
+{
+  ANF_OMITS_TYPES = 1 << 0,
+  ANF_OMITS_ATTRS = 1 << 1,
+  ANF_OMITS_PLACEMENT = 1 << 2,
+} AnfOmissions;
 
 struct _AnfModule
 {
@@ -129,9 +154,15 @@ struct _AnfModule
   GPtrArray *events;       /* of AnfEvent, since the snapshot before */
   GArray *remarks;         /* of AnfRemark, likewise */
 
+  const char *producer; /* NULL for our own, else "MindSpore" or the like: see ir/foreign.h */
+  AnfOmissions omissions;
+  GPtrArray *warnings; /* what its reader did not understand, each with file and line */
+  gboolean is_torn;    /* the file is not whole, so what it lacks may well exist */
+
   /* Why compilation failed. The graphs may then be unfinished, and lack their Return. */
   const char *failure;
-  AnfNode *failed_node; /* NULL if no one node is at fault */
+  AnfNode *failed_node;    /* NULL if no one node is at fault */
+  GPtrArray *failed_calls; /* the calls that led to it, the outermost first */
 
   /* Why a module that a reader made can be looked at, but not compiled. Verifying fails with it. */
   GError *refusal;
@@ -139,7 +170,8 @@ struct _AnfModule
 
   /*< private >*/
   struct _AnfStrings *strings;
-  struct _AnfSlab *slab; /* of its nodes */
+  struct _AnfSlab *slab;       /* of its nodes, but for the next */
+  struct _AnfSlab *entry_slab; /* of the entry's, which most walks keep to */
 
   GHashTable *graphs_by_name;
   GHashTable *primitives;
@@ -262,6 +294,9 @@ anf_node_label (const AnfNode *node)
 {
   return node->name != NULL ? node->name : node->id;
 }
+
+/* Its id within its graph: without the "GRAPH:" that another compiler's may have. */
+const char *anf_node_local_id (const AnfNode *node);
 
 /* How an input is spelled: "%12", "Conv", "@func" or "none". */
 void anf_node_append_reference (const AnfNode *node, GString *out);

@@ -26,29 +26,46 @@ anf_op_find (const char *name)
   return g_hash_table_lookup (by_name, name);
 }
 
+static guint
+opaque_hash (gconstpointer op)
+{
+  return g_str_hash (((const AnfOp *) op)->name);
+}
+
+static gboolean
+opaque_equal (gconstpointer first, gconstpointer second)
+{
+  const AnfOp *a = first, *b = second;
+
+  return a->family == b->family && a->flags == b->flags && g_str_equal (a->name, b->name);
+}
+
 const AnfOp *
-anf_op_opaque (const char *name)
+anf_op_opaque_of_kind (const char *name, AnfOpFamily family, AnfOpFlags flags)
 {
   static GMutex mutex;
   static GHashTable *rows;
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&mutex);
-  AnfOp *op;
+  AnfOp wanted = { name, family, flags | ANF_OP_OPAQUE, .max_args = ANF_VARIADIC }, *op;
 
   if (rows == NULL)
-    rows = g_hash_table_new (g_str_hash, g_str_equal);
-  op = g_hash_table_lookup (rows, name);
+    rows = g_hash_table_new (opaque_hash, opaque_equal);
+  op = g_hash_table_lookup (rows, &wanted);
   if (op == NULL)
     {
-      const AnfOp *namesake = anf_op_find (name);
-
-      op = g_new0 (AnfOp, 1);
+      op = g_memdup2 (&wanted, sizeof wanted);
       op->name = g_intern_string (name);
-      op->family = namesake != NULL ? namesake->family : ANF_FAMILY_CONTROL;
-      op->flags = ANF_OP_OPAQUE;
-      op->max_args = ANF_VARIADIC;
-      g_hash_table_insert (rows, (gpointer) op->name, op);
+      g_hash_table_add (rows, op);
     }
   return op;
+}
+
+const AnfOp *
+anf_op_opaque (const char *name)
+{
+  const AnfOp *namesake = anf_op_find (name);
+
+  return anf_op_opaque_of_kind (name, namesake != NULL ? namesake->family : ANF_FAMILY_OTHER, 0);
 }
 
 const char *
@@ -58,7 +75,7 @@ anf_op_family_name (AnfOpFamily family)
     [ANF_FAMILY_ELEMENTWISE] = "elementwise", [ANF_FAMILY_LINEAR] = "linear",
     [ANF_FAMILY_POOLING] = "pooling",         [ANF_FAMILY_NORMALIZATION] = "normalization",
     [ANF_FAMILY_REDUCTION] = "reduction",     [ANF_FAMILY_SHAPE] = "shape",
-    [ANF_FAMILY_CONTROL] = "control",
+    [ANF_FAMILY_CONTROL] = "control",         [ANF_FAMILY_OTHER] = "other",
   };
 
   return names[family];
@@ -168,14 +185,22 @@ AnfTensor *
 anf_call_evaluate (const AnfCall *call, GError **error)
 {
   g_autoptr (AnfTensor) result = NULL;
+  g_autofree gpointer scratch = NULL;
+  AnfCall equipped = *call;
   AnfTensorType type;
 
   if (!anf_call_infer (call, &type, error))
     return NULL;
   result = anf_tensor_new (type.dtype, type.rank, type.dims, error);
-  if (result == NULL || (result->n_elements > 0 && !call->op->eval (call, result, error)))
-    return NULL;
-  return g_steal_pointer (&result);
+  if (result == NULL || result->n_elements == 0)
+    return g_steal_pointer (&result);
+  if (call->op->measure_scratch != NULL)
+    {
+      equipped.scratch = scratch = anf_alloc (call->op->measure_scratch (call, &type), error);
+      if (scratch == NULL)
+        return NULL;
+    }
+  return call->op->eval (&equipped, result, error) ? g_steal_pointer (&result) : NULL;
 }
 
 AnfCall

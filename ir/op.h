@@ -14,6 +14,7 @@ typedef enum
   ANF_FAMILY_REDUCTION,
   ANF_FAMILY_SHAPE,
   ANF_FAMILY_CONTROL,
+  ANF_FAMILY_OTHER, /* only opaque ops */
 } AnfOpFamily;
 
 typedef enum
@@ -28,6 +29,8 @@ typedef enum
   ANF_OP_EFFECT = 1 << 3,
   /* Known only by its name, from another tool's file. It has no rules, and is not in the table. */
   ANF_OP_OPAQUE = 1 << 4,
+  /* It computes nothing, but orders effects, or packs and unpacks tuples. */
+  ANF_OP_BOOKKEEPING = 1 << 15,
 } AnfOpFlags;
 
 #define ANF_VARIADIC G_MAXUINT
@@ -56,6 +59,7 @@ typedef struct
   const AnfAttrs *attrs;
   guint n_args;
   const AnfOperand *args;
+  gpointer scratch; /* for a kernel: as much working memory as it measured */
 } AnfCall;
 
 struct _AnfOp
@@ -74,9 +78,14 @@ struct _AnfOp
    * static. */
   gboolean (*infer) (const AnfCall *call, AnfTensorType *result, GError **error);
 
-  /* The reference kernel. @result has the type that the rule gave. Layouts are ignored. */
+  /* The reference kernel. @result has the type that the rule gave. Layouts are ignored. It
+   * allocates nothing, unless it fails. */
   gboolean (*eval) (const AnfCall *call, AnfTensor *result, GError **error);
   AnfScalarOp scalar;
+
+  /* The bytes of scratch that the kernel needs, or NULL for none. The types are static, and @result
+   * is not empty. */
+  gint64 (*measure_scratch) (const AnfCall *call, const AnfTensorType *result);
 
   /* Ops on graphs and tuples have this type rule instead, and the runtime knows them. */
   AnfType *(*infer_structure) (const AnfNode *node, GError **error);
@@ -95,8 +104,11 @@ extern const AnfOp *const anf_ops[];
 
 const AnfOp *anf_op_find (const char *name);
 
-/* The one opaque row of this name, so that ops compare by address across modules. */
+/* The one opaque row of this name, in the family of our op of that name if there is one. */
 const AnfOp *anf_op_opaque (const char *name);
+
+/* The same, from a reader that knows what kind of op it is. */
+const AnfOp *anf_op_opaque_of_kind (const char *name, AnfOpFamily family, AnfOpFlags flags);
 
 const char *anf_op_family_name (AnfOpFamily family);
 
@@ -115,8 +127,9 @@ AnfTensor *anf_call_evaluate (const AnfCall *call, GError **error);
 
 /* What an elementwise op's scalar functions take after its arguments: its numeric attributes in
  * the order of its row, or Gelu's "approximate" as 0 or 1. Returns their count. With the arguments
- * they are at most ANF_MAX_SCALAR_OPERANDS. */
-guint anf_call_parameters (const AnfCall *call, double *parameters);
+ * they are at most ANF_MAX_SCALAR_OPERANDS. Their names in @attrs begin with @prefix. */
+guint anf_op_parameters (const AnfOp *op, const AnfAttrs *attrs, const char *prefix,
+                         double *parameters);
 
 /* @tensor may be NULL, for an argument that is left out. */
 static inline AnfOperand

@@ -1,6 +1,7 @@
 /* Each function here is given what remains to be matched after its own part, so a failure anywhere
  * later comes back to the last choice. The recursion is as deep as the pattern is long. */
 #include "core/error.h"
+#include "ir/foreign.h"
 #include "ir/pattern-terms.h"
 
 #include <math.h>
@@ -60,11 +61,26 @@ is_same_number (double value, double written, AnfDType dtype)
   return anf_dtype_load_real (dtype, rounded, 0) == anf_dtype_load_real (dtype, rounded, 1);
 }
 
+/* "2", "F32(0.5)" or "Tensor(shape=[], dtype=Float32, value=1)": the number stands last, alone. */
+static gboolean
+spells_number (const char *literal, double number)
+{
+  const char *start =
+      strrchr (literal, '=') != NULL ? strrchr (literal, '=') : strrchr (literal, '(');
+  char *end;
+  double value = g_ascii_strtod (start != NULL && start > literal ? start + 1 : literal, &end);
+
+  return end > (start != NULL ? start + 1 : literal) && g_str_equal (end, start != NULL ? ")" : "")
+         && is_same_number (value, number, ANF_DTYPE_FLOAT32);
+}
+
 static gboolean
 holds_number (const AnfNode *node, double number)
 {
   const AnfTensor *tensor = anf_node_constant (node);
 
+  if (node != NULL && anf_node_literal (node) != NULL)
+    return spells_number (anf_node_literal (node), number);
   return tensor != NULL && tensor->n_elements == 1
          && is_same_number (anf_tensor_get_real (tensor, 0), number, tensor->dtype);
 }
@@ -111,7 +127,9 @@ applies (const AnfNode *node, const AnfTerm *term)
   const AnfOp *op = anf_node_op (node);
 
   if (term->kind == ANF_TERM_OP)
-    return op != NULL && g_str_equal (op->name, term->name);
+    return op != NULL
+           && (g_str_equal (op->name, term->name)
+               || g_strcmp0 (anf_node_spelling (node), term->name) == 0);
   if (term->kind == ANF_TERM_FAMILY)
     return op != NULL && op->family == term->which;
   if (term->kind == ANF_TERM_CALL)

@@ -44,12 +44,11 @@ anf_rewriter_remove_parameters (AnfRewriter *rewriter, AnfGraph *graph, const gb
     {
       is_shifted |= flags[i];
       if (is_shifted && !flags[i])
-        anf_rewriter_record_pair (rewriter, ANF_EVENT_CHANGED, anf_graph_parameter (graph, i),
-                                  anf_graph_parameter (graph, i));
+        anf_rewriter_note_change (rewriter, anf_graph_parameter (graph, i));
     }
   anf_graph_detach_parameters (graph, flags, rewriter->removed);
-  anf_rewriter_record (rewriter, ANF_EVENT_REMOVED, rewriter->removed->len - first,
-                       rewriter->removed->pdata + first, 0, NULL);
+  anf_rewriter_note (rewriter, ANF_EVENT_REMOVED, rewriter->removed->len - first,
+                     rewriter->removed->pdata + first, 0, NULL);
 }
 
 void
@@ -60,7 +59,7 @@ anf_rewriter_bind_parameter (AnfRewriter *rewriter, const AnfNode *constant)
 
   anf_node_move_before (copy, copy->graph->first);
   anf_node_foreach_use (rewriter->root, use)
-    anf_rewriter_record_pair (rewriter, ANF_EVENT_CHANGED, use->user, use->user);
+    anf_rewriter_note_change (rewriter, use->user);
   anf_rewriter_redirect_readers (rewriter, copy);
 }
 
@@ -129,7 +128,7 @@ anf_rewriter_reorder (AnfRewriter *rewriter, const char *rule, GPtrArray *order)
             && g_hash_table_add (passed, anf_node_input (node, arg)))
           anf_node_move_before (anf_node_input (node, arg), place);
       anf_node_move_before (node, place);
-      anf_rewriter_record_pair (rewriter, ANF_EVENT_CHANGED, node, node);
+      anf_rewriter_note_change (rewriter, node);
     }
 }
 
@@ -160,7 +159,7 @@ anf_rewriter_remove_unused_graphs (AnfRewriter *rewriter, GError **error)
           g_ptr_array_add (nodes, node);
           g_hash_table_remove (rewriter->remarks, node);
         }
-      anf_rewriter_record (rewriter, ANF_EVENT_REMOVED, nodes->len, nodes->pdata, 0, NULL);
+      anf_rewriter_note (rewriter, ANF_EVENT_REMOVED, nodes->len, nodes->pdata, 0, NULL);
     }
   anf_module_keep_graphs (module, reached);
   return TRUE;

@@ -11,6 +11,7 @@ struct _AnfRewriter
   GPtrArray *removed;  /* owns them */
   GHashTable *remarks; /* node -> GArray of AnfRemark */
   GPtrArray *touched;  /* nodes worth another look, while rules run */
+  AnfEvent *blank;     /* stands for each event that is spared, or NULL */
 
   /* The step under way. */
   const char *rule;
@@ -26,6 +27,12 @@ AnfEvent *anf_rewriter_record (AnfRewriter *rewriter, AnfEventKind kind, guint n
                                gpointer *old_nodes, guint n_new, gpointer *new_nodes);
 AnfEvent *anf_rewriter_record_pair (AnfRewriter *rewriter, AnfEventKind kind,
                                     gconstpointer old_node, gpointer new_node);
+
+/* The same for an event that is no node's origin. */
+void anf_rewriter_note (AnfRewriter *rewriter, AnfEventKind kind, guint n_old, gpointer *old_nodes,
+                        guint n_new, gpointer *new_nodes);
+void anf_rewriter_note_change (AnfRewriter *rewriter, gpointer node);
+
 void anf_node_set_made_by (AnfNode *node, AnfEvent *event);
 AnfNode *anf_rewriter_clone_into (AnfRewriter *rewriter, AnfGraph *graph, const AnfNode *node,
                                   GHashTable *copies);

@@ -18,6 +18,12 @@ anf_rewriter_new (AnfModule *module, const char *stage)
   return rewriter;
 }
 
+void
+anf_rewriter_spare_lineage (AnfRewriter *rewriter)
+{
+  rewriter->blank = anf_event_new (ANF_EVENT_CHANGED, rewriter->stage, "", 0, 0);
+}
+
 static void
 publish_remarks (AnfRewriter *rewriter)
 {
@@ -42,6 +48,7 @@ anf_rewriter_free (AnfRewriter *rewriter)
   g_ptr_array_unref (rewriter->absorbed);
   g_ptr_array_unref (rewriter->added);
   g_ptr_array_unref (rewriter->let_go);
+  anf_event_unref (rewriter->blank);
   g_free (rewriter);
 }
 
@@ -70,6 +77,22 @@ anf_rewriter_record_pair (AnfRewriter *rewriter, AnfEventKind kind, gconstpointe
                           gpointer new_node)
 {
   return anf_rewriter_record (rewriter, kind, 1, (gpointer *) &old_node, 1, &new_node);
+}
+
+void
+anf_rewriter_note (AnfRewriter *rewriter, AnfEventKind kind, guint n_old, gpointer *old_nodes,
+                   guint n_new, gpointer *new_nodes)
+{
+  if (rewriter->blank != NULL)
+    g_ptr_array_add (rewriter->module->events, anf_event_ref (rewriter->blank));
+  else
+    anf_rewriter_record (rewriter, kind, n_old, old_nodes, n_new, new_nodes);
+}
+
+void
+anf_rewriter_note_change (AnfRewriter *rewriter, gpointer node)
+{
+  anf_rewriter_note (rewriter, ANF_EVENT_CHANGED, 1, &node, 1, &node);
 }
 
 void
@@ -104,6 +127,8 @@ anf_rewriter_decline (AnfRewriter *rewriter, const char *format, ...)
   g_autofree char *text = NULL;
   va_list args;
 
+  if (rewriter->blank != NULL)
+    return NULL;
   va_start (args, format);
   text = g_strdup_vprintf (format, args);
   va_end (args);
@@ -261,8 +286,8 @@ remove_unread (AnfRewriter *rewriter)
         touch (rewriter, node->uses->user);
     }
   if (rewriter->removed->len > first)
-    anf_rewriter_record (rewriter, ANF_EVENT_REMOVED, rewriter->removed->len - first,
-                         rewriter->removed->pdata + first, 0, NULL);
+    anf_rewriter_note (rewriter, ANF_EVENT_REMOVED, rewriter->removed->len - first,
+                       rewriter->removed->pdata + first, 0, NULL);
 }
 
 /* Gives @node the provenance of the matched nodes, of which the first leads. */
@@ -307,7 +332,7 @@ anf_rewriter_keep (AnfRewriter *rewriter)
   g_ptr_array_add (rewriter->absorbed, rewriter->root);
   record_helpers (rewriter, NULL);
   if (rewriter->root_changed)
-    anf_rewriter_record_pair (rewriter, ANF_EVENT_CHANGED, rewriter->root, rewriter->root);
+    anf_rewriter_note_change (rewriter, rewriter->root);
   end_step (rewriter);
 }
 
@@ -352,7 +377,7 @@ anf_rewriter_replace (AnfRewriter *rewriter, AnfEventKind kind, AnfNode *replace
 void
 anf_rewriter_remove (AnfRewriter *rewriter)
 {
-  anf_rewriter_record (rewriter, ANF_EVENT_REMOVED, 1, (gpointer *) &rewriter->root, 0, NULL);
+  anf_rewriter_note (rewriter, ANF_EVENT_REMOVED, 1, (gpointer *) &rewriter->root, 0, NULL);
   bury (rewriter, rewriter->root);
   end_step (rewriter);
 }

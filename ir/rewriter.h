@@ -9,6 +9,10 @@ typedef struct _AnfRewriter AnfRewriter;
 
 AnfRewriter *anf_rewriter_new (AnfModule *module, const char *stage);
 
+/* For when nobody will read the module's lineage. There are then no remarks, and the events that
+ * are no node's origin are blank. */
+void anf_rewriter_spare_lineage (AnfRewriter *rewriter);
+
 /* Adds the remarks that still hold to the module. */
 void anf_rewriter_free (AnfRewriter *rewriter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfRewriter, anf_rewriter_free)

@@ -146,25 +146,42 @@ anf_tensor_type_to_string (const AnfTensorType *type)
 AnfType *
 anf_type_new (guint n_items, const AnfTensorType *items)
 {
-  AnfType *type = g_atomic_rc_box_alloc0 (sizeof (AnfType) + n_items * sizeof (AnfTensorType));
+  AnfType *type = g_malloc0 (sizeof (AnfType) + n_items * sizeof (AnfTensorType));
 
   type->n_items = n_items;
+  g_atomic_ref_count_init (&type->n_sharers);
   if (items != NULL)
     memcpy (type->items, items, n_items * sizeof (AnfTensorType));
   return type;
 }
 
 AnfType *
+anf_type_new_spelled (const char *spelling, guint n_items, const AnfTensorType *items)
+{
+  gsize item_bytes = n_items * sizeof (AnfTensorType), length = strlen (spelling);
+  AnfType *type = g_malloc (sizeof (AnfType) + item_bytes + length + 1);
+
+  type->n_items = n_items;
+  g_atomic_ref_count_init (&type->n_sharers);
+  type->spelling = memcpy (type->items + n_items, spelling, length + 1);
+  if (n_items > 0)
+    memcpy (type->items, items, item_bytes);
+  return type;
+}
+
+AnfType *
 anf_type_ref (AnfType *type)
 {
-  return type != NULL ? g_atomic_rc_box_acquire (type) : NULL;
+  if (type != NULL)
+    g_atomic_ref_count_inc (&type->n_sharers);
+  return type;
 }
 
 void
 anf_type_unref (AnfType *type)
 {
-  if (type != NULL)
-    g_atomic_rc_box_release (type);
+  if (type != NULL && g_atomic_ref_count_dec (&type->n_sharers))
+    g_free (type);
 }
 
 gboolean
@@ -191,7 +208,11 @@ all_items (const AnfType *a, const AnfType *b,
 gboolean
 anf_type_equal (const AnfType *a, const AnfType *b)
 {
-  return a == b || (a != NULL && b != NULL && all_items (a, b, anf_tensor_type_equal));
+  if (a == b || a == NULL || b == NULL)
+    return a == b;
+  if (a->spelling != NULL && b->spelling != NULL)
+    return g_str_equal (a->spelling, b->spelling);
+  return all_items (a, b, anf_tensor_type_equal);
 }
 
 gboolean
@@ -219,9 +240,18 @@ anf_type_item_offset (const AnfType *type, guint item)
 void
 anf_type_append (const AnfType *type, GString *out)
 {
-  if (type == NULL)
+  if (type != NULL && type->spelling != NULL)
+    g_string_append (out, type->spelling);
+  else
+    anf_type_append_brief (type, out);
+}
+
+void
+anf_type_append_brief (const AnfType *type, GString *out)
+{
+  if (type == NULL || (type->spelling != NULL && type->n_items == 0))
     {
-      g_string_append_c (out, '?');
+      g_string_append (out, type != NULL ? type->spelling : "?");
       return;
     }
   if (type->n_items != 1)

@@ -72,11 +72,16 @@ char *anf_tensor_type_to_string (const AnfTensorType *type);
 typedef struct
 {
   guint n_items;
+  gatomicrefcount n_sharers;
+  const char
+      *spelling; /* in another compiler's words; its items are then those understood, if any */
   AnfTensorType items[];
 } AnfType;
 
 /* With NULL @items, the caller fills them in before it shares the type. */
 AnfType *anf_type_new (guint n_items, const AnfTensorType *items);
+
+AnfType *anf_type_new_spelled (const char *spelling, guint n_items, const AnfTensorType *items);
 
 /* Both accept NULL, the type of a node that has not been inferred. */
 AnfType *anf_type_ref (AnfType *type);
@@ -99,5 +104,8 @@ anf_type_buffer_bytes (const AnfType *type)
 /* "f32[N,3,?]", "(f32[], i64[2])", or "?" for NULL. */
 void anf_type_append (const AnfType *type, GString *out);
 char *anf_type_to_string (const AnfType *type);
+
+/* In our words wherever another compiler's type is understood, which is shorter. */
+void anf_type_append_brief (const AnfType *type, GString *out);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfType, anf_type_unref)

@@ -164,8 +164,13 @@ anf_module_verify (AnfModule *module, AnfVerifyLevel level, GError **error)
 gboolean
 anf_module_check (const AnfModule *module, GError **error)
 {
-  g_autoptr (AnfModule) copy = anf_module_copy (module);
-  g_autoptr (AnfRewriter) rewriter = anf_rewriter_new (copy, "infer");
+  g_autoptr (AnfModule) copy = NULL;
+  g_autoptr (AnfRewriter) rewriter = NULL;
+
+  if (module->producer != NULL || module->warnings->len > 0)
+    return TRUE;
+  copy = anf_module_copy (module);
+  rewriter = anf_rewriter_new (copy, "infer");
 
   return anf_module_verify (copy, ANF_VERIFY_STRUCTURE, error)
          && anf_infer_types (rewriter, NULL, error);

@@ -133,7 +133,7 @@ anf_drop_unread_captures (AnfRewriter *rewriter)
   change_all (rewriter, drop_unread, TRUE);
 }
 
-/* Outside, it runs even if the loop makes no trip, so it must be something that can't fail. Open
+/* Outside, it runs even if the loop makes no trip, so it must be something that can't fail. Unknown
  * sizes may not fit, and integers may be divisors, indices or shapes. */
 static gboolean
 is_safe (const AnfNode *value)
@@ -144,6 +144,36 @@ is_safe (const AnfNode *value)
     if (type->dims[axis] == ANF_DIM_UNKNOWN)
       return FALSE;
   return anf_dtype_is_float (type->dtype) || type->dtype == ANF_DTYPE_BOOL;
+}
+
+/* Whether the type rule holds if the symbols are @first, @first + @step and so on. */
+static gboolean
+fits_sizes (const AnfNode *node, gint64 first, gint64 step)
+{
+  g_auto (AnfCall) call = anf_call_of_node (node);
+  g_autoptr (GPtrArray) symbols = g_ptr_array_new ();
+
+  for (guint i = 0; i < call.n_args; i++)
+    for (guint axis = 0; axis < call.args[i].type.rank; axis++)
+      {
+        gint64 *dim = (gint64 *) &call.args[i].type.dims[axis];
+        guint number = symbols->len;
+
+        if (*dim >= 0)
+          continue;
+        if (!g_ptr_array_find (symbols, anf_dim_symbol (*dim), &number))
+          g_ptr_array_add (symbols, (gpointer) anf_dim_symbol (*dim));
+        *dim = first + number * step;
+      }
+  return anf_call_infer (&call, &(AnfTensorType){ 0 }, NULL);
+}
+
+/* Type rules ask that sizes reach a bound, divide by a number, or be equal. Sizes that are all 0,
+ * all 1 and all different bring out each of these. */
+static gboolean
+fits_any_sizes (const AnfNode *node)
+{
+  return fits_sizes (node, 0, 0) && fits_sizes (node, 1, 0) && fits_sizes (node, 2, 1);
 }
 
 static gboolean
@@ -164,7 +194,7 @@ can_hoist (const AnfNode *node, GHashTable *outside)
                                          : !g_hash_table_contains (outside, arg) || !is_safe (arg))
         return FALSE;
     }
-  return TRUE;
+  return fits_any_sizes (node);
 }
 
 /* Clones the nodes of @graph that no trip changes to before the loop, and enters them in @outside

@@ -1,6 +1,5 @@
 #include "passes/conditions.h"
 
-#include <float.h>
 #include <math.h>
 
 #define MOST_COPIES_OF_WEIGHTS 4
@@ -66,12 +65,12 @@ anf_require_own_weights (AnfRewriter *rewriter, const char *verb, const AnfNode 
   return TRUE;
 }
 
-static double
-least_normal (AnfDType dtype)
+gboolean
+anf_dtype_holds_factor (AnfDType dtype, double factor)
 {
-  if (dtype == ANF_DTYPE_FLOAT16)
-    return 0x1p-14;
-  return dtype == ANF_DTYPE_FLOAT64 ? DBL_MIN : FLT_MIN;
+  return factor == 0
+         || (fabs (factor) >= anf_dtype_least_normal (dtype)
+             && fabs (factor) <= anf_dtype_most_real (dtype));
 }
 
 gint64
@@ -123,7 +122,7 @@ anf_round_weights (AnfRewriter *rewriter, const char *verb, const AnfTensor *wei
         fault = "not be finite";
     }
   if (fault == NULL && channels != NULL
-      && has_faint_channel (weights, channels, least_normal (dtype)))
+      && has_faint_channel (weights, channels, anf_dtype_least_normal (dtype)))
     fault = "underflow";
   if (fault == NULL)
     return g_steal_pointer (&rounded);

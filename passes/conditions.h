@@ -19,6 +19,9 @@ gboolean anf_require_constants (AnfRewriter *rewriter, const char *verb, const A
 /* The same for the weights of @product having few other readers, each of which may copy them. */
 gboolean anf_require_own_weights (AnfRewriter *rewriter, const char *verb, const AnfNode *product);
 
+/* Whether @factor is finite in the float @dtype, and loses nothing there but rounding. */
+gboolean anf_dtype_holds_factor (AnfDType dtype, double factor);
+
 /* Which channel of a product's result its weights at [row, column, …] add to: that of their row, or
  * that of their column within their rows' group. */
 typedef struct

@@ -37,6 +37,7 @@ split_gemm (AnfRewriter *rewriter, AnfNode *gemm)
 {
   AnfNode *c = anf_node_arg (gemm, 2), *sum[2];
   double alpha = anf_attrs_get_real (gemm->attrs, "alpha", 1);
+  double beta = c != NULL ? anf_attrs_get_real (gemm->attrs, "beta", 1) : 1;
   /* A split upstream may have shown that the sizes don't fit, which is the verifier's to say. */
   g_autoptr (AnfType) type = anf_node_infer (gemm, NULL);
 
@@ -50,10 +51,17 @@ split_gemm (AnfRewriter *rewriter, AnfNode *gemm)
       anf_rewriter_decline (rewriter, "not split: %%%s may be larger than the product", c->id);
       return;
     }
+  if (!anf_dtype_holds_factor (type->items[0].dtype, alpha)
+      || !anf_dtype_holds_factor (type->items[0].dtype, beta))
+    {
+      anf_rewriter_decline (rewriter, "not split: a factor is out of the range of %s",
+                            anf_dtype_name (type->items[0].dtype));
+      return;
+    }
   sum[0] = scale (rewriter, multiply (rewriter, gemm), alpha);
   if (c != NULL)
     {
-      sum[1] = scale (rewriter, c, anf_attrs_get_real (gemm->attrs, "beta", 1));
+      sum[1] = scale (rewriter, c, beta);
       sum[0] = anf_rewriter_add_op (rewriter, &anf_op_add, NULL, 2, sum);
     }
   anf_rewriter_replace (rewriter, ANF_EVENT_CHANGED, sum[0]);

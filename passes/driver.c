@@ -1,4 +1,4 @@
-#include "passes/pass.h"
+#include "passes/passes.h"
 
 #include "ir/build.h"
 #include "ir/verify.h"
@@ -32,10 +32,17 @@ run_and_check (const AnfPass *pass, const AnfCompilation *compilation, GError **
   gint64 start = g_get_monotonic_time ();
   guint n_events = module->events->len;
   AnfRewriter *rewriter = anf_rewriter_new (module, pass->name);
-  gboolean succeeded = pass->run (compilation, rewriter, error);
-  /* Every change leaves an event, so without one the module is as it was last verified. */
-  gboolean needs_check = pass->flags & ANF_PASS_REQUIRED || module->events->len > n_events;
+  gboolean wants_lineage = compilation->dumper != NULL || compilation->keeps_lineage;
+  gboolean succeeded, needs_check;
 
+  if (!wants_lineage)
+    anf_rewriter_spare_lineage (rewriter);
+  succeeded = pass->run (compilation, rewriter, error);
+  /* Every change leaves an event, so without one the module is as it was last verified. */
+  needs_check = pass->flags & ANF_PASS_REQUIRED || module->events->len > n_events;
+  /* The required passes either infer the types themselves or change none. */
+  if (succeeded && needs_check && !(pass->flags & (ANF_PASS_REQUIRED | ANF_PASS_UNTYPED)))
+    succeeded = anf_defer_misfits (rewriter, error);
   anf_rewriter_free (rewriter);
   module->stage = pass->name;
   if (!succeeded)
@@ -43,7 +50,7 @@ run_and_check (const AnfPass *pass, const AnfCompilation *compilation, GError **
 
   /* Events wait for the next snapshot that is written. Verifying comes second, so that a broken
    * graph can still be opened. */
-  if (compilation->dumper == NULL && !compilation->keeps_lineage)
+  if (!wants_lineage)
     anf_module_clear_lineage (module);
   if (compilation->dumper != NULL
       && (is_first || is_last || anf_dumper_wants_every_stage (compilation->dumper)))

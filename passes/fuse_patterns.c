@@ -133,38 +133,80 @@ extend_layer_norm (AnfRewriter *rewriter, AnfNode *root)
                      { scales ? NULL : operand }));
 }
 
+/* Kernels multiply by the scale in the tensors' dtype, which may not hold a product of factors. A
+ * divisor that is computed, as from a head's size, is left to the kernel, and given in @computed.
+ */
 static gboolean
-read_attention_scale (AnfRewriter *rewriter, double *scale)
+read_attention_scale (AnfRewriter *rewriter, AnfDType dtype, double *scale, AnfNode **computed)
 {
+  AnfNode *by = anf_rewriter_get (rewriter, "divisor");
   double factor = 1, divisor = 1;
 
+  *computed = anf_node_constant (by) == NULL ? by : NULL;
+  if (*computed != NULL && anf_tensor_type_n_elements (anf_node_tensor_type (by)) != 1)
+    {
+      anf_rewriter_decline (rewriter, "not fused: %%%s is not one number", by->id);
+      return FALSE;
+    }
   if (!multiply_by (rewriter, "q_factor", &factor) || !multiply_by (rewriter, "k_factor", &factor)
-      || !multiply_by (rewriter, "factor", &factor) || !multiply_by (rewriter, "divisor", &divisor))
+      || !multiply_by (rewriter, "factor", &factor)
+      || (*computed == NULL && !multiply_by (rewriter, "divisor", &divisor)))
     return FALSE;
+  if (*computed != NULL && factor != 1)
+    return FALSE; /* another match leaves the factors outside */
   *scale = factor / divisor;
-  return isfinite (*scale);
+  if (anf_dtype_holds_factor (dtype, *scale))
+    return TRUE;
+  anf_rewriter_decline (rewriter, "not fused: its scale is out of the range of %s",
+                        anf_dtype_name (dtype));
+  return FALSE;
 }
 
+/* Takes @attrs. @keep may be NULL. */
 static AnfNode *
-fuse_attention (AnfRewriter *rewriter, AnfNode *root)
+build_attention (AnfRewriter *rewriter, AnfNode *root, AnfAttrs *attrs, AnfNode *keep)
 {
   const AnfNode *softmax = anf_rewriter_get (rewriter, "softmax");
   gint64 axis = anf_attrs_get_integer (softmax->attrs, "axis", -1);
-  AnfAttrs *attrs = NULL;
+  g_autoptr (AnfAttrs) owned_attrs = attrs;
+  AnfNode *divisor;
   double scale;
 
   if (axis != -1 && axis + 1 != anf_node_tensor_type (softmax)->rank)
     return anf_rewriter_decline (rewriter, "not fused: %%%s is not over the last axis",
                                  softmax->id);
-  if (!read_attention_scale (rewriter, &scale))
+  if (!read_attention_scale (rewriter, anf_node_tensor_type (root)->dtype, &scale, &divisor))
     return NULL;
-  anf_attrs_set_real (&attrs, "scale", scale);
+  anf_attrs_set_real (&owned_attrs, "scale", scale);
   if (anf_node_arg (root, 0) != softmax)
-    anf_attrs_set_integer (&attrs, "zero_nan", 1);
+    anf_attrs_set_integer (&owned_attrs, "zero_nan", 1);
   return anf_build_replacement (
-      rewriter, root, &anf_op_softmax_attention, attrs,
+      rewriter, root, &anf_op_softmax_attention, g_steal_pointer (&owned_attrs),
       ANF_ARGUMENTS ({ anf_rewriter_get (rewriter, "q") }, { anf_rewriter_get (rewriter, "k") },
-                     { anf_node_arg (root, 1) }, { anf_rewriter_get (rewriter, "mask") }));
+                     { anf_node_arg (root, 1) }, { anf_rewriter_get (rewriter, "mask") }, { keep },
+                     { divisor }));
+}
+
+static AnfNode *
+fuse_attention (AnfRewriter *rewriter, AnfNode *root)
+{
+  return build_attention (rewriter, root, NULL, NULL);
+}
+
+/* Adding a mask instead would let a NaN through, and differ where a whole row is filled. */
+static AnfNode *
+fuse_filled_attention (AnfRewriter *rewriter, AnfNode *root)
+{
+  const AnfNode *where = anf_rewriter_get (rewriter, "where"),
+                *fill = anf_rewriter_get (rewriter, "fill");
+  AnfAttrs *attrs = NULL;
+
+  if (fill->value->n_elements != 1)
+    return anf_rewriter_decline (rewriter, "not fused: %%%s is not one number", fill->id);
+  anf_attrs_set_real (&attrs, "fill", anf_tensor_get_real (fill->value, 0));
+  if (anf_node_arg (where, 1) == fill)
+    anf_attrs_set_integer (&attrs, "invert", 1);
+  return build_attention (rewriter, root, attrs, anf_node_arg (where, 0));
 }
 
 /* clang-format off */
@@ -184,8 +226,8 @@ fuse_attention (AnfRewriter *rewriter, AnfNode *root)
   "Sqrt!(Add!(?variance=ReduceMean!(Pow!(?d, 2) | Mul!(?d, ?d), const), ?epsilon=const))"
 
 #define PRODUCT "MatMul!(Mul!(?q, ?q_factor=const) | ?q, Mul!(?k, ?k_factor=const) | ?k)"
-#define SCORES "Mul!(" PRODUCT ", ?factor=const) | Div!(" PRODUCT ", ?divisor=const) | " PRODUCT
-#define SOFTMAX "?softmax=Softmax!(Add!(" SCORES ", ?mask) | " SCORES ")"
+#define SCORES "Mul!(" PRODUCT ", ?factor=const) | Div!(" PRODUCT ", ?divisor) | " PRODUCT
+#define SOFTMAX(scores) "?softmax=Softmax!(Add!(" scores ", ?mask) | " scores ")"
 
 static const AnfRule rules[] = {
   { "swish", &anf_op_mul, ANF_EVENT_FUSED, fuse_swish, SWISH, .reassociates = TRUE },
@@ -204,9 +246,13 @@ static const AnfRule rules[] = {
   { "layer-norm-shift", &anf_op_add, ANF_EVENT_FUSED, extend_layer_norm,
     "Add(?norm=LayerNormalization!(_, _), ?operand)", .reassociates = TRUE },
   { "attention", &anf_op_matmul, ANF_EVENT_FUSED, fuse_attention,
-    "MatMul(" SOFTMAX ", _)", .reassociates = TRUE },
-  { "attention", &anf_op_matmul, ANF_EVENT_FUSED, fuse_attention,
-    "MatMul(Where!(IsNaN!(?softmax), 0, " SOFTMAX "), _)", .reassociates = TRUE },
+    "MatMul(" SOFTMAX (SCORES) ", _)", .reassociates = TRUE },
+  { "attention-zero-nan", &anf_op_matmul, ANF_EVENT_FUSED, fuse_attention,
+    "MatMul(Where!(IsNaN!(?softmax), 0, " SOFTMAX (SCORES) "), _)", .reassociates = TRUE },
+  { "attention-keep", &anf_op_matmul, ANF_EVENT_FUSED, fuse_filled_attention,
+    "MatMul(" SOFTMAX ("?where=Where!(_, " SCORES ", ?fill=const)") ", _)", .reassociates = TRUE },
+  { "attention-fill", &anf_op_matmul, ANF_EVENT_FUSED, fuse_filled_attention,
+    "MatMul(" SOFTMAX ("?where=Where!(_, ?fill=const, " SCORES ")") ", _)", .reassociates = TRUE },
 };
 /* clang-format on */
 

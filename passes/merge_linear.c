@@ -129,12 +129,19 @@ static AnfTensor *
 multiply (const AnfProduct *product, const gint64 *product_dims, guint rank, const gint64 *dims)
 {
   g_autoptr (AnfTensor) weights = anf_tensor_new (ANF_DTYPE_FLOAT64, rank, dims, NULL);
+  const AnfTensor *b = product->b;
+  gint64 columns = product_dims[b->rank - 1];
+  g_autofree gpointer scratch = anf_alloc (
+      anf_reference_matmul_scratch (anf_dims_product (b->rank - 2, b->dims),
+                                    b->dims[b->rank - (product->transpose_b ? 1 : 2)], columns),
+      NULL);
   AnfTensor result;
 
-  if (weights == NULL)
+  if (weights == NULL || scratch == NULL)
     return NULL;
-  result = view (weights, product->b->rank, product_dims);
-  return anf_reference_matmul (product, &result, NULL) ? g_steal_pointer (&weights) : NULL;
+  result = view (weights, b->rank, product_dims);
+  anf_reference_matmul (product, scratch, &result);
+  return g_steal_pointer (&weights);
 }
 
 /* Takes @attrs and @wide_weights. */

@@ -1,6 +1,6 @@
 engine_sources += files(
   'arena.c', 'captures.c', 'conditions.c', 'cse.c', 'dce.c', 'dispatch.c', 'driver.c', 'execute.c',
   'fold_batchnorm.c', 'fold_constants.c', 'fuse_elementwise.c', 'fuse_epilogue.c',
-  'fuse_patterns.c', 'inline.c', 'layout.c', 'memory_alloc.c', 'merge_linear.c', 'parse.c',
-  'schedule.c', 'simplify.c', 'simplify_shapes.c', 'specialize.c', 'table.c',
+  'fuse_patterns.c', 'inline.c', 'layout.c', 'memory_alloc.c', 'merge_linear.c', 'misfits.c',
+  'parse.c', 'schedule.c', 'simplify.c', 'simplify_shapes.c', 'specialize.c', 'table.c',
 )

@@ -23,3 +23,9 @@ void anf_inline_graph (AnfRewriter *rewriter, const char *rule, AnfNode *node,
 gboolean anf_sink_constant_captures (AnfRewriter *rewriter);
 void anf_hoist_invariants (AnfRewriter *rewriter);
 void anf_drop_unread_captures (AnfRewriter *rewriter);
+
+/* As anf_infer_types(), but a graph that may never run, and whose shapes don't fit, fails only if
+ * it does run. The second does this if some change has left such a graph. */
+gboolean anf_infer_deferring_misfits (AnfRewriter *rewriter, const AnfFolder *folder,
+                                      GError **error);
+gboolean anf_defer_misfits (AnfRewriter *rewriter, GError **error);

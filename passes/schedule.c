@@ -12,7 +12,9 @@ typedef struct
   gint64 need;     /* an estimate of the peak while it is computed */
   guint n_readers; /* of an owner, through views too, that have yet to run */
   guint n_waiting; /* CNodes among its inputs that have yet to run */
-  gboolean is_done;
+  guint8 is_done;
+  guint8 is_returned;
+  guint8 state; /* of the depth-first walk */
 } Value;
 
 typedef struct
@@ -46,30 +48,23 @@ owner_of (const Schedule *schedule, const AnfNode *node)
   return value_of (schedule, value_of (schedule, node)->owner);
 }
 
-static gboolean
-is_returned (const AnfNode *node)
-{
-  anf_node_foreach_use (node, use)
-    if (use->user == node->graph->last)
-      return TRUE;
-  return FALSE;
-}
-
 static void
 begin (Schedule *schedule)
 {
   schedule->order = g_ptr_array_new ();
+  FOREACH_PRODUCER (schedule->graph->last, result)
+    value_of (schedule, result)->is_returned = TRUE;
 
   anf_graph_foreach_node (schedule->graph, node)
     {
       Value *value = value_of (schedule, node);
       gboolean is_view = anf_node_has_flag (node, ANF_OP_VIEW);
 
-      *value = (Value){ node };
+      *value = (Value){ node, .is_returned = value->is_returned };
       if (is_view && anf_node_arg (node, 0)->kind == ANF_NODE_CNODE)
         value->owner = value_of (schedule, anf_node_arg (node, 0))->owner;
       if (node->kind == ANF_NODE_CNODE && !is_view && anf_type_is_static (node->type)
-          && node != schedule->graph->last && !is_returned (node))
+          && node != schedule->graph->last && !value->is_returned)
         value->need = value->bytes = anf_type_buffer_bytes (node->type);
       FOREACH_PRODUCER (node, producer)
         {
@@ -176,7 +171,6 @@ order_depth_first (const AnfGraph *graph, Value *values)
     OPENED,
     LISTED
   };
-  g_autoptr (GHashTable) states = g_hash_table_new (NULL, NULL);
   g_autoptr (GPtrArray) stack = g_ptr_array_new ();
   GPtrArray *order = g_ptr_array_new ();
 
@@ -187,7 +181,7 @@ order_depth_first (const AnfGraph *graph, Value *values)
   while (stack->len > 0)
     {
       AnfNode *node = stack->pdata[stack->len - 1];
-      guint state = GPOINTER_TO_UINT (g_hash_table_lookup (states, node)), first = stack->len;
+      guint state = values[node->index].state, first = stack->len;
 
       if (state == OPENED)
         g_ptr_array_add (order, node);
@@ -200,7 +194,7 @@ order_depth_first (const AnfGraph *graph, Value *values)
           g_qsort_with_data (stack->pdata + first, stack->len - first, sizeof (gpointer),
                              by_spare_need, values);
         }
-      g_hash_table_insert (states, node, GUINT_TO_POINTER (MIN (state + 1, LISTED)));
+      values[node->index].state = MIN (state + 1, LISTED);
     }
   return order;
 }

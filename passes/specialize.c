@@ -19,7 +19,7 @@ anf_pass_specialize (const AnfCompilation *compilation, AnfRewriter *rewriter, G
    * keep their size, take further rounds. */
   do
     {
-      if (!anf_infer_types (rewriter, &anf_constant_folder, error))
+      if (!anf_infer_deferring_misfits (rewriter, &anf_constant_folder, error))
         return FALSE;
       n_events = module->events->len;
       if (!anf_pass_fold_constants (compilation, rewriter, error))

@@ -111,7 +111,7 @@ anf_program_new (AnfModule *module, const AnfProgramOptions *options, GError **e
 AnfProgram *
 anf_program_load (const char *path, GError **error)
 {
-  g_autoptr (AnfModule) module = anf_module_read (path, error);
+  g_autoptr (AnfModule) module = anf_module_read_program (path, error);
 
   return module != NULL && anf_data_load_constants (module, error)
              ? anf_program_new (module, NULL, error)
@@ -135,8 +135,8 @@ anf_program_free (AnfProgram *program)
 
 /* Checks that input @i gives its symbols the sizes that they have in @sizes, and enters them. */
 static gboolean
-check_symbols (const AnfProgram *program, AnfTensor *const *inputs, guint i, GHashTable *sizes,
-               GError **error)
+bind_symbols (const AnfProgram *program, AnfTensor *const *inputs, guint i, GHashTable *sizes,
+              GError **error)
 {
   const AnfTensorType *declared = &program->signature->items[i];
 
@@ -158,12 +158,22 @@ check_symbols (const AnfProgram *program, AnfTensor *const *inputs, guint i, GHa
   return TRUE;
 }
 
+/* Inputs that fit a plan have passed this before. */
+static gboolean
+check_symbols (const AnfProgram *program, AnfTensor *const *inputs, GError **error)
+{
+  g_autoptr (GHashTable) sizes = g_hash_table_new (NULL, NULL);
+
+  for (guint i = 0; i < program->signature->n_items; i++)
+    if (!bind_symbols (program, inputs, i, sizes, error))
+      return FALSE;
+  return TRUE;
+}
+
 static gboolean
 check_inputs (const AnfProgram *program, AnfTensor *const *inputs, guint n_inputs, GError **error)
 {
   const AnfType *signature = program->signature;
-  g_autoptr (GHashTable) sizes =
-      anf_type_is_static (signature) ? NULL : g_hash_table_new (NULL, NULL);
 
   if (n_inputs != signature->n_items)
     return anf_fail (error, ANF_ERROR_INVALID, "the model takes %u input%s, not %u",
@@ -180,8 +190,6 @@ check_inputs (const AnfProgram *program, AnfTensor *const *inputs, guint n_input
           return anf_fail (error, ANF_ERROR_TYPE, "the input '%s' must be %s, not %s",
                            (const char *) program->input_names->pdata[i], expected, given);
         }
-      if (sizes != NULL && !check_symbols (program, inputs, i, sizes, error))
-        return FALSE;
     }
   return TRUE;
 }
@@ -294,7 +302,8 @@ find_executor (AnfProgram *program, AnfTensor *const *inputs, GError **error)
     }
   else
     {
-      Plan *plan = compile_plan (program, inputs, error);
+      Plan *plan =
+          check_symbols (program, inputs, error) ? compile_plan (program, inputs, error) : NULL;
 
       if (plan == NULL)
         return NULL;
@@ -322,7 +331,7 @@ anf_program_run (AnfProgram *program, AnfTensor *const *inputs, guint n_inputs, 
   if (!check_inputs (program, inputs, n_inputs, error))
     return NULL;
   if (program->interpret)
-    return prepare_to_interpret (program, inputs, error)
+    return check_symbols (program, inputs, error) && prepare_to_interpret (program, inputs, error)
                ? anf_interpret (program->module, inputs, error)
                : NULL;
   executor = find_executor (program, inputs, error);

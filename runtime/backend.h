@@ -7,17 +7,28 @@ typedef struct
 {
   const char *name;
 
-  /* The tensors' memory is in the layouts that @call states. @result is not empty. @scratch is NULL
-   * if none was asked for. */
-  gboolean (*run) (gconstpointer state, const AnfCall *call, gpointer scratch, AnfTensor *result,
-                   GError **error);
+  /* The tensors' memory is in the layouts that @call states. @result is not empty. It allocates
+   * nothing, unless it fails. */
+  gboolean (*run) (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error);
 
   /* Does what can be done once, such as packing weights. The state is for g_free(). May be NULL. */
   gboolean (*prepare) (const AnfNode *node, gpointer *state, GError **error);
 
-  /* The bytes of working memory that it needs while it runs. May be NULL. */
-  gint64 (*measure_scratch) (const AnfNode *node);
+  /* The bytes of scratch that it needs to run @node as @call. The types are static, and @result is
+   * not empty. May be NULL. */
+  gint64 (*measure_scratch) (const AnfNode *node, const AnfCall *call, const AnfTensorType *result);
 } AnfKernel;
+
+/* Whether the sizes of @node and its arguments are known before the run, and so its scratch. */
+static inline gboolean
+anf_node_has_known_sizes (const AnfNode *node)
+{
+  for (guint i = 1; i < node->n_inputs; i++)
+    if (anf_node_is_value (anf_node_input (node, i))
+        && !anf_type_is_static (anf_node_input (node, i)->type))
+      return FALSE;
+  return anf_type_is_static (node->type);
+}
 
 typedef struct
 {

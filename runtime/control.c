@@ -132,11 +132,24 @@ run_trip (const Loop *loop, GError **error)
   return TRUE;
 }
 
+static AnfType *
+find_final_type (const Loop *loop)
+{
+  g_autofree const AnfTensor **args = NULL;
+
+  if (loop->trip > 0 || loop->stacks == NULL)
+    return anf_type_ref (loop->node->type);
+  args = g_new (const AnfTensor *, anf_node_n_passed (loop->node));
+  for (guint i = 0; i < anf_node_n_passed (loop->node); i++)
+    args[i] = passed (loop->run, loop->node, i);
+  return anf_loop_foresee_type (loop->node, args);
+}
+
 /* Moves the states out of the frame, or out of the arguments if no trip was made. */
 static gboolean
 finish_loop (const Loop *loop, GError **error)
 {
-  const AnfType *type = loop->node->type;
+  g_autoptr (AnfType) type = find_final_type (loop);
 
   for (guint i = 0; i < type->n_items; i++)
     {

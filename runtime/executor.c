@@ -10,7 +10,9 @@ struct _AnfExecutor
   guint n_slots;
   guint most_args;
   gint64 scratch_bytes;
-  GAsyncQueue *idle_runs;
+
+  GMutex mutex; /* guards the queue */
+  GQueue idle_runs;
 };
 
 static void
@@ -23,9 +25,26 @@ run_free (AnfRun *run)
 }
 
 static AnfRun *
+take_idle_run (AnfExecutor *executor)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&executor->mutex);
+  GList *link = g_queue_pop_head_link (&executor->idle_runs);
+
+  return link != NULL ? link->data : NULL;
+}
+
+static void
+give_back_run (AnfExecutor *executor, AnfRun *run)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&executor->mutex);
+
+  g_queue_push_head_link (&executor->idle_runs, &run->link);
+}
+
+static AnfRun *
 take_run (AnfExecutor *executor, GError **error)
 {
-  AnfRun *run = g_async_queue_try_pop (executor->idle_runs);
+  AnfRun *run = take_idle_run (executor);
   char *memory;
 
   if (run != NULL)
@@ -34,8 +53,12 @@ take_run (AnfExecutor *executor, GError **error)
   if (memory == NULL)
     return NULL;
   run = g_new (AnfRun, 1);
-  *run = (AnfRun){ executor->steps, memory + executor->scratch_bytes, memory,
-                   g_new0 (AnfSlot, executor->n_slots), g_new (AnfOperand, executor->most_args) };
+  *run = (AnfRun){ executor->steps,
+                   memory + executor->scratch_bytes,
+                   memory,
+                   g_new0 (AnfSlot, executor->n_slots),
+                   g_new (AnfOperand, executor->most_args),
+                   { run } };
   return run;
 }
 
@@ -43,7 +66,7 @@ take_run (AnfExecutor *executor, GError **error)
 static gboolean
 needs_check (const AnfNode *node)
 {
-  gboolean needs = !anf_type_is_static (node->type);
+  gboolean needs = !anf_node_has_known_sizes (node);
 
   for (guint i = 0; i < anf_node_n_args (node); i++)
     {
@@ -51,8 +74,7 @@ needs_check (const AnfNode *node)
 
       /* Integers may be shapes or axes. */
       if (arg != NULL && arg->kind != ANF_NODE_CONSTANT)
-        needs |=
-            !anf_type_is_static (arg->type) || anf_node_tensor_type (arg)->dtype == ANF_DTYPE_INT64;
+        needs |= anf_node_tensor_type (arg)->dtype == ANF_DTYPE_INT64;
     }
   return needs;
 }
@@ -76,6 +98,8 @@ prepare_cnode (AnfExecutor *executor, const AnfBackend *backend, const AnfNode *
   executor->scratch_bytes = MAX (executor->scratch_bytes, anf_align (node->placement.scratch));
   step->is_checked_at_run_time = op != NULL && op->eval != NULL && needs_check (node);
   step->kernel = node->placement.kernel != NULL ? backend->choose_kernel (node) : NULL;
+  step->measures_scratch = step->kernel != NULL && step->kernel->measure_scratch != NULL
+                           && !anf_node_has_known_sizes (node);
   return step->kernel == NULL || step->kernel->prepare == NULL
          || step->kernel->prepare (node, &step->kernel_state, error);
 }
@@ -88,7 +112,7 @@ anf_executor_new (AnfModule *module, const AnfBackend *backend, GError **error)
 
   executor->module = anf_module_ref (module);
   executor->steps = g_new0 (AnfStep, module->n_indexes);
-  executor->idle_runs = g_async_queue_new_full ((GDestroyNotify) run_free);
+  g_mutex_init (&executor->mutex);
   for (guint i = 0; i < nodes->len; i++)
     {
       const AnfNode *node = nodes->pdata[i];
@@ -119,7 +143,9 @@ executor_clear (gpointer data)
   for (guint i = 0; i < executor->module->n_indexes; i++)
     g_free (executor->steps[i].kernel_state);
   g_free (executor->steps);
-  g_async_queue_unref (executor->idle_runs);
+  for (AnfRun *run; (run = take_idle_run (executor)) != NULL;)
+    run_free (run);
+  g_mutex_clear (&executor->mutex);
   anf_module_unref (executor->module);
 }
 
@@ -154,10 +180,33 @@ make_view (AnfSlot *view, const AnfTensorType *type, const AnfSlot *source)
 }
 
 static gboolean
+run_kernel (const AnfStep *step, const AnfNode *node, AnfCall *call, AnfTensor *result,
+            GError **error)
+{
+  g_autofree gpointer unplanned = NULL;
+
+  if (step->measures_scratch)
+    {
+      AnfTensorType type = anf_tensor_type_of (result);
+      gint64 bytes = step->kernel->measure_scratch (node, call, &type);
+
+      if (bytes > 0)
+        {
+          unplanned = anf_alloc (bytes, error);
+          if (unplanned == NULL)
+            return FALSE;
+          call->scratch = unplanned;
+        }
+    }
+  return step->kernel->run (step->kernel_state, call, result, error);
+}
+
+static gboolean
 run_op (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, GError **error)
 {
   const AnfStep *step = &run->steps[node->index];
-  AnfCall call = { anf_node_op (node), node->attrs, anf_node_n_args (node), run->operands };
+  AnfCall call = { anf_node_op (node), node->attrs, anf_node_n_args (node), run->operands,
+                   run->scratch };
   AnfTensorType type = *anf_node_tensor_type (node);
   char *memory = anf_run_planned_memory (run, frame, node);
   AnfSlot *slot = anf_run_slots (run, node);
@@ -183,10 +232,7 @@ run_op (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, GError **
     anf_slot_describe (slot, &type, memory);
   else if (!anf_slot_take (slot, anf_tensor_new (type.dtype, type.rank, type.dims, error)))
     return FALSE;
-  return slot->tensor.n_elements == 0
-         || step->kernel->run (step->kernel_state, &call,
-                               node->placement.scratch > 0 ? run->scratch : NULL, &slot->tensor,
-                               error);
+  return slot->tensor.n_elements == 0 || run_kernel (step, node, &call, &slot->tensor, error);
 }
 
 static void
@@ -208,11 +254,13 @@ run_return (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, GErro
       AnfSlot *value = anf_run_slots (run, arg), *result = &frame->results[i];
       gboolean is_own = value->owner != NULL && arg->placement.storage != ANF_STORAGE_VIEW;
 
-      if (result->tensor.data == NULL
-          && !anf_slot_take (result, is_own ? g_steal_pointer (&value->owner)
-                                            : anf_tensor_copy (&value->tensor, error)))
-        return FALSE;
-      if (result->owner == NULL && result->tensor.data != value->tensor.data)
+      if (result->tensor.data == NULL)
+        {
+          if (!anf_slot_take (result, is_own ? g_steal_pointer (&value->owner)
+                                             : anf_tensor_copy (&value->tensor, error)))
+            return FALSE;
+        }
+      else if (result->tensor.data != value->tensor.data)
         memmove (result->tensor.data, value->tensor.data, anf_tensor_bytes (&value->tensor));
     }
   return TRUE;
@@ -227,6 +275,8 @@ run_node (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, GError 
     anf_slot_borrow (anf_run_slots (run, node), node->value);
   else if (op == &anf_op_tuple_get_item)
     run_tuple_get_item (run, node);
+  else if (op == &anf_op_fail)
+    return anf_fail_raise (node, error);
   else if (op == NULL || (op->n_graphs > 0 && run->steps[node->index].kernel == NULL))
     return anf_run_application (run, frame, node, error);
   else if (!(op == &anf_op_return ? run_return : run_op) (run, frame, node, error))
@@ -254,6 +304,23 @@ anf_run_graph (const AnfRun *run, const AnfFrame *frame, const AnfGraph *graph, 
   return TRUE;
 }
 
+/* With these in place, a branch or a loop that is returned writes straight into them. */
+static gboolean
+allocate_static_outputs (const AnfNode *returner, AnfSlot *outputs, GError **error)
+{
+  for (guint i = 0; i < returner->type->n_items; i++)
+    {
+      const AnfTensorType *type = &returner->type->items[i];
+
+      outputs[i].tensor.data = NULL;
+      if (anf_tensor_type_is_static (type)
+          && !anf_slot_take (&outputs[i],
+                             anf_tensor_new (type->dtype, type->rank, type->dims, error)))
+        return anf_node_locate_error (anf_node_arg (returner, i), error);
+    }
+  return TRUE;
+}
+
 static GPtrArray *
 run_entry (const AnfRun *run, const AnfGraph *entry, AnfTensor *const *inputs, GError **error)
 {
@@ -263,9 +330,8 @@ run_entry (const AnfRun *run, const AnfGraph *entry, AnfTensor *const *inputs, G
 
   for (guint i = 0; i < entry->parameters->len; i++)
     anf_slot_borrow (anf_run_slots (run, anf_graph_parameter (entry, i)), inputs[i]);
-  for (guint i = 0; i < n_outputs; i++)
-    frame.results[i].tensor.data = NULL;
-  if (!anf_run_graph (run, &frame, entry, error))
+  if (!allocate_static_outputs (entry->last, frame.results, error)
+      || !anf_run_graph (run, &frame, entry, error))
     return NULL;
 
   outputs = anf_tensor_array_new ();
@@ -285,7 +351,7 @@ anf_executor_run (AnfExecutor *executor, AnfTensor *const *inputs, GError **erro
   outputs = run_entry (run, executor->module->entry, inputs, error);
   for (guint i = 0; outputs == NULL && i < executor->n_slots; i++)
     g_clear_pointer (&run->slots[i].owner, anf_tensor_unref);
-  g_async_queue_push (executor->idle_runs, run);
+  give_back_run (executor, run);
   return outputs;
 }
 
@@ -297,6 +363,6 @@ anf_executor_poison (AnfExecutor *executor, guint8 byte, GError **error)
   if (run == NULL)
     return FALSE;
   memset (run->scratch, byte, executor->scratch_bytes + executor->module->entry->arena_bytes);
-  g_async_queue_push_front (executor->idle_runs, run);
+  give_back_run (executor, run);
   return TRUE;
 }

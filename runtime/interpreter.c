@@ -3,7 +3,7 @@
 #include "ir/ops/control.h"
 #include "runtime/loop.h"
 
-/* No graph is recursive, so one slot for each node is enough. The entry's has the inputs. */
+/* No graph is recursive, so one slot for each node is enough. */
 typedef struct
 {
   GPtrArray *items; /* the node's tensors, while it has readers to come */
@@ -111,29 +111,12 @@ run_trip (Slot *slots, const AnfNode *node, gint64 trip, GPtrArray *args, GArray
   return returned != NULL;
 }
 
-/* @type with the sizes that its symbols have in this run's inputs. */
-static AnfTensorType
-bind_symbols (const Slot *slots, const AnfGraph *entry, AnfTensorType type)
-{
-  for (guint i = 0; i < entry->parameters->len; i++)
-    {
-      const AnfTensorType *declared = anf_node_tensor_type (anf_graph_parameter (entry, i));
-      const AnfTensor *input = slots[entry->node->index].items->pdata[i];
-
-      for (guint from = 0; from < declared->rank; from++)
-        for (guint to = 0; to < type.rank; to++)
-          if (type.dims[to] == declared->dims[from] && anf_dim_symbol (type.dims[to]) != NULL)
-            type.dims[to] = input->dims[from];
-    }
-  return type;
-}
-
 static GPtrArray *
 run_loop (Slot *slots, const AnfNode *node, GPtrArray *args, GError **error)
 {
   g_autoptr (GArray) stacks = anf_stacks_new (node->type->n_items);
-  gboolean goes_on = TRUE;
-  gint64 n_trips = -1;
+  g_autoptr (AnfType) type = NULL;
+  gint64 n_trips = -1, trip;
 
   for (guint i = anf_node_n_states (node); i < anf_node_first_capture (node); i++)
     if (!anf_sequence_check (args->pdata[i], &n_trips, error))
@@ -141,22 +124,24 @@ run_loop (Slot *slots, const AnfNode *node, GPtrArray *args, GError **error)
         anf_node_locate_error (node, error);
         return NULL;
       }
-  for (gint64 trip = 0; goes_on; trip++)
+  for (trip = 0;; trip++)
     {
-      goes_on = trip < n_trips;
-      if ((n_trips < 0 && !run_test (slots, node, args, &goes_on, error))
-          || (goes_on && !run_trip (slots, node, trip, args, stacks, error)))
+      gboolean goes_on = trip < n_trips;
+
+      if (n_trips < 0 && !run_test (slots, node, args, &goes_on, error))
+        return NULL;
+      if (!goes_on)
+        break;
+      if (!run_trip (slots, node, trip, args, stacks, error))
         return NULL;
     }
 
+  type = trip == 0 ? anf_loop_foresee_type (node, (const AnfTensor **) args->pdata)
+                   : anf_type_ref (node->type);
   g_ptr_array_set_size (args, anf_node_n_states (node));
   for (guint i = args->len; i < stacks->len; i++)
-    {
-      AnfTensorType declared =
-          bind_symbols (slots, node->graph->module->entry, node->type->items[i]);
-
-      g_ptr_array_add (args, anf_stack_finish (&g_array_index (stacks, AnfStack, i), &declared));
-    }
+    g_ptr_array_add (args,
+                     anf_stack_finish (&g_array_index (stacks, AnfStack, i), &type->items[i]));
   return g_ptr_array_ref (args);
 }
 
@@ -169,6 +154,11 @@ run_cnode (Slot *slots, const AnfNode *node, GError **error)
 
   if (op == &anf_op_return)
     return collect_args (slots, node, 0);
+  if (op == &anf_op_fail)
+    {
+      anf_fail_raise (node, error);
+      return NULL;
+    }
   if (op == &anf_op_tuple_get_item)
     return hold (read_arg (slots, node, 0, anf_attrs_get_integer (node->attrs, "index", 0)));
   if (op != NULL && op->n_graphs == 0)
@@ -232,7 +222,6 @@ anf_interpret (const AnfModule *module, AnfTensor *const *inputs, GError **error
 
   for (guint i = 0; i < module->entry->parameters->len; i++)
     g_ptr_array_add (args, inputs[i]);
-  slots[module->entry->node->index].items = g_ptr_array_ref (args);
   outputs = run_graph (slots, module->entry, args, error);
   for (guint i = 0; i < module->n_indexes; i++)
     g_clear_pointer (&slots[i].items, g_ptr_array_unref);

@@ -17,6 +17,10 @@ gboolean anf_stack_push (AnfStack *stack, const AnfTensor *row, GError **error);
 /* Takes the rows out. If there are none, the shape comes from @declared, with 0 for open sizes. */
 AnfTensor *anf_stack_finish (AnfStack *stack, const AnfTensorType *declared);
 
+/* The type of @loop where it makes no trip on @passed, with the sizes of its outputs' rows as far
+ * as they can be told. */
+AnfType *anf_loop_foresee_type (const AnfNode *loop, const AnfTensor *const *passed);
+
 /* An array of zeroed stacks that clears them. */
 GArray *anf_stacks_new (guint n_stacks);
 

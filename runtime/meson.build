@@ -1,4 +1,4 @@
 engine_sources += files(
-  'control.c', 'executor.c', 'interpreter.c', 'loop.c',
+  'control.c', 'executor.c', 'foresight.c', 'interpreter.c', 'loop.c',
   'cpu/attention.c', 'cpu/backend.c', 'cpu/map.c', 'cpu/product.c',
 )

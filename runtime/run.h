@@ -10,6 +10,7 @@ typedef struct
   const AnfNode *last_reader;
   gint result_index; /* where its graph first returns it, or -1 */
   gboolean is_checked_at_run_time;
+  gboolean measures_scratch; /* as it runs, since its sizes depend on data */
   const AnfKernel *kernel;
   gpointer kernel_state;
 } AnfStep;
@@ -28,6 +29,7 @@ typedef struct
   char *scratch; /* one allocation, in which the arena follows */
   AnfSlot *slots;
   AnfOperand *operands;
+  GList link; /* for the queue of idle runs */
 } AnfRun;
 
 /* One application of a graph. */

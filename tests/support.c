@@ -37,6 +37,7 @@ test_parse (const char *text)
   g_autoptr (GPtrArray) nodes = NULL;
 
   g_assert_no_error (error);
+  g_assert_cmpuint (module->warnings->len, ==, 0);
   nodes = anf_module_list_nodes (module);
   for (guint i = 0; i < nodes->len; i++)
     {

@@ -174,8 +174,9 @@ check_conv (const AnfIsa *isa)
                                 channels * n_taps, n_taps });
   g_autofree float *alone = new_guarded (plain);
   g_autofree float *shared = new_guarded (plain);
+  g_autofree gpointer scratch = g_malloc (anf_reference_conv_scratch (&window));
 
-  g_assert_true (anf_reference_conv (&window, x, weights, bias, plain, NULL));
+  anf_reference_conv (&window, x, weights, bias, scratch, plain);
   expected = to_nhwc (plain);
   apply_addend_and_relu (&epilogue, expected);
   anf_pool_set_threads (1);
@@ -202,10 +203,10 @@ check_gemm (const AnfIsa *isa)
       pack (isa, &(AnfWeights){ b->data, columns, depth, 1, 1, transposed ? depth : 1,
                                 transposed ? 1 : columns });
   g_autofree float *actual = new_guarded (expected);
+  g_autofree gpointer scratch = g_malloc (anf_reference_matmul_scratch (1, depth, columns));
 
   plant_specials (a);
-  g_assert_true (
-      anf_reference_matmul (&(AnfProduct){ a, b, bias, FALSE, transposed, 1, 1 }, expected, NULL));
+  anf_reference_matmul (&(AnfProduct){ a, b, bias, FALSE, transposed, 1, 1 }, scratch, expected);
   anf_cpu_gemm (isa, rows, columns, depth, a->data, packed, &(AnfEpilogue){ bias->data },
                 actual + GUARD_FLOATS);
   check_guarded (expected, actual);

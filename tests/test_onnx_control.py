@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
-from onnx_checks import check, floats, parse, run_peer
+from onnx_checks import check, floats, input_options, parse, run_peer
 
 NESTED = """
 g (float[N,3] x, int64 trips, float limit) => (float[N,3] y, float[T] sums) <float w = {0.5}> {
@@ -74,6 +74,35 @@ def test_a_branch_in_a_loop_reads_from_two_levels_out(anfora, trips):
 def test_the_modes_of_a_loop_whose_state_grows(anfora, mode, most, start):
     model = parse(GROWING % mode)
     check(anfora, model, {"x": floats(1), "most": np.int64(most), "start": np.bool_(start)})
+
+
+def test_a_loop_without_trips_has_the_rows_of_its_first(anfora):
+    model = parse("""
+    g (float[N,2] x, int64 most) => (float[T,A,B] y) {
+      y = Loop(most, ) <body = b (int64 i, bool on) => (bool still, float[A,B] row) {
+        still = Identity(on)  shape = Shape(x)  twice = Add(shape, shape)
+        row = ConstantOfShape(twice)
+      }>
+    }""")
+    inputs = {"x": floats(3, 2), "most": np.int64(0)}
+    check(anfora, model, inputs, [np.zeros((0, 6, 4), np.float32)])
+
+
+def test_shapes_that_do_not_fit_fail_only_where_their_branch_is_taken(anfora):
+    model = parse("""
+    g (float[N] x, bool c) => (float[A] y) <float[2] pair = {1, 2}> {
+      y = If(c) <
+        then_branch = t () => (float[A] a) {
+          shape = Shape(x)  zeros = ConstantOfShape(shape)  [sum] a = Add(zeros, pair)
+        },
+        else_branch = e () => (float[A] b) { b = Neg(x) }>
+    }""")
+    check(anfora, model, {"x": floats(2), "c": np.True_})
+    check(anfora, model, {"x": floats(3), "c": np.False_})
+    options = input_options({"x": floats(3), "c": np.True_})
+    for level in ("-O0", "-O1"):
+        message = anfora("run", "model.onnx", level, *options, status=2).stderr
+        assert "(sum)" in message and "the shapes don't broadcast" in message
 
 
 def test_a_loop_may_count_in_vectors(anfora):

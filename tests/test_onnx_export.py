@@ -61,6 +61,9 @@ graph @main(%%a : f32[2,3], %%b : f32[3], %%m : f32[3,3], %%image : f32[1,2,4,4]
 graph @sum(%%s1, %%s2) { %%s3 = Add(%%s1, %%s2) %%s4 = Return(%%s3) }
 graph @both(%%b1, %%b2) { %%b3 = Sub(%%b1, %%b2) %%b4 = Return(%%b3, %%b1) }
 graph @first(%%f1, %%f2) { %%f3 = Return(%%f1) }
+graph @never(%%n1, %%n2) {
+  %%n3 = Fail() {dims: [-1, 3], dtype: "f32", message: "no"} %%n4 = Return(%%n3)
+}
 graph @small(%%t1, %%t2) {
   const %%t3 : f32[1] = 9
   %%t4 = ReduceSum(%%t1) {keepdims: 0} %%t5 = Less(%%t4, %%t3) %%t6 = Return(%%t5)
@@ -109,6 +112,8 @@ SAMPLES = [
     '%y = FusedGemm(%a, %m, none, none, %third, %half) {activation: "Clip"}',
     '%y = FusedGemm(%w, %m, %b) {activation: "Gelu", activation_approximate: "tanh", transB: 1}',
     "%y = SoftmaxAttention(%a, %m, %m, %b) {scale: 0.5, zero_nan: 1}",
+    "%y = SoftmaxAttention(%a, %m, %m, %b, %q, %third) {fill: -2}",
+    "%y = SoftmaxAttention(%a, %m, %m, none, %p) {invert: 1}",
     "%y = Conv(%image, %w, %c) {pads: [1, 0, 1, 0]}",
     "%y = ConvTranspose(%image, %w) {strides: [2, 2]}",
     '%y = FusedConv(%image, %w, %c, %image, %slopes) {activation: "PRelu", pads: [1, 1, 1, 1]}',
@@ -116,6 +121,7 @@ SAMPLES = [
     '%x = ToLayout(%image) {layout: "nhwc"} %z = Relu(%x) %y = ToLayout(%z) {layout: "plain"}',
     "%y = AveragePool(%image) {kernel_shape: [2, 2]}",
     "%y = MaxPool(%image) {kernel_shape: [1, 1], strides: [2, 2], ceil_mode: 1}",
+    "%y = ArgMaxPool(%image) {kernel_shape: [2, 3], storage_order: 1}",
     "%y = GlobalAveragePool(%image)",
     '%y = Resize(%image, none, none, %four) {mode: "linear"}',
     "%y = BatchNormalization(%image, %c, %c, %c, %c)",
@@ -141,6 +147,7 @@ SAMPLES = [
     "%y = @sum(%a, %b)",
     "%y = Elementwise(@sum, %a, %b)",
     "%y = If(%yes, @first, @sum, %a, %b)",
+    "%y = If(%yes, @first, @never, %a, %b)",
     "%x = @both(%a, %b) %y = TupleGetItem(%x) {index: 1}",
     "%y = While(@small, @sum, %a, %half) {states: 1}",
     "%x = Foreach(@both, %b, %m) {states: 1, sequences: 1} %y = TupleGetItem(%x) {index: 1}",
@@ -158,6 +165,29 @@ def test_each_op(anfora, sample):
 def test_each_row_of_the_table_has_a_sample(anfora):
     text = TEMPLATE % " ".join(SAMPLES)
     assert [op["name"] for op in anfora.json("ops")["ops"] if f" {op['name']}(" not in text] == []
+
+
+@pytest.mark.parametrize("sizes", ["2,0", "2,N"])
+def test_layer_normalization_over_an_axis_that_may_be_empty(anfora, sizes):
+    Path("a.ir").write_text(
+        f"anfora-ir 1\ngraph @main(%x : f32[{sizes}]) {{ const %k : f32[] = 2\n"
+        "%y = LayerNormalization(%x, %k, %k) {epsilon: 0.5} %r = Return(%y) }"
+    )
+    for length in (0, 3) if "N" in sizes else (0,):
+        check_export(anfora, "a.ir", {"x": floats(2, length)})
+
+
+def test_layer_normalization_stays_whole_where_its_scale_has_the_size(anfora):
+    model = parse("g (float[2,N] x, float[3] k) => (float[2,N] y) { y = LayerNormalization(x, k) }")
+    onnx.save(model, "a.onnx")
+    assert [node.op_type for node in export(anfora, "a.onnx").graph.node] == ["LayerNormalization"]
+
+
+def test_a_branch_that_can_only_fail_still_does(anfora):
+    Path("a.ir").write_text(TEMPLATE % "%y = If(%yes, @never, @first, %a, %b)")
+    export(anfora, "a.ir")
+    with pytest.raises(Exception, match="out of data bounds"):
+        run_peer("out.onnx", INPUTS)
 
 
 CONVOLUTIONS = """
@@ -273,7 +303,7 @@ def round_trip(anfora, case):
 
 
 @pytest.mark.parametrize(
-    ("stride", "least"), [(8, 99), pytest.param(1, 823, marks=pytest.mark.peers)]
+    ("stride", "least"), [(8, 99), pytest.param(1, 825, marks=pytest.mark.peers)]
 )
 def test_conformance_cases(anfora, stride, least):
     suites = ["node", "pytorch-converted", "pytorch-operator"]

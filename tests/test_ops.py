@@ -73,6 +73,8 @@ def resize(scales=None, sizes=None, mapping="half_pixel", **attributes):
     return Case("Resize", 19, (1, 2, 5, 10), None, scales, sizes, **attributes)
 
 
+EXTREMES = reals(np.inf, -np.inf, np.nan, 1)
+
 CASES = [
     Case("ConvTranspose", 11, (2, 4, 5), (4, 3, 3), (6,), group=2, strides=[3], pads=[2, 0]),
     Case("ConvTranspose", 11, (1, 2, 3, 4), (2, 1, 3, 2), strides=[2, 2], auto_pad="SAME_LOWER"),
@@ -122,6 +124,19 @@ CASES = [
     Case("InstanceNormalization", 6, (2, 3, 5), (3,), (3,)),
     Case("LayerNormalization", 17, (2, 3, 4), (3, 4), outputs=3, axis=1),
     Case("LpPool", 18, (1, 2, 5, 5), kernel_shape=[2, 3], pads=[1, 0, 0, 1], p=3),
+    Case("MaxPool", 19, (1, 2, 1, 5), kernel_shape=[2, 2], strides=[2, 2]),
+    Case("MaxPool", 19, (1, 2, 1, 5), kernel_shape=[2, 2]),
+    Case("MaxPool", 19, (1, 2, 1, 2), kernel_shape=[3, 3], strides=[2, 2], ceil_mode=1),
+    Case("AveragePool", 19, (1, 2, 2, 1), kernel_shape=[3, 3], strides=[3, 3], count_include_pad=1),
+    Case("MaxPool", 19, (2, 3, 7), outputs=2, kernel_shape=[3], pads=[1, 2], dilations=[2]),
+    Case("MaxPool", 19, (2, 2, 3, 4, 5), outputs=2, kernel_shape=[2, 2, 3], storage_order=1),
+    Case("MaxPool", 19, np.zeros((2, 1, 3, 3), np.uint8), outputs=2, kernel_shape=[2, 2]),
+    Case("Clip", 6, EXTREMES, min=0.0),
+    Case("Clip", 13, EXTREMES, None, np.float32(0)),
+    Case("Clip", 13, EXTREMES.astype(np.float16)),
+    Case("Clip", 13, EXTREMES.astype(np.float64), np.float64(0)),
+    Case("Clip", 13, ints(LAST, -5), np.int64(0)),
+    Case("TopK", 11, np.arange(600.0).reshape(2, 100, 3) % 7, ints(37), outputs=2, axis=1),
     Case("Celu", 12, (9,), alpha=-2.0),
     Case("Upsample", 7, (1, 2, 3, 4), scales=[1.0, 1.0, 2.0, 1.5]),
     Case("Upsample", 9, (1, 2, 3, 4), reals(1, 1, 2, 2.5), mode="linear"),
@@ -197,6 +212,8 @@ def test_meanings_from_the_specification(anfora, case, meaning):
         (Case("Split", 13, (5,), ints(2, 2), outputs=2), "don't add up"),
         (Case("Split", 13, (5,), outputs=2), "does not split evenly"),
         (Case("TopK", 11, (3,), ints(4), outputs=2), "k must be from 0"),
+        (Case("MaxPool", 19, (1, 1, 1), kernel_shape=[3]), "spans 3 does not fit"),
+        (Case("Conv", 19, (1, 1, 1), (1, 1, 2), strides=[2]), "spans 2 does not fit"),
         (Case("ArgMax", 13, (0, 2)), "axis 0 is empty"),
         (Case("Mod", 13, ints(1), ints(0)), "division by zero"),
         (resize(reals(1, 1, 1, 1e30)), "over the limit"),
@@ -213,6 +230,11 @@ def test_meanings_from_the_specification(anfora, case, meaning):
 def test_bad_nodes(anfora, case, cause):
     for level in ("-O0", "-O1"):
         assert cause in case.run(anfora, level, status=2).stderr
+
+
+def test_the_index_of_a_maximum_is_that_of_its_first_nan(anfora):
+    case = Case("MaxPool", 19, reals(1, np.nan, np.nan, 2)[None, None], outputs=2, kernel_shape=[3])
+    case.check(anfora, [reals(np.nan, np.nan)[None, None], ints(1, 1)[None, None]])
 
 
 @pytest.mark.parametrize("number", [TensorProto.FLOAT16, TensorProto.BFLOAT16])

@@ -90,18 +90,24 @@ translate_cast_like (AnfOnnxNode *node)
   return anf_onnx_cast (node, ARG (0), DTYPE (anf_onnx_required (node, 1)));
 }
 
-/* The bounds were attributes before opset 11. */
+/* The bounds were f32 attributes before opset 11. One that is left out is the end of the finite
+ * range, which changes no integer. */
 static AnfNode *
-clip_bound (AnfOnnxNode *node, guint i, const char *name)
+clip_bound (AnfOnnxNode *node, guint i, const char *name, double sign)
 {
-  return anf_onnx_attribute (node, name) != NULL ? LIKE (ARG (0), anf_onnx_real (node, name, 0))
-                                                 : ARG (i);
+  double most = anf_dtype_most_real (DTYPE (ARG (0)));
+
+  if (anf_onnx_attribute (node, name) != NULL)
+    return LIKE (ARG (0), anf_onnx_real (node, name, 0));
+  if (ARG (i) != NULL || !anf_dtype_is_float (DTYPE (ARG (0))))
+    return ARG (i);
+  return LIKE (ARG (0), sign * (node->opset < 11 ? MIN (most, G_MAXFLOAT) : most));
 }
 
 static AnfNode *
 translate_clip (AnfOnnxNode *node)
 {
-  AnfNode *low = clip_bound (node, 1, "min"), *high = clip_bound (node, 2, "max");
+  AnfNode *low = clip_bound (node, 1, "min", -1), *high = clip_bound (node, 2, "max", 1);
 
   if (low != NULL && high != NULL)
     return OP (clip, ARG (0), low, high);

@@ -78,6 +78,8 @@ translate_top_k (AnfOnnxNode *node)
 static AnfNode *
 translate_max_pool (AnfOnnxNode *node)
 {
+  if (anf_onnx_wants (node, 1))
+    anf_onnx_set_output (node, 1, anf_onnx_add_plainly (node, &anf_op_arg_max_pool, NULL));
   return anf_onnx_namesake (node, HANDLED ("storage_order"));
 }
 

@@ -292,6 +292,28 @@ infer_tuple_get_item (const AnfNode *node, GError **error)
   return anf_type_new (1, &tuple->items[index]);
 }
 
+static AnfType *
+infer_fail (const AnfNode *node, GError **error)
+{
+  const AnfAttr *dims = anf_attrs_find (node->attrs, "dims");
+  AnfTensorType type;
+
+  if (!anf_rule_unknown_dims (anf_dtype_from_name (anf_attrs_get_string (node->attrs, "dtype", "")),
+                              dims != NULL ? dims->length : 0, &type, error))
+    return NULL;
+  if (type.dtype == ANF_DTYPE_NONE)
+    return anf_fail_null (error, ANF_ERROR_INVALID, "'dtype' must name a dtype, such as \"f32\"");
+  for (guint axis = 0; dims != NULL && axis < type.rank; axis++)
+    type.dims[axis] = MAX (dims->integers[axis], ANF_DIM_UNKNOWN);
+  return anf_tensor_type_check (&type, error) ? anf_type_new (1, &type) : NULL;
+}
+
+gboolean
+anf_fail_raise (const AnfNode *node, GError **error)
+{
+  return anf_fail (error, ANF_ERROR_TYPE, "%s", anf_attrs_get_string (node->attrs, "message", ""));
+}
+
 gint64
 anf_node_frame_arena_bytes (const AnfNode *node)
 {
@@ -327,6 +349,15 @@ anf_node_frame_bytes (const AnfNode *node)
 const AnfOp anf_op_elementwise = {
   APPLIES ("Elementwise", 0, 1, infer_elementwise),
   .family = ANF_FAMILY_ELEMENTWISE,
+};
+
+/* Stands for a value of this type that can't be computed, in a graph that may never run. */
+const AnfOp anf_op_fail = {
+  .name = "Fail",
+  .family = ANF_FAMILY_CONTROL,
+  .attrs = ANF_ATTRS ({ "dims", ANF_ATTR_INTEGERS }, { "dtype", ANF_ATTR_STRING, .required = TRUE },
+                      { "message", ANF_ATTR_STRING, .required = TRUE }),
+  .infer_structure = infer_fail,
 };
 
 /* Foreach (@body, state…, sequence…, capture…) runs the body on each row of the sequences. */

@@ -85,6 +85,9 @@ AnfGraph *anf_if_choose (const AnfNode *node, const AnfTensor *condition, GError
 gboolean anf_condition_read (const AnfNode *node, const AnfTensor *condition, gboolean *holds,
                              GError **error);
 
+/* Runs a Fail, whose message already says where the fault is. Returns FALSE. */
+gboolean anf_fail_raise (const AnfNode *node, GError **error);
+
 /* A frame is the largest arena of the node's graphs, and for a loop then two sets of its states of
  * known size. Each trip reads one set and writes the other. Both give -1 if nothing is planned. */
 gint64 anf_node_frame_arena_bytes (const AnfNode *node);

@@ -98,16 +98,21 @@ infer_gelu (const AnfCall *call, AnfTensorType *result, GError **error)
 }
 
 guint
-anf_call_parameters (const AnfCall *call, double *parameters)
+anf_op_parameters (const AnfOp *op, const AnfAttrs *attrs, const char *prefix, double *parameters)
 {
-  guint n_parameters = 0, choice;
+  guint n_parameters = 0;
 
-  for (const AnfAttrSpec *spec = call->op->attrs; spec != NULL && spec->name != NULL; spec++)
-    if (spec->kind == ANF_ATTR_REAL || spec->kind == ANF_ATTR_INTEGER)
-      parameters[n_parameters++] = anf_attrs_get_real (call->attrs, spec->name, spec->fallback);
-    else if (call->op == &anf_op_gelu
-             && anf_rule_choice (call, spec->name, approximations, &choice, NULL))
-      parameters[n_parameters++] = choice;
+  for (const AnfAttrSpec *spec = op->attrs; spec != NULL && spec->name != NULL; spec++)
+    {
+      char name[64];
+
+      g_strlcpy (name, prefix, sizeof name);
+      g_strlcat (name, spec->name, sizeof name);
+      if (spec->kind == ANF_ATTR_REAL || spec->kind == ANF_ATTR_INTEGER)
+        parameters[n_parameters++] = anf_attrs_get_real (attrs, name, spec->fallback);
+      else if (op == &anf_op_gelu)
+        parameters[n_parameters++] = g_str_equal (anf_attrs_get_string (attrs, name, ""), "tanh");
+    }
   return n_parameters;
 }
 
@@ -116,7 +121,7 @@ eval_elementwise (const AnfCall *call, AnfTensor *result, GError **error)
 {
   const AnfTensor *args[ANF_MAX_SCALAR_OPERANDS];
   double parameters[ANF_MAX_SCALAR_OPERANDS];
-  guint n_parameters = anf_call_parameters (call, parameters);
+  guint n_parameters = anf_op_parameters (call->op, call->attrs, "", parameters);
 
   for (guint i = 0; i < call->n_args; i++)
     args[i] = call->args[i].value;

@@ -122,18 +122,22 @@ anf_rule_epilogue (const AnfCall *call, const AnfTensorType *result, GError **er
   return check_activation (call, result, error);
 }
 
-gboolean
-anf_eval_epilogue (const AnfCall *call, AnfTensor *result, GError **error)
+void
+anf_eval_epilogue (const AnfCall *call, AnfTensor *result)
 {
-  AnfOperand args[ANF_EPILOGUE_MAX_ARGS] = {
-    anf_operand_of (result), anf_operand_of (anf_call_value (call, ANF_EPILOGUE_ADDEND))
-  };
-  g_autoptr (AnfAttrs) attrs = anf_epilogue_activation_attrs (call->attrs);
-  AnfCall activation;
+  const AnfOp *activation = anf_epilogue_activation (call->attrs);
+  const AnfTensor *args[ANF_MAX_SCALAR_OPERANDS] = { result,
+                                                     anf_call_value (call, ANF_EPILOGUE_ADDEND) };
+  double parameters[ANF_MAX_SCALAR_OPERANDS];
+  guint n_parameters;
 
-  if (args[1].value != NULL
-      && !anf_op_add.eval (&(AnfCall){ &anf_op_add, NULL, 2, args }, result, error))
-    return FALSE;
-  activation = call_activation (call, attrs, anf_operand_of (result), args);
-  return activation.op == NULL || activation.op->eval (&activation, result, error);
+  if (args[1] != NULL)
+    anf_reference_map (&anf_op_add.scalar, 2, args, 0, NULL, result);
+  if (activation == NULL)
+    return;
+  for (guint i = 1; i < activation->min_args; i++)
+    args[i] = anf_call_value (call, ANF_EPILOGUE_OPERANDS + i - 1);
+  n_parameters = anf_op_parameters (activation, call->attrs, ANF_EPILOGUE_PREFIX, parameters);
+  anf_reference_map (&activation->scalar, activation->min_args, args, n_parameters, parameters,
+                     result);
 }

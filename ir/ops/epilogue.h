@@ -35,4 +35,4 @@ gboolean anf_epilogue_takes_operand (const AnfOp *product, const AnfTensorType *
                                      const AnfTensorType *operand);
 
 gboolean anf_rule_epilogue (const AnfCall *call, const AnfTensorType *result, GError **error);
-gboolean anf_eval_epilogue (const AnfCall *call, AnfTensor *result, GError **error);
+void anf_eval_epilogue (const AnfCall *call, AnfTensor *result);

@@ -53,7 +53,24 @@ eval_matmul (const AnfCall *call, AnfTensor *result, GError **error)
       insert_unit_axis (&a, 0);
       insert_unit_axis (&matrices, matrices.rank - 1);
     }
-  return anf_reference_matmul (&(AnfProduct){ &a, &b, .alpha = 1 }, &matrices, error);
+  anf_reference_matmul (&(AnfProduct){ &a, &b, .alpha = 1 }, call->scratch, &matrices);
+  return TRUE;
+}
+
+static gint64
+measure_product (const AnfCall *call, const AnfTensorType *result)
+{
+  const AnfTensorType *b = &call->args[1].type;
+  gboolean is_transposed = anf_attrs_get_integer (call->attrs, "transB", 0) != 0;
+  const gint64 *matrix;
+
+  if (!anf_dtype_is_float (b->dtype))
+    return 0;
+  if (b->rank == 1)
+    return anf_reference_matmul_scratch (1, b->dims[0], 1);
+  matrix = b->dims + b->rank - 2;
+  return anf_reference_matmul_scratch (anf_dims_product (b->rank - 2, b->dims),
+                                       matrix[is_transposed], matrix[!is_transposed]);
 }
 
 /* FusedGemm also takes a batch of matrices on the left, unless it is to transpose them. */
@@ -96,7 +113,9 @@ eval_gemm (const AnfCall *call, AnfTensor *result, GError **error)
     .beta = anf_attrs_get_real (call->attrs, "beta", 1),
   };
 
-  return anf_reference_matmul (&product, result, error) && anf_eval_epilogue (call, result, error);
+  anf_reference_matmul (&product, call->scratch, result);
+  anf_eval_epilogue (call, result);
+  return TRUE;
 }
 
 #define GEMM_ATTRS                                                                                 \
@@ -113,6 +132,7 @@ const AnfOp anf_op_fused_gemm = {
   .attrs = ANF_ATTRS (GEMM_ATTRS, ANF_EPILOGUE_ATTRS),
   .infer = infer_gemm,
   .eval = eval_gemm,
+  .measure_scratch = measure_product,
 };
 
 const AnfOp anf_op_gemm = {
@@ -123,6 +143,7 @@ const AnfOp anf_op_gemm = {
   .attrs = ANF_ATTRS (GEMM_ATTRS),
   .infer = infer_gemm,
   .eval = eval_gemm,
+  .measure_scratch = measure_product,
 };
 
 const AnfOp anf_op_matmul = {
@@ -132,4 +153,5 @@ const AnfOp anf_op_matmul = {
   .max_args = 2,
   .infer = infer_matmul,
   .eval = eval_matmul,
+  .measure_scratch = measure_product,
 };

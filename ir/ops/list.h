@@ -67,6 +67,7 @@ ANF_OP (matmul)
 ANF_OP (softmax_attention)
 
 /* window.c */
+ANF_OP (arg_max_pool)
 ANF_OP (average_pool)
 ANF_OP (conv)
 ANF_OP (conv_transpose)
@@ -130,6 +131,7 @@ ANF_OP (quantize_linear)
 
 /* control.c */
 ANF_OP (elementwise)
+ANF_OP (fail)
 ANF_OP (foreach)
 ANF_OP (if)
 ANF_OP (return )

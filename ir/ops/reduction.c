@@ -147,10 +147,11 @@ eval_arg_top_k (const AnfCall *call, AnfTensor *result, GError **error)
 {
   guint axis;
 
-  return anf_rule_axis_attr (call, -1, &axis, error)
-         && anf_reference_arg_top (anf_call_value (call, 0), axis,
-                                   anf_attrs_get_integer (call->attrs, "largest", 1) != 0, result,
-                                   error);
+  if (!anf_rule_axis_attr (call, -1, &axis, error))
+    return FALSE;
+  anf_reference_arg_top (anf_call_value (call, 0), axis,
+                         anf_attrs_get_integer (call->attrs, "largest", 1) != 0, result);
+  return TRUE;
 }
 
 /* The second output of ONNX's TopK. GatherElements makes the first from it. */

@@ -191,8 +191,21 @@ eval_resize (const AnfCall *call, AnfTensor *result, GError **error)
   AnfResizing resizing;
   AnfTensorType type;
 
-  return read_resizing (call, &resizing, &type, error)
-         && anf_reference_resize (anf_call_value (call, 0), &resizing, result, error);
+  if (!read_resizing (call, &resizing, &type, error))
+    return FALSE;
+  anf_reference_resize (anf_call_value (call, 0), &resizing, call->scratch, result);
+  return TRUE;
+}
+
+static gint64
+measure_resize (const AnfCall *call, const AnfTensorType *result)
+{
+  AnfResizing resizing;
+
+  if (!read_method (call, &resizing, NULL))
+    g_assert_not_reached ();
+  return anf_reference_resize_scratch (&resizing, result->dtype, result->rank,
+                                       call->args[0].type.dims, result->dims);
 }
 
 const AnfOp anf_op_resize = {
@@ -208,4 +221,5 @@ const AnfOp anf_op_resize = {
                       { "nearest_mode", ANF_ATTR_STRING }),
   .infer = infer_resize,
   .eval = eval_resize,
+  .measure_scratch = measure_resize,
 };

@@ -118,15 +118,17 @@ finish_axis (const AnfCall *call, AutoPad auto_pad, AnfWindowAxis *axis, GError 
                    auto_pad);
 
   room = axis->pad_begin + axis->input + axis->pad_end - span;
-  if (anf_attrs_get_integer (call->attrs, "ceil_mode", 0) != 0)
+  if (room >= 0 && anf_attrs_get_integer (call->attrs, "ceil_mode", 0) != 0)
     /* The last window may hang over the end, but may not start in the padding. */
     room = MIN (room + axis->stride - 1, MAX (axis->pad_begin + axis->input - 1, room));
-  if (room < 0)
+
+  /* For a pool that is too large, ONNX's shape inference and its runtime round towards 0. */
+  axis->output = room / axis->stride + 1;
+  if (room < 0 && (call->op->family != ANF_FAMILY_POOLING || axis->input == 0 || axis->output < 0))
     return anf_fail (error, ANF_ERROR_TYPE,
                      "a window that spans %" G_GINT64_FORMAT
                      " does not fit in a padded input of %" G_GINT64_FORMAT,
                      span, axis->pad_begin + axis->input + axis->pad_end);
-  axis->output = room / axis->stride + 1;
   return TRUE;
 }
 
@@ -237,16 +239,26 @@ eval_conv (const AnfCall *call, AnfTensor *result, GError **error)
 {
   AnfWindow window = anf_call_window (call);
 
-  return (is_transposed (call) ? anf_reference_conv_transpose : anf_reference_conv) (
-             &window, anf_call_value (call, 0), anf_call_value (call, 1), anf_call_value (call, 2),
-             result, error)
-         && anf_eval_epilogue (call, result, error);
+  (is_transposed (call) ? anf_reference_conv_transpose : anf_reference_conv) (
+      &window, anf_call_value (call, 0), anf_call_value (call, 1), anf_call_value (call, 2),
+      call->scratch, result);
+  anf_eval_epilogue (call, result);
+  return TRUE;
+}
+
+static gint64
+measure_conv (const AnfCall *call, const AnfTensorType *result)
+{
+  AnfWindow window = anf_call_window (call);
+
+  return is_transposed (call) ? anf_reference_conv_transpose_scratch (&window)
+                              : anf_reference_conv_scratch (&window);
 }
 
 static gboolean
 infer_pool (const AnfCall *call, AnfTensorType *result, GError **error)
 {
-  gboolean is_quantised_max = call->op == &anf_op_max_pool
+  gboolean is_quantised_max = (call->op == &anf_op_max_pool || call->op == &anf_op_arg_max_pool)
                               && (call->args[0].type.dtype == ANF_DTYPE_INT8
                                   || call->args[0].type.dtype == ANF_DTYPE_UINT8);
   AnfWindow window;
@@ -274,6 +286,25 @@ eval_pool (const AnfCall *call, AnfTensor *result, GError **error)
   return TRUE;
 }
 
+static gboolean
+infer_arg_max_pool (const AnfCall *call, AnfTensorType *result, GError **error)
+{
+  if (!infer_pool (call, result, error))
+    return FALSE;
+  result->dtype = ANF_DTYPE_INT64;
+  return TRUE;
+}
+
+static gboolean
+eval_arg_max_pool (const AnfCall *call, AnfTensor *result, GError **error)
+{
+  AnfWindow window = anf_call_window (call);
+
+  anf_reference_arg_max_pool (&window, anf_attrs_get_integer (call->attrs, "storage_order", 0) != 0,
+                              anf_call_value (call, 0), result);
+  return TRUE;
+}
+
 #define WINDOW_ATTRS                                                                               \
   { "auto_pad", ANF_ATTR_STRING }, { "dilations", ANF_ATTR_INTEGERS },                             \
       { "pads", ANF_ATTR_INTEGERS },                                                               \
@@ -289,6 +320,17 @@ eval_pool (const AnfCall *call, AnfTensor *result, GError **error)
   {                                                                                                \
     "kernel_shape", ANF_ATTR_INTEGERS, .required = TRUE                                            \
   }
+
+/* The second output of ONNX's MaxPool. */
+const AnfOp anf_op_arg_max_pool = {
+  .name = "ArgMaxPool",
+  .family = ANF_FAMILY_POOLING,
+  .min_args = 1,
+  .max_args = 1,
+  .attrs = ANF_ATTRS (POOL_ATTRS, { "storage_order", ANF_ATTR_INTEGER }),
+  .infer = infer_arg_max_pool,
+  .eval = eval_arg_max_pool,
+};
 
 const AnfOp anf_op_average_pool = {
   .name = "AveragePool",
@@ -310,6 +352,7 @@ const AnfOp anf_op_conv = {
   .nhwc_args = 1,
   .infer = infer_conv,
   .eval = eval_conv,
+  .measure_scratch = measure_conv,
 };
 
 const AnfOp anf_op_conv_transpose = {
@@ -320,6 +363,7 @@ const AnfOp anf_op_conv_transpose = {
   .attrs = ANF_ATTRS (CONV_TRANSPOSE_ATTRS),
   .infer = infer_conv,
   .eval = eval_conv,
+  .measure_scratch = measure_conv,
 };
 
 const AnfOp anf_op_fused_conv = {
@@ -331,6 +375,7 @@ const AnfOp anf_op_fused_conv = {
   .nhwc_args = 1 | 1 << ANF_EPILOGUE_ADDEND,
   .infer = infer_conv,
   .eval = eval_conv,
+  .measure_scratch = measure_conv,
 };
 
 const AnfOp anf_op_fused_conv_transpose = {
@@ -341,6 +386,7 @@ const AnfOp anf_op_fused_conv_transpose = {
   .attrs = ANF_ATTRS (CONV_TRANSPOSE_ATTRS, ANF_EPILOGUE_ATTRS),
   .infer = infer_conv,
   .eval = eval_conv,
+  .measure_scratch = measure_conv,
 };
 
 const AnfOp anf_op_global_average_pool = {

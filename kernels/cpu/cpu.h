@@ -52,13 +52,18 @@ void anf_cpu_gemm (const AnfIsa *isa, gint64 rows, gint64 columns, gint64 depth,
 void anf_cpu_pool (const AnfIsa *isa, const AnfWindow *window, AnfPooling pooling, const float *x,
                    float *result);
 
-/* A matrix that becomes Softmax (values * scale + mask), row by row, where it lies. */
+/* A matrix that becomes Softmax (values * scale + mask), row by row, where it lies. Before the mask
+ * is added, @fill stands in wherever @keep is not @kept. */
 typedef struct
 {
   float *values;
   gint64 rows;
   gint64 columns;
-  float scale;
+  double scale;
+  const guint8 *keep; /* may be NULL */
+  gint64 keep_strides[2];
+  gboolean kept;
+  float fill;
   const float *mask; /* may be NULL */
   gint64 mask_strides[2];
   gboolean zero_nan; /* a row that would be NaN is 0 instead */

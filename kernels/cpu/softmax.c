@@ -14,7 +14,11 @@ soften_row (const AnfScores *scores, gint64 row)
 
   for (gint64 i = 0; i < scores->columns; i++)
     {
-      values[i] *= scores->scale;
+      values[i] = (float) (values[i] * scores->scale);
+      if (scores->keep != NULL
+          && (scores->keep[row * scores->keep_strides[0] + i * scores->keep_strides[1]] != 0)
+                 != scores->kept)
+        values[i] = scores->fill;
       if (scores->mask != NULL)
         values[i] += scores->mask[row * scores->mask_strides[0] + i * scores->mask_strides[1]];
       largest = MAX (values[i], largest);

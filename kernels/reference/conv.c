@@ -1,7 +1,6 @@
 #include "kernels/reference/reference.h"
 
-#include "core/error.h"
-#include "core/pool.h"
+#include "kernels/reference/lanes.h"
 #include "kernels/reference/walk.h"
 
 /* A task does this many output pixels at once, so that the innermost loop vectorises. */
@@ -10,15 +9,33 @@
 typedef struct
 {
   const AnfWindow *window;
+  gint64 n_pixels;
+  gint64 n_taps;
+  gint64 depth; /* the weights of one filter */
+  gint64 n_blocks;
+  gint64 n_tasks;
+
   const AnfTensor *x;
   const double *weights;
   const AnfTensor *bias;
   AnfTensor *result;
-  gint64 n_pixels;
-  gint64 n_taps;
-  gint64 n_blocks;
-  gint out_of_memory;
 } Conv;
+
+static Conv
+divide_work (const AnfWindow *window)
+{
+  Conv conv = { window, .n_pixels = 1, .n_taps = 1 };
+
+  for (guint i = 0; i < ANF_WINDOW_AXES; i++)
+    {
+      conv.n_pixels *= window->axes[i].output;
+      conv.n_taps *= window->axes[i].kernel;
+    }
+  conv.depth = window->in_channels / window->groups * conv.n_taps;
+  conv.n_blocks = (conv.n_pixels + PIXELS - 1) / PIXELS;
+  conv.n_tasks = window->batch * window->groups * conv.n_blocks;
+  return conv;
+}
 
 /* The offset within a channel that @tap reads for @pixel, or -1 in the padding. */
 static gint64
@@ -64,20 +81,14 @@ gather_patches (const Conv *conv, gint64 image_group, gint64 first_pixel, double
 }
 
 static void
-convolve_block (gint64 task, gpointer data)
+convolve_block (gint64 task, double *patches, gpointer data)
 {
-  Conv *conv = data;
+  const Conv *conv = data;
   const AnfWindow *window = conv->window;
   gint64 image_group = task / conv->n_blocks, first_pixel = task % conv->n_blocks * PIXELS;
   gint64 n_filters = window->out_channels / window->groups;
-  gint64 depth = window->in_channels / window->groups * conv->n_taps;
-  g_autofree double *patches = anf_alloc (depth * PIXELS * sizeof (double), NULL);
+  gint64 depth = conv->depth;
 
-  if (patches == NULL)
-    {
-      g_atomic_int_set (&conv->out_of_memory, TRUE);
-      return;
-    }
   gather_patches (conv, image_group, first_pixel, patches);
   for (gint64 plane = image_group * n_filters; plane < (image_group + 1) * n_filters; plane++)
     {
@@ -95,22 +106,28 @@ convolve_block (gint64 task, gpointer data)
     }
 }
 
-gboolean
-anf_reference_conv (const AnfWindow *window, const AnfTensor *x, const AnfTensor *weights,
-                    const AnfTensor *bias, AnfTensor *result, GError **error)
+/* The weights as doubles, and then the tasks' patches. */
+gint64
+anf_reference_conv_scratch (const AnfWindow *window)
 {
-  g_autofree double *wide_weights = anf_widen (weights, error);
-  Conv conv = { window, x, wide_weights, bias, result, .n_pixels = 1, .n_taps = 1 };
+  Conv conv = divide_work (window);
 
-  if (wide_weights == NULL)
-    return FALSE;
-  for (guint i = 0; i < ANF_WINDOW_AXES; i++)
-    {
-      conv.n_pixels *= window->axes[i].output;
-      conv.n_taps *= window->axes[i].kernel;
-    }
-  conv.n_blocks = (conv.n_pixels + PIXELS - 1) / PIXELS;
-  anf_parallel_for (window->batch * window->groups * conv.n_blocks, convolve_block, &conv);
-  return !conv.out_of_memory
-         || anf_fail (error, ANF_ERROR_MEMORY, "not enough memory for the convolution's patches");
+  return (window->out_channels * conv.depth + anf_lanes_length (conv.n_tasks, conv.depth * PIXELS))
+         * (gint64) sizeof (double);
+}
+
+void
+anf_reference_conv (const AnfWindow *window, const AnfTensor *x, const AnfTensor *weights,
+                    const AnfTensor *bias, gpointer scratch, AnfTensor *result)
+{
+  Conv conv = divide_work (window);
+  double *wide = scratch;
+
+  anf_widen (weights, wide);
+  conv.x = x;
+  conv.weights = wide;
+  conv.bias = bias;
+  conv.result = result;
+  anf_lanes_run (conv.n_tasks, conv.depth * PIXELS, wide + weights->n_elements, convolve_block,
+                 &conv);
 }

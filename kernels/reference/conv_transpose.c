@@ -1,7 +1,6 @@
 #include "kernels/reference/reference.h"
 
-#include "core/error.h"
-#include "core/pool.h"
+#include "kernels/reference/lanes.h"
 #include "kernels/reference/walk.h"
 
 typedef struct
@@ -11,7 +10,6 @@ typedef struct
   const AnfTensor *weights;
   const AnfTensor *bias;
   AnfTensor *result;
-  gint out_of_memory;
 } Deconv;
 
 /* Adds what one tap spreads from a channel of the input over a channel of the output. */
@@ -42,9 +40,9 @@ spread_tap (const AnfWindowAxis *axes, gint64 tap, double weight, const double *
 }
 
 static void
-compute_plane (gint64 plane, gpointer data)
+compute_plane (gint64 plane, double *sums, gpointer data)
 {
-  Deconv *deconv = data;
+  const Deconv *deconv = data;
   const AnfWindow *window = deconv->window;
   const AnfWindowAxis *axes = window->axes;
   gint64 n_channels = window->in_channels / window->groups,
@@ -55,13 +53,7 @@ compute_plane (gint64 plane, gpointer data)
   gint64 first = plane / n_filters * n_channels;
   double bias =
       deconv->bias != NULL ? anf_tensor_get_real (deconv->bias, plane % window->out_channels) : 0;
-  g_autofree double *sums = anf_alloc (n_outputs * sizeof (double), NULL);
 
-  if (sums == NULL)
-    {
-      g_atomic_int_set (&deconv->out_of_memory, TRUE);
-      return;
-    }
   memset (sums, 0, n_outputs * sizeof (double));
   for (gint64 source = first; source < first + n_channels; source++)
     {
@@ -75,16 +67,29 @@ compute_plane (gint64 plane, gpointer data)
     anf_tensor_set_real (deconv->result, plane * n_outputs + i, sums[i] + bias);
 }
 
-gboolean
-anf_reference_conv_transpose (const AnfWindow *window, const AnfTensor *x, const AnfTensor *weights,
-                              const AnfTensor *bias, AnfTensor *result, GError **error)
+/* The input as doubles, and then the tasks' sums. */
+gint64
+anf_reference_conv_transpose_scratch (const AnfWindow *window)
 {
-  g_autofree double *wide_x = anf_widen (x, error);
-  Deconv deconv = { window, wide_x, weights, bias, result };
+  gint64 n_inputs = window->batch * window->in_channels, n_sums = 1;
 
-  if (wide_x == NULL)
-    return FALSE;
-  anf_parallel_for (window->batch * window->out_channels, compute_plane, &deconv);
-  return !deconv.out_of_memory
-         || anf_fail (error, ANF_ERROR_MEMORY, "not enough memory for the convolution's sums");
+  for (guint i = 0; i < ANF_WINDOW_AXES; i++)
+    {
+      n_inputs *= window->axes[i].input;
+      n_sums *= window->axes[i].output;
+    }
+  return (n_inputs + anf_lanes_length (window->batch * window->out_channels, n_sums))
+         * (gint64) sizeof (double);
+}
+
+void
+anf_reference_conv_transpose (const AnfWindow *window, const AnfTensor *x, const AnfTensor *weights,
+                              const AnfTensor *bias, gpointer scratch, AnfTensor *result)
+{
+  double *wide = scratch;
+
+  anf_widen (x, wide);
+  anf_lanes_run (window->batch * window->out_channels, anf_tensor_stride (result, 1),
+                 wide + x->n_elements, compute_plane,
+                 &(Deconv){ window, wide, weights, bias, result });
 }

@@ -37,17 +37,20 @@ index_in_b (const Matmul *matmul, gint64 matrix, gint64 k, gint64 column)
                                          : k * matmul->columns + column);
 }
 
-static gboolean
-widen_b (Matmul *matmul, GError **error)
+gint64
+anf_reference_matmul_scratch (gint64 n_matrices, gint64 depth, gint64 columns)
+{
+  return n_matrices * ((columns + COLUMNS - 1) / COLUMNS) * depth * COLUMNS
+         * (gint64) sizeof (double);
+}
+
+static void
+widen_b (const Matmul *matmul)
 {
   const AnfTensor *b = matmul->product->b;
   gint64 n_matrices = anf_dims_product (b->rank - 2, b->dims);
-  double *out =
-      anf_alloc (n_matrices * matmul->n_blocks * matmul->depth * COLUMNS * sizeof (double), error);
+  double *out = matmul->wide_b;
 
-  matmul->wide_b = out;
-  if (out == NULL)
-    return FALSE;
   for (gint64 matrix = 0; matrix < n_matrices; matrix++)
     for (gint64 first = 0; first < matmul->columns; first += COLUMNS)
       for (gint64 k = 0; k < matmul->depth; k++)
@@ -55,7 +58,6 @@ widen_b (Matmul *matmul, GError **error)
           *out++ = column < matmul->columns
                        ? anf_tensor_get_real (b, index_in_b (matmul, matrix, k, column))
                        : 0;
-  return TRUE;
 }
 
 static void
@@ -116,8 +118,8 @@ multiply_integer_row (gint64 task, gpointer data)
     }
 }
 
-gboolean
-anf_reference_matmul (const AnfProduct *product, AnfTensor *result, GError **error)
+void
+anf_reference_matmul (const AnfProduct *product, gpointer scratch, AnfTensor *result)
 {
   const AnfTensor *a = product->a, *b = product->b;
   gboolean on_reals = anf_dtype_is_float (result->dtype);
@@ -127,6 +129,7 @@ anf_reference_matmul (const AnfProduct *product, AnfTensor *result, GError **err
     .rows = result->dims[result->rank - 2],
     .columns = result->dims[result->rank - 1],
     .depth = a->dims[a->rank - (product->transpose_a ? 2 : 1)],
+    .wide_b = scratch,
   };
 
   matmul.n_blocks = (matmul.columns + COLUMNS - 1) / COLUMNS;
@@ -137,10 +140,8 @@ anf_reference_matmul (const AnfProduct *product, AnfTensor *result, GError **err
   if (product->c != NULL)
     anf_walk_broadcast (&matmul.addend, 0, product->c->rank, product->c->dims);
 
-  if (on_reals && !widen_b (&matmul, error))
-    return FALSE;
+  if (on_reals)
+    widen_b (&matmul);
   anf_parallel_for (result->n_elements / matmul.columns,
                     on_reals ? multiply_real_row : multiply_integer_row, &matmul);
-  g_free (matmul.wide_b);
-  return TRUE;
 }

@@ -3,7 +3,6 @@
 #include "kernels/reference/walk.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* The elements of a tensor along one axis. */
 typedef struct
@@ -61,33 +60,72 @@ anf_reference_arg_extreme (const AnfTensor *x, guint axis, gboolean largest, gbo
     }
 }
 
-static int
-compare_positions (const void *a, const void *b, void *data)
+/* Positions on a line, kept where the result will have them. The one that sorts last is the root.
+ */
+typedef struct
 {
-  const Line *line = data;
-  gint64 left = *(const gint64 *) a, right = *(const gint64 *) b;
-  int order = line->sign * compare (line, right, left);
+  const Line *line;
+  gint64 *items; /* with the line's stride */
+  gint64 length;
+} Heap;
 
-  return order != 0 ? order : (left > right) - (left < right);
+static gint64 *
+heap_item (const Heap *heap, gint64 i)
+{
+  return &heap->items[i * heap->line->stride];
 }
 
-gboolean
-anf_reference_arg_top (const AnfTensor *x, guint axis, gboolean largest, AnfTensor *result,
-                       GError **error)
+static gboolean
+sorts_after (const Line *line, gint64 a, gint64 b)
+{
+  int order = line->sign * compare (line, b, a);
+
+  return order != 0 ? order > 0 : a > b;
+}
+
+/* Puts @position in the place of item @i, or as far below it as it belongs. */
+static void
+sift_down (const Heap *heap, gint64 i, gint64 position)
+{
+  for (gint64 child; (child = 2 * i + 1) < heap->length; i = child)
+    {
+      child += child + 1 < heap->length
+               && sorts_after (heap->line, *heap_item (heap, child + 1), *heap_item (heap, child));
+      if (!sorts_after (heap->line, *heap_item (heap, child), position))
+        break;
+      *heap_item (heap, i) = *heap_item (heap, child);
+    }
+  *heap_item (heap, i) = position;
+}
+
+static void
+select_top (Heap *heap, gint64 n_positions)
+{
+  for (gint64 i = heap->length; i-- > 0;)
+    sift_down (heap, i, i);
+  for (gint64 position = heap->length; position < n_positions; position++)
+    if (sorts_after (heap->line, *heap_item (heap, 0), position))
+      sift_down (heap, 0, position);
+  while (--heap->length > 0)
+    {
+      gint64 displaced = *heap_item (heap, heap->length);
+
+      *heap_item (heap, heap->length) = *heap_item (heap, 0);
+      sift_down (heap, 0, displaced);
+    }
+}
+
+void
+anf_reference_arg_top (const AnfTensor *x, guint axis, gboolean largest, AnfTensor *result)
 {
   Line line = { x, 0, anf_tensor_stride (x, axis), largest ? 1 : -1 };
-  gint64 length = x->dims[axis];
-  g_autofree gint64 *positions = anf_alloc (length * sizeof (gint64), error);
 
-  for (gint64 i = 0; positions != NULL && i < x->n_elements / length; i++)
+  for (gint64 i = 0; i < x->n_elements / x->dims[axis]; i++)
     {
+      Heap heap = { &line, (gint64 *) result->data + anf_line_begin (result, axis, i),
+                    result->dims[axis] };
+
       line.begin = anf_line_begin (x, axis, i);
-      for (gint64 k = 0; k < length; k++)
-        positions[k] = k;
-      qsort_r (positions, length, sizeof (gint64), compare_positions, &line);
-      for (gint64 k = 0; k < result->dims[axis]; k++)
-        anf_tensor_set_integer (result, anf_line_begin (result, axis, i) + k * line.stride,
-                                positions[k]);
+      select_top (&heap, x->dims[axis]);
     }
-  return positions != NULL;
 }

@@ -1,5 +1,6 @@
 /* Plain loops, the oracle for all other kernels. Floats are summed in double precision and rounded
- * once. The shapes have been checked, and no result is empty. */
+ * once. The shapes have been checked, and no result is empty. No kernel allocates: one that takes
+ * @scratch has a function that gives its size in bytes. */
 #pragma once
 
 #include "core/tensor.h"
@@ -7,16 +8,22 @@
 #include "kernels/window.h"
 
 /* @bias may be NULL. */
-gboolean anf_reference_conv (const AnfWindow *window, const AnfTensor *x, const AnfTensor *weights,
-                             const AnfTensor *bias, AnfTensor *result, GError **error);
+void anf_reference_conv (const AnfWindow *window, const AnfTensor *x, const AnfTensor *weights,
+                         const AnfTensor *bias, gpointer scratch, AnfTensor *result);
+gint64 anf_reference_conv_scratch (const AnfWindow *window);
 
 /* Input position i adds to the output at anf_window_position (axis, i, tap). */
-gboolean anf_reference_conv_transpose (const AnfWindow *window, const AnfTensor *x,
-                                       const AnfTensor *weights, const AnfTensor *bias,
-                                       AnfTensor *result, GError **error);
+void anf_reference_conv_transpose (const AnfWindow *window, const AnfTensor *x,
+                                   const AnfTensor *weights, const AnfTensor *bias,
+                                   gpointer scratch, AnfTensor *result);
+gint64 anf_reference_conv_transpose_scratch (const AnfWindow *window);
 
 void anf_reference_pool (const AnfWindow *window, AnfPooling pooling, const AnfTensor *x,
                          AnfTensor *result);
+
+/* Where in all of @x each window's first maximum stands, or -1 for a window of padding alone. */
+void anf_reference_arg_max_pool (const AnfWindow *window, gboolean by_columns, const AnfTensor *x,
+                                 AnfTensor *result);
 
 /* result = alpha * a * b + beta * c. @a and @b have two or more dimensions, and those before the
  * last two broadcast. @c broadcasts to the result, and may be NULL. */
@@ -31,7 +38,10 @@ typedef struct
   double beta;
 } AnfProduct;
 
-gboolean anf_reference_matmul (const AnfProduct *product, AnfTensor *result, GError **error);
+void anf_reference_matmul (const AnfProduct *product, gpointer scratch, AnfTensor *result);
+
+/* For a @b of this many matrices of floats. Integers need none. */
+gint64 anf_reference_matmul_scratch (gint64 n_matrices, gint64 depth, gint64 columns);
 
 typedef enum
 {
@@ -55,9 +65,9 @@ void anf_reference_arg_extreme (const AnfTensor *x, guint axis, gboolean largest
                                 AnfTensor *result);
 
 /* The first positions on @axis after a stable sort, in which NaN is the largest. */
-gboolean anf_reference_arg_top (const AnfTensor *x, guint axis, gboolean largest, AnfTensor *result,
-                                GError **error);
+void anf_reference_arg_top (const AnfTensor *x, guint axis, gboolean largest, AnfTensor *result);
 
+/* @result may be @x. */
 void anf_reference_softmax (const AnfTensor *x, guint axis, gboolean take_log, AnfTensor *result);
 
 /* @statistics are the scale, shift, mean and variance of each channel. */

@@ -121,46 +121,65 @@ resize_axis (const AnfResizing *resizing, guint axis, const AnfTensor *from, Anf
     }
 }
 
-static AnfTensor *
-copy_as_doubles (const AnfTensor *x, GError **error)
+/* The tensors on the way take turns in two buffers of this size. */
+static gint64
+measure_buffer (AnfDType dtype, guint rank, const gint64 *from, const gint64 *to)
 {
-  double *wide = anf_widen (x, error);
+  double n_elements = (double) anf_dims_product (rank, from), most = n_elements;
 
-  return wide != NULL
-             ? anf_tensor_new_wrapping (ANF_DTYPE_FLOAT64, x->rank, x->dims, wide, wide, g_free)
-             : NULL;
+  for (guint axis = rank; axis-- > 0;)
+    {
+      n_elements = n_elements / (double) from[axis] * (double) to[axis];
+      most = MAX (most, n_elements);
+    }
+  /* One axis may grow before another shrinks, past any memory that there can be. */
+  return anf_align ((gint64) MIN (most, 2 * ANF_MAX_ELEMENTS) * (gint64) anf_dtype_size (dtype));
 }
 
-gboolean
-anf_reference_resize (const AnfTensor *x, const AnfResizing *resizing, AnfTensor *result,
-                      GError **error)
+static AnfDType
+working_dtype (const AnfResizing *resizing, AnfDType dtype)
 {
-  g_autoptr (AnfTensor) current = resizing->mode == ANF_RESIZE_NEAREST ? anf_tensor_copy (x, error)
-                                                                       : copy_as_doubles (x, error);
+  return resizing->mode == ANF_RESIZE_NEAREST ? dtype : ANF_DTYPE_FLOAT64;
+}
+
+gint64
+anf_reference_resize_scratch (const AnfResizing *resizing, AnfDType dtype, guint rank,
+                              const gint64 *from, const gint64 *to)
+{
+  return 2 * measure_buffer (working_dtype (resizing, dtype), rank, from, to);
+}
+
+void
+anf_reference_resize (const AnfTensor *x, const AnfResizing *resizing, gpointer scratch,
+                      AnfTensor *result)
+{
+  AnfDType dtype = working_dtype (resizing, x->dtype);
+  char *buffers[] = { scratch,
+                      (char *) scratch + measure_buffer (dtype, x->rank, x->dims, result->dims) };
+  AnfTensor current;
+
+  anf_tensor_init (&current, dtype, x->rank, x->dims, dtype == x->dtype ? x->data : buffers[0]);
+  if (dtype != x->dtype)
+    anf_widen (x, current.data);
 
   /* The last axis goes first, as its runs are single elements and most resizing enlarges. */
-  for (guint axis = x->rank; current != NULL && axis-- > 0;)
+  for (guint axis = x->rank; axis-- > 0;)
     {
       const AnfResizedAxis *along = &resizing->axes[axis];
-      g_autoptr (AnfTensor) previous = NULL;
+      AnfTensor previous = current;
       gint64 dims[ANF_MAX_RANK];
 
       if (along->scale == 1 && along->roi_start == 0 && along->roi_end == 1
           && x->dims[axis] == result->dims[axis])
         continue;
-      previous = current;
-      memcpy (dims, previous->dims, sizeof dims);
+      memcpy (dims, previous.dims, sizeof dims);
       dims[axis] = result->dims[axis];
-      current = anf_tensor_new (previous->dtype, x->rank, dims, error);
-      if (current != NULL)
-        resize_axis (resizing, axis, previous, current);
+      anf_tensor_init (&current, dtype, x->rank, dims, buffers[previous.data == buffers[0]]);
+      resize_axis (resizing, axis, &previous, &current);
     }
-  if (current == NULL)
-    return FALSE;
-  if (current->dtype == result->dtype)
-    anf_copy_run (current, 0, result->n_elements, result, 0);
+  if (dtype == result->dtype)
+    anf_copy_run (&current, 0, result->n_elements, result, 0);
   else
     for (gint64 i = 0; i < result->n_elements; i++)
-      anf_dtype_store_nearest (result->dtype, result->data, i, anf_tensor_get_real (current, i));
-  return TRUE;
+      anf_dtype_store_nearest (result->dtype, result->data, i, anf_tensor_get_real (&current, i));
 }

@@ -49,5 +49,7 @@ typedef struct
   AnfResizedAxis axes[ANF_MAX_RANK];
 } AnfResizing;
 
-gboolean anf_reference_resize (const AnfTensor *x, const AnfResizing *resizing, AnfTensor *result,
-                               GError **error);
+void anf_reference_resize (const AnfTensor *x, const AnfResizing *resizing, gpointer scratch,
+                           AnfTensor *result);
+gint64 anf_reference_resize_scratch (const AnfResizing *resizing, AnfDType dtype, guint rank,
+                                     const gint64 *from, const gint64 *to);

@@ -32,12 +32,9 @@ anf_walk_seek (AnfWalk *walk, gint64 position)
     }
 }
 
-double *
-anf_widen (const AnfTensor *x, GError **error)
+void
+anf_widen (const AnfTensor *x, double *wide)
 {
-  double *wide = anf_alloc (x->n_elements * sizeof (double), error);
-
-  for (gint64 i = 0; wide != NULL && i < x->n_elements; i++)
+  for (gint64 i = 0; i < x->n_elements; i++)
     wide[i] = anf_tensor_get_real (x, i);
-  return wide;
 }

@@ -54,8 +54,8 @@ anf_copy_run (const AnfTensor *x, gint64 from, gint64 length, AnfTensor *result,
   memcpy ((char *) result->data + to * size, (const char *) x->data + from * size, length * size);
 }
 
-/* The elements of @x as doubles, for g_free(). */
-double *anf_widen (const AnfTensor *x, GError **error);
+/* Copies the elements of @x as doubles. */
+void anf_widen (const AnfTensor *x, double *wide);
 
 /* Where line number @line along @axis starts. */
 static inline gint64

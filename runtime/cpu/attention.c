@@ -1,14 +1,18 @@
 /* Attention a head at a time, so that only one matrix of scores exists, in scratch memory. */
 #include "runtime/cpu/kernels.h"
 
+#include "ir/ops/attention.h"
 #include "kernels/reference/walk.h"
+
+#include <math.h>
 
 enum
 {
   QUERY,
   KEY,
   VALUE,
-  MASK
+  MASK,
+  KEEP
 };
 
 static gint64
@@ -37,32 +41,49 @@ packed_bytes (const AnfCall *call)
 }
 
 static gint64
-measure_scratch (const AnfNode *node)
+measure_scratch (const AnfNode *node, const AnfCall *call, const AnfTensorType *result)
 {
-  g_auto (AnfCall) call = anf_call_of_node (node);
-
-  return packed_bytes (&call)
-         + dim_from_end (&call.args[QUERY].type, 2) * dim_from_end (&call.args[KEY].type, 1)
+  return packed_bytes (call)
+         + dim_from_end (&call->args[QUERY].type, 2) * dim_from_end (&call->args[KEY].type, 1)
                * (gint64) sizeof (float);
 }
 
-/* The matrix of argument @i that @heads stands at. */
-static const float *
-find_matrix (const AnfCall *call, const AnfWalk *heads, guint i)
+/* The matrix of argument @i that goes with matrix @head of @result. NULL if it is left out. */
+static gconstpointer
+find_matrix (const AnfCall *call, guint i, const AnfTensor *result, gint64 head)
 {
-  const AnfTensorType *type = &call->args[i].type;
+  const AnfTensorType *type = anf_call_type (call, i);
+  AnfWalk heads;
 
-  return (const float *) call->args[i].value->data
-         + heads->offsets[i] * dim_from_end (type, 1) * dim_from_end (type, 2);
+  if (type == NULL)
+    return NULL;
+  anf_walk_init (&heads, result->rank - 2, result->dims);
+  anf_walk_broadcast (&heads, 0, MAX (type->rank, 2) - 2, type->dims);
+  anf_walk_seek (&heads, head);
+  return (const char *) call->args[i].value->data
+         + heads.offsets[0] * dim_from_end (type, 1) * dim_from_end (type, 2)
+               * anf_dtype_size (type->dtype);
 }
 
+/* How a matrix of argument @i broadcasts over the rows and the columns of the scores. */
 static void
-multiply (const AnfCall *call, const AnfWalk *heads, guint right, const float *left, gint64 rows,
-          float factor, float *packed, float *result)
+find_strides (const AnfCall *call, guint i, gint64 strides[2])
 {
+  const AnfTensorType *type = anf_call_type (call, i);
+
+  strides[0] = type != NULL && dim_from_end (type, 2) > 1 ? dim_from_end (type, 1) : 0;
+  strides[1] = type != NULL && dim_from_end (type, 1) > 1;
+}
+
+/* Multiplies @left by @matrix, one of argument @right, and by @factor. */
+static void
+multiply (const AnfCall *call, const float *left, gint64 rows, guint right, const float *matrix,
+          float factor, float *result)
+{
+  float *packed = call->scratch;
   AnfWeights weights = describe_matrix (&call->args[right].type);
 
-  weights.data = find_matrix (call, heads, right);
+  weights.data = matrix;
   anf_cpu_pack (anf_isa_default (), &weights, packed);
   for (gsize i = factor != 1 ? anf_cpu_packed_bytes (anf_isa_default (), &weights) / sizeof (float)
                              : 0;
@@ -73,43 +94,38 @@ multiply (const AnfCall *call, const AnfWalk *heads, guint right, const float *l
 }
 
 static gboolean
-run (gconstpointer state, const AnfCall *call, gpointer scratch, AnfTensor *result, GError **error)
+run (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
 {
-  const AnfTensorType *mask = anf_call_type (call, MASK);
-  float factor = (float) anf_attrs_get_real (call->attrs, "scale", 1);
+  double factor = anf_call_attention_scale (call);
   /* A small factor comes first, or the product could overflow where the scores don't. */
-  float early_factor = ABS (factor) < 1 ? factor : 1;
+  float early_factor = ABS (factor) < 1 ? (float) factor : 1;
   AnfScores scores = {
-    .values = (float *) ((char *) scratch + packed_bytes (call)),
+    .values = (float *) ((char *) call->scratch + packed_bytes (call)),
     .rows = dim_from_end (&call->args[QUERY].type, 2),
     .columns = dim_from_end (&call->args[KEY].type, 1),
     .scale = ABS (factor) < 1 ? 1 : factor,
+    .kept = anf_attrs_get_integer (call->attrs, "invert", 0) == 0,
+    .fill = (float) anf_attrs_get_real (call->attrs, "fill", -INFINITY),
     .zero_nan = anf_attrs_get_integer (call->attrs, "zero_nan", 0) != 0,
   };
-  AnfWalk heads;
+  gint64 head_size = scores.rows * result->dims[result->rank - 1];
 
-  anf_walk_init (&heads, result->rank - 2, result->dims);
-  for (guint i = 0; i < call->n_args; i++)
-    anf_walk_broadcast (&heads, i, MAX (call->args[i].type.rank, 2) - 2, call->args[i].type.dims);
-  if (mask != NULL)
+  find_strides (call, KEEP, scores.keep_strides);
+  find_strides (call, MASK, scores.mask_strides);
+  for (gint64 head = 0; head < result->n_elements / head_size; head++)
     {
-      scores.mask_strides[0] = dim_from_end (mask, 2) > 1 ? dim_from_end (mask, 1) : 0;
-      scores.mask_strides[1] = dim_from_end (mask, 1) > 1;
-    }
-  for (gint64 done = 0; done < result->n_elements;
-       done += scores.rows * result->dims[result->rank - 1], anf_walk_step (&heads))
-    {
-      multiply (call, &heads, KEY, find_matrix (call, &heads, QUERY), scores.rows, early_factor,
-                scratch, scores.values);
-      scores.mask = mask != NULL ? find_matrix (call, &heads, MASK) : NULL;
+      multiply (call, find_matrix (call, QUERY, result, head), scores.rows, KEY,
+                find_matrix (call, KEY, result, head), early_factor, scores.values);
+      scores.keep = find_matrix (call, KEEP, result, head);
+      scores.mask = find_matrix (call, MASK, result, head);
       anf_cpu_softmax (&scores);
-      multiply (call, &heads, VALUE, scores.values, scores.rows, 1, scratch,
-                (float *) result->data + done);
+      multiply (call, scores.values, scores.rows, VALUE, find_matrix (call, VALUE, result, head), 1,
+                (float *) result->data + head * head_size);
     }
   return TRUE;
 }
 
-/* The mask may not add rows or columns to the scores. */
+/* The masks may not add rows or columns to the scores. */
 gboolean
 anf_cpu_attention_serves (const AnfNode *node)
 {

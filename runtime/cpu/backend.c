@@ -4,8 +4,7 @@
 #include "ir/ops/window.h"
 
 static gboolean
-run_pool (gconstpointer state, const AnfCall *call, gpointer scratch, AnfTensor *result,
-          GError **error)
+run_pool (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
 {
   AnfWindow window = anf_call_window (call);
 
@@ -15,8 +14,7 @@ run_pool (gconstpointer state, const AnfCall *call, gpointer scratch, AnfTensor 
 }
 
 static gboolean
-run_to_layout (gconstpointer state, const AnfCall *call, gpointer scratch, AnfTensor *result,
-               GError **error)
+run_to_layout (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
 {
   gint64 channels = result->dims[1], pixels = result->dims[2] * result->dims[3];
   gboolean is_plain = anf_call_type (call, 0)->layout == ANF_LAYOUT_PLAIN;
@@ -27,15 +25,20 @@ run_to_layout (gconstpointer state, const AnfCall *call, gpointer scratch, AnfTe
 }
 
 static gboolean
-run_reference (gconstpointer state, const AnfCall *call, gpointer scratch, AnfTensor *result,
-               GError **error)
+run_reference (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
 {
   return call->op->eval (call, result, error);
 }
 
+static gint64
+measure_reference (const AnfNode *node, const AnfCall *call, const AnfTensorType *result)
+{
+  return call->op->measure_scratch != NULL ? call->op->measure_scratch (call, result) : 0;
+}
+
 static const AnfKernel pool_kernel = { "pool", run_pool };
 static const AnfKernel layout_kernel = { "transpose", run_to_layout };
-static const AnfKernel reference_kernel = { "reference", run_reference };
+static const AnfKernel reference_kernel = { "reference", run_reference, NULL, measure_reference };
 
 static gboolean
 is_conv (const AnfOp *op)

@@ -36,7 +36,7 @@ anf_cpu_step_of (const AnfOp *op, const AnfAttrs *attrs, guint n_args)
   for (guint kind = 0; kind < G_N_ELEMENTS (vectorised); kind++)
     if (vectorised[kind] == op)
       step.kind = kind;
-  anf_call_parameters (&(AnfCall){ op, attrs }, step.operands + n_args);
+  anf_op_parameters (op, attrs, "", step.operands + n_args);
   return step;
 }
 
@@ -144,7 +144,7 @@ prepare (const AnfNode *node, gpointer *state, GError **error)
 }
 
 static gboolean
-run (gconstpointer state, const AnfCall *call, gpointer scratch, AnfTensor *result, GError **error)
+run (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
 {
   const Program *program = state;
   guint n_passed = program->map.n_operands - program->n_constants;

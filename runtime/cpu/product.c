@@ -51,9 +51,11 @@ describe_weights (const AnfCall *call)
 }
 
 static gboolean
-has_fixed_weights (const AnfCall *call)
+has_fixed_weights (const AnfNode *node)
 {
-  return floats (call, 1) != NULL && (is_conv (call->op) || call->args[1].type.rank == 2);
+  const AnfTensor *weights = anf_node_constant (anf_node_arg (node, 1));
+
+  return weights != NULL && (is_conv (anf_node_op (node)) || weights->rank == 2);
 }
 
 static gsize
@@ -65,13 +67,9 @@ packed_bytes (const AnfCall *call)
 }
 
 static gint64
-measure_scratch (const AnfNode *node)
+measure_scratch (const AnfNode *node, const AnfCall *call, const AnfTensorType *result)
 {
-  g_auto (AnfCall) call = anf_call_of_node (node);
-
-  return has_fixed_weights (&call) || !anf_tensor_type_is_static (&call.args[1].type)
-             ? 0
-             : (gint64) packed_bytes (&call);
+  return has_fixed_weights (node) ? 0 : (gint64) packed_bytes (call);
 }
 
 static gboolean
@@ -81,12 +79,12 @@ prepare (const AnfNode *node, gpointer *state, GError **error)
   g_autoptr (AnfAttrs) activation_attrs = anf_epilogue_activation_attrs (node->attrs);
   const AnfOp *activation = anf_epilogue_activation (node->attrs);
   Product *product = *state =
-      anf_alloc (sizeof (Product) + (has_fixed_weights (&call) ? packed_bytes (&call) : 0), error);
+      anf_alloc (sizeof (Product) + (has_fixed_weights (node) ? packed_bytes (&call) : 0), error);
 
   if (product == NULL)
     return FALSE;
   *product =
-      (Product){ .has_activation = activation != NULL, .is_packed = has_fixed_weights (&call) };
+      (Product){ .has_activation = activation != NULL, .is_packed = has_fixed_weights (node) };
   if (activation != NULL)
     product->activation = anf_cpu_step_of (activation, activation_attrs, activation->min_args);
   if (product->is_packed)
@@ -154,23 +152,12 @@ multiply (const Product *product, const AnfCall *call, float *scratch, AnfTensor
 }
 
 static gboolean
-run (gconstpointer state, const AnfCall *call, gpointer scratch, AnfTensor *result, GError **error)
+run (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
 {
-  const Product *product = state;
-  g_autofree gpointer unplanned = NULL;
-
-  /* The weights' size may depend on data. */
-  if (!product->is_packed && scratch == NULL)
-    {
-      unplanned = anf_alloc (packed_bytes (call), error);
-      if (unplanned == NULL)
-        return FALSE;
-      scratch = unplanned;
-    }
   if (!is_conv (call->op) && call->args[1].type.rank > 2)
-    multiply_batches (call, scratch, result);
+    multiply_batches (call, call->scratch, result);
   else
-    multiply (product, call, scratch, result);
+    multiply (state, call, call->scratch, result);
   return TRUE;
 }
 

@@ -168,6 +168,21 @@ write_loop (AnfExporter *exporter, const AnfNode *node, GPtrArray *args)
   return add_outputs (exporter, holder, node->type);
 }
 
+/* ONNX has no op for failing, but it fails on an index that is out of range. */
+static AnfExportValue *
+write_fail (AnfExporter *exporter, AnfTensorType type)
+{
+  AnfExportValue *one = anf_export_vector (exporter, 1, (gint64[]){ 1 }), *value;
+  g_autoptr (AnfAttrs) attrs = NULL;
+
+  for (guint axis = 0; axis < type.rank; axis++)
+    type.dims[axis] = ABS (type.dims[axis]);
+  value = APPLY (gather, one, anf_export_scalar (exporter, ANF_DTYPE_INT64, 1));
+  value = APPLY (expand, value, anf_export_vector (exporter, type.rank, type.dims));
+  anf_attrs_set_string (&attrs, "to", anf_dtype_name (type.dtype));
+  return anf_export_op (exporter, &anf_op_cast, attrs, VALUES (value));
+}
+
 static GPtrArray *
 write_node (AnfExporter *exporter, const AnfNode *node)
 {
@@ -186,6 +201,8 @@ write_node (AnfExporter *exporter, const AnfNode *node)
     return g_ptr_array_new ();
   if (op == NULL || op == &anf_op_elementwise)
     return write_graph (exporter, op == NULL ? anf_node_callee (node) : anf_node_body (node), args);
+  if (op == &anf_op_fail)
+    return list_one (write_fail (exporter, *anf_node_tensor_type (node)));
   if (op == &anf_op_if)
     return write_if (exporter, node, args);
   if (anf_node_is_loop (node))

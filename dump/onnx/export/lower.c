@@ -2,7 +2,9 @@
  * are spelled out here in terms of simpler ones. */
 #include "dump/onnx/export/export.h"
 
-#include "ir/ops/epilogue.h"
+#include "ir/ops/rules.h"
+
+#include <math.h>
 
 typedef struct
 {
@@ -198,6 +200,16 @@ write_attention (AnfExporter *exporter, Step *step)
   /* A small factor comes first, or the product could overflow where the scores don't. */
   scores = APPLY (matmul, scale (exporter, step->args[0], shrinks ? factor : 1), step->args[1]);
   scores = scale (exporter, scores, shrinks ? 1 : factor);
+  if (step->args[5] != NULL)
+    scores = APPLY (div, scores, anf_export_as_scalar (exporter, step->args[5]));
+  if (step->args[4] != NULL)
+    {
+      AnfExportValue *fill = LIKE (scores, anf_attrs_get_real (step->attrs, "fill", -INFINITY));
+
+      scores = anf_attrs_get_integer (step->attrs, "invert", 0) != 0
+                   ? APPLY (where, step->args[4], fill, scores)
+                   : APPLY (where, step->args[4], scores, fill);
+    }
   weights = APPLY (softmax, step->args[3] != NULL ? APPLY (add, scores, step->args[3]) : scores);
   if (anf_attrs_get_integer (step->attrs, "zero_nan", 0) != 0)
     {
@@ -208,20 +220,72 @@ write_attention (AnfExporter *exporter, Step *step)
   return APPLY (matmul, weights, step->args[2]);
 }
 
+/* The second output of an ONNX op whose first has the values at those positions. */
 static AnfExportValue *
-write_arg_top_k (AnfExporter *exporter, Step *step)
+write_positions (AnfExporter *exporter, Step *step, const char *op_type)
 {
-  AnfExportValue *k = step->args[1];
+  AnfExportNode *node = anf_export_node (exporter, op_type, step->n_args, step->args);
   AnfTensorType values = step->type;
-  AnfExportNode *node;
 
-  if (TYPE (k)->rank != 1)
-    k = APPLY (reshape, k, anf_export_vector (exporter, 1, (gint64[]){ 1 }));
-  node = anf_export_node (exporter, "TopK", VALUES (step->args[0], k));
   node->attrs = attrs_for (step->op, step->attrs);
   values.dtype = TYPE (step->args[0])->dtype;
   anf_export_output (exporter, node, &values);
   return anf_export_output (exporter, node, &step->type);
+}
+
+static AnfExportValue *
+write_arg_max_pool (AnfExporter *exporter, Step *step)
+{
+  return write_positions (exporter, step, "MaxPool");
+}
+
+static AnfExportValue *
+write_arg_top_k (AnfExporter *exporter, Step *step)
+{
+  if (TYPE (step->args[1])->rank != 1)
+    step->args[1] =
+        APPLY (reshape, step->args[1], anf_export_vector (exporter, 1, (gint64[]){ 1 }));
+  return write_positions (exporter, step, "TopK");
+}
+
+/* Whether axis @back from the end is sure to have elements. A scale or a shift may show it. */
+static gboolean
+has_elements (const Step *step, guint back)
+{
+  for (guint i = 0; i < step->n_args; i++)
+    if (step->args[i] != NULL && back <= TYPE (step->args[i])->rank
+        && TYPE (step->args[i])->dims[TYPE (step->args[i])->rank - back] > (i > 0))
+      return TRUE;
+  return FALSE;
+}
+
+/* ONNX Runtime refuses to normalise no elements, though it takes their mean. */
+static AnfExportValue *
+write_layer_normalization (AnfExporter *exporter, Step *step)
+{
+  gint64 axis = anf_attrs_get_integer (step->attrs, "axis", -1), listed[ANF_MAX_RANK];
+  guint n_axes = axis < 0 ? -axis : step->type.rank - axis;
+  gboolean may_be_empty = FALSE;
+  AnfExportValue *x, *axes, *variance;
+
+  for (guint back = 1; back <= n_axes; back++)
+    {
+      listed[n_axes - back] = step->type.rank - back;
+      may_be_empty |= !has_elements (step, back);
+    }
+  if (!may_be_empty)
+    return write_plainly (exporter, step);
+
+  axes = anf_export_vector (exporter, n_axes, listed);
+  x = cast (exporter, step->args[0],
+            anf_dtype_is_half (step->type.dtype) ? ANF_DTYPE_FLOAT32 : step->type.dtype);
+  x = APPLY (sub, x, APPLY (reduce_mean, x, axes));
+  variance = APPLY (reduce_mean, APPLY (mul, x, x), axes);
+  variance = APPLY (add, variance,
+                    LIKE (x, anf_attrs_get_real (step->attrs, "epsilon", ANF_DEFAULT_EPSILON)));
+  x = APPLY (mul, cast (exporter, APPLY (div, x, APPLY (sqrt, variance)), step->type.dtype),
+             step->args[1]);
+  return step->args[2] != NULL ? APPLY (add, x, step->args[2]) : x;
 }
 
 static AnfExportValue *
@@ -280,6 +344,7 @@ typedef struct
 
 static const Lowering lowerings[] = {
   { &anf_op_arg_max, NULL, ODD },
+  { &anf_op_arg_max_pool, write_arg_max_pool },
   { &anf_op_arg_min, NULL, ODD },
   { &anf_op_arg_top_k, write_arg_top_k, NARROW },
   { &anf_op_cast, write_cast },
@@ -292,6 +357,7 @@ static const Lowering lowerings[] = {
   { &anf_op_gather_nd, write_with_long_indices },
   { &anf_op_gemm, write_gemm },
   { &anf_op_identity, write_cast },
+  { &anf_op_layer_normalization, write_layer_normalization },
   { &anf_op_matmul, NULL, NARROW },
   { &anf_op_max, NULL, ODD },
   { &anf_op_min, NULL, ODD },
