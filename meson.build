@@ -66,4 +66,5 @@ subdir('python')
 
 if get_option('tests')
   subdir('tests')
+  subdir('bench')
 endif

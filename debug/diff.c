@@ -1,53 +1,9 @@
 #include "debug/diff.h"
 
-#include "debug/matching.h"
+#include "debug/changes.h"
+#include "debug/infer/infer.h"
 #include "dump/folder.h"
 #include "dump/reader.h"
-#include "dump/text/text.h"
-#include "ir/op.h"
-
-static gboolean
-same_input (const AnfMatching *matching, const AnfNode *before, const AnfNode *after)
-{
-  const AnfPairing *match;
-
-  if (before->kind == ANF_NODE_PRIMITIVE || before->kind == ANF_NODE_NONE)
-    return before->kind == after->kind && before->op == after->op;
-  match = anf_matching_of (matching, before);
-  if (before->kind == ANF_NODE_CONSTANT && after->kind == ANF_NODE_CONSTANT)
-    return match->content == anf_matching_of (matching, after)->content;
-  /* The reader of a node that was replaced has not changed itself. */
-  return match->counterpart == after || (match->fate != NULL && match->relative == after);
-}
-
-static gboolean
-same_placement (const AnfPlacement *a, const AnfPlacement *b)
-{
-  return a->storage == b->storage && a->offset == b->offset && a->frame == b->frame
-         && a->scratch == b->scratch && g_strcmp0 (a->kernel, b->kernel) == 0;
-}
-
-static gboolean
-is_entry_result (const AnfNode *node)
-{
-  return node == node->graph->module->entry->last;
-}
-
-static gboolean
-same_node (const AnfMatching *matching, const AnfNode *before, const AnfNode *after)
-{
-  gboolean same =
-      is_entry_result (before) == is_entry_result (after) && before->n_inputs == after->n_inputs
-      && before->position == after->position && anf_type_equal (before->type, after->type)
-      && anf_attrs_equal (before->attrs, after->attrs)
-      && same_placement (&before->placement, &after->placement)
-      && anf_matching_of (matching, before)->content == anf_matching_of (matching, after)->content;
-
-  for (guint i = 0; same && i < after->n_inputs; i++)
-    same = same_input (matching, anf_node_input (before, i), anf_node_input (after, i));
-
-  return same;
-}
 
 static gboolean
 is_merge (const AnfEvent *fate)
@@ -85,6 +41,34 @@ find_merges (AnfDiff *diff)
     }
 }
 
+static void
+clear_cloning (gpointer cloning)
+{
+  g_ptr_array_unref (((AnfCloning *) cloning)->into);
+}
+
+static void
+find_clonings (AnfDiff *diff)
+{
+  g_autoptr (GHashTable) lists = g_hash_table_new (NULL, NULL);
+
+  for (guint i = 0; i < diff->added->len; i++)
+    {
+      const AnfPairing *match = anf_matching_of (diff->matching, diff->added->pdata[i]);
+
+      if (match->fate == NULL)
+        continue;
+      if (!g_hash_table_contains (lists, match->relative))
+        {
+          AnfCloning cloning = { match->relative, g_ptr_array_new (), match->fate };
+
+          g_array_append_val (diff->clonings, cloning);
+          g_hash_table_insert (lists, cloning.from, cloning.into);
+        }
+      g_ptr_array_add (g_hash_table_lookup (lists, match->relative), diff->added->pdata[i]);
+    }
+}
+
 static gboolean
 is_listed (const AnfMatching *matching, const AnfNode *node)
 {
@@ -105,7 +89,7 @@ classify (AnfDiff *diff)
         const AnfNode *other = anf_matching_of (matching, node)->counterpart;
 
         if (other != NULL && side == ANF_AFTER)
-          diff->is_changed[node->index] = !same_node (matching, other, node);
+          diff->is_changed[node->index] = anf_nodes_differ (matching, other, node);
         if (!is_listed (matching, node))
           continue;
         if (other == NULL)
@@ -116,10 +100,11 @@ classify (AnfDiff *diff)
           diff->n_unchanged += side == ANF_AFTER && node->kind == ANF_NODE_CNODE;
       }
   find_merges (diff);
+  find_clonings (diff);
 }
 
 static AnfDiff *
-diff_begin (AnfModule *before, AnfModule *after, GPtrArray *passed)
+diff_begin (AnfModule *before, AnfModule *after, const AnfMatching *blank, GPtrArray *passed)
 {
   AnfDiff *diff = g_new0 (AnfDiff, 1);
 
@@ -131,15 +116,17 @@ diff_begin (AnfModule *before, AnfModule *after, GPtrArray *passed)
   diff->changed = g_ptr_array_new ();
   diff->merges = g_array_new (FALSE, FALSE, sizeof (AnfMerge));
   g_array_set_clear_func (diff->merges, clear_merge);
-  diff->matching = anf_matching_new (before, after);
+  diff->clonings = g_array_new (FALSE, FALSE, sizeof (AnfCloning));
+  g_array_set_clear_func (diff->clonings, clear_cloning);
+  diff->matching = anf_matching_new_like (blank);
   diff->is_changed = g_new0 (guint8, after->n_indexes);
   return diff;
 }
 
 static AnfDiff *
-diff_by_lineage (AnfModule *before, AnfModule *after, GPtrArray *passed)
+diff_by_lineage (AnfModule *before, AnfModule *after, const AnfMatching *blank, GPtrArray *passed)
 {
-  AnfDiff *diff = diff_begin (before, after, passed);
+  AnfDiff *diff = diff_begin (before, after, blank, passed);
   g_autoptr (GPtrArray) events = g_ptr_array_new ();
 
   for (guint i = 0; i < diff->passed->len; i++)
@@ -153,21 +140,35 @@ diff_by_lineage (AnfModule *before, AnfModule *after, GPtrArray *passed)
 }
 
 static AnfDiff *
-diff_by_structure (AnfModule *before, AnfModule *after, gboolean trust_ids)
+diff_by_inference (AnfModule *before, AnfModule *after, const AnfMatching *blank,
+                   const AnfSurvey *survey, AnfTrust trust)
 {
-  AnfDiff *diff = diff_begin (before, after, NULL);
+  AnfDiff *diff = diff_begin (before, after, blank, NULL);
 
-  if (trust_ids)
-    anf_match_ids (diff->matching);
-  anf_match_structure (diff->matching);
+  diff->is_inferred = TRUE;
+  anf_match_by_inference (diff->matching, survey, trust);
   classify (diff);
   return diff;
 }
 
+/* Those that are no part of a merge or a copy. */
+static guint
+count_loose_changes (const AnfDiff *diff)
+{
+  guint count = diff->changed->len;
+
+  for (guint i = 0; i < diff->added->len; i++)
+    count += anf_diff_follow (diff, diff->added->pdata[i]) == NULL;
+  for (guint i = 0; i < diff->removed->len; i++)
+    count += !is_merge (anf_diff_fate (diff, diff->removed->pdata[i]));
+  return count;
+}
+
+/* A merge or a cloning is one, however many nodes it takes. */
 static guint
 count_differences (const AnfDiff *diff)
 {
-  return diff->added->len + diff->removed->len + diff->changed->len;
+  return count_loose_changes (diff) + diff->merges->len + diff->clonings->len;
 }
 
 /* Whether the events explain what is gone. If not, the files have been edited or renumbered. */
@@ -175,6 +176,7 @@ static gboolean
 is_explained (const AnfDiff *diff)
 {
   g_autoptr (GHashTable) mentioned = g_hash_table_new (g_str_hash, g_str_equal);
+  guint n_unexplained = 0;
 
   for (guint i = 0; i <= diff->passed->len; i++)
     {
@@ -191,34 +193,38 @@ is_explained (const AnfDiff *diff)
   for (guint i = 0; i < diff->removed->len; i++)
     if (!g_hash_table_contains (mentioned, ((AnfNode *) diff->removed->pdata[i])->id))
       return FALSE;
-  return TRUE;
+  /* Renumbering that happens to keep every id shows in the nodes that changed for no reason. */
+  for (guint i = 0; i < diff->changed->len; i++)
+    n_unexplained += !g_hash_table_contains (mentioned, ((AnfNode *) diff->changed->pdata[i])->id);
+  return n_unexplained <= 1 || anf_matching_ids_agree (diff->matching);
 }
 
 AnfDiff *
 anf_diff_new (AnfModule *before, AnfModule *after, GPtrArray *passed)
 {
-  g_autoptr (AnfDiff) best = NULL;
+  g_autoptr (AnfMatching) blank = anf_matching_new (before, after);
+  g_autoptr (AnfSurvey) survey = NULL;
+  g_autoptr (AnfDiff) by_labels = NULL;
+  g_autoptr (AnfDiff) by_structure = NULL;
 
-  if (before->compilation != NULL && g_strcmp0 (before->compilation, after->compilation) == 0)
+  if (before->compilation != NULL && g_strcmp0 (before->compilation, after->compilation) == 0
+      && g_strcmp0 (before->stage, after->stage) != 0)
     {
-      best = diff_by_lineage (before, after, passed);
-      if (g_strcmp0 (before->stage, after->stage) != 0 && is_explained (best))
-        return g_steal_pointer (&best);
+      g_autoptr (AnfDiff) recorded = diff_by_lineage (before, after, blank, passed);
+
+      if (is_explained (recorded))
+        return g_steal_pointer (&recorded);
     }
 
-  /* Ids may or may not mean something. The reading with the fewest differences wins. */
-  for (gint trust_ids = TRUE; trust_ids >= FALSE && (best == NULL || !anf_diff_is_empty (best));
-       trust_ids--)
-    {
-      g_autoptr (AnfDiff) candidate = diff_by_structure (before, after, trust_ids);
-
-      if (best == NULL || count_differences (candidate) < count_differences (best))
-        {
-          g_clear_pointer (&best, anf_diff_free);
-          best = g_steal_pointer (&candidate);
-        }
-    }
-  return g_steal_pointer (&best);
+  survey = anf_survey_new (blank);
+  by_labels = diff_by_inference (before, after, blank, survey, ANF_TRUST_LABELS);
+  if (count_loose_changes (by_labels) == 0 || count_differences (by_labels) == 1)
+    return g_steal_pointer (&by_labels);
+  /* Labels that mislead make many false changes. A slightly shorter diff is no sign of that. */
+  by_structure = diff_by_inference (before, after, blank, survey, ANF_TRUST_STRUCTURE);
+  return 4 * count_differences (by_structure) < 3 * count_differences (by_labels)
+             ? g_steal_pointer (&by_structure)
+             : g_steal_pointer (&by_labels);
 }
 
 void
@@ -227,6 +233,7 @@ anf_diff_free (AnfDiff *diff)
   anf_matching_free (diff->matching);
   g_free (diff->is_changed);
   g_array_unref (diff->merges);
+  g_array_unref (diff->clonings);
   g_ptr_array_unref (diff->added);
   g_ptr_array_unref (diff->removed);
   g_ptr_array_unref (diff->changed);
@@ -264,23 +271,50 @@ read_passed (const char *before_path, const char *after_path)
 }
 
 AnfDiff *
-anf_diff_read (const char *before_path, const char *after_path, GError **error)
+anf_diff_between (AnfModule *before, AnfModule *after)
 {
-  g_autoptr (AnfModule) before = anf_module_read (before_path, error);
-  g_autoptr (AnfModule) after = before != NULL ? anf_module_read (after_path, error) : NULL;
   g_autoptr (GPtrArray) passed = NULL;
 
-  if (after == NULL)
-    return NULL;
-  if (g_strcmp0 (before->compilation, after->compilation) == 0)
-    passed = read_passed (before_path, after_path);
+  if (before->compilation != NULL && g_strcmp0 (before->compilation, after->compilation) == 0)
+    passed = read_passed (before->path, after->path);
   return anf_diff_new (before, after, passed);
+}
+
+typedef struct
+{
+  const char *path;
+  GError *error;
+} Reading;
+
+static gpointer
+read_in_thread (gpointer data)
+{
+  Reading *reading = data;
+
+  return anf_module_read (reading->path, &reading->error);
+}
+
+AnfDiff *
+anf_diff_read (const char *before_path, const char *after_path, GError **error)
+{
+  Reading first = { before_path }, second = { after_path };
+  GThread *thread = g_thread_try_new ("read", read_in_thread, &first, NULL);
+  g_autoptr (AnfModule) after = read_in_thread (&second);
+  g_autoptr (AnfModule) before = thread != NULL ? g_thread_join (thread) : read_in_thread (&first);
+
+  if (before == NULL || after == NULL)
+    {
+      g_propagate_error (error, before == NULL ? first.error : g_steal_pointer (&second.error));
+      g_clear_error (&second.error);
+      return NULL;
+    }
+  return anf_diff_between (before, after);
 }
 
 gboolean
 anf_diff_is_empty (const AnfDiff *diff)
 {
-  return count_differences (diff) == 0;
+  return diff->added->len + diff->removed->len + diff->changed->len == 0;
 }
 
 AnfNode *
@@ -308,111 +342,21 @@ anf_diff_change_of (const AnfDiff *diff, const AnfNode *node)
   return diff->is_changed[(is_before ? other : node)->index] ? ANF_CHANGE_CHANGED : ANF_CHANGE_NONE;
 }
 
-/* Takes @before and @after, which are empty for something that is not there. */
-static void
-add_line (GStrvBuilder *lines, const char *aspect, GString *before, GString *after)
+const AnfEvent *
+anf_diff_fate (const AnfDiff *diff, const AnfNode *node)
 {
-  g_autofree char *line =
-      g_strdup_printf ("%s: %s -> %s", aspect, before->len > 0 ? before->str : "none",
-                       after->len > 0 ? after->str : "none");
-
-  g_strv_builder_add (lines, line);
-  g_string_free (before, TRUE);
-  g_string_free (after, TRUE);
-}
-
-static GString *
-spell (void (*append) (const AnfNode *, GString *), const AnfNode *node)
-{
-  GString *text = g_string_new (NULL);
-
-  if (node != NULL)
-    append (node, text);
-  return text;
-}
-
-static void
-append_input (const AnfNode *input, GString *out)
-{
-  (input->kind == ANF_NODE_CONSTANT ? anf_text_append_value : anf_node_append_reference) (input,
-                                                                                          out);
-}
-
-static void
-append_type (const AnfNode *node, GString *out)
-{
-  anf_type_append (node->type, out);
-}
-
-static void
-append_position (const AnfNode *node, GString *out)
-{
-  g_string_append_printf (out, "%u", node->position);
-}
-
-static GString *
-spell_attr (const AnfAttr *attr)
-{
-  GString *text = g_string_new (NULL);
-
-  if (attr != NULL)
-    anf_attr_append_value (attr, text);
-  return text;
-}
-
-static void
-describe_attrs (const AnfAttrs *before, const AnfAttrs *after, GStrvBuilder *lines)
-{
-  for (guint i = 0; i < anf_attrs_length (before); i++)
-    {
-      const AnfAttr *old = &before->items[i], *now = anf_attrs_find (after, old->name);
-
-      if (now == NULL || !anf_attr_equal (old, now))
-        add_line (lines, old->name, spell_attr (old), spell_attr (now));
-    }
-  for (guint i = 0; i < anf_attrs_length (after); i++)
-    if (anf_attrs_find (before, after->items[i].name) == NULL)
-      add_line (lines, after->items[i].name, spell_attr (NULL), spell_attr (&after->items[i]));
-}
-
-static void
-describe_inputs (const AnfMatching *matching, const AnfNode *before, const AnfNode *after,
-                 GStrvBuilder *lines)
-{
-  for (guint i = 0; i < MAX (before->n_inputs, after->n_inputs); i++)
-    {
-      const AnfNode *old = i < before->n_inputs ? anf_node_input (before, i) : NULL,
-                    *now = i < after->n_inputs ? anf_node_input (after, i) : NULL;
-      g_autofree char *aspect = i > 0 ? g_strdup_printf ("input %u", i) : g_strdup ("op");
-
-      if (old == NULL || now == NULL || !same_input (matching, old, now))
-        add_line (lines, aspect, spell (append_input, old), spell (append_input, now));
-    }
+  return anf_diff_counterpart (diff, node) == NULL ? anf_matching_of (diff->matching, node)->fate
+                                                   : NULL;
 }
 
 GStrv
 anf_diff_describe (const AnfDiff *diff, const AnfNode *node)
 {
-  g_autoptr (GStrvBuilder) lines = g_strv_builder_new ();
   const AnfNode *other = anf_diff_counterpart (diff, node);
-  const AnfNode *before = node->graph->module == diff->before ? node : other,
-                *after = before == node ? other : node;
 
   if (other == NULL)
-    return g_strv_builder_end (lines);
-  describe_inputs (diff->matching, before, after, lines);
-  describe_attrs (before->attrs, after->attrs, lines);
-  if (!anf_type_equal (before->type, after->type))
-    add_line (lines, "type", spell (append_type, before), spell (append_type, after));
-  if (!same_placement (&before->placement, &after->placement))
-    add_line (lines, "placement", spell (anf_text_append_placement, before),
-              spell (anf_text_append_placement, after));
-  if (node->kind == ANF_NODE_CONSTANT && !same_input (diff->matching, before, after))
-    add_line (lines, "value", spell (append_input, before), spell (append_input, after));
-  if (is_entry_result (before) != is_entry_result (after))
-    g_strv_builder_add (lines, is_entry_result (after) ? "its graph is now the entry"
-                                                       : "its graph is no longer the entry");
-  if (before->position != after->position)
-    add_line (lines, "position", spell (append_position, before), spell (append_position, after));
-  return g_strv_builder_end (lines);
+    return g_new0 (char *, 1);
+  return node->graph->module == diff->before
+             ? anf_nodes_describe_changes (diff->matching, node, other)
+             : anf_nodes_describe_changes (diff->matching, other, node);
 }

@@ -16,8 +16,16 @@ typedef struct
 {
   GPtrArray *from;
   AnfNode *into;
-  const AnfEvent *event;
+  const AnfEvent *event; /* without a stage or rule if it is inferred */
 } AnfMerge;
+
+/* A node, which may still be there, and its new copies. */
+typedef struct
+{
+  AnfNode *from;
+  GPtrArray *into;
+  const AnfEvent *event;
+} AnfCloning;
 
 /* The lists hold CNodes, and the parameters of graphs that both sides have, in the order of the
  * text. A constant counts as part of the nodes that read it. */
@@ -25,11 +33,13 @@ typedef struct
 {
   AnfModule *before;
   AnfModule *after;
-  GPtrArray *added;   /* of @after, including what merges made */
-  GPtrArray *removed; /* of @before, including what merges took */
-  GPtrArray *changed; /* of @after */
-  GArray *merges;     /* of AnfMerge */
-  guint n_unchanged;  /* CNodes */
+  GPtrArray *added;     /* of @after, including what merges made */
+  GPtrArray *removed;   /* of @before, including what merges took */
+  GPtrArray *changed;   /* of @after */
+  GArray *merges;       /* of AnfMerge */
+  GArray *clonings;     /* of AnfCloning */
+  guint n_unchanged;    /* CNodes */
+  gboolean is_inferred; /* else the nodes are matched by recorded lineage */
 
   /*< private >*/
   struct _AnfMatching *matching;
@@ -42,7 +52,11 @@ AnfDiff *anf_diff_new (AnfModule *before, AnfModule *after, GPtrArray *passed);
 void anf_diff_free (AnfDiff *diff);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfDiff, anf_diff_free)
 
-/* Reads two files, and those between them if they are snapshots of one compilation. */
+/* The same for modules that were read from files. If those are snapshots of one compilation, it
+ * reads the ones between them. */
+AnfDiff *anf_diff_between (AnfModule *before, AnfModule *after);
+
+/* Reads two files for that. */
 AnfDiff *anf_diff_read (const char *before_path, const char *after_path, GError **error);
 
 gboolean anf_diff_is_empty (const AnfDiff *diff);
@@ -55,6 +69,10 @@ AnfNode *anf_diff_counterpart (const AnfDiff *diff, const AnfNode *node);
 
 /* Its counterpart, or else what it became or came from, or NULL. */
 AnfNode *anf_diff_follow (const AnfDiff *diff, const AnfNode *node);
+
+/* How a node that is gone gave way to what anf_diff_follow() gives, or that a new node is a copy of
+ * it. Else NULL. */
+const AnfEvent *anf_diff_fate (const AnfDiff *diff, const AnfNode *node);
 
 /* What differs in a changed node, a line for each aspect: "type: f32[N] -> f32[1]". */
 GStrv anf_diff_describe (const AnfDiff *diff, const AnfNode *node);

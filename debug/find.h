@@ -1,18 +1,15 @@
 /* Where a pattern or a path query fits in each snapshot of a dump, and what each stage did to that.
- * A match is known from stage to stage by the id of its first node. */
+ * A match is known from stage to stage by its first node. */
 #pragma once
 
 #include "dump/folder.h"
 #include "ir/path.h"
 
-/* A longer path is listed by its first nodes and its end. */
-#define ANF_FIND_MAX_PATH_NODES 100
-
 typedef struct
 {
   GPtrArray *nodes;    /* each once; the pattern's root or the path's start comes first */
   GPtrArray *bindings; /* for each of a pattern's variables, a node or NULL */
-  guint length;        /* a path's count of nodes, or 0 */
+  guint length;        /* a path's count of nodes, of which @nodes may lack some, or 0 */
   gboolean is_new;     /* it was not in the snapshot that this stage started from */
 } AnfFinding;
 
@@ -36,3 +33,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfFinder, anf_finder_free)
 
 /* Give it the snapshots of a dump in order. */
 AnfFindings *anf_finder_search (AnfFinder *finder, const AnfSnapshot *snapshot, GError **error);
+
+/* The names of the ops in the snapshots that had no match, for telling a misspelling. */
+GHashTable *anf_finder_get_ops_seen (AnfFinder *finder);

@@ -52,22 +52,36 @@ static void
 find_ancestors (AnfMatching *matching, GPtrArray *events)
 {
   g_autoptr (GHashTable) ancestors = anf_matching_index_ids (matching, ANF_BEFORE);
+  g_autoptr (GHashTable) origins = g_hash_table_new (g_str_hash, g_str_equal);
 
   for (guint i = 0; i < events->len; i++)
     {
       const AnfEvent *event = events->pdata[i];
       AnfNode *ancestor =
           event->n_old > 0 ? g_hash_table_lookup (ancestors, event->old_ids[0]) : NULL;
+      const AnfEvent *earlier =
+          ancestor != NULL ? g_hash_table_lookup (origins, event->old_ids[0]) : NULL;
+      /* A copy stays one through further copying and small changes, and nothing else becomes one.
+       */
+      gboolean keeps_origin =
+          earlier != NULL && (event->kind == ANF_EVENT_CLONED || event->kind == ANF_EVENT_CHANGED);
 
       for (guint j = 0; ancestor != NULL && j < event->n_new; j++)
         if (!g_hash_table_contains (ancestors, event->new_ids[j]))
-          g_hash_table_insert (ancestors, (gpointer) event->new_ids[j], ancestor);
+          {
+            g_hash_table_insert (ancestors, (gpointer) event->new_ids[j], ancestor);
+            g_hash_table_insert (origins, (gpointer) event->new_ids[j],
+                                 (gpointer) (keeps_origin ? earlier : event));
+          }
     }
   for (guint i = 0; i < matching->nodes[ANF_AFTER]->len; i++)
     {
       const AnfNode *node = matching->nodes[ANF_AFTER]->pdata[i];
+      const AnfEvent *origin = g_hash_table_lookup (origins, node->id);
 
       anf_matching_of (matching, node)->relative = g_hash_table_lookup (ancestors, node->id);
+      anf_matching_of (matching, node)->fate =
+          origin != NULL && origin->kind == ANF_EVENT_CLONED ? origin : NULL;
     }
 }
 

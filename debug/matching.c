@@ -1,39 +1,73 @@
 #include "debug/matching.h"
 
 #include "dump/data.h"
+#include "ir/foreign.h"
 
 #include <xxhash.h>
+
+/* With more of their ids on other nodes than one in so many, the files have been renumbered. */
+#define IDS_PER_EDIT 20
 
 static guint64
 hash_content (const AnfNode *constant)
 {
-  g_autofree char *digest = anf_data_digest (constant);
-  const char *identity = digest != NULL ? digest : constant->file;
+  const char *literal = anf_node_literal (constant);
+  g_autofree char *digest = literal == NULL ? anf_data_digest (constant) : NULL;
+  const char *identity = digest != NULL ? digest : literal != NULL ? literal : constant->file;
+  const AnfTensorType *type =
+      literal == NULL && constant->type != NULL ? anf_node_tensor_type (constant) : NULL;
 
-  return XXH3_64bits (identity, strlen (identity));
+  /* A file's name or digest says nothing of the type that it is declared with. */
+  return XXH3_64bits_withSeed (
+      identity, strlen (identity),
+      type != NULL ? XXH3_64bits_withSeed (type->dims, type->rank * sizeof (gint64), type->dtype)
+                   : 0);
 }
 
-AnfMatching *
-anf_matching_new (const AnfModule *before, const AnfModule *after)
+static AnfMatching *
+matching_new (const AnfModule *before, const AnfModule *after)
 {
   AnfMatching *matching = g_new (AnfMatching, 1);
 
   g_assert (before != after);
   matching->before = before;
   matching->after = after;
+  matching->matches[ANF_BEFORE] = g_new0 (AnfPairing, before->n_indexes);
+  matching->matches[ANF_AFTER] = g_new0 (AnfPairing, after->n_indexes);
+  return matching;
+}
+
+AnfMatching *
+anf_matching_new (const AnfModule *before, const AnfModule *after)
+{
+  AnfMatching *matching = matching_new (before, after);
+
   for (guint side = ANF_BEFORE; side <= ANF_AFTER; side++)
     {
       const AnfModule *module = side == ANF_BEFORE ? before : after;
 
       matching->nodes[side] = anf_module_list_nodes (module);
-      matching->matches[side] = g_new0 (AnfPairing, module->n_indexes);
+      matching->contents[side] = g_rc_box_alloc0 (module->n_indexes * sizeof (guint64));
       for (guint i = 0; i < matching->nodes[side]->len; i++)
         {
           const AnfNode *node = matching->nodes[side]->pdata[i];
 
           if (node->kind == ANF_NODE_CONSTANT)
-            matching->matches[side][node->index].content = hash_content (node);
+            matching->contents[side][node->index] = hash_content (node);
         }
+    }
+  return matching;
+}
+
+AnfMatching *
+anf_matching_new_like (const AnfMatching *other)
+{
+  AnfMatching *matching = matching_new (other->before, other->after);
+
+  for (guint side = ANF_BEFORE; side <= ANF_AFTER; side++)
+    {
+      matching->nodes[side] = g_ptr_array_ref (other->nodes[side]);
+      matching->contents[side] = g_rc_box_acquire (other->contents[side]);
     }
   return matching;
 }
@@ -44,6 +78,7 @@ anf_matching_free (AnfMatching *matching)
   for (guint side = ANF_BEFORE; side <= ANF_AFTER; side++)
     {
       g_ptr_array_unref (matching->nodes[side]);
+      g_rc_box_release (matching->contents[side]);
       g_free (matching->matches[side]);
     }
   g_free (matching);
@@ -72,6 +107,25 @@ anf_matching_index_ids (const AnfMatching *matching, guint side)
       g_hash_table_insert (by_id, (gpointer) node->id, node);
     }
   return by_id;
+}
+
+gboolean
+anf_matching_ids_agree (const AnfMatching *matching)
+{
+  g_autoptr (GHashTable) earlier = anf_matching_index_ids (matching, ANF_BEFORE);
+  guint n_shared = 0, n_other = 0;
+
+  for (guint i = 0; i < matching->nodes[ANF_AFTER]->len; i++)
+    {
+      const AnfNode *after = matching->nodes[ANF_AFTER]->pdata[i],
+                    *before = g_hash_table_lookup (earlier, after->id);
+
+      n_shared += before != NULL;
+      n_other += before != NULL
+                 && (before->kind != after->kind || anf_node_op (before) != anf_node_op (after)
+                     || g_strcmp0 (before->name, after->name) != 0);
+    }
+  return n_shared > 0 && n_other <= n_shared / IDS_PER_EDIT;
 }
 
 void

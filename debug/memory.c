@@ -2,30 +2,9 @@
 
 #include "ir/ops/control.h"
 
-static AnfPlannedBuffer *
-buffer_at (GArray *buffers, guint i)
-{
-  return &g_array_index (buffers, AnfPlannedBuffer, i);
-}
-
-static void
-clear_buffer (gpointer buffer)
-{
-  g_ptr_array_unref (((AnfPlannedBuffer *) buffer)->nodes);
-}
-
-static guint
-add_buffer (GArray *buffers, gboolean is_frame, gint64 offset, gint64 bytes, guint step)
-{
-  AnfPlannedBuffer buffer = { g_ptr_array_new (), is_frame, offset, bytes, step, step };
-
-  g_array_append_val (buffers, buffer);
-  return buffers->len - 1;
-}
-
 /* The argument whose memory @node views or overwrites, or NULL. */
 static const AnfNode *
-find_host (const AnfNode *node, GArray *buffers, const guint *buffer_of)
+find_host (const AnfNode *node, const AnfMemoryPlan *plan, const guint *buffer_of)
 {
   guint n_candidates = anf_node_has_flag (node, ANF_OP_VIEW) ? 1
                        : anf_node_is_elementwise (node)      ? anf_node_n_args (node)
@@ -38,7 +17,7 @@ find_host (const AnfNode *node, GArray *buffers, const guint *buffer_of)
 
       if (arg->placement.storage != ANF_STORAGE_ARENA)
         continue;
-      buffer = buffer_at (buffers, buffer_of[arg->index]);
+      buffer = anf_memory_plan_buffer (plan, buffer_of[arg->index]);
       if (node->placement.offset >= buffer->offset
           && node->placement.offset + anf_type_buffer_bytes (node->type)
                  <= buffer->offset + buffer->bytes)
@@ -48,86 +27,159 @@ find_host (const AnfNode *node, GArray *buffers, const guint *buffer_of)
 }
 
 static void
-find_buffers (const AnfGraph *graph, GArray *buffers, GPtrArray *steps)
+add_step (AnfMemoryPlan *plan, const AnfNode *node, guint *buffer_of)
 {
-  g_autofree guint *buffer_of = g_new0 (guint, graph->module->n_indexes);
+  const AnfPlacement *placement = &node->placement;
+  const AnfNode *host =
+      placement->storage == ANF_STORAGE_ARENA ? find_host (node, plan, buffer_of) : NULL;
+  AnfPlannedOp op = { node->id, node };
+  guint step = plan->steps->len;
 
-  anf_graph_foreach_node (graph, node)
+  g_array_append_val (plan->steps, op);
+  for (guint i = 1; i < node->n_inputs; i++)
+    if (anf_node_input (node, i)->placement.storage == ANF_STORAGE_ARENA)
+      anf_memory_plan_buffer (plan, buffer_of[anf_node_input (node, i)->index])->last = step;
+  if (host != NULL)
     {
-      const AnfPlacement *placement = &node->placement;
-      guint step = steps->len;
-
-      if (node->kind != ANF_NODE_CNODE)
-        continue;
-      g_ptr_array_add (steps, node);
-      for (guint i = 1; i < node->n_inputs; i++)
-        if (anf_node_input (node, i)->placement.storage == ANF_STORAGE_ARENA)
-          buffer_at (buffers, buffer_of[anf_node_input (node, i)->index])->last = step;
-      if (placement->storage == ANF_STORAGE_ARENA)
-        {
-          const AnfNode *host = find_host (node, buffers, buffer_of);
-
-          buffer_of[node->index] = host != NULL
-                                       ? buffer_of[host->index]
-                                       : add_buffer (buffers, FALSE, placement->offset,
-                                                     anf_type_buffer_bytes (node->type), step);
-          g_ptr_array_add (buffer_at (buffers, buffer_of[node->index])->nodes, node);
-        }
-      if (placement->frame >= 0 && anf_node_frame_bytes (node) > 0)
-        g_ptr_array_add (buffer_at (buffers, add_buffer (buffers, TRUE, placement->frame,
-                                                         anf_node_frame_bytes (node), step))
-                             ->nodes,
-                         node);
+      buffer_of[node->index] = buffer_of[host->index];
+      g_array_append_val (anf_memory_plan_buffer (plan, buffer_of[node->index])->ops, op);
     }
+  else if (placement->storage == ANF_STORAGE_ARENA)
+    buffer_of[node->index] =
+        anf_memory_plan_add (plan,
+                             (AnfPlannedBuffer){ NULL, ANF_BUFFER_VALUE, placement->offset,
+                                                 anf_type_buffer_bytes (node->type), step, step },
+                             op);
+  if (placement->frame >= 0 && anf_node_frame_bytes (node) > 0)
+    anf_memory_plan_add (plan,
+                         (AnfPlannedBuffer){ NULL, ANF_BUFFER_FRAME, placement->frame,
+                                             anf_node_frame_bytes (node), step, step },
+                         op);
 }
 
-static void
-find_peak (AnfMemoryReport *report, GPtrArray *steps)
+AnfMemoryPlan *
+anf_memory_plan_of_module (AnfModule *module)
 {
-  g_autofree gint64 *growth = g_new0 (gint64, steps->len + 1);
-  gint64 alive = 0;
-
-  for (guint i = 0; i < report->buffers->len; i++)
-    {
-      const AnfPlannedBuffer *buffer = buffer_at (report->buffers, i);
-
-      growth[buffer->first] += buffer->bytes;
-      growth[buffer->last + 1] -= buffer->bytes;
-    }
-  for (guint step = 0; step < steps->len; step++)
-    {
-      alive += growth[step];
-      if (alive > report->peak_bytes)
-        {
-          report->peak_bytes = alive;
-          report->peak_step = step;
-          report->peak_node = steps->pdata[step];
-        }
-    }
-}
-
-AnfMemoryReport
-anf_memory_report (const AnfModule *module)
-{
-  AnfMemoryReport report = { g_array_new (FALSE, FALSE, sizeof (AnfPlannedBuffer)) };
+  AnfMemoryPlan *plan = anf_memory_plan_new (module->path, module);
   g_autoptr (GPtrArray) nodes = anf_module_list_nodes (module);
-  g_autoptr (GPtrArray) steps = g_ptr_array_new ();
+  g_autofree guint *buffer_of = g_new0 (guint, module->n_indexes);
 
-  g_array_set_clear_func (report.buffers, clear_buffer);
-  find_buffers (module->entry, report.buffers, steps);
-  find_peak (&report, steps);
+  plan->arena_bytes = module->entry->arena_bytes;
+  anf_graph_foreach_node (module->entry, node)
+    if (node->kind == ANF_NODE_CNODE)
+      add_step (plan, node, buffer_of);
   for (guint i = 0; i < nodes->len; i++)
     {
       const AnfNode *node = nodes->pdata[i];
 
-      report.scratch_bytes = MAX (report.scratch_bytes, node->placement.scratch);
-      report.n_heap_values += node->placement.storage == ANF_STORAGE_HEAP;
+      plan->scratch_bytes = MAX (plan->scratch_bytes, node->placement.scratch);
+      plan->n_heap_values += node->placement.storage == ANF_STORAGE_HEAP;
     }
-  return report;
+  return plan;
 }
 
 void
-anf_memory_report_clear (AnfMemoryReport *report)
+anf_planned_op_append (const AnfPlannedOp *op, GString *out)
 {
-  g_clear_pointer (&report->buffers, g_array_unref);
+  if (op->node != NULL)
+    g_string_append_printf (out, "%%%s(%s)", op->node->id, anf_node_label (op->node));
+  else
+    g_string_append (out, op->name);
+}
+
+char *
+anf_planned_buffer_describe (const AnfPlannedBuffer *buffer)
+{
+  const char *const kinds[] = {
+    [ANF_BUFFER_VALUE] = "",
+    [ANF_BUFFER_FRAME] = "the frame of ",
+    [ANF_BUFFER_WORKSPACE] = "the workspace of ",
+  };
+  const AnfPlannedOp *op = anf_planned_buffer_op (buffer, 0);
+  GString *text = g_string_new (kinds[buffer->kind]);
+
+  anf_planned_op_append (op, text);
+  if (op->node != NULL)
+    anf_node_append_reference (anf_node_input (op->node, 0), g_string_append_c (text, ' '));
+  if (op->node != NULL && op->node->type != NULL && buffer->kind == ANF_BUFFER_VALUE)
+    anf_type_append (op->node->type, g_string_append_c (text, ' '));
+  if (buffer->ops->len > 1)
+    g_string_append_printf (text, ", reused by %u more", buffer->ops->len - 1);
+  return g_string_free (text, FALSE);
+}
+
+static void
+holder_free (gpointer data)
+{
+  AnfMemoryHolder *holder = data;
+
+  g_free (holder->place);
+  g_ptr_array_unref (holder->buffers);
+  g_free (holder);
+}
+
+static char *
+describe_source (const AnfSource *source)
+{
+  return g_strdup_printf ("%s:%u  %s", source->file, source->line,
+                          source->text != NULL ? source->text : "");
+}
+
+/* A line in a library would gather all the layers of one kind, so the user's line or the scope is
+ * better. */
+static char *
+describe_place (const AnfPlannedOp *op)
+{
+  const AnfNode *node = op->node;
+  const char *slash = strrchr (op->name, '/');
+
+  if (node == NULL)
+    return slash != NULL ? g_strndup (op->name, slash - op->name) : g_strdup ("(no scope)");
+  for (guint i = 0; i < anf_node_n_sources (node); i++)
+    if (strstr (anf_node_source (node, i)->file, "site-packages") == NULL
+        && strstr (anf_node_source (node, i)->file, "dist-packages") == NULL)
+      return describe_source (anf_node_source (node, i));
+  if (node->scope != NULL)
+    return g_strdup (node->scope);
+  return anf_node_n_sources (node) > 0 ? describe_source (anf_node_source (node, 0))
+                                       : g_strdup ("(no scope)");
+}
+
+static gint
+by_bytes_falling (gconstpointer a, gconstpointer b)
+{
+  const AnfMemoryHolder *first = *(AnfMemoryHolder *const *) a,
+                        *second = *(AnfMemoryHolder *const *) b;
+
+  return (first->bytes < second->bytes) - (first->bytes > second->bytes);
+}
+
+GPtrArray *
+anf_memory_find_holders (const AnfMemoryPlan *plan, guint step)
+{
+  g_autoptr (GHashTable) by_place = g_hash_table_new (g_str_hash, g_str_equal);
+  GPtrArray *holders = g_ptr_array_new_with_free_func (holder_free);
+
+  for (guint i = 0; i < plan->buffers->len; i++)
+    {
+      AnfPlannedBuffer *buffer = anf_memory_plan_buffer (plan, i);
+      g_autofree char *place = NULL;
+      AnfMemoryHolder *holder;
+
+      if (buffer->first > step || buffer->last < step)
+        continue;
+      place = describe_place (anf_planned_buffer_op (buffer, 0));
+      holder = g_hash_table_lookup (by_place, place);
+      if (holder == NULL)
+        {
+          holder = g_memdup2 (&(AnfMemoryHolder){ g_steal_pointer (&place), 0, g_ptr_array_new () },
+                              sizeof (AnfMemoryHolder));
+          g_ptr_array_add (holders, holder);
+          g_hash_table_insert (by_place, holder->place, holder);
+        }
+      holder->bytes += buffer->bytes;
+      g_ptr_array_add (holder->buffers, buffer);
+    }
+  g_ptr_array_sort (holders, by_bytes_falling);
+  return holders;
 }

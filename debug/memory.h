@@ -1,29 +1,24 @@
-/* A snapshot's memory plan, read back as buffers with lifetimes. */
+/* Questions about a memory plan. */
 #pragma once
 
-#include "ir/graph.h"
+#include "dump/plan.h"
 
+/* Reads back the placements in the entry of a planned module whose structure has been verified. */
+AnfMemoryPlan *anf_memory_plan_of_module (AnfModule *module);
+
+/* "%12(name)", or what the plan calls it. */
+void anf_planned_op_append (const AnfPlannedOp *op, GString *out);
+
+/* "%12(name) Conv f32[1,8], reused by 2 more" */
+char *anf_planned_buffer_describe (const AnfPlannedBuffer *buffer);
+
+/* The buffers that come from one source line or scope. */
 typedef struct
 {
-  GPtrArray *nodes;  /* the one that fills it, then those that view or overwrite it */
-  gboolean is_frame; /* it is the arena of the graphs that its one node runs */
-  gint64 offset;
+  char *place;
   gint64 bytes;
-  guint first; /* steps count the graph's CNodes from 0 */
-  guint last;
-} AnfPlannedBuffer;
+  GPtrArray *buffers;
+} AnfMemoryHolder;
 
-typedef struct
-{
-  GArray *buffers;   /* of AnfPlannedBuffer, by first step */
-  gint64 peak_bytes; /* the most that are alive at once, which no arena can be smaller than */
-  guint peak_step;
-  const AnfNode *peak_node; /* NULL if there are no buffers */
-  gint64 scratch_bytes;     /* the most that one kernel of the module needs, outside the arena */
-  guint n_heap_values;      /* whose sizes depend on data, in the whole module */
-} AnfMemoryReport;
-
-/* For the entry of a planned module whose structure has been verified. */
-AnfMemoryReport anf_memory_report (const AnfModule *module);
-void anf_memory_report_clear (AnfMemoryReport *report);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (AnfMemoryReport, anf_memory_report_clear)
+/* Of the buffers that are alive in @step, the largest holder first. */
+GPtrArray *anf_memory_find_holders (const AnfMemoryPlan *plan, guint step);

@@ -3,164 +3,187 @@
 #include "core/error.h"
 #include "core/file.h"
 #include "core/text.h"
+#include "dump/producer.h"
 #include "dump/reader.h"
-#include "dump/text/text.h"
-#include "dump/timings.h"
 
-#define MOST_COUNTER_DIGITS 15
-#define HEADER_BYTES 32768
+#include <stdint.h>
+#include <sys/stat.h>
 
-/* The snapshots of one compilation so far. */
+#define MOST_FOLDER_DEPTH 4
+
+/* Ours comes first, and gets what is left in doubt. */
+static const AnfProducer *const producers[] = { &anf_own_producer, &anf_mindspore_producer };
+
+#define N_PRODUCERS G_N_ELEMENTS (producers)
+#define NO_PRODUCER N_PRODUCERS
+
 typedef struct
 {
-  char *fingerprint; /* NULL if it is not known */
-  const AnfSnapshot *last;
-} Series;
+  const char *root;
+  GHashTable *visited;           /* the folders, by device and inode, since links may loop */
+  GPtrArray *files[N_PRODUCERS]; /* of AnfListedFile */
+} Walk;
 
-/* Where the "_CCCC" before the extension begins, or NULL. */
-static const char *
-find_counter (const char *file)
-{
-  const char *mark = strrchr (file, '_');
-  gsize n_digits = mark != NULL ? strspn (mark + 1, "0123456789") : 0;
-
-  return n_digits >= 4 && n_digits <= MOST_COUNTER_DIGITS
-                 && mark + 1 + n_digits == strrchr (file, '.')
-             ? mark
-             : NULL;
-}
-
-gint64
-anf_snapshot_counter (const char *file)
-{
-  if (find_counter (file) == NULL
-      || (!anf_file_has_extension (file, ".ir") && !anf_file_has_extension (file, ".dot")))
-    return -1;
-  return g_ascii_strtoll (find_counter (file) + 1, NULL, 10);
-}
-
-static AnfSnapshot *
-snapshot_new (const char *path)
-{
-  AnfSnapshot *snapshot = g_new0 (AnfSnapshot, 1);
-  const char *stage, *end;
-
-  snapshot->path = g_strdup (path);
-  stage = snapshot->file = g_path_get_basename (path);
-  snapshot->counter = anf_snapshot_counter (snapshot->file);
-  snapshot->place = -1;
-  snapshot->seconds = -1;
-  end = snapshot->counter >= 0 ? find_counter (snapshot->file) : strrchr (snapshot->file, '.');
-  if (strspn (stage, "0123456789") == 2 && stage[2] == '_' && stage + 3 < end)
-    {
-      snapshot->place = (gint) g_ascii_strtoll (stage, NULL, 10);
-      stage += 3;
-    }
-  snapshot->stage = g_strndup (stage, end - stage);
-  return snapshot;
-}
-
-static void
-snapshot_free (gpointer data)
-{
-  AnfSnapshot *snapshot = data;
-
-  g_free (snapshot->path);
-  g_free (snapshot->file);
-  g_free (snapshot->stage);
-  g_free (snapshot);
-}
-
-static char *
-read_fingerprint (const char *path)
+char *
+anf_read_head (const char *path, gsize limit)
 {
   gsize length;
-  g_autofree char *text = anf_file_read (path, HEADER_BYTES, &length, NULL);
-  g_autoptr (AnfModule) header = NULL;
+  char *text = anf_file_read (path, limit, &length, NULL);
 
   if (text != NULL)
     text = anf_text_decode (text, &length, NULL);
-  if (text != NULL)
-    header = anf_text_parse_header (text, length, path, NULL);
-  return header != NULL ? g_strdup (header->compilation) : NULL;
+  return text != NULL ? text : g_strdup ("");
+}
+
+static void
+listed_file_free (gpointer data)
+{
+  AnfListedFile *listed = data;
+
+  g_free (listed->path);
+  g_free (listed->file);
+  g_free (listed);
+}
+
+static gint
+by_name (gconstpointer a, gconstpointer b)
+{
+  return strcmp (*(char *const *) a, *(char *const *) b);
+}
+
+static GPtrArray *
+list_names (const char *path)
+{
+  g_autoptr (GDir) listing = g_dir_open (path, 0, NULL);
+  GPtrArray *names;
+
+  if (listing == NULL)
+    return NULL;
+  names = g_ptr_array_new_with_free_func (g_free);
+  for (const char *name; (name = g_dir_read_name (listing)) != NULL;)
+    if (*name != '.')
+      g_ptr_array_add (names, g_strdup (name));
+  g_ptr_array_sort (names, by_name);
+  return names;
+}
+
+static guint
+find_producer (const char *folder, const char *name)
+{
+  g_autofree char *path = g_build_filename (folder, name, NULL);
+  guint producer = 0;
+
+  while (producer < N_PRODUCERS && !producers[producer]->wrote (path, name))
+    producer++;
+  return producer;
 }
 
 static gboolean
-is_failure (const AnfSnapshot *snapshot)
+is_producers_folder (const char *name)
 {
-  return g_str_equal (snapshot->stage, ANF_FAILURE_STAGE);
+  for (guint i = 0; i < N_PRODUCERS; i++)
+    if (producers[i]->makes_folder != NULL && producers[i]->makes_folder (name))
+      return TRUE;
+  return FALSE;
 }
 
-/* Two processes may have dumped at once, even the same model. A snapshot continues the series of
- * its fingerprint that has come closest to its stage. If all are past it, the newest has been
- * compiled for another shape. */
-static Series *
-find_series (GArray *all, const AnfSnapshot *snapshot, const char *fingerprint)
+static gboolean
+visit (Walk *walk, const char *path)
 {
-  Series *newest = NULL, *closest = NULL;
+  struct stat status;
 
-  if (is_failure (snapshot) ? fingerprint == NULL : snapshot->place <= 0)
-    return NULL;
-  for (guint i = 0; i < all->len; i++)
+  return stat (path, &status) == 0 && S_ISDIR (status.st_mode)
+         && g_hash_table_add (walk->visited, g_strdup_printf ("%ju:%ju", (uintmax_t) status.st_dev,
+                                                              (uintmax_t) status.st_ino));
+}
+
+/* Returns FALSE if it is not a regular file. */
+static gboolean
+add_file (Walk *walk, guint producer, const char *file, const char *name)
+{
+  g_autofree char *path = g_build_filename (walk->root, file, NULL);
+  AnfListedFile *listed;
+  struct stat status;
+
+  if (stat (path, &status) != 0 || !S_ISREG (status.st_mode))
+    return FALSE;
+  listed = g_new (AnfListedFile, 1);
+  listed->path = g_steal_pointer (&path);
+  listed->file = g_strdup (file);
+  listed->name = listed->file + strlen (file) - strlen (name);
+  listed->modified = status.st_mtim.tv_sec * G_USEC_PER_SEC + status.st_mtim.tv_nsec / 1000;
+  g_ptr_array_add (walk->files[producer], listed);
+  return TRUE;
+}
+
+/* A dump may lie in a project's own folder, beside its data sets. So a sub-folder is entered only
+ * if a producer is known to make it or has written beside it, and is left at once unless a producer
+ * has written in it. */
+static gboolean
+walk_folder (Walk *walk, const char *folder, guint depth, GError **error)
+{
+  g_autofree char *path = g_build_filename (walk->root, folder, NULL);
+  g_autoptr (GPtrArray) names = list_names (path);
+  g_autofree guint *writers = NULL;
+  guint host = NO_PRODUCER; /* gets the files that none knows */
+  gboolean may_nest = FALSE;
+
+  if (names == NULL)
+    return anf_file_fail (error, "list", path);
+  writers = g_new (guint, names->len);
+  for (guint i = 0; i < names->len; i++)
     {
-      Series *series = &g_array_index (all, Series, i);
-      gint reached = series->last->place;
+      writers[i] = find_producer (path, names->pdata[i]);
+      host = MIN (host, writers[i]);
+      may_nest |= writers[i] != NO_PRODUCER && producers[writers[i]]->makes_folder != NULL;
+    }
+  if (depth == 0 && host == NO_PRODUCER)
+    host = 0;
 
-      if (fingerprint != NULL && series->fingerprint != NULL
-              ? !g_str_equal (series->fingerprint, fingerprint)
-              : reached < 0)
+  for (guint i = 0; i < names->len; i++)
+    {
+      const char *name = names->pdata[i];
+      guint producer = writers[i] != NO_PRODUCER ? writers[i] : host;
+      g_autofree char *file = g_build_filename (folder, name, NULL);
+      g_autofree char *inner = g_build_filename (path, name, NULL);
+
+      if (producer != NO_PRODUCER && (depth == 0 || producers[producer]->makes_folder != NULL)
+          && add_file (walk, producer, file, name))
         continue;
-      newest = series;
-      if (reached >= 0 && reached < snapshot->place
-          && (closest == NULL || reached >= closest->last->place))
-        closest = series;
+      /* One that can't be listed doesn't stop the rest. */
+      if (depth < MOST_FOLDER_DEPTH && (may_nest || is_producers_folder (name))
+          && visit (walk, inner))
+        walk_folder (walk, file, depth + 1, NULL);
     }
-  return closest != NULL ? closest : newest;
+  return TRUE;
 }
 
 static void
-clear_series (gpointer series)
+other_file_free (gpointer data)
 {
-  g_free (((Series *) series)->fingerprint);
+  AnfOtherFile *other = data;
+
+  g_free (other->path);
+  g_free (other->file);
+  g_free (other);
 }
 
-static void
-link_compilations (GPtrArray *snapshots)
+AnfOtherFile *
+anf_dump_add_other_file (AnfDump *dump, const AnfListedFile *listed, const char *kind)
 {
-  g_autoptr (GArray) all = g_array_new (FALSE, TRUE, sizeof (Series));
+  AnfOtherFile *other = g_new0 (AnfOtherFile, 1);
 
-  g_array_set_clear_func (all, clear_series);
-  for (guint i = 0; i < snapshots->len; i++)
-    {
-      AnfSnapshot *snapshot = snapshots->pdata[i];
-      g_autofree char *fingerprint = read_fingerprint (snapshot->path);
-      Series *series = find_series (all, snapshot, fingerprint);
-
-      if (series == NULL)
-        {
-          g_array_set_size (all, all->len + 1);
-          series = &g_array_index (all, Series, all->len - 1);
-        }
-      if (series->fingerprint == NULL)
-        series->fingerprint = g_steal_pointer (&fingerprint);
-      snapshot->compilation = series - (Series *) all->data;
-      snapshot->previous = series->last;
-      while (!is_failure (snapshot) && snapshot->previous != NULL
-             && (snapshot->previous->place >= snapshot->place || is_failure (snapshot->previous)))
-        snapshot->previous = snapshot->previous->previous;
-      series->last = snapshot;
-    }
+  other->path = g_strdup (listed->path);
+  other->file = g_strdup (listed->file);
+  other->kind = kind;
+  g_ptr_array_add (dump->other_files, other);
+  return other;
 }
 
-/* Files without a counter come last. */
 static gint
-by_counter (gconstpointer a, gconstpointer b)
+by_file (gconstpointer a, gconstpointer b)
 {
-  const AnfSnapshot *first = *(AnfSnapshot *const *) a, *second = *(AnfSnapshot *const *) b;
-
-  if (first->counter != second->counter)
-    return (guint64) first->counter < (guint64) second->counter ? -1 : 1;
-  return strcmp (first->file, second->file);
+  return strcmp ((*(AnfOtherFile *const *) a)->file, (*(AnfOtherFile *const *) b)->file);
 }
 
 static gint
@@ -170,57 +193,67 @@ by_compilation (gconstpointer a, gconstpointer b)
          - (gint) (*(AnfSnapshot *const *) b)->compilation;
 }
 
-static gboolean
-list_folder (AnfDump *dump, GError **error)
+static AnfDump *
+dump_new (const char *path)
 {
-  g_autoptr (GDir) listing = g_dir_open (dump->path, 0, NULL);
-  g_autoptr (GHashTable) timings = NULL;
+  AnfDump *dump = g_atomic_rc_box_new0 (AnfDump);
 
-  if (listing == NULL)
-    return anf_file_fail (error, "list", dump->path);
-  timings = anf_timings_read (dump->path);
-  for (const char *file; (file = g_dir_read_name (listing)) != NULL;)
+  dump->path = g_strdup (path);
+  dump->snapshots = g_ptr_array_new_with_free_func ((GDestroyNotify) anf_snapshot_free);
+  dump->other_files = g_ptr_array_new_with_free_func (other_file_free);
+  return dump;
+}
+
+AnfDump *
+anf_dump_list (const char *folder, GError **error)
+{
+  g_autoptr (AnfDump) dump = dump_new (folder);
+  g_autoptr (GHashTable) visited = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  Walk walk = { folder, visited };
+  gboolean listed;
+
+  for (guint i = 0; i < N_PRODUCERS; i++)
+    walk.files[i] = g_ptr_array_new_with_free_func (listed_file_free);
+  visit (&walk, folder);
+  listed = walk_folder (&walk, "", 0, error);
+  for (guint i = 0; i < N_PRODUCERS; i++)
     {
-      g_autofree char *path = g_build_filename (dump->path, file, NULL);
-      const double *seconds = g_hash_table_lookup (timings, file);
-      AnfSnapshot *snapshot;
-
-      if (*file == '.' || !anf_file_has_extension (file, ".ir")
-          || !g_file_test (path, G_FILE_TEST_IS_REGULAR))
-        continue;
-      snapshot = snapshot_new (path);
-      if (seconds != NULL)
-        snapshot->seconds = *seconds;
-      g_ptr_array_add (dump->snapshots, snapshot);
+      if (i == 0 || walk.files[i]->len > 0)
+        dump->plan_advice = producers[i]->plan_advice;
+      producers[i]->arrange (dump, walk.files[i]);
+      g_ptr_array_unref (walk.files[i]);
     }
-  if (dump->snapshots->len == 0)
-    return anf_fail (error, ANF_ERROR_INVALID,
-                     "%s holds no snapshots; to make some, run your model with SAVE_GRAPHS=2",
-                     dump->path);
-
-  g_ptr_array_sort (dump->snapshots, by_counter);
-  link_compilations (dump->snapshots);
   g_ptr_array_sort (dump->snapshots, by_compilation);
-  return TRUE;
+  g_ptr_array_sort (dump->other_files, by_file);
+  return listed ? g_steal_pointer (&dump) : NULL;
 }
 
 AnfDump *
 anf_dump_open (const char *path, GError **error)
 {
-  g_autoptr (AnfDump) dump = g_atomic_rc_box_new0 (AnfDump);
+  g_autoptr (AnfDump) dump = NULL;
+  g_autofree char *name = g_path_get_basename (path);
 
-  dump->path = g_strdup (path);
-  dump->snapshots = g_ptr_array_new_with_free_func (snapshot_free);
   if (!g_file_test (path, G_FILE_TEST_EXISTS))
     return anf_fail_null (
         error, ANF_ERROR_INVALID,
         "there is no folder or file %s; to make a dump, run your model with SAVE_GRAPHS=2", path);
   if (g_file_test (path, G_FILE_TEST_IS_DIR))
-    return list_folder (dump, error) ? g_steal_pointer (&dump) : NULL;
+    {
+      dump = anf_dump_list (path, error);
+      if (dump != NULL && dump->snapshots->len == 0)
+        return anf_fail_null (
+            error, ANF_ERROR_INVALID,
+            "%s holds no snapshots; to make some, run your model with SAVE_GRAPHS=2", path);
+      return g_steal_pointer (&dump);
+    }
   if (!anf_reader_knows (path))
-    return anf_fail_null (error, ANF_ERROR_UNSUPPORTED,
-                          "%s: only folders, .ir and .onnx files can be opened", path);
-  g_ptr_array_add (dump->snapshots, snapshot_new (path));
+    return anf_fail_null (
+        error, ANF_ERROR_UNSUPPORTED,
+        "%s: only folders, .ir, .onnx and .dot files and MindSpore's graphs can be opened", path);
+  dump = dump_new (path);
+  g_ptr_array_add (dump->snapshots, anf_snapshot_new (path, name));
+  anf_dump_new_compilation (dump);
   return g_steal_pointer (&dump);
 }
 
@@ -237,6 +270,7 @@ dump_clear (gpointer data)
 
   g_free (dump->path);
   g_ptr_array_unref (dump->snapshots);
+  g_ptr_array_unref (dump->other_files);
 }
 
 void

@@ -11,11 +11,19 @@ engine_sources += onnx_bindings
 engine_sources += files(
   'data.c', 'dumper.c', 'folder.c', 'reader.c', 'timings.c',
   'dot/canvas.c', 'dot/dot.c', 'dot/escape.c', 'dot/frame.c', 'dot/label.c', 'dot/sketch.c',
+  'dot/drawing.c', 'dot/read.c', 'dot/read-anfora.c', 'dot/read-any.c', 'dot/read-mindspore.c', 'dot/screen.c',
+  'dot/unescape.c',
   'onnx/attributes.c', 'onnx/control.c', 'onnx/facts.c', 'onnx/faults.c', 'onnx/graph.c', 'onnx/import.c',
   'onnx/node.c', 'onnx/opaque.c', 'onnx/recurrent.c', 'onnx/scope.c',
   'onnx/export/build.c', 'onnx/export/encode.c', 'onnx/export/export.c', 'onnx/export/lower.c',
 
   'onnx/ops.c', 'onnx/ops-elementwise.c', 'onnx/ops-indexing.c', 'onnx/ops-linear.c',
   'onnx/ops-normalization.c', 'onnx/ops-reduction.c', 'onnx/ops-shape.c', 'onnx/tensor.c',
+  'mindspore/attrs.c', 'mindspore/call.c', 'mindspore/comments.c', 'mindspore/failure.c',
+  'mindspore/graphs.c', 'mindspore/lines.c', 'mindspore/link.c', 'mindspore/reader.c',
+  'mindspore/namesakes.c', 'mindspore/nodes.c', 'mindspore/ops.c', 'mindspore/parameters.c',
+  'mindspore/parse.c', 'mindspore/span.c', 'mindspore/types.c', 'mindspore/values.c', 'mindspore/words.c',
+  'mindspore/folder.c', 'mindspore/series.c', 'mindspore/somas.c',
+  'plan.c', 'snapshot.c', 'text/series.c',
   'text/literals.c', 'text/parse.c', 'text/print.c', 'text/scanner.c',
 )

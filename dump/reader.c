@@ -3,27 +3,43 @@
 #include "core/error.h"
 #include "core/file.h"
 #include "core/text.h"
+#include "dump/dot/dot.h"
+#include "dump/mindspore/mindspore.h"
 #include "dump/onnx/onnx.h"
 #include "dump/text/text.h"
 
+/* A file shows what it is within this many bytes. */
+#define HEAD_BYTES 8192
+
+/* A format is known by how its files start, or else by their extension. */
 typedef struct
 {
   const char *extension;
-  gboolean is_text;
+  const char *syntax; /* NULL unless it is text */
   AnfModule *(*parse) (const char *contents, gsize length, const char *path, GError **error);
+  gboolean (*recognize) (const char *head, gsize length, const char *path);
 } Reader;
 
 static const Reader readers[] = {
-  { ".ir", TRUE, anf_text_parse },
-  { ".onnx", FALSE, anf_onnx_parse },
+  { NULL, "mindspore-ir", anf_mindspore_parse, anf_mindspore_recognize },
+  { ".ir", ANF_TEXT_MAGIC, anf_text_consume },
+  { ".onnx", NULL, anf_onnx_parse },
+  { ".dot", "dot", anf_dot_parse },
+  { ".gv", "dot", anf_dot_parse },
 };
 
 static const Reader *
 find_reader (const char *path)
 {
-  for (guint i = 0; i < G_N_ELEMENTS (readers); i++)
-    if (anf_file_has_extension (path, readers[i].extension))
-      return &readers[i];
+  gsize length;
+  g_autofree char *head = anf_file_read (path, HEAD_BYTES, &length, NULL);
+
+  if (head != NULL)
+    head = anf_text_decode (head, &length, NULL);
+  for (const Reader *reader = readers; reader < readers + G_N_ELEMENTS (readers); reader++)
+    if ((reader->recognize != NULL && head != NULL && reader->recognize (head, length, path))
+        || (reader->extension != NULL && anf_file_has_extension (path, reader->extension)))
+      return reader;
   return NULL;
 }
 
@@ -31,6 +47,14 @@ gboolean
 anf_reader_knows (const char *path)
 {
   return find_reader (path) != NULL;
+}
+
+const char *
+anf_reader_syntax (const char *path)
+{
+  const Reader *reader = find_reader (path);
+
+  return reader != NULL ? reader->syntax : NULL;
 }
 
 AnfModule *
@@ -44,12 +68,13 @@ anf_module_read (const char *path, GError **error)
     return anf_fail_null (error, ANF_ERROR_INVALID,
                           "%s is a folder; name one of its files, which 'irview ls' lists", path);
   if (reader == NULL && g_file_test (path, G_FILE_TEST_EXISTS))
-    return anf_fail_null (error, ANF_ERROR_UNSUPPORTED, "%s: only .ir and .onnx files can be read",
+    return anf_fail_null (error, ANF_ERROR_UNSUPPORTED,
+                          "%s: only .ir, .onnx and .dot files and MindSpore's graphs can be read",
                           path);
   contents = anf_file_read (path, reader != NULL ? G_MAXSIZE : 0, &length, error);
   if (contents == NULL || reader == NULL)
     return NULL;
-  if (reader->is_text)
+  if (reader->syntax != NULL)
     contents = anf_text_decode (contents, &length, error);
   if (contents == NULL)
     {
@@ -57,4 +82,22 @@ anf_module_read (const char *path, GError **error)
       return NULL;
     }
   return reader->parse (contents, length, path, error);
+}
+
+AnfModule *
+anf_module_read_program (const char *path, GError **error)
+{
+  g_autoptr (AnfModule) module = anf_module_read (path, error);
+
+  if (module != NULL && g_strcmp0 (module->producer, "Anfora") == 0)
+    return anf_fail_null (error, ANF_ERROR_UNSUPPORTED,
+                          "%s is a drawing, which can't run; name the .ir file beside it", path);
+  if (module != NULL && module->producer != NULL)
+    return anf_fail_null (
+        error, ANF_ERROR_UNSUPPORTED,
+        "%s is a %s file, which irview can show but Anfora can't run; export the model to ONNX",
+        path, module->producer);
+  if (module != NULL && module->warnings->len > 0)
+    return anf_fail_null (error, ANF_ERROR_INVALID, "%s", (char *) module->warnings->pdata[0]);
+  return g_steal_pointer (&module);
 }

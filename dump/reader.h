@@ -7,4 +7,10 @@
  * are stored in other files are not loaded: see dump/data.h. */
 AnfModule *anf_module_read (const char *path, GError **error);
 
+/* For a module that is to be compiled. It must be ours, and read without warnings. */
+AnfModule *anf_module_read_program (const char *path, GError **error);
+
 gboolean anf_reader_knows (const char *path);
+
+/* "anfora-ir", "mindspore-ir" or "dot"; NULL for a file that is not text. */
+const char *anf_reader_syntax (const char *path);

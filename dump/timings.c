@@ -5,12 +5,10 @@
 #include <json-glib/json-glib.h>
 #include <stdio.h>
 
-#define TIMINGS_FILE "timings.jsonl"
-
 void
 anf_timings_append (const char *folder, const char *file, double seconds)
 {
-  g_autofree char *path = g_build_filename (folder, TIMINGS_FILE, NULL);
+  g_autofree char *path = g_build_filename (folder, ANF_TIMINGS_FILE, NULL);
   char number[G_ASCII_DTOSTR_BUF_SIZE];
   FILE *stream = fopen (path, "ae");
 
@@ -41,7 +39,7 @@ GHashTable *
 anf_timings_read (const char *folder)
 {
   GHashTable *timings = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free);
-  g_autofree char *path = g_build_filename (folder, TIMINGS_FILE, NULL);
+  g_autofree char *path = g_build_filename (folder, ANF_TIMINGS_FILE, NULL);
   gsize length;
   g_autofree char *contents = anf_file_read (path, G_MAXSIZE, &length, NULL);
 

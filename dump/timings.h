@@ -4,6 +4,8 @@
 
 #include <glib.h>
 
+#define ANF_TIMINGS_FILE "timings.jsonl"
+
 /* Timings are a convenience, so failures and torn lines are passed over. */
 void anf_timings_append (const char *folder, const char *file, double seconds);
 

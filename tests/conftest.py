@@ -71,6 +71,15 @@ def irview():
 
 
 @pytest.fixture(scope="session")
+def corpus():
+    """Other compilers' dumps, which are not part of the project."""
+    folder = Path(os.environ.get("ANFORA_SHARED", ROOT.parent / "shared")).resolve() / "corpus"
+    if not folder.is_dir():
+        pytest.skip(f"there is no {folder}; ANFORA_SHARED says where to look")
+    return folder
+
+
+@pytest.fixture(scope="session")
 def branch_dump(anfora, tmp_path_factory):
     """A dump of fixtures/branch.ir at level 3. It is shared, so copy it before changing it."""
     folder = tmp_path_factory.mktemp("branch") / "ir"

@@ -15,10 +15,18 @@ test_options = {
 
 support = static_library('test-support', 'support.c', dependencies: engine_dep)
 
-foreach name : ['arena', 'core', 'dot', 'kernels', 'passes', 'patterns', 'random', 'text']
+foreach name : [
+  'arena', 'core', 'dot', 'executor', 'kernels', 'listing', 'mindspore', 'patterns', 'random', 'text',
+]
   program = executable('test-' + name, 'test-' + name + '.c', link_with: support, dependencies: engine_dep)
   test(name, program, kwargs: test_options)
 endforeach
+
+program = executable(
+  'test-passes', 'test-passes.c',
+  link_with: support, link_args: '-Wl,--wrap=anf_rewriter_run_rules', dependencies: engine_dep,
+)
+test('passes', program, kwargs: test_options)
 
 if not get_option('wheel')
   program = executable(
@@ -30,13 +38,10 @@ endif
 
 executable('ir-to-dot', 'ir-to-dot.c', dependencies: engine_dep)
 
-foreach name : ['layout', 'scene']
-  program = executable('test-' + name, 'test-' + name + '.c', dependencies: scene_dep)
+scene_support = static_library('scene-support', 'scene-support.c', dependencies: scene_dep)
+foreach name : ['folds', 'layout', 'scene']
+  program = executable(
+    'test-' + name, 'test-' + name + '.c', link_with: scene_support, dependencies: scene_dep,
+  )
   test(name, program, kwargs: test_options)
 endforeach
-
-program = executable(
-  'test-executor', 'test-executor.c',
-  link_with: support, link_args: '-Wl,--wrap=posix_memalign', dependencies: engine_dep,
-)
-test('executor', program, kwargs: test_options)

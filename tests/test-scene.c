@@ -1,7 +1,8 @@
-#include "dump/text/text.h"
-#include "viewer/scene/camera.h"
-#include "viewer/scene/export.h"
-#include "viewer/scene/paint.h"
+#include "dump/reader.h"
+#include "tests/scene-support.h"
+#include "viewer/scene/wording.h"
+
+#include <stdio.h>
 
 #define BEFORE_FUSION                                                                              \
   "stage before compilation c\n"                                                                   \
@@ -18,136 +19,6 @@
   "event removed after:inline(%call) to (%fused)\n"                                                \
   "event removed after:dce(%dead, %back)\n"
 
-/* Fontconfig keeps its configuration for good, behind offsets that LeakSanitizer can't follow. */
-ANF_API const char *__lsan_default_suppressions (void);
-
-const char *
-__lsan_default_suppressions (void)
-{
-  return "leak:libfontconfig";
-}
-
-static AnfModule *
-parse (const char *body)
-{
-  g_autofree char *text = g_strconcat ("anfora-ir 1\n", body, NULL);
-  g_autoptr (GError) error = NULL;
-  AnfModule *module = anf_text_parse (text, strlen (text), "test.ir", &error);
-
-  g_assert_no_error (error);
-  return module;
-}
-
-static AnfModule *
-parse_branch (void)
-{
-  g_autofree char *text = NULL;
-
-  g_assert_true (g_file_get_contents (
-      g_test_get_filename (G_TEST_DIST, "fixtures", "branch.ir", NULL), &text, NULL, NULL));
-  return parse (strchr (text, '\n'));
-}
-
-/* The last node also reads the parameter. */
-static AnfModule *
-parse_chain (guint length)
-{
-  g_autoptr (GString) text = g_string_new ("graph @chain(%0) {\n");
-
-  for (guint i = 1; i < length; i++)
-    g_string_append_printf (text, "%%%u = Relu(%%%u)\n", i, i - 1);
-  g_string_append_printf (text, "%%end = Return(%%%u, %%0) }", length - 1);
-  return parse (text->str);
-}
-
-static AnfScene *
-draw (AnfModule *module, const AnfDiff *diff)
-{
-  AnfScene *scene = anf_scene_new (module, diff, NULL, NULL, NULL);
-
-  g_assert_nonnull (scene);
-  return scene;
-}
-
-static const AnfSceneBox *
-box_of (const AnfScene *scene, const char *id)
-{
-  for (guint i = 0; i < scene->boxes->len; i++)
-    if (g_str_equal (anf_scene_box (scene, i)->node->id, id))
-      return anf_scene_box (scene, i);
-  g_error ("%%%s has no box", id);
-}
-
-/* "0 Sub|%a; 2 1.0|f32[]" */
-static void
-assert_rows (const AnfScene *scene, const char *id, const char *expected)
-{
-  const AnfSceneBox *box = box_of (scene, id);
-  g_autoptr (GString) text = g_string_new (NULL);
-
-  for (guint i = 0; i < box->n_rows; i++)
-    {
-      const AnfSceneRow *row = anf_scene_row (scene, box, i);
-
-      g_string_append (text, i > 0 ? "; " : "");
-      if (row->input != ANF_NO_INPUT)
-        g_string_append_printf (text, "%u ", row->input);
-      g_string_append_printf (text, "%s|%s", row->text, row->detail);
-    }
-  g_assert_cmpstr (text->str, ==, expected);
-}
-
-/* "+1:%a -1:%b tie:%c" */
-static void
-assert_links_into (const AnfScene *scene, const char *id, const char *expected)
-{
-  const AnfSceneBox *box = box_of (scene, id);
-  g_autoptr (GString) text = g_string_new (NULL);
-
-  for (guint i = 0; i < box->frame->links->len; i++)
-    {
-      const AnfSceneLink *link = box->frame->links->pdata[i];
-
-      if (link->to == box && link->kind == ANF_LINK_MERGE)
-        g_string_append_printf (text, "tie:%%%s ", link->from->node->id);
-      else if (link->to == box)
-        g_string_append_printf (text, "%c%u:%%%s ", "=+-~"[link->change], link -> input,
-                                link -> from -> node -> id);
-    }
-  g_assert_cmpstr (g_strchomp (text->str), ==, expected);
-}
-
-static gboolean
-lies_inside (AnfRect inner, AnfRect outer)
-{
-  outer = anf_rect_grow (outer, 0.01);
-  return anf_rect_contains (outer, (AnfPoint){ inner.x, inner.y })
-         && anf_rect_contains (outer, (AnfPoint){ inner.x + inner.width, inner.y + inner.height });
-}
-
-static void
-assert_is_tidy (const AnfScene *scene)
-{
-  g_autoptr (GString) picture =
-      anf_scene_export (scene, ANF_PICTURE_PNG, anf_palette_get (FALSE), NULL);
-
-  g_assert_true (g_str_has_prefix (picture->str, "\x89PNG"));
-  for (guint i = 0; i < scene->frames->len; i++)
-    {
-      g_assert_true (lies_inside (anf_scene_frame (scene, i)->rect, scene->bounds));
-      for (guint j = 0; j < i; j++)
-        g_assert_false (
-            anf_rect_overlaps (anf_scene_frame (scene, i)->rect, anf_scene_frame (scene, j)->rect));
-    }
-  for (guint i = 0; i < scene->boxes->len; i++)
-    {
-      const AnfSceneBox *box = anf_scene_box (scene, i);
-
-      g_assert_true (lies_inside (box->rect, box->frame->rect));
-      g_assert_true (anf_scene_pick (scene, anf_rect_center (box->rect)) == box);
-    }
-}
-
 static void
 test_graphs_are_frames_joined_by_calls (void)
 {
@@ -158,14 +29,14 @@ test_graphs_are_frames_joined_by_calls (void)
   assert_is_tidy (scene);
   for (guint i = 0; i < scene->calls->len; i++)
     {
-      const AnfSceneLink *link = scene->calls->pdata[i];
+      const AnfSceneLink *link = &g_array_index (scene->calls, AnfSceneLink, i);
 
-      g_string_append_printf (calls, "%s>%s ", link->from->node->id, link->callee->title.text);
+      g_string_append_printf (calls, "%s>%s ", link->from->node->id, link->callee->group->label);
       g_assert_cmpfloat (link->from->frame->rect.x, <, link->callee->rect.x);
     }
   g_assert_cmpstr (calls->str, ==, "chosen>@forward.then chosen>@forward.else quotient>@func ");
   g_assert_cmpfloat (anf_scene_frame (scene, 1)->rect.y, <, anf_scene_frame (scene, 2)->rect.y);
-  g_assert_null (anf_scene_pick (scene, (AnfPoint){ 1, 1 }));
+  g_assert_null (anf_scene_hit (scene, (AnfPoint){ 1, 1 }, 1).box);
 }
 
 static void
@@ -175,12 +46,13 @@ test_inputs_are_numbered_and_constants_tucked_in (void)
   g_autoptr (AnfScene) scene = draw (module, NULL);
   const AnfSceneBox *sub = box_of (scene, "a");
 
-  assert_rows (scene, "a", "0 Sub|%a; 2 1.0|f32[]");
+  assert_rows (scene, "a", "Sub|%a; 2 1.0|");
   assert_links_into (scene, "a", "=1:%x");
   g_assert_true (anf_scene_find (scene, anf_node_input (sub->node, 2)) == sub);
-  assert_rows (scene, "chosen", "0 If|%chosen; 2 @forward.then|; 3 @forward.else|");
+  assert_rows (scene, "chosen", "If|%chosen; 2 @forward.then|; 3 @forward.else|");
   assert_links_into (scene, "chosen", "=1:%nonzero =4:%a =5:%b");
-  assert_rows (scene, "y", "%y|; f32[]|param 1");
+  assert_rows (scene, "y", "%y|param 1");
+  g_assert_cmpstr (box_of (scene, "y")->caption, ==, "f32[]");
 }
 
 static void
@@ -219,9 +91,9 @@ test_diff_overlays_both_sides (void)
   assert_links_into (scene, "relu", "-1:%mm");
   assert_links_into (scene, "soft", "+1:%fused -1:%call");
   assert_links_into (scene, "out", "=1:%soft");
-  assert_rows (scene, "relu", "0 Relu|%relu; became %fused|epilogue");
-  assert_rows (scene, "soft", "0 Softmax|%soft; axis: 0 -> 1|");
-  g_assert_cmpfloat (anf_scene_legend_width (scene), >, 0);
+  assert_rows (scene, "relu", "Relu|%relu; became %fused|epilogue");
+  assert_rows (scene, "soft", "Softmax|%soft; axis: 0 -> 1|");
+  g_assert_cmpfloat (anf_scene_legend_size (scene).x, >, 0);
 }
 
 static void
@@ -253,12 +125,12 @@ test_neighborhood_names_what_it_leaves_out (void)
   g_autoptr (AnfScene) scene = NULL;
 
   g_ptr_array_add (around, nodes->pdata[10]);
-  scene = anf_scene_new (module, NULL, around, NULL, NULL);
+  scene = anf_scene_new (module, &(AnfSceneOptions){ .focus = around }, NULL, NULL);
   assert_is_tidy (scene);
   g_assert_cmpuint (scene->boxes->len, ==, 5);
   g_assert_true (box_of (scene, "10")->is_focus);
-  assert_rows (scene, "8", "0 Relu|%8; 1 %7|");
-  assert_rows (scene, "12", "0 Relu|%12; 1 use not shown|");
+  assert_rows (scene, "8", "Relu|%8; 1 %7|Relu");
+  assert_rows (scene, "12", "Relu|%12; 1 use not shown|");
 }
 
 static void
@@ -271,8 +143,10 @@ test_stubs_lead_to_the_far_end (void)
   g_assert_cmpuint (scene->stubs->len, ==, 2);
   g_assert_cmpstr (stubs[0].text, ==, "to %end");
   g_assert_cmpstr (stubs[1].text, ==, "from %0");
-  g_assert_true (anf_scene_pick (scene, anf_rect_center (stubs[0].rect)) == box_of (scene, "end"));
-  g_assert_true (anf_scene_pick (scene, anf_rect_center (stubs[1].rect)) == box_of (scene, "0"));
+  g_assert_true (anf_scene_hit (scene, anf_rect_center (stubs[0].rect), 1).box
+                 == box_of (scene, "end"));
+  g_assert_true (anf_scene_hit (scene, anf_rect_center (stubs[1].rect), 1).box
+                 == box_of (scene, "0"));
 }
 
 static void
@@ -282,17 +156,17 @@ test_users_text_stays_text (void)
   g_autofree char *text =
       g_strdup_printf ("graph @\"<b>&\"(%%markup(\"<i>&amp;\"), %%bytes(\"a\\xff\\x1b\\nb\"), "
                        "%%wide(\"卷积层的权重卷积层的权重\"),\n"
-                       "  %%narrow(abcdefghijkl), %%long(head%stail)) { %%r = Return(%%wide) }",
+                       "  %%fine(abcdefghijkl), %%long(head%stail)) { %%r = Return(%%wide) }",
                        long_name);
   g_autoptr (AnfModule) module = parse (text);
   g_autoptr (AnfScene) scene = draw (module, NULL);
 
   assert_is_tidy (scene);
-  assert_rows (scene, "markup", "<i>&amp;|%markup; ?|param 0");
-  assert_rows (scene, "bytes", "a\\xff\\x1b b|%bytes; ?|param 1");
-  assert_rows (scene, "long", "headwwwww…wwwwwwwwwwwwwtail|%long; ?|param 4");
+  assert_rows (scene, "markup", "<i>&amp;|%markup");
+  assert_rows (scene, "bytes", "a\\xff\\x1b b|%bytes");
+  assert_rows (scene, "long", "headwwwwwwwwwwwwww…wwwwwwwwwwwwtail|%long");
   g_assert_cmpfloat (box_of (scene, "wide")->rect.width, >,
-                     box_of (scene, "narrow")->rect.width + 60);
+                     box_of (scene, "fine")->rect.width + 60);
 }
 
 static void
@@ -307,30 +181,8 @@ test_unfinished_and_recursive_modules (void)
 
   assert_is_tidy (scene);
   g_assert_cmpuint (scene->calls->len, ==, 4);
-  assert_rows (scene, "b", "0 @other|%b; the shapes differ|");
-  assert_rows (scene, "unused", "%unused|; f32[]|unused const");
-}
-
-static guint
-count_pixels (const AnfScene *scene, const AnfCamera *camera, const AnfPalette *palette,
-              const AnfNode *selected, AnfColor color)
-{
-  cairo_surface_t *image =
-      cairo_image_surface_create (CAIRO_FORMAT_RGB24, camera->width, camera->height);
-  cairo_t *cr = cairo_create (image);
-  const guint32 *pixels = (const guint32 *) cairo_image_surface_get_data (image);
-  guint count = 0;
-
-  cairo_translate (cr, camera->offset.x, camera->offset.y);
-  cairo_scale (cr, camera->zoom, camera->zoom);
-  anf_scene_paint (scene, cr, palette, camera->zoom, selected);
-  g_assert_cmpint (cairo_status (cr), ==, CAIRO_STATUS_SUCCESS);
-  cairo_destroy (cr);
-  cairo_surface_flush (image);
-  for (guint i = 0; i < camera->width * camera->height; i++)
-    count += (pixels[i] & 0xffffff) == color;
-  cairo_surface_destroy (image);
-  return count;
+  assert_rows (scene, "b", "@other|%b; the shapes differ|");
+  assert_rows (scene, "unused", "%unused|; f32[]|; unused constant|");
 }
 
 static void
@@ -347,11 +199,14 @@ test_selection_shows_at_every_zoom_far_down_a_chain (void)
       AnfCamera camera = { 600, 400, zooms[i] };
 
       anf_camera_reveal (&camera, box->rect);
-      g_assert_cmpuint (count_pixels (scene, &camera, palette, box->node, palette->selection), >,
-                        0);
-      g_assert_cmpuint (count_pixels (scene, &camera, palette, NULL, palette->selection), ==, 0);
+      g_assert_cmpuint (
+          count_pixels (scene, &camera, palette, (AnfMarks){ box->node }, palette->selection), >,
+          0);
+      g_assert_cmpuint (count_pixels (scene, &camera, palette, (AnfMarks){ 0 }, palette->selection),
+                        ==, 0);
       if (zooms[i] > 0.01)
-        g_assert_cmpuint (count_pixels (scene, &camera, palette, NULL, palette->frame), >, 1000);
+        g_assert_cmpuint (count_pixels (scene, &camera, palette, (AnfMarks){ 0 }, palette->frame),
+                          >, 1000);
     }
 }
 
@@ -383,6 +238,347 @@ test_camera (void)
   g_assert_cmpfloat (camera.offset.y, <, screen.height);
 }
 
+/* A file of MindSpore's with one graph. */
+static AnfModule *
+parse_mindspore (const char *parameters, const char *body)
+{
+  g_autofree char *folder = g_dir_make_tmp (NULL, NULL);
+  g_autofree char *path = g_build_filename (folder, "00_test_0000.ir", NULL);
+  g_autofree char *text =
+      g_strdup_printf ("# IR entry: @main\n# Total subgraphs: 1\n\n%s\nsubgraph attr:\nsubgraph "
+                       "instance: main : 0x1\nsubgraph @main() {\n%s}\n",
+                       parameters, body);
+  g_autoptr (GError) error = NULL;
+  AnfModule *module;
+
+  g_file_set_contents (path, text, -1, &error);
+  module = anf_module_read (path, &error);
+  g_assert_no_error (error);
+  g_assert_cmpint (remove (path) + remove (folder), ==, 0);
+  return module;
+}
+
+static AnfModule *
+parse_training_step (void)
+{
+  return parse_mindspore ("%para1_x: <Tensor[Float32], (2, 3)>\n"
+                          "%para2_fc.weight: <Ref[Tensor[Float32]], (3, 3)>  :  has_default\n"
+                          "%para3_unused: <Ref[Tensor[Float32]], (3)>  :  has_default\n",
+                          "  %0(CNode_7) = Load(%para2_fc.weight, UMonad[U])\n"
+                          "  %1(equiv_3_logits) = MatMul(%para1_x, %0)\n"
+                          "  %2(CNode_8) = UpdateState(UMonad[U], %0)\n"
+                          "  %3(CNode_9) = Assign(%para2_fc.weight, %1, %2)\n"
+                          "  %4(CNode_10) = UpdateState(%2, %3)\n"
+                          "  %5(CNode_11) = Neg(%1)\n"
+                          "  %6(CNode_12) = MakeTuple(%1, %5)\n"
+                          "  %7(CNode_13) = Depend(%6, %4)\n"
+                          "  Return(%7)\n");
+}
+
+static void
+test_weights_are_tucked_in (void)
+{
+  g_autoptr (AnfModule) module = parse_training_step ();
+  g_autoptr (AnfScene) scene = draw (module, NULL);
+
+  assert_is_tidy (scene);
+  assert_boxes (scene, "para1_x para3_unused 0 1 2 3 4 5 6 7 return");
+  assert_rows (scene, "0", "Load|%0; 1 fc.weight|f32[3,3]; 2 U|");
+  assert_rows (scene, "1", "MatMul|logits %1");
+  g_assert_true (anf_scene_shows (scene, node_of (module, "para2_fc.weight")));
+}
+
+static void
+test_bookkeeping_is_bridged (void)
+{
+  g_autoptr (AnfModule) module = parse_training_step ();
+  AnfNode *depend = node_of (module, "7");
+  g_autoptr (AnfScene) scene = draw_with (module, (AnfSceneOptions){ .hides_bookkeeping = TRUE });
+  g_autoptr (AnfScene) revealing =
+      draw_with (module, (AnfSceneOptions){ .hides_bookkeeping = TRUE, .revealed = depend });
+
+  assert_is_tidy (scene);
+  assert_boxes (scene, "para1_x para3_unused 1 3 5 return");
+  assert_rows (scene, "1", "MatMul|logits %1; 2 fc.weight|f32[3,3]");
+  assert_links_into (scene, "return", "=1:%1 =1:%5 after1:%3");
+  g_assert_true (anf_scene_find (scene, depend) == box_of (scene, "return"));
+  g_assert_false (anf_scene_shows (scene, depend));
+  assert_links_into (revealing, "7", "=1:%1 =1:%5 after2:%3");
+}
+
+static void
+test_bridges_say_nothing_false_or_twice (void)
+{
+  g_autoptr (AnfModule) module =
+      parse_mindspore ("%para1_x: <Tensor[Float32], (2)>\n", "  %0(a) = Neg(%para1_x)\n"
+                                                             "  %1(b) = Exp(%0)\n"
+                                                             "  %2(c) = MakeTuple(%0, %1)\n"
+                                                             "  %3(d) = TupleGetItem(%2, I64(0))\n"
+                                                             "  %4(e) = Depend(%3, %0)\n"
+                                                             "  Return(%4)\n");
+  g_autoptr (AnfScene) scene = draw_with (module, (AnfSceneOptions){ .hides_bookkeeping = TRUE });
+
+  assert_boxes (scene, "para1_x 0 1 2 return");
+  assert_links_into (scene, "return", "=1:%2");
+}
+
+static AnfSceneHit
+hit_row (const AnfScene *scene, const char *id, guint row)
+{
+  const AnfSceneBox *box = box_of (scene, id);
+
+  return anf_scene_hit (
+      scene, anf_rect_center (anf_scene_row_rect (box, anf_scene_row (scene, box, row))), 1);
+}
+
+static void
+test_indirect_calls_and_free_variables (void)
+{
+  g_autoptr (AnfModule) module = parse_mindspore ("%para1_x: <Tensor[Float32], (2)>\n",
+                                                  "  %0(f) = Switch(%para1_x, @then, @then)\n"
+                                                  "  %1(y) = %0[@FuncUnion(@then)]()\n"
+                                                  "  Return(%1)\n}\n\n"
+                                                  "subgraph attr:\nsubgraph instance: then : 0x2\n"
+                                                  "subgraph @then parent: [subgraph @main]() {\n"
+                                                  "  %0(z) = Neg(%para1_x)\n"
+                                                  "  Return(%0)\n");
+  g_autoptr (AnfScene) scene = draw (module, NULL);
+  const AnfSceneLink *last = &g_array_index (scene->calls, AnfSceneLink, 2);
+  const char *neg = anf_module_find_graph (module, "then")->first->id;
+
+  assert_is_tidy (scene);
+  g_assert_cmpuint (scene->calls->len, ==, 3);
+  g_assert_cmpint (last->kind, ==, ANF_LINK_INDIRECT_CALL);
+  assert_rows (scene, last->from->node->id, "call %0|y %1");
+  assert_rows (scene, neg, "Neg|z %0; 1 x|free");
+  g_assert_cmpint (hit_row (scene, neg, 1).kind, ==, ANF_HIT_JUMP);
+  g_assert_true (hit_row (scene, neg, 1).node == node_of (module, "para1_x"));
+}
+
+static void
+test_rows_and_wires_can_be_clicked (void)
+{
+  g_autoptr (AnfModule) module = parse_branch ();
+  g_autoptr (AnfScene) scene = draw (module, NULL);
+  AnfRect x = box_of (scene, "x")->rect;
+  AnfSceneHit wire =
+      anf_scene_hit (scene, (AnfPoint){ anf_rect_center (x).x + 2, x.y + x.height + 2 }, 1);
+
+  g_assert_cmpint (hit_row (scene, "a", 1).kind, ==, ANF_HIT_NODE);
+  g_assert_true (hit_row (scene, "a", 1).node == anf_node_input (node_of (module, "a"), 2));
+  g_assert_cmpint (hit_row (scene, "chosen", 1).kind, ==, ANF_HIT_JUMP);
+  g_assert_cmpstr (hit_row (scene, "chosen", 1).node->graph->name, ==, "forward.then");
+  g_assert_cmpint (wire.kind, ==, ANF_HIT_JUMP);
+  g_assert_true (wire.node == node_of (module, "a"));
+}
+
+static void
+test_anf_style_has_a_port_for_each_input (void)
+{
+  g_autoptr (AnfModule) module = parse_branch ();
+  g_autoptr (AnfScene) scene = draw_with (module, (AnfSceneOptions){ ANF_STYLE_ANF });
+  const AnfSceneBox *sub = box_of (scene, "a");
+  AnfRect port = anf_scene_row (scene, sub, 4)->rect;
+
+  assert_is_tidy (scene);
+  assert_rows (scene, "a", "Sub|%a; 0 Sub|; 2 1.0|; 0 0|; 1 1|; 2 2|");
+  g_assert_cmpfloat_with_epsilon (anf_scene_link_into (sub, 0)->port, anf_rect_center (port).x, 1);
+  g_assert_cmpfloat (anf_scene_row (scene, sub, 2)->rect.y, <, port.y);
+}
+
+static void
+test_focus_follows_producers_or_users (void)
+{
+  g_autoptr (AnfModule) module = parse_training_step ();
+  g_autoptr (GPtrArray) focus = g_ptr_array_new ();
+  const struct
+  {
+    const char *id;
+    AnfFocus reach;
+    const char *boxes;
+  } cases[] = {
+    { "5", ANF_FOCUS_PRODUCERS, "para1_x 1 5" },
+    { "5", ANF_FOCUS_USERS, "5 return" },
+    { "para2_fc.weight", ANF_FOCUS_USERS, "1 3 5 return" },
+    { "para1_x", ANF_FOCUS_NEIGHBORS, "para1_x 1 3 5 return" },
+  };
+
+  for (guint i = 0; i < G_N_ELEMENTS (cases); i++)
+    {
+      g_autoptr (AnfScene) scene = NULL;
+
+      g_ptr_array_set_size (focus, 0);
+      g_ptr_array_add (focus, node_of (module, cases[i].id));
+      scene = draw_with (
+          module,
+          (AnfSceneOptions){ .hides_bookkeeping = TRUE, .focus = focus, .reach = cases[i].reach });
+      assert_boxes (scene, cases[i].boxes);
+    }
+}
+
+static void
+test_each_side_of_a_diff_alone (void)
+{
+  g_autoptr (AnfModule) before = parse (BEFORE_FUSION);
+  g_autoptr (AnfModule) after = parse (AFTER_FUSION);
+  g_autoptr (AnfDiff) diff = anf_diff_new (before, after, NULL);
+  g_autoptr (AnfScene) left =
+      draw_with (before, (AnfSceneOptions){ .diff = diff, .is_one_side = TRUE });
+  g_autoptr (AnfScene) right =
+      draw_with (after, (AnfSceneOptions){ .diff = diff, .is_one_side = TRUE });
+
+  assert_is_tidy (left);
+  assert_boxes (left, "x mm relu dead call soft out p back");
+  assert_boxes (right, "x fused soft out");
+  assert_links_into (left, "soft", "-1:%call");
+  assert_links_into (right, "soft", "+1:%fused");
+  assert_rows (left, "soft", "Softmax|%soft; axis: 0 -> 1|");
+  g_assert_true (anf_scene_find (left, node_of (after, "soft")) == box_of (left, "soft"));
+  g_assert_null (anf_scene_find (left, node_of (after, "fused")));
+}
+
+static void
+test_changes_only_keeps_their_neighbors (void)
+{
+  g_autoptr (AnfModule) before = parse ("graph @g(%x) { %a = Neg(%x) %b = Exp(%a) %c = Elu(%b) "
+                                        "{alpha: 1.0} %d = Abs(%c) %r = Return(%d) }");
+  g_autoptr (AnfModule) after = parse ("graph @g(%x) { %a = Neg(%x) %b = Exp(%a) %c = Elu(%b) "
+                                       "{alpha: 2.0} %d = Abs(%c) %r = Return(%d) }");
+  g_autoptr (AnfModule) chain = parse_chain (5);
+  g_autoptr (AnfModule) twin = parse_chain (5);
+  g_autoptr (AnfDiff) diff = anf_diff_new (before, after, NULL);
+  g_autoptr (AnfDiff) none = anf_diff_new (chain, twin, NULL);
+  g_autoptr (AnfScene) scene =
+      draw_with (after, (AnfSceneOptions){ .diff = diff, .changes_only = TRUE });
+  g_autoptr (AnfScene) empty =
+      draw_with (twin, (AnfSceneOptions){ .diff = none, .changes_only = TRUE });
+  AnfCamera camera = { 100, 100, 1 };
+
+  assert_boxes (scene, "b c d");
+  assert_boxes (empty, "");
+  anf_camera_start (&camera, empty);
+  g_assert_cmpuint (count_pixels (empty, &camera, anf_palette_get (TRUE), (AnfMarks){ 0 },
+                                  anf_palette_get (TRUE)->canvas),
+                    ==, 100 * 100);
+}
+
+static void
+test_copies_are_tied_to_their_original (void)
+{
+  g_autoptr (AnfModule) before =
+      parse ("stage a compilation c\ngraph @g(%x) { %n = Neg(%x) %r = Return(%n, %n) }");
+  g_autoptr (AnfModule) after = parse (
+      "stage b compilation c\ngraph @g(%x) { %n = Neg(%x) %m = Neg(%x) %r = Return(%n, %m) }\n"
+      "event cloned b:again(%n) to (%m)\n");
+  g_autoptr (AnfDiff) diff = anf_diff_new (before, after, NULL);
+  g_autoptr (AnfScene) scene = draw (after, diff);
+
+  assert_links_into (scene, "m", "+1:%x tie:%n");
+  assert_rows (scene, "m", "Neg|%m; copy of %n|");
+  assert_rows (scene, "n", "Neg|%n; copied to %m|");
+}
+
+/* Three branches that may lie in any order, written in this one. */
+static AnfModule *
+parse_fan (const char *order)
+{
+  g_autoptr (GString) text = g_string_new ("compilation c\ngraph @g(%x) {\n");
+
+  for (const char *name = order; *name != '\0'; name++)
+    g_string_append_printf (text, "%%%c = Elu(%%x) {alpha: %d.0}\n", *name, *name);
+  return parse (g_string_append (text, "%r = Return() }")->str);
+}
+
+static void
+test_survivors_keep_their_order (void)
+{
+  g_autoptr (AnfModule) before = parse_fan ("abc");
+  g_autoptr (AnfModule) after = parse_fan ("cba");
+  g_autoptr (AnfDiff) diff = anf_diff_new (before, after, NULL);
+  g_autoptr (AnfScene) earlier = draw (before, NULL);
+  g_autoptr (AnfScene) afresh = draw (after, NULL);
+  g_autoptr (AnfScene) scene =
+      draw_with (after, (AnfSceneOptions){ .earlier = earlier, .link = diff });
+  gboolean was_left = box_of (earlier, "a")->rect.x < box_of (earlier, "c")->rect.x;
+
+  g_assert_cmpint (box_of (afresh, "a")->rect.x < box_of (afresh, "c")->rect.x, !=, was_left);
+  g_assert_cmpint (box_of (scene, "a")->rect.x < box_of (scene, "c")->rect.x, ==, was_left);
+}
+
+static void
+test_long_names_keep_what_tells_them_apart (void)
+{
+  const char *const weights[][3] = {
+    { "layer1.0.bn1.running_mean", "layer1/0", "bn1.running_mean" },
+    { "moments.fc3.bias", NULL, "moments.fc3.bias" },
+    { "moments.blocks.12.narrow.1.gamma", "Default", "moments…1.gamma" },
+    { "layer10.weight", "layer1", "layer10.weight" },
+  };
+  g_autoptr (GString) text = g_string_new (NULL);
+
+  anf_wording_append_graph (
+      "300_178_✓↵mindspore_nn_wrap_cell_wrapper_TrainOneStepCell_construct_899", text);
+  g_assert_cmpstr (text->str, ==, "@✓↵…TrainOneStepCell_construct_899");
+  for (guint i = 0; i < G_N_ELEMENTS (weights); i++)
+    {
+      anf_wording_append_weight (weights[i][0], weights[i][1], g_string_truncate (text, 0));
+      g_assert_cmpstr (text->str, ==, weights[i][2]);
+    }
+}
+
+static void
+test_one_found_box_shows_among_many (void)
+{
+  g_autoptr (AnfModule) module = parse_chain (20000);
+  g_autoptr (AnfScene) scene = draw (module, NULL);
+  g_autoptr (GHashTable) found = g_hash_table_new (NULL, NULL);
+  const AnfPalette *palette = anf_palette_get (FALSE);
+  AnfCamera cameras[] = { { 100, 200 }, { 600, 400 }, { 600, 400, 1 } };
+
+  g_hash_table_add (found, (gpointer) box_of (scene, "12345"));
+  anf_camera_fit (&cameras[1], scene->bounds);
+  anf_camera_reveal (&cameras[2], box_of (scene, "12345")->rect);
+  for (guint i = 0; i < G_N_ELEMENTS (cameras); i++)
+    {
+      g_assert_cmpuint (
+          count_pixels (scene, &cameras[i], palette, (AnfMarks){ NULL, found }, palette->found), >,
+          0);
+      g_assert_cmpuint (count_pixels (scene, &cameras[i], palette, (AnfMarks){ 0 }, palette->found),
+                        ==, 0);
+    }
+}
+
+static AnfRectEntry
+entry_in_array (gconstpointer rects, guint i)
+{
+  return (AnfRectEntry){ ((const AnfRect *) rects)[i] };
+}
+
+static void
+test_index_finds_what_a_scan_finds (void)
+{
+  g_autoptr (GPtrArray) found = g_ptr_array_new ();
+  AnfRect rects[400];
+
+  for (guint n_rects = 0; n_rects < G_N_ELEMENTS (rects); n_rects++)
+    {
+      g_autofree AnfRectIndex *index = anf_rect_index_new (n_rects, entry_in_array, rects);
+      AnfRectSearch search = { .most = G_MAXUINT };
+      guint n_expected = 0;
+
+      search.area = rects[n_rects] =
+          (AnfRect){ g_test_rand_double_range (-50, 1000), g_test_rand_double_range (-50, 1000),
+                     g_test_rand_double_range (1, 300), g_test_rand_double_range (1, 300) };
+      for (guint i = 0; i < n_rects; i++)
+        n_expected += anf_rect_overlaps (rects[i], search.area);
+      g_assert_true (anf_rect_index_search (index, &search, found));
+      g_assert_cmpuint (found->len, ==, n_expected);
+      for (guint i = 0; i < found->len; i++)
+        g_assert_true (
+            anf_rect_overlaps (rects[((AnfRectEntry *) found->pdata[i])->item], search.area));
+    }
+}
+
 int
 main (int argc, char **argv)
 {
@@ -398,5 +594,19 @@ main (int argc, char **argv)
   g_test_add_func ("/scene/unfinished", test_unfinished_and_recursive_modules);
   g_test_add_func ("/scene/selection", test_selection_shows_at_every_zoom_far_down_a_chain);
   g_test_add_func ("/scene/camera", test_camera);
+  g_test_add_func ("/scene/weights", test_weights_are_tucked_in);
+  g_test_add_func ("/scene/bookkeeping", test_bookkeeping_is_bridged);
+  g_test_add_func ("/scene/bridges", test_bridges_say_nothing_false_or_twice);
+  g_test_add_func ("/scene/indirect", test_indirect_calls_and_free_variables);
+  g_test_add_func ("/scene/hits", test_rows_and_wires_can_be_clicked);
+  g_test_add_func ("/scene/anf", test_anf_style_has_a_port_for_each_input);
+  g_test_add_func ("/scene/focus", test_focus_follows_producers_or_users);
+  g_test_add_func ("/scene/sides", test_each_side_of_a_diff_alone);
+  g_test_add_func ("/scene/context", test_changes_only_keeps_their_neighbors);
+  g_test_add_func ("/scene/copies", test_copies_are_tied_to_their_original);
+  g_test_add_func ("/scene/order", test_survivors_keep_their_order);
+  g_test_add_func ("/scene/names", test_long_names_keep_what_tells_them_apart);
+  g_test_add_func ("/scene/found", test_one_found_box_shows_among_many);
+  g_test_add_func ("/scene/index", test_index_finds_what_a_scan_finds);
   return g_test_run ();
 }

@@ -65,8 +65,8 @@ static const Diagnostic diagnostics[] = {
   { ON ("%y = Conv(%image, %image) {strides: [0, 1]}"), "'strides' must be from 1" },
   { ON ("%y = Conv(%image, %image) {pads: [1, 1]}"), "'pads' must have 4 elements" },
   { ON ("%y = Conv(%image, %image) {group: 0}"), "'group' must be from 1" },
-  { ON ("%y = MaxPool(%image) {kernel_shape: [5, 5]}"),
-    "spans 5 does not fit in a padded input of 4" },
+  { ON ("%y = MaxPool(%image) {kernel_shape: [6, 6]}"),
+    "spans 6 does not fit in a padded input of 4" },
   { ON ("const %s : i64[2] = [4, -1] %y = Reshape(%x, %s)"),
     "6 elements don't fill the new shape" },
   { ON ("%y = Transpose(%x) {perm: [0, 0]}"), "'perm' must list each of the 2 axes once" },
@@ -94,7 +94,9 @@ test_diagnostic (gconstpointer data)
   g_autoptr (AnfModule) module =
       anf_text_parse (diagnostic->text, strlen (diagnostic->text), "test.ir", &error);
 
-  if (module != NULL)
+  if (module != NULL && module->warnings->len > 0)
+    error = g_error_new_literal (ANF_ERROR, ANF_ERROR_INVALID, module->warnings->pdata[0]);
+  else if (module != NULL)
     g_assert_false (anf_module_check (module, &error));
   if (strstr (error->message, diagnostic->message) == NULL)
     g_assert_cmpstr (error->message, ==, diagnostic->message);
@@ -125,8 +127,77 @@ run_if_it_can_be (const char *text, gsize length)
                       : NULL;
 
   g_assert_true ((outputs == NULL) == (error != NULL));
-  if (module != NULL)
+  if (module != NULL && module->warnings->len > 0)
+    g_string_free (anf_text_print (module), TRUE);
+  else if (module != NULL)
     g_free (test_print (module));
+}
+
+static GPtrArray *
+list_definitions (const AnfModule *module)
+{
+  g_autoptr (GPtrArray) nodes = anf_module_list_nodes (module);
+  GPtrArray *definitions = g_ptr_array_new_with_free_func (g_free);
+
+  for (guint i = 0; i < nodes->len; i++)
+    {
+      GString *text = g_string_new (NULL);
+
+      anf_text_append_node (nodes->pdata[i], text);
+      anf_text_append_placement (nodes->pdata[i], text);
+      g_ptr_array_add (definitions, g_string_free (text, FALSE));
+    }
+  return definitions;
+}
+
+/* Wherever it is cut, what is read is true, and only the node at the cut is lost. */
+static void
+test_torn_text_loads_as_far_as_it_goes (gconstpointer fixture)
+{
+  g_autofree char *text = test_read (g_test_get_filename (G_TEST_DIST, "fixtures", fixture, NULL));
+  g_autoptr (AnfModule) whole = anf_text_parse (text, strlen (text), "test.ir", NULL);
+  g_autoptr (GPtrArray) nodes = anf_module_list_nodes (whole);
+  g_autoptr (GPtrArray) expected = list_definitions (whole);
+  const char *last_brace = g_strrstr (text, "\n}") + 1;
+  guint line = 1;
+
+  for (const char *cut = text; *cut != '\0'; line += *cut++ == '\n')
+    {
+      g_autofree char *part = g_strndup (text, cut - text);
+      g_autoptr (AnfModule) torn = anf_text_parse (part, cut - text, "test.ir", NULL);
+      g_autoptr (GPtrArray) found = torn != NULL ? list_definitions (torn) : g_ptr_array_new ();
+
+      for (guint i = 0; i < found->len; i++)
+        g_assert_cmpstr (found->pdata[i], ==, expected->pdata[i]);
+      if (found->len + 1 < nodes->len)
+        g_assert_cmpuint (((AnfNode *) nodes->pdata[found->len + 1])->line, >=, line);
+      if (found->len + 1 == nodes->len || cut > last_brace)
+        g_assert_nonnull (torn);
+      if (torn != NULL && cut <= last_brace && strrchr (part, '}') < strrchr (part, '%'))
+        g_assert_cmpuint (torn->warnings->len, ==, 2);
+    }
+}
+
+/* Types and attributes are shared by their text, as far as the first closing bracket. */
+static void
+test_look_alikes_are_not_shared (void)
+{
+  g_autoptr (AnfModule) module = test_parse (
+      "anfora-ir 1 graph @g(%a : f32[1,2,3,4], %b : f32[1,2,3,4]\n{nhwc}, %c : f32[1,2,3,4]{nhwc},"
+      "%d : f32[1,2,3,4], %e : f32[\"]\",1], %f : f32[\"]\",2], %g : (f32[1,2,3,4], i8[])) {"
+      "%h = Cast(%a) {to: \"}a\"} %i = Cast(%a) {to: \"}b\"} %j = Return() }");
+  g_autoptr (GPtrArray) found = list_definitions (module);
+  g_autofree char *text = NULL;
+
+  g_ptr_array_add (found, NULL);
+  text = g_strjoinv ("; ", (GStrv) found->pdata);
+  g_assert_cmpstr (
+      text, ==,
+      "%a : f32[1,2,3,4]; %b : f32[1,2,3,4]{nhwc}; %c : f32[1,2,3,4]{nhwc}; "
+      "%d : f32[1,2,3,4]; %e : f32[\"]\",1]; %f : f32[\"]\",2]; %g : (f32[1,2,3,4], i8[]); "
+      "%h = Cast(%a) {to: \"}a\"}; %i = Cast(%a) {to: \"}b\"}; %j = Return()");
+  g_assert_true (anf_graph_parameter (module->entry, 0)->type
+                 == anf_graph_parameter (module->entry, 3)->type);
 }
 
 static void
@@ -164,6 +235,25 @@ nested_calls (guint depth, guint calls_each)
       g_string_append_printf (text, "%%r%u = Return(%%v%u.%u) }\n", i, i, calls_each);
     }
   return text;
+}
+
+static void
+expect_message_from_consumed (const char *head, const char *tail, const char *expected)
+{
+  g_autoptr (GString) text = nested_calls (1, 100000);
+  g_autoptr (GError) error = NULL;
+  g_autoptr (AnfModule) module = NULL;
+
+  g_string_append (g_string_insert (text, strlen ("anfora-ir 1\n"), head), tail);
+  module = anf_text_consume (text->str, text->len, "test.ir", &error);
+  g_assert_cmpstr (module != NULL ? module->warnings->pdata[0] : error->message, ==, expected);
+}
+
+static void
+test_lines_are_counted_in_text_that_is_let_go (void)
+{
+  expect_message_from_consumed ("", "  ]", "test.ir:100004:3: expected a graph, but found ']'");
+  expect_message_from_consumed ("entry @lost\n", "", "test.ir:2: @lost is not defined");
 }
 
 static void
@@ -207,6 +297,12 @@ main (int argc, char **argv)
   g_test_add_data_func ("/text/damage/branch", "branch.ir", test_damage_is_an_error_or_harmless);
   g_test_add_data_func ("/text/damage/every-construct", "every-construct.ir",
                         test_damage_is_an_error_or_harmless);
+  g_test_add_data_func ("/text/torn/every-construct", "every-construct.ir",
+                        test_torn_text_loads_as_far_as_it_goes);
+  g_test_add_data_func ("/text/torn/snapshot", "format-1/19_execute_0001.ir",
+                        test_torn_text_loads_as_far_as_it_goes);
+  g_test_add_func ("/text/look-alikes", test_look_alikes_are_not_shared);
+  g_test_add_func ("/text/let-go", test_lines_are_counted_in_text_that_is_let_go);
   g_test_add_func ("/text/limits", test_limits);
   return g_test_run ();
 }

@@ -104,9 +104,21 @@ def test_bad_usage(irview, model, args, message):
 def test_it_goes_on_after_a_bad_file(irview, dump):
     shutil.copytree(dump, "broken")
     with next(Path("broken").glob("*_cse_*.ir")).open("a") as file:
-        file.write("graph @")
+        file.write("graph ) )")
     stages = {
         row["stage"]: row for row in irview.json("find", "broken", SWISH, status=2)["snapshots"]
     }
     assert "error" in stages["cse"]
     assert [match["new"] for match in stages["dce"]["matches"]] == [False]
+
+
+def test_very_many_paths_are_listed_more_briefly(irview):
+    count = 10_000
+    chain = " ".join(f"%{i + 1} = Neg(%{i})" for i in range(count))
+    values = ", ".join(f"%{i}" for i in range(count, 0, -1))
+    Path("chain.ir").write_text(f"anfora-ir 1 graph @g(%0) {{ {chain} %r = Return(%{count}) }}")
+    Path("wide.ir").write_text(f"anfora-ir 1 graph @g(%0) {{ {chain} %r = Return({values}) }}")
+    [row] = irview.json("find", "chain.ir", "Neg", "--to", "Return")["snapshots"]
+    assert max(len(match["nodes"]) for match in row["matches"]) == 10
+    assert max(match["length"] for match in row["matches"]) == count + 1
+    assert "%9969, and 9968 more)" in irview("find", "wide.ir", "Neg", "--to", "Return").stdout

@@ -1,5 +1,6 @@
 """Dumps that released versions wrote. Never regenerate these fixtures: add one for a new format."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -34,3 +35,14 @@ def test_format_1_opens(irview):
     diff = irview.json("diff", f"{FORMAT_1}:0", f"{FORMAT_1}:1", status=1)
     assert ["conv", "norm", "act"] in [merge["from"] for merge in diff["merged"]]
     assert irview.json("mem", FORMAT_1)["buffers"]
+
+
+def test_torn_snapshot_opens_but_does_not_run(anfora, irview):
+    whole = (FORMAT_1 / "19_execute_0001.ir").read_text()
+    ids = re.findall(r"^  %([\w.]+)\S* = ", whole, re.MULTILINE)
+    Path("torn.ir").write_text(whole[: whole.index(f"\n  %{ids[3]}") + 8])
+    shown = irview.json("show", "torn.ir")
+    assert [node["id"] for graph in shown["graphs"] for node in graph["nodes"]] == ids[:3]
+    assert "but the file ends; is it cut short?" in shown["warnings"][0]
+    assert shown["warnings"][0] in anfora("run", "torn.ir", status=2).stderr
+    assert shown["warnings"][0] in anfora("opt", "torn.ir", "-o", "out.ir", status=2).stderr

@@ -39,7 +39,7 @@ def test_ls(irview, branch_dump):
 
 def test_ls_goes_on_after_a_bad_file(irview, branch_dump):
     shutil.copytree(branch_dump, "ir")
-    Path("ir/03_inline_0002.ir").write_text("anfora-ir 1\ngraph @g(")
+    Path("ir/03_inline_0002.ir").write_text("anfora-ir 1\ngraph @g(]\n")
     process = irview("ls", "ir", status=2)
     assert "03_inline_0002.ir:2:10: expected '%'" in process.stderr
     assert "19_execute" in process.stdout

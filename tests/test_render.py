@@ -114,10 +114,74 @@ def test_around_nothing(irview, node):
     assert not Path("a.png").exists()
 
 
+@pytest.mark.parametrize(
+    ("reach", "ids"),
+    [("producers", {"x", "y", "a", "b"}), ("users", {"b", "nonzero", "chosen", "result"})],
+)
+def test_reach(geometry, reach, ids):
+    assert {box["id"] for box in geometry(BRANCH, "--around", "b", "--reach", reach)} == ids
+
+
+def test_changes_only(geometry, resnet18_dump):
+    before, after = snapshot(resnet18_dump, "dce"), snapshot(resnet18_dump, "fold_batchnorm")
+    whole = geometry(after, "--diff", before)
+    part = geometry(after, "--diff", before, "--changes-only")
+    left_out = {box["id"] for box in whole} - {box["id"] for box in part}
+    assert {box["change"] for box in whole if box["id"] in left_out} == {"unchanged"}
+
+
+@pytest.mark.parametrize("style", ["compact", "anf"])
+def test_edges_run_from_box_to_box(irview, style):
+    irview("render", BRANCH, "--style", style, "-o", "out.json")
+    drawing = json.loads(Path("out.json").read_text())
+    boxes = {box["id"]: box for box in drawing["nodes"]}
+    assert {(edge["from"], edge["to"], edge["input"]) for edge in drawing["edges"]} == {
+        (source, node["id"], i)
+        for graph in irview.json("show", BRANCH)["graphs"]
+        for node in graph["nodes"]
+        for i, source in enumerate(node["inputs"], 1)
+        if source in boxes
+    }
+    for edge in drawing["edges"]:
+        for end, (x, y) in [("from", edge["points"][0]), ("to", edge["points"][-1])]:
+            assert overlap(boxes[edge[end]], {"x": x - 1, "y": y - 1, "width": 2, "height": 2})
+
+
+def test_geometry_holds_any_id(irview):
+    Path("a.dot").write_text('digraph { "a\\"\t卷" -> b }')
+    irview("render", "a.dot", "-o", "out.json")
+    (edge,) = json.loads(Path("out.json").read_text())["edges"]
+    assert edge["from"] == irview.json("show", "a.dot")["graphs"][0]["nodes"][0]["id"]
+
+
+def test_pictures_fold_and_geometry_only_if_asked(irview, geometry):
+    nodes = "".join(f"%{i + 1} = Add(%{i}, %0)\n" for i in range(1000))
+    Path("chain.ir").write_text(f"anfora-ir 1\ngraph @g(%0) {{\n{nodes}%r = Return(%1000) }}")
+    assert len(geometry("chain.ir")) == 1002
+    assert any(edge["cut"] for edge in json.loads(Path("out.json").read_text())["edges"])
+    folded = geometry("chain.ir", "--fold")
+    assert len(folded) <= 150 and any("folded" in box for box in folded)
+    assert "--expand-all" in irview("render", "chain.ir", "-o", "a.png").stderr
+    bottom = max(box["y"] + box["height"] for box in folded)
+    assert bottom < Picture.read("a.png").height < bottom + 100
+
+
+def test_hide_bookkeeping(geometry):
+    Path("loop.ir").write_text(
+        "anfora-ir 1\n"
+        "graph @g(%x) { %t = @two(%x) %a = TupleGetItem(%t) {index: 1} %r = Return(%a) }\n"
+        "graph @two(%p) { %q = Return(%p, %p) }"
+    )
+    assert "a" in {box["id"] for box in geometry("loop.ir")}
+    assert "a" not in {box["id"] for box in geometry("loop.ir", "--hide-bookkeeping")}
+    edges = json.loads(Path("out.json").read_text())["edges"]
+    assert ("t", "r") in {(edge["from"], edge["to"]) for edge in edges}
+
+
 def test_huge_drawing_is_scaled_to_fit(irview):
     nodes = "".join(f"%{i + 1} = Relu(%{i})\n" for i in range(100_000))
     Path("chain.ir").write_text(f"anfora-ir 1\ngraph @g(%0) {{\n{nodes}%r = Return(%100000) }}")
-    assert "scaled" in irview("render", "chain.ir", "-o", "a.png").stderr
+    assert "scaled" in irview("render", "chain.ir", "--expand-all", "-o", "a.png").stderr
     width, height = struct.unpack(">II", Path("a.png").read_bytes()[16:24])
     assert 0 < width < height < 32768
 
@@ -128,6 +192,12 @@ def test_huge_drawing_is_scaled_to_fit(irview):
         ([BRANCH], "-o"),
         ([BRANCH, "-o", "a.gif"], ".png"),
         ([BRANCH, "-o", "a.dot", "--diff", BRANCH], "--diff"),
+        ([BRANCH, "-o", "a.dot", "--style", "anf"], "--style"),
+        ([BRANCH, "-o", "a.png", "--style", "fancy"], "compact, anf"),
+        ([BRANCH, "-o", "a.png", "--reach", "users"], "--around"),
+        ([BRANCH, "-o", "a.png", "--around", "a", "--reach", "up"], "producers"),
+        ([BRANCH, "-o", "a.png", "--changes-only"], "--diff"),
+        ([BRANCH, "-o", "a.png", "--fold", "--expand-all"], "not both"),
         ([BRANCH, "-o", "missing/a.png"], "missing"),
         ([BRANCH, "-o", "old.png", "--diff", "bad.ir"], "bad.ir:2"),
         (["bad.ir", "-o", "old.png"], "bad.ir:2"),

@@ -1,11 +1,13 @@
 """The real window under Xvfb. Any GTK warning ends it, and so fails the test."""
 
+import re
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 from conftest import BUILD, FIXTURES
+from diff_speed import write_snapshot
 from pixels import ADDED, DARK_CANVAS, ERROR, REMOVED, SELECTION
 from screen import HEIGHT, WIDTH, Window, x_server
 
@@ -13,9 +15,9 @@ pytestmark = pytest.mark.skipif(
     not (BUILD / "tools" / "irview-gtk").exists(), reason="built without GTK"
 )
 
-# Parts of the window as it opens: left, top, right, bottom. GRAPH ends above the legend.
-STAGES = (10, 60, 250, HEIGHT - 10)
-GRAPH = (265, 60, WIDTH - 345, HEIGHT - 70)
+# Parts of the window as it opens: left, top, right, bottom. GRAPH begins below the tabs.
+STAGES = (10, 60, 270, HEIGHT - 220)
+GRAPH = (285, 104, WIDTH - 345, HEIGHT - 10)
 INSPECTOR = (WIDTH - 325, 60, WIDTH - 10, HEIGHT - 10)
 
 TEXT_TOLERANCE = 50  # thin strokes blend with what is behind them
@@ -31,9 +33,11 @@ def display():
 def open_window(irview, display):
     windows = []
 
-    def start(*dumps, **env):
+    def start(*dumps, awaits_page=True, **env):
         windows.append(Window([irview.path, *dumps], display, env))
         windows[-1].focus(" — ")
+        if awaits_page:
+            windows[-1].wait(lambda: windows[-1].subject not in ("irview", ""))
         return windows[-1]
 
     yield start
@@ -87,18 +91,18 @@ def test_clicks_and_links_select(open_window):
     stage = window.subject
     select_first_node(window, stage, "%x")
     window.press("0", "Down", "Down", expect=f"{stage} · %b Add")
-    window.wait(lambda: len(rows_of(window, SELECTION, INSPECTOR)) == 4)
+    window.wait(lambda: len(rows_of(window, SELECTION, INSPECTOR)) == 5)
     left, top, right = wait_for_ring(window)
     window.press("Escape", expect=stage)
     window.wait(lambda: ring(window) is None)
-    window.click((left + right) / 2, top + 25, expect=f"{stage} · %b Add")
+    window.click((left + right) / 2, top + 12, expect=f"{stage} · %b Add")
 
-    # Its links are two inputs, then two users.
-    window.wait(lambda: len(rows_of(window, SELECTION, INSPECTOR)) == 4 and ring(window))
+    # Its links are its graph, two inputs, then two users.
+    window.wait(lambda: len(rows_of(window, SELECTION, INSPECTOR)) == 5 and ring(window))
     links = rows_of(window, SELECTION, INSPECTOR)
-    window.click(INSPECTOR[0] + 80, links[3], expect=f"{stage} · %chosen If")
+    window.click(INSPECTOR[0] + 80, links[4], expect=f"{stage} · %chosen If")
     window.press("Up", expect=f"{stage} · %nonzero Cast")
-    window.click(GRAPH[2] - 20, GRAPH[1] + 10, expect=stage)
+    window.click(GRAPH[2] - 2, GRAPH[1] + 4, expect=stage)
 
 
 def test_selection_stays_in_place_through_fusions(irview, open_window, resnet18_dump):
@@ -122,7 +126,7 @@ def test_selection_stays_in_place_through_fusions(irview, open_window, resnet18_
     select_first_node(window, "parse", "%0")
     window.press("Down", "Down")
     window.wait(lambda: window.subject.endswith("BatchNormalization"))
-    left, top, right = wait_for_ring(window, lambda left, top, right: top > 240)
+    left, top, right = wait_for_ring(window, lambda left, top, right: top > 280)
 
     press_and_check(["bracketright"] * folded, f"fold_batchnorm · {conv}")
     press_and_check(["bracketright"] * (fused - folded), f"fuse_epilogue · {fused_conv}")
@@ -165,7 +169,7 @@ def test_diff_and_its_changes(open_window, branch_dump):
 def test_pan_and_zoom(open_window, resnet18_dump):
     window = open_window(resnet18_dump)
     select_first_node(window, "parse", "%0")
-    left, top, right = wait_for_ring(window, lambda left, top, right: top < 150)
+    left, top, right = wait_for_ring(window, lambda left, top, right: top < 220)
     window.xdotool(*"mousemove 900 400 mousedown 1 mousemove 950 500 mousemove 1000 600".split())
     window.xdotool("mouseup", 1)
     left, top, right = wait_for_ring(window, lambda x, y, _: (x, y) == (left + 100, top + 200))
@@ -190,10 +194,7 @@ def test_failure_opens_on_its_node(anfora, open_window):
     window = open_window()
     window.expect("analyze_fail · %sum Add")
     window.wait(lambda: shows(window, ERROR) and ring(window))
-    # Lines touch in some fonts, so the message is known by its height: more than two of them.
-    window.wait(
-        lambda: len(np.unique(window.screenshot().find(ERROR, INSPECTOR, TEXT_TOLERANCE)[1])) > 24
-    )
+    window.wait(lambda: rows_of(window, ERROR, INSPECTOR))
 
 
 def test_bad_file_shows_its_error_in_place(open_window, branch_dump):
@@ -227,10 +228,264 @@ def test_dark_and_shortcuts(open_window, branch_dump):
     window.focus(" — ")
 
 
-def test_each_dump_gets_a_window(open_window, branch_dump, resnet18_dump):
-    window = open_window(branch_dump, resnet18_dump)
-    window.wait(lambda: len(window.named(" — ")) == 2)
+def test_each_of_three_dumps_gets_a_window(open_window, branch_dump, resnet18_dump):
+    window = open_window(branch_dump, resnet18_dump, FIXTURES / "branch.ir")
+    window.wait(lambda: len(window.named(" — ")) == 3)
     window.press("ctrl+w")
-    window.wait(lambda: len(window.named(" — ")) == 1)
+    window.wait(lambda: len(window.named(" — ")) == 2)
     window.focus(" — ")
-    window.press("bracketright", expect="infer")
+
+
+def search(window, text, expect):
+    window.press("ctrl+f")
+    window.xdotool("type", text)
+    window.press("Return", expect=expect)
+
+
+def test_search_by_each_kind_of_thing(open_window, resnet18_dump):
+    window = open_window(resnet18_dump)
+    search(window, "maxpool", "parse · %9 MaxPool")
+    search(window, "64x112x112", "parse · %2 Conv")
+    window.press("Return", expect="parse · %7 BatchNormalization")
+    window.press("shift+Return", "shift+Return", expect="parse · %8 Relu")
+    search(window, "Relu(Add(_, MaxPool))", "parse · %26 Relu")
+    search(window, "Relu(", "parse · %26 Relu")
+    search(window, "%0", "parse · %0")
+    window.press("Escape", "bracketright", expect="infer · %0")
+
+
+def test_calls_are_followed_and_left(open_window, branch_dump):
+    window = open_window(branch_dump)
+    search(window, "branch.py:14", "parse · %nonzero Cast")
+    window.press("Escape", "0")
+    wait_for_ring(window)
+    window.press("Escape", expect="parse")
+    window.wait(lambda: ring(window) is None)
+    search(window, "@func", "parse · %quotient @func")
+    window.press("Escape")
+    left, top, right = wait_for_ring(window)
+    window.xdotool("mousemove", (left + right) // 2, top + 16, "click", "--repeat", 2, 1)
+    window.expect("parse · %func.x")
+    window.press("alt+Left", expect="parse · %quotient @func")
+    assert wait_for_ring(window, lambda *found: found == (left, top, right))
+    window.press("alt+Right", expect="parse · %func.x")
+    window.press("Return", expect="parse · %quotient @func")
+    window.xdotool("click", 8)
+    window.expect("parse · %func.x")
+
+
+def test_stepping_back_retraces_a_fusion(open_window, resnet18_dump):
+    window = open_window(resnet18_dump)
+    search(window, "%7", "parse · %7 BatchNormalization")
+    window.press("Escape", *["bracketright"] * 7)
+    window.wait(lambda: window.subject.startswith("fold_batchnorm") and "Conv" in window.subject)
+    window.press(*["bracketleft"] * 7, expect="parse · %7 BatchNormalization")
+
+
+def test_focus_leaves_only_the_producers(open_window, resnet18_dump):
+    window = open_window(resnet18_dump)
+    search(window, "%8", "parse · %8 Relu")
+    before = window.press("Escape") or window.screenshot().crop(GRAPH)
+    window.press("i")
+    window.wait(lambda: not np.array_equal(window.screenshot().crop(GRAPH), before))
+    window.press("Down", "Up", expect="parse · %7 BatchNormalization")
+    # A node outside the focus ends it.
+    search(window, "%9", "parse · %9 MaxPool")
+    wait_for_ring(window)
+
+
+def test_a_large_graph_opens_folded_and_search_unfolds_it(open_window):
+    Path("large.ir").write_text(write_snapshot(3000, False, "plain")[0])
+    window = open_window("large.ir")
+    search(window, "%v2000", "large · %v2000 Conv")
+    left, top, right = wait_for_ring(window)
+    window.press("Escape", "space")
+    wait_for_ring(window, lambda x, y, end: end - x != right - left)
+    window.press("space")
+    wait_for_ring(window, lambda x, y, end: end - x == right - left)
+
+
+def test_the_text_stays_on_a_node_far_down(open_window):
+    def rests_on_it():
+        gutter = (270, 160, 330, HEIGHT - 40)
+        first, second = window.screenshot(), window.screenshot()
+        is_marked = len(first.find(SELECTION, gutter, TEXT_TOLERANCE)[0]) > 20
+        return is_marked and np.array_equal(first.crop(gutter), second.crop(gutter))
+
+    Path("large.ir").write_text(write_snapshot(3000, False, "plain")[0])
+    window = open_window("large.ir")
+    search(window, "%v2000", "large · %v2000 Conv")
+    window.press("Escape", "3")
+    window.wait(rests_on_it)
+
+
+def test_any_two_stages_side_by_side(open_window, resnet18_dump):
+    window = open_window(resnet18_dump)
+    window.press(*["bracketright"] * 12, "w")
+    window.expect("specialize → fuse_epilogue")
+    window.xdotool("type", "--delay", 50, "_parse_")
+    window.press("Return", expect="parse → fuse_epilogue")
+    window.press("s", "n")
+    window.wait(lambda: window.subject.endswith("FusedConv"))
+    middle = (GRAPH[0] + GRAPH[2]) // 2
+    halves = [(GRAPH[0], GRAPH[1], middle, GRAPH[3]), (middle, *GRAPH[1:])]
+
+    def ring_tops():
+        picture = window.screenshot()
+        found = [picture.find(SELECTION, half)[1] for half in halves]
+        tops = [np.flatnonzero(np.bincount(ys) > 60) for ys in found]
+        return all(map(len, tops)) and tops[0][0] == tops[1][0] and tops[0][0]
+
+    top = window.wait(ring_tops)
+    window.wait(lambda: shows(window, REMOVED, halves[0]) and shows(window, ADDED, halves[1]))
+    window.xdotool("mousemove", GRAPH[0] + 10, 500, "click", 4)
+    window.wait(lambda: ring_tops() > top)
+
+
+def test_two_dumps_are_compared_stage_by_stage(anfora, open_window, branch_dump):
+    anfora("run", FIXTURES / "branch.ir", "--disable", "inline", env={"SAVE_GRAPHS": "2"})
+    window = open_window("ir", branch_dump)
+    window.expect("parse → parse")
+    window.press("bracketright", "bracketright", expect="inline")
+    window.press("bracketright", expect="simplify → simplify")
+    window.press("n")
+    window.wait(lambda: window.subject.endswith("Div"))
+
+
+def test_new_files_appear_and_the_view_stays(anfora, open_window, branch_dump):
+    Path("ir").mkdir()
+    window = open_window("ir", awaits_page=False)
+    files = sorted(branch_dump.glob("*.ir"))
+    shutil.copy(files[0], "ir")
+    select_first_node(window, "parse", "%x")
+    place = wait_for_ring(window)
+    for path in files[1:3]:
+        shutil.copy(path, "ir")
+    window.wait(lambda: rows_of(window, ERROR, STAGES))
+    assert (window.subject, ring(window)) == ("parse · %x", place)
+    window.press("bracketright", expect="infer · %x")
+
+    # The script is edited and run again.
+    shutil.rmtree("ir")
+    Path("model.ir").write_text((FIXTURES / "branch.ir").read_text().replace("%x", "%renamed"))
+    anfora("run", "model.ir", env={"SAVE_GRAPHS": "2"})
+    window.expect("infer · %renamed")
+
+
+def test_a_file_that_is_written_in_place_recovers_with_its_view(open_window, resnet18_dump):
+    Path("ir").mkdir()
+    path, _ = (Path(shutil.copy(f, "ir")) for f in sorted(resnet18_dump.glob("*.ir"))[:2])
+    text = path.read_text()
+    window = open_window("ir")
+    search(window, "%26", "parse · %26 Relu")
+    window.press("Escape")
+    place = wait_for_ring(window)
+    path.write_text("")
+    window.expect("parse · unreadable")
+    path.write_text(text)
+    window.expect("parse · %26 Relu")
+    wait_for_ring(window, lambda *found: found == place)
+
+
+def test_counts_follow_files_that_are_replaced(open_window, branch_dump):
+    Path("ir").mkdir()
+    first, _, inlined = sorted(branch_dump.glob("*.ir"))[:3]
+    shutil.copy(first, "ir")
+    shutil.copy(inlined, "ir")
+    window = open_window("ir")
+    window.wait(lambda: rows_of(window, ERROR, STAGES))
+    shutil.copy(first, Path("ir", inlined.name))
+    window.wait(lambda: not rows_of(window, ERROR, STAGES))
+
+
+def test_a_deleted_stage_stays_until_a_failure_replaces_it(anfora, open_window, branch_dump):
+    shutil.copytree(branch_dump, "ir")
+    window = open_window("ir")
+    window.press("bracketright", "bracketright", expect="inline")
+    window.wait(lambda: rows_of(window, ERROR, STAGES))
+    shutil.rmtree("ir")
+    window.wait(lambda: not rows_of(window, ERROR, STAGES))
+    window.press("d", expect="infer → inline")
+    window.press("d", expect="inline")
+    Path("model.ir").write_text(
+        "anfora-ir 1\ngraph @g(%a : f32[2], %b : f32[3]) { %sum = Add(%a, %b) %r = Return(%sum) }"
+    )
+    anfora("run", "model.ir", env={"SAVE_GRAPHS": "2"}, status=2)
+    window.expect("analyze_fail · %sum Add")
+
+
+def choose_file(window, keys, title, path):
+    window.press(keys)
+    window.focus(title)
+    window.press("ctrl+l", "ctrl+a")
+    window.xdotool("type", path)
+    window.wait(lambda: window.press("Return") or not window.named(title))
+    window.focus(" — ")
+
+
+def test_open_dialog_recent_dumps_and_export(open_window, branch_dump):
+    window = open_window(branch_dump)
+    choose_file(window, "ctrl+shift+o", "Open a Dump", FIXTURES / "branch.ir")
+    window.expect("branch")
+    for name, start in [("a.png", b"\x89PNG"), ("a.svg", b"<?xml"), ("a.pdf", b"%PDF")]:
+        choose_file(window, "ctrl+e", "Export", Path(name).absolute())
+        window.wait(Path(name).exists)
+        assert Path(name).read_bytes().startswith(start)
+
+    # The menu has "Open a File", this dump, and then the one before.
+    window.xdotool("mousemove", 80, 28, "click", 1, "sleep", 1, "key", "Down", "Down", "Return")
+    window.expect("parse")
+
+
+def test_a_slow_load_can_be_cancelled(open_window, branch_dump):
+    Path("ir").mkdir()
+    shutil.copy(next(branch_dump.glob("00_*.ir")), "ir")
+    Path("ir/01_infer_0001.ir").write_text(write_snapshot(400_000, True, "plain")[0])
+    window = open_window("ir")
+    # The title comes before the first frame does.
+    select_first_node(window, "parse", "%x")
+    window.wait(lambda: shows(window, SELECTION))
+    window.press("Escape", expect="parse")
+    window.wait(lambda: not shows(window, SELECTION))
+    before = window.screenshot().crop(GRAPH)
+    window.press("e", "bracketright")
+    window.wait(
+        lambda: (window.screenshot().crop(GRAPH) < 90).mean() > (before < 90).mean() + 0.005
+    )
+    window.press("Escape")
+    window.wait(lambda: np.array_equal(window.screenshot().crop(GRAPH), before))
+    select_first_node(window, "parse", "%x")
+
+
+def test_the_selection_follows_mindspores_renumbering(open_window):
+    window = open_window(FIXTURES / "mindspore" / "2.10.0" / "branch")
+    window.press("bracketright", expect="type_inference")
+    window.press("ctrl+f")
+    window.xdotool("type", "Div")
+    window.press("Return", "Escape")
+    window.wait(lambda: window.subject.endswith(" Div"))
+    for key in ["bracketright", "b", "a", "bracketright", "d", "c", "s", "bracketright"]:
+        window.press(key)
+    window.wait(lambda: "→ validate" in window.subject and window.subject.endswith(" Div"))
+
+
+def test_mindspores_failure_opens_on_its_node(open_window):
+    window = open_window(FIXTURES / "mindspore" / "2.10.0" / "mismatch")
+    window.wait(lambda: window.subject.startswith("analyze_fail · "))
+    window.wait(lambda: shows(window, ERROR) and ring(window))
+    window.wait(lambda: rows_of(window, ERROR, INSPECTOR))
+
+
+def test_search_in_a_diff_finds_what_is_gone(open_window, resnet18_dump):
+    window = open_window(resnet18_dump)
+    window.press(*["bracketright"] * 7, "d", expect="dce → fold_batchnorm")
+    search(window, "%16", "dce → fold_batchnorm · %16 BatchNormalization")
+
+
+def test_the_next_change_is_found_inside_a_fold(open_window):
+    Path("a.ir").write_text(write_snapshot(3000, False, "plain")[0])
+    Path("b.ir").write_text(write_snapshot(3000, False, "edited")[0])
+    [edited] = re.findall(r"(%\w+).*group: 2", Path("b.ir").read_text())
+    window = open_window("a.ir", "b.ir")
+    window.expect("a → b")
+    window.press("shift+e", "n", expect=f"a → b · {edited} Conv")

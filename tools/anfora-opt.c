@@ -106,7 +106,7 @@ run (char **operands, GError **error)
 {
   g_auto (GStrv) passes = anf_command_split_lists (pass_lists);
   g_autoptr (AnfModule) module =
-      check_output (error) ? anf_command_read_snapshot (operands[0], error) : NULL;
+      check_output (error) ? anf_command_read_program (operands[0], error) : NULL;
 
   if (module == NULL || !transform (module, (const char *const *) passes, error)
       || !(writes_onnx () ? save_onnx (module, error) : save_ir (module, error)))

@@ -189,7 +189,7 @@ static AnfExit
 run (char **operands, GError **error)
 {
   g_autoptr (AnfModule) module =
-      check_options (error) ? anf_command_read_snapshot (operands[0], error) : NULL;
+      check_options (error) ? anf_command_read_program (operands[0], error) : NULL;
   g_autoptr (AnfProgram) program = module != NULL ? make_program (module, error) : NULL;
   g_autoptr (GPtrArray) inputs =
       program != NULL ? anf_inputs_collect (module, &input_options, error) : NULL;

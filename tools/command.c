@@ -3,13 +3,15 @@
 #include "core/error.h"
 #include "core/file.h"
 #include "core/text.h"
+#include "debug/lookup.h"
 #include "dump/folder.h"
 #include "dump/reader.h"
-#include "dump/text/text.h"
 
 #include <locale.h>
 #include <signal.h>
 #include <stdio.h>
+
+#define MOST_WARNINGS_PRINTED 10
 
 void
 anf_command_print (const char *format, ...)
@@ -28,28 +30,45 @@ anf_command_print (const char *format, ...)
 void
 anf_command_print_node (const char *mark, const AnfNode *node)
 {
-  g_autoptr (GString) line = g_string_new (mark);
-  g_autoptr (GString) placement = g_string_new (NULL);
+  g_autofree char *summary = anf_node_summarize (node);
 
-  anf_text_append_node (node, line);
-  anf_text_append_placement (node, placement);
-  if (placement->len > 0)
-    g_string_append_printf (line, " %s", placement->str);
-  if (anf_node_n_sources (node) > 0)
-    {
-      g_autofree char *file = g_path_get_basename (anf_node_source (node, 0)->file);
+  anf_command_print ("%s%s\n", mark, summary);
+}
 
-      g_string_append_printf (line, "  # %s:%u", file, anf_node_source (node, 0)->line);
-    }
-  anf_command_print ("%s\n", line->str);
+void
+anf_command_print_source (const char *indent, const AnfSource *source)
+{
+  anf_command_print ("%s%s:%u%s%s\n", indent, source->file, source->line,
+                     source->text != NULL ? ": " : "", source->text != NULL ? source->text : "");
+}
+
+void
+anf_command_print_warnings (const AnfModule *module)
+{
+  for (guint i = 0; i < MIN (module->warnings->len, MOST_WARNINGS_PRINTED); i++)
+    anf_warn ("%s", (char *) module->warnings->pdata[i]);
+  if (module->warnings->len > MOST_WARNINGS_PRINTED)
+    anf_warn ("%s: %u more warnings; 'irview show --json' lists them", module->path,
+              module->warnings->len - MOST_WARNINGS_PRINTED);
 }
 
 AnfModule *
 anf_command_read_snapshot (const char *spec, GError **error)
 {
   g_autofree char *path = anf_snapshot_resolve (spec, error);
+  AnfModule *module = path != NULL ? anf_module_read (path, error) : NULL;
 
-  return path != NULL ? anf_module_read (path, error) : NULL;
+  if (module != NULL)
+    anf_command_print_warnings (module);
+  return module;
+}
+
+AnfModule *
+anf_command_read_program (const char *spec, GError **error)
+{
+  g_autofree char *path = anf_snapshot_resolve (spec, error);
+
+  return path != NULL ? anf_module_read_program (path, error) : NULL;
 }
 
 GStrv

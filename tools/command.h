@@ -38,14 +38,21 @@ void anf_command_print (const char *format, ...) G_GNUC_PRINTF (1, 2);
 /* The node on one line after @mark, with its placement and its source line. */
 void anf_command_print_node (const char *mark, const AnfNode *node);
 
+/* "net.py:12: y = f(x)", with the whole path. */
+void anf_command_print_source (const char *indent, const AnfSource *source);
+
 /* For an error that the command goes on after. */
 void anf_command_print_error (const GError *error);
 
 /* The items of the comma-separated @lists, which may be NULL. */
 GStrv anf_command_split_lists (char **lists);
 
-/* Reads SNAPSHOT: a file, or DUMP:N. */
+/* Reads SNAPSHOT or MODEL: a file, or DUMP:N. A snapshot's warnings are printed. */
 AnfModule *anf_command_read_snapshot (const char *spec, GError **error);
+AnfModule *anf_command_read_program (const char *spec, GError **error);
+
+/* Prints the first few, and how many more there are. */
+void anf_command_print_warnings (const AnfModule *module);
 
 #define ANF_OPTION_JSON(flag)                                                                      \
   {                                                                                                \
@@ -58,6 +65,7 @@ void anf_json_add_string (JsonBuilder *json, const char *key, const char *text);
 void anf_json_add_integer (JsonBuilder *json, const char *key, gint64 value);
 void anf_json_add_real (JsonBuilder *json, const char *key, double value);
 void anf_json_add_boolean (JsonBuilder *json, const char *key, gboolean value);
+void anf_json_add_ids (JsonBuilder *json, const char *key, const GPtrArray *nodes);
 void anf_json_begin_array (JsonBuilder *json, const char *key);
 void anf_json_begin_object (JsonBuilder *json, const char *key);
 char *anf_json_to_string (JsonBuilder *json);

@@ -1,21 +1,19 @@
 #include "tools/command.h"
 
-#include "debug/diff.h"
-#include "dump/folder.h"
+#include "debug/shelf.h"
+#include "debug/stages.h"
 #include "ir/op.h"
 
-static gboolean as_json;
+#define MOST_FILE_WIDTH 72
 
-static const GOptionEntry options[] = { ANF_OPTION_JSON (&as_json), G_OPTION_ENTRY_NULL };
+static gboolean as_json, lists_pairs;
 
-static void
-add_ids (JsonBuilder *json, const char *key, GPtrArray *nodes)
-{
-  anf_json_begin_array (json, key);
-  for (guint i = 0; i < nodes->len; i++)
-    anf_json_add_string (json, NULL, ((const AnfNode *) nodes->pdata[i])->id);
-  json_builder_end_array (json);
-}
+static const GOptionEntry options[] = {
+  ANF_OPTION_JSON (&as_json),
+  { "pairs", 0, 0, G_OPTION_ARG_NONE, &lists_pairs, "In JSON, list the nodes that both sides have",
+    NULL },
+  G_OPTION_ENTRY_NULL,
+};
 
 static void
 add_changed (JsonBuilder *json, const AnfDiff *diff, const AnfNode *node)
@@ -32,10 +30,42 @@ add_changed (JsonBuilder *json, const AnfDiff *diff, const AnfNode *node)
 }
 
 static void
+add_clonings (JsonBuilder *json, const AnfDiff *diff)
+{
+  anf_json_begin_array (json, "cloned");
+  for (guint i = 0; i < diff->clonings->len; i++)
+    {
+      const AnfCloning *cloning = &g_array_index (diff->clonings, AnfCloning, i);
+
+      anf_json_begin_object (json, NULL);
+      anf_json_add_string (json, "from", cloning->from->id);
+      anf_json_add_ids (json, "into", cloning->into);
+      json_builder_end_object (json);
+    }
+  json_builder_end_array (json);
+}
+
+static void
+add_pairs (JsonBuilder *json, const AnfDiff *diff)
+{
+  anf_json_begin_array (json, "pairs");
+  for (guint i = 0; i < diff->before->graphs->len; i++)
+    anf_graph_foreach_node (anf_module_graph (diff->before, i), node)
+      if (node->kind == ANF_NODE_CNODE && anf_diff_counterpart (diff, node) != NULL)
+        {
+          anf_json_begin_array (json, NULL);
+          anf_json_add_string (json, NULL, node->id);
+          anf_json_add_string (json, NULL, anf_diff_counterpart (diff, node)->id);
+          json_builder_end_array (json);
+        }
+  json_builder_end_array (json);
+}
+
+static void
 add_diff_members (JsonBuilder *json, const AnfDiff *diff)
 {
-  add_ids (json, "added", diff->added);
-  add_ids (json, "removed", diff->removed);
+  anf_json_add_ids (json, "added", diff->added);
+  anf_json_add_ids (json, "removed", diff->removed);
   anf_json_begin_array (json, "changed");
   for (guint i = 0; i < diff->changed->len; i++)
     add_changed (json, diff, diff->changed->pdata[i]);
@@ -46,13 +76,17 @@ add_diff_members (JsonBuilder *json, const AnfDiff *diff)
       const AnfMerge *merge = &g_array_index (diff->merges, AnfMerge, i);
 
       anf_json_begin_object (json, NULL);
-      add_ids (json, "from", merge->from);
+      anf_json_add_ids (json, "from", merge->from);
       anf_json_add_string (json, "into", merge->into->id);
       anf_json_add_string (json, "kind", anf_event_kind_name (merge->event->kind));
       json_builder_end_object (json);
     }
   json_builder_end_array (json);
+  add_clonings (json, diff);
   anf_json_add_integer (json, "unchanged", diff->n_unchanged);
+  anf_json_add_boolean (json, "inferred", diff->is_inferred);
+  if (lists_pairs)
+    add_pairs (json, diff);
 }
 
 static void
@@ -62,26 +96,72 @@ print_counts (const AnfDiff *diff)
                      diff->removed->len, diff->changed->len, diff->n_unchanged);
 }
 
-static guint
-count_op (GPtrArray *nodes, const AnfOp *op)
+typedef struct
 {
-  guint count = 0;
+  guint counts[3]; /* added, removed, changed */
+} OpTally;
 
-  for (guint i = 0; i < nodes->len; i++)
-    count += anf_node_op (nodes->pdata[i]) == op;
-  return count;
+static gboolean
+print_op_tally (gpointer name, gpointer value, gpointer data)
+{
+  const guint *counts = ((const OpTally *) value)->counts;
+
+  anf_command_print ("  %-28s +%-5u -%-5u ~%u\n", (char *) name, counts[0], counts[1], counts[2]);
+  return FALSE;
+}
+
+static gint
+by_name (gconstpointer a, gconstpointer b, gpointer data)
+{
+  return strcmp (a, b);
 }
 
 static void
 print_op_summary (const AnfDiff *diff)
 {
-  for (const AnfOp *const *op = anf_ops; *op != NULL; op++)
-    {
-      guint added = count_op (diff->added, *op), removed = count_op (diff->removed, *op),
-            changed = count_op (diff->changed, *op);
+  const GPtrArray *lists[] = { diff->added, diff->removed, diff->changed };
+  g_autoptr (GTree) tallies = g_tree_new_full (by_name, NULL, NULL, g_free);
 
-      if (added + removed + changed > 0)
-        anf_command_print ("  %-20s +%-5u -%-5u ~%u\n", (*op)->name, added, removed, changed);
+  for (guint list = 0; list < G_N_ELEMENTS (lists); list++)
+    for (guint i = 0; i < lists[list]->len; i++)
+      {
+        const AnfNode *node = lists[list]->pdata[i];
+        const char *name = anf_node_op (node) != NULL     ? anf_node_op (node)->name
+                           : node->kind == ANF_NODE_CNODE ? "call"
+                                                          : "parameter";
+
+        if (g_tree_lookup (tallies, name) == NULL)
+          g_tree_insert (tallies, (gpointer) name, g_new0 (OpTally, 1));
+        ((OpTally *) g_tree_lookup (tallies, name))->counts[list]++;
+      }
+  g_tree_foreach (tallies, print_op_tally, NULL);
+}
+
+static void
+print_cause (const AnfEvent *event)
+{
+  anf_command_print ("\n%s", anf_event_kind_name (event->kind));
+  if (event->stage != NULL)
+    anf_command_print (" by %s", event->stage);
+  anf_command_print (":\n");
+}
+
+static void
+print_clonings (const AnfDiff *diff, GHashTable *shown)
+{
+  for (guint i = 0; i < diff->clonings->len; i++)
+    {
+      const AnfCloning *cloning = &g_array_index (diff->clonings, AnfCloning, i);
+
+      print_cause (cloning->event);
+      anf_command_print_node (anf_diff_counterpart (diff, cloning->from) == NULL ? "- " : "= ",
+                              cloning->from);
+      g_hash_table_add (shown, cloning->from);
+      for (guint j = 0; j < cloning->into->len; j++)
+        {
+          anf_command_print_node ("+ ", cloning->into->pdata[j]);
+          g_hash_table_add (shown, cloning->into->pdata[j]);
+        }
     }
 }
 
@@ -92,8 +172,7 @@ print_merges (const AnfDiff *diff, GHashTable *shown)
     {
       const AnfMerge *merge = &g_array_index (diff->merges, AnfMerge, i);
 
-      anf_command_print ("\n%s by %s:\n", anf_event_kind_name (merge->event->kind),
-                         merge->event->stage);
+      print_cause (merge->event);
       for (guint j = 0; j < merge->from->len; j++)
         {
           anf_command_print_node ("- ", merge->from->pdata[j]);
@@ -132,8 +211,12 @@ print_text (const AnfDiff *diff)
 
   anf_command_print ("%s -> %s: ", diff->before->path, diff->after->path);
   print_counts (diff);
+  if (diff->is_inferred && !anf_diff_is_empty (diff))
+    anf_command_print (
+        "The matching is inferred: the files record no lineage from one to the other.\n");
   print_op_summary (diff);
   print_merges (diff, shown);
+  print_clonings (diff, shown);
   print_nodes ("- ", diff->removed, diff, shown);
   print_nodes ("+ ", diff->added, diff, shown);
   print_nodes ("~ ", diff->changed, diff, shown);
@@ -149,6 +232,8 @@ compare_snapshots (const char *first, const char *second, GError **error)
 
   if (diff == NULL)
     return ANF_EXIT_BAD_INPUT;
+  anf_command_print_warnings (diff->before);
+  anf_command_print_warnings (diff->after);
   if (as_json)
     {
       add_diff_members (json, diff);
@@ -159,45 +244,122 @@ compare_snapshots (const char *first, const char *second, GError **error)
   return anf_diff_is_empty (diff) ? ANF_EXIT_OK : ANF_EXIT_FOUND;
 }
 
-/* The first snapshot of @dump not yet @taken that is the same stage of the same compilation. */
-static const AnfSnapshot *
-take_twin (const AnfDump *dump, const AnfSnapshot *snapshot, GHashTable *taken)
+/* Two dumps, as they are compared stage by stage. */
+typedef struct
 {
-  for (guint row = 0; row < dump->snapshots->len; row++)
-    {
-      const AnfSnapshot *other = anf_dump_snapshot (dump, row);
+  JsonBuilder *json;
+  AnfShelf *shelves[2];
+  AnfDiff *diff;       /* of the last pair, which the next one often repeats */
+  AnfDiff *first_diff; /* of the first stage that both have and that differs */
+  const AnfSnapshot *parting;
+  const AnfSnapshot *suspect; /* the first stage since the last that was the same in both */
+  int file_width;
+  gboolean has_bad_file;
+} Comparison;
 
-      if (other->compilation == snapshot->compilation && g_str_equal (other->stage, snapshot->stage)
-          && g_hash_table_add (taken, (gpointer) other))
-        return other;
-    }
-  return NULL;
-}
-
-/* Either snapshot may be NULL, and then so is @diff. */
 static void
-report_stage (JsonBuilder *json, const AnfSnapshot *a, const AnfSnapshot *b, const AnfDiff *diff)
+report_stage (const Comparison *comparison, const AnfStagePair *pair, const AnfDiff *diff,
+              const GError *error)
 {
-  const AnfSnapshot *either = a != NULL ? a : b;
+  const AnfSnapshot *either = pair->a != NULL ? pair->a : pair->b;
+  JsonBuilder *json = comparison->json;
 
   if (as_json)
     {
       anf_json_begin_object (json, NULL);
       anf_json_add_string (json, "stage", either->stage);
-      anf_json_add_string (json, "a", a != NULL ? a->file : NULL);
-      anf_json_add_string (json, "b", b != NULL ? b->file : NULL);
+      anf_json_add_string (json, "a", pair->a != NULL ? pair->a->file : NULL);
+      anf_json_add_string (json, "b", pair->b != NULL ? pair->b->file : NULL);
       if (diff != NULL)
         add_diff_members (json, diff);
+      if (error != NULL)
+        anf_json_add_string (json, "error", error->message);
       json_builder_end_object (json);
       return;
     }
-  anf_command_print ("%-32s ", either->file);
-  if (diff == NULL)
-    anf_command_print ("only in the %s dump\n", a != NULL ? "first" : "second");
+  anf_command_print ("%-*s ", comparison->file_width, either->file);
+  if (error != NULL)
+    anf_command_print ("can't be read\n");
+  else if (diff == NULL)
+    anf_command_print ("only in the %s dump\n", pair->a != NULL ? "first" : "second");
   else if (anf_diff_is_empty (diff))
     anf_command_print ("same\n");
   else
     print_counts (diff);
+}
+
+/* The comparison keeps the diff. */
+static const AnfDiff *
+diff_stage (Comparison *comparison, const AnfStagePair *pair, GError **error)
+{
+  g_autoptr (AnfModule) a = anf_shelf_read (comparison->shelves[0], pair->a, error);
+  g_autoptr (AnfModule) b =
+      a != NULL ? anf_shelf_read (comparison->shelves[1], pair->b, error) : NULL;
+
+  if (b == NULL)
+    return NULL;
+  if (comparison->diff == NULL || comparison->diff->before != a || comparison->diff->after != b)
+    {
+      g_clear_pointer (&comparison->diff, anf_diff_free);
+      comparison->diff = anf_diff_new (a, b, NULL);
+      anf_command_print_warnings (a);
+      anf_command_print_warnings (b);
+    }
+  return comparison->diff;
+}
+
+/* A stage that only one dump has, as at another dump level, is to blame if the next that both have
+ * differs. */
+static void
+look_for_parting (Comparison *comparison, const AnfStagePair *pair, const AnfDiff *diff)
+{
+  const AnfSnapshot *either = pair->a != NULL ? pair->a : pair->b;
+
+  if (diff != NULL && anf_diff_is_empty (diff))
+    comparison->suspect = NULL;
+  else if (comparison->suspect == NULL)
+    comparison->suspect = either;
+  if (diff != NULL && comparison->suspect != NULL)
+    comparison->first_diff = g_steal_pointer (&comparison->diff);
+  if (comparison->parting == NULL || comparison->first_diff != NULL)
+    comparison->parting = comparison->suspect;
+}
+
+static void
+compare_stage (Comparison *comparison, const AnfStagePair *pair)
+{
+  g_autoptr (GError) error = NULL;
+  const AnfDiff *diff =
+      pair->a != NULL && pair->b != NULL ? diff_stage (comparison, pair, &error) : NULL;
+
+  report_stage (comparison, pair, diff, error);
+  /* One bad file doesn't stop the comparison. */
+  if (error != NULL)
+    {
+      anf_command_print_error (error);
+      comparison->has_bad_file = TRUE;
+    }
+  else if (comparison->first_diff == NULL)
+    look_for_parting (comparison, pair, diff);
+}
+
+static void
+report_parting (const Comparison *comparison)
+{
+  const AnfSnapshot *parting = comparison->parting;
+
+  anf_json_add_string (json_builder_end_array (comparison->json), "first_difference",
+                       parting != NULL ? parting->stage : NULL);
+  if (as_json)
+    anf_json_print (json_builder_end_object (comparison->json));
+  else if (parting != NULL)
+    anf_command_print (
+        comparison->first_diff != NULL
+            ? "\nThe dumps first part at %s.\n"
+            : "\nThe stages that both dumps have are the same, but only one has %s.\n",
+        parting->stage);
+  if (!as_json && comparison->first_diff != NULL)
+    print_text (comparison->first_diff);
 }
 
 static AnfExit
@@ -205,45 +367,26 @@ compare_dumps (const char *first, const char *second, GError **error)
 {
   g_autoptr (AnfDump) a = anf_dump_open (first, error);
   g_autoptr (AnfDump) b = a != NULL ? anf_dump_open (second, error) : NULL;
+  g_autoptr (GArray) pairs = b != NULL ? anf_dumps_pair_stages (a, b) : NULL;
   g_autoptr (JsonBuilder) json = json_builder_begin_object (json_builder_new ());
-  g_autoptr (GHashTable) taken = g_hash_table_new (NULL, NULL);
-  const AnfSnapshot *parting = NULL;
+  g_autoptr (AnfShelf) a_shelf = anf_shelf_new ();
+  g_autoptr (AnfShelf) b_shelf = anf_shelf_new ();
+  Comparison comparison = { json, { a_shelf, b_shelf }, .file_width = 32 };
 
-  if (b == NULL)
+  if (pairs == NULL)
     return ANF_EXIT_BAD_INPUT;
-  anf_json_begin_array (json, "stages");
   for (guint row = 0; row < a->snapshots->len; row++)
-    {
-      const AnfSnapshot *snapshot = anf_dump_snapshot (a, row),
-                        *twin = take_twin (b, snapshot, taken);
-      g_autoptr (AnfDiff) diff =
-          twin != NULL ? anf_diff_read (snapshot->path, twin->path, error) : NULL;
-
-      if (twin != NULL && diff == NULL)
-        return ANF_EXIT_BAD_INPUT;
-      report_stage (json, snapshot, twin, diff);
-      if (parting == NULL && (diff == NULL || !anf_diff_is_empty (diff)))
-        parting = snapshot;
-    }
-  for (guint row = 0; row < b->snapshots->len; row++)
-    {
-      const AnfSnapshot *snapshot = anf_dump_snapshot (b, row);
-
-      if (g_hash_table_contains (taken, snapshot))
-        continue;
-      report_stage (json, NULL, snapshot, NULL);
-      if (parting == NULL
-          || (snapshot->compilation == parting->compilation && snapshot->place < parting->place))
-        parting = snapshot;
-    }
-
-  anf_json_add_string (json_builder_end_array (json), "first_difference",
-                       parting != NULL ? parting->stage : NULL);
-  if (as_json)
-    anf_json_print (json_builder_end_object (json));
-  else if (parting != NULL)
-    anf_command_print ("\nThe dumps first part at %s.\n", parting->stage);
-  return parting != NULL ? ANF_EXIT_FOUND : ANF_EXIT_OK;
+    comparison.file_width = CLAMP ((int) strlen (anf_dump_snapshot (a, row)->file),
+                                   comparison.file_width, MOST_FILE_WIDTH);
+  anf_json_begin_array (json, "stages");
+  for (guint i = 0; i < pairs->len; i++)
+    compare_stage (&comparison, &g_array_index (pairs, AnfStagePair, i));
+  report_parting (&comparison);
+  g_clear_pointer (&comparison.diff, anf_diff_free);
+  g_clear_pointer (&comparison.first_diff, anf_diff_free);
+  if (comparison.has_bad_file)
+    return ANF_EXIT_BAD_INPUT;
+  return comparison.parting != NULL ? ANF_EXIT_FOUND : ANF_EXIT_OK;
 }
 
 static AnfExit

@@ -15,15 +15,6 @@ static const GOptionEntry options[] = {
   G_OPTION_ENTRY_NULL,
 };
 
-static void
-add_ids (JsonBuilder *json, const char *key, const GPtrArray *nodes)
-{
-  anf_json_begin_array (json, key);
-  for (guint i = 0; i < nodes->len; i++)
-    anf_json_add_string (json, NULL, ((const AnfNode *) nodes->pdata[i])->id);
-  json_builder_end_array (json);
-}
-
 /* The nodes' own lines, each once. */
 static void
 add_sources (JsonBuilder *json, const GPtrArray *nodes)
@@ -64,7 +55,7 @@ add_finding (JsonBuilder *json, const AnfPattern *pattern, const AnfFinding *fin
 {
   anf_json_begin_object (json, NULL);
   anf_json_add_string (json, "graph", ((const AnfNode *) finding->nodes->pdata[0])->graph->name);
-  add_ids (json, "nodes", finding->nodes);
+  anf_json_add_ids (json, "nodes", finding->nodes);
   add_sources (json, finding->nodes);
   anf_json_add_boolean (json, "new", finding->is_new);
   if (finding->length > 0)
@@ -86,7 +77,7 @@ add_findings (JsonBuilder *json, const AnfPattern *pattern, const AnfFindings *f
     anf_json_add_string (json, NULL, findings->vanished->pdata[i]);
   json_builder_end_array (json);
   if (findings->covered != NULL)
-    add_ids (json, "covered", findings->covered);
+    anf_json_add_ids (json, "covered", findings->covered);
 }
 
 static void
@@ -121,20 +112,34 @@ print_findings (const AnfSnapshot *snapshot, const AnfPattern *pattern, const An
       print_finding (pattern, &g_array_index (findings->found, AnfFinding, i));
 }
 
+static int
+by_text (gconstpointer a, gconstpointer b)
+{
+  return strcmp (*(const char *const *) a, *(const char *const *) b);
+}
+
 /* Other formats have other ops, so a name that we lack is no error. */
 static void
-warn_of_misspellings (const AnfPattern *pattern)
+warn_of_misspellings (const AnfPattern *pattern, GHashTable *ops_seen)
 {
-  g_autoptr (GPtrArray) known = g_ptr_array_new ();
+  guint n_seen;
+  g_autofree const char **seen = (const char **) g_hash_table_get_keys_as_array (ops_seen, &n_seen);
+  g_autoptr (GPtrArray) ours = g_ptr_array_new ();
 
+  qsort (seen, n_seen, sizeof *seen, by_text);
   for (const AnfOp *const *op = anf_ops; *op != NULL; op++)
-    g_ptr_array_add (known, (gpointer) (*op)->name);
+    g_ptr_array_add (ours, (gpointer) (*op)->name);
   for (guint i = 0; pattern != NULL && anf_pattern_ops (pattern)[i] != NULL; i++)
     {
-      const char *name = anf_pattern_ops (pattern)[i];
-      const char *closest = anf_text_closest (name, (const char **) known->pdata, known->len);
+      const char *name = anf_pattern_ops (pattern)[i], *closest;
 
-      if (anf_op_find (name) == NULL && closest != NULL)
+      if (g_hash_table_contains (ops_seen, name))
+        continue;
+      if ((closest = anf_text_closest (name, seen, n_seen)) != NULL)
+        anf_warn ("the dump has no %s; did you mean %s?", name, closest);
+      else if (anf_op_find (name) == NULL
+               && (closest = anf_text_closest (name, (const char **) ours->pdata, ours->len))
+                      != NULL)
         anf_warn ("'anfora ops' has no %s; did you mean %s?", name, closest);
     }
 }
@@ -168,6 +173,8 @@ search (const AnfDump *dump, const AnfPathQuery *query)
       else
         print_findings (snapshot, query->start, findings);
       json_builder_end_object (json);
+      if (findings != NULL)
+        anf_command_print_warnings (findings->module);
       failed |= findings == NULL;
       found_any |= findings != NULL && findings->found->len > 0;
     }
@@ -175,7 +182,12 @@ search (const AnfDump *dump, const AnfPathQuery *query)
     anf_json_print (json_builder_end_object (json_builder_end_array (json)));
   if (failed)
     return ANF_EXIT_BAD_INPUT;
-  return found_any ? ANF_EXIT_OK : ANF_EXIT_FOUND;
+  if (found_any)
+    return ANF_EXIT_OK;
+  warn_of_misspellings (query->start, anf_finder_get_ops_seen (finder));
+  warn_of_misspellings (query->relay, anf_finder_get_ops_seen (finder));
+  warn_of_misspellings (query->end, anf_finder_get_ops_seen (finder));
+  return ANF_EXIT_FOUND;
 }
 
 static gboolean
@@ -193,7 +205,6 @@ run (char **operands, GError **error)
   g_autoptr (AnfPattern) end = NULL;
   g_autoptr (AnfDump) dump = NULL;
   g_autofree char *path = NULL;
-  AnfExit status;
 
   if (end_text == NULL && (relay_text != NULL || goes_up))
     {
@@ -208,14 +219,7 @@ run (char **operands, GError **error)
   if (dump == NULL)
     return ANF_EXIT_BAD_INPUT;
 
-  status = search (dump, &(AnfPathQuery){ start, relay, end, goes_up });
-  if (status == ANF_EXIT_FOUND)
-    {
-      warn_of_misspellings (start);
-      warn_of_misspellings (relay);
-      warn_of_misspellings (end);
-    }
-  return status;
+  return search (dump, &(AnfPathQuery){ start, relay, end, goes_up });
 }
 
 const AnfCommand anf_command_find = {

@@ -1,8 +1,13 @@
 #include "tools/command.h"
 
+#include "core/file.h"
+#include "core/text.h"
 #include "debug/diff.h"
 #include "dump/folder.h"
 #include "dump/reader.h"
+
+/* Longer names push their row out of line, so that a few don't widen all. */
+#define MOST_FILE_WIDTH 72
 
 static gboolean as_json;
 
@@ -12,7 +17,8 @@ typedef struct
 {
   const AnfSnapshot *snapshot;
   AnfModule *module; /* NULL if the file can't be read */
-  AnfDiff *diff;     /* NULL if there is nothing to compare it with */
+  AnfDiff *diff;     /* NULL if there is nothing to compare it with, or no need */
+  gboolean is_copy;  /* of the file before it, to the byte */
   GError *error;
 } Row;
 
@@ -24,21 +30,29 @@ row_clear (Row *row)
   g_clear_error (&row->error);
 }
 
+static gboolean
+row_is_changed (const Row *row)
+{
+  return !row->is_copy && (row->diff == NULL || !anf_diff_is_empty (row->diff));
+}
+
 /* Only two snapshots are in memory at a time. */
 static Row
 read_row (const AnfSnapshot *snapshot, const Row *above)
 {
+  const AnfSnapshot *previous = snapshot->is_part ? NULL : snapshot->previous;
   g_autoptr (AnfModule) before = NULL;
   Row row = { snapshot };
 
-  row.module = anf_module_read (snapshot->path, &row.error);
-  if (row.module == NULL || snapshot->previous == NULL)
-    return row;
-  if (snapshot->previous != above->snapshot)
-    before = anf_module_read (snapshot->previous->path, NULL);
-  else if (above->module != NULL)
+  if (previous != NULL && previous != above->snapshot)
+    before = anf_module_read (previous->path, NULL);
+  else if (previous != NULL && above->module != NULL)
     before = anf_module_ref (above->module);
-  if (before != NULL)
+
+  row.is_copy = before != NULL && anf_files_are_equal (previous->path, snapshot->path);
+  row.module =
+      row.is_copy ? g_steal_pointer (&before) : anf_module_read (snapshot->path, &row.error);
+  if (before != NULL && row.module != NULL)
     row.diff = anf_diff_new (before, row.module, NULL);
   return row;
 }
@@ -55,53 +69,106 @@ describe_inputs (const AnfModule *module)
   return g_string_free (text, FALSE);
 }
 
-/* A new compilation, or the same one for other shapes, is set apart. */
+/* A new section is set apart, and so is the same compilation for other shapes. */
 static void
-print_heading (const Row *row, const Row *above)
+print_heading (const AnfDump *dump, const Row *row, const Row *above)
 {
-  g_autofree char *inputs = NULL;
+  const AnfSnapshot *snapshot = row->snapshot;
+  g_autofree char *text = NULL;
 
-  if (above->snapshot == NULL || row->snapshot->previous == above->snapshot)
-    return;
-  anf_command_print ("\n");
-  if (row->snapshot->compilation != above->snapshot->compilation || row->module == NULL)
-    return;
-  inputs = describe_inputs (row->module);
-  anf_command_print ("     again, for %s:\n", inputs);
+  if (anf_snapshot_begins_section (snapshot, above->snapshot))
+    {
+      text = anf_snapshot_describe_section (snapshot);
+      if (above->snapshot != NULL || dump->n_compilations > 1 || snapshot->series != NULL
+          || snapshot->caveat != NULL)
+        anf_command_print ("%s     %s\n", above->snapshot != NULL ? "\n" : "", text);
+    }
+  else if (snapshot->previous != above->snapshot)
+    {
+      anf_command_print ("\n");
+      if (row->module == NULL)
+        return;
+      text = describe_inputs (row->module);
+      anf_command_print ("     again, for %s:\n", text);
+    }
+}
+
+/* The path of @twin from the dump's folder. It lies beside its snapshot. */
+static const char *
+twin_file (const AnfSnapshot *snapshot, const char *twin)
+{
+  return twin + strlen (snapshot->path) - strlen (snapshot->file);
 }
 
 static void
 add_json_row (JsonBuilder *json, const Row *row)
 {
+  const AnfSnapshot *snapshot = row->snapshot;
+
   anf_json_begin_object (json, NULL);
-  anf_json_add_string (json, "file", row->snapshot->file);
-  anf_json_add_string (json, "stage", row->snapshot->stage);
-  anf_json_add_integer (json, "compilation", row->snapshot->compilation);
-  anf_json_add_boolean (json, "changed", row->diff == NULL || !anf_diff_is_empty (row->diff));
+  anf_json_add_string (json, "file", snapshot->file);
+  anf_json_add_string (json, "stage", snapshot->stage);
+  anf_json_add_integer (json, "compilation", snapshot->compilation);
+  anf_json_add_boolean (json, "changed", row_is_changed (row));
+  if (snapshot->rank >= 0)
+    anf_json_add_integer (json, "rank", snapshot->rank);
+  anf_json_add_string (json, "series", snapshot->series);
+  anf_json_add_string (json, "previous",
+                       snapshot->previous != NULL ? snapshot->previous->file : NULL);
+  anf_json_add_boolean (json, "part", snapshot->is_part);
+  anf_json_add_string (json, "caveat", snapshot->caveat);
+  anf_json_begin_array (json, "twins");
+  for (char **twin = snapshot->twins; *twin != NULL; twin++)
+    anf_json_add_string (json, NULL, twin_file (snapshot, *twin));
+  json_builder_end_array (json);
   if (row->module != NULL)
-    anf_json_add_integer (json, "nodes", anf_module_count_cnodes (row->module));
-  if (row->snapshot->seconds >= 0)
-    anf_json_add_real (json, "seconds", row->snapshot->seconds);
+    {
+      anf_json_add_integer (json, "nodes", anf_module_count_cnodes (row->module));
+      anf_json_add_integer (json, "warnings", row->module->warnings->len);
+      anf_json_add_boolean (json, "torn", row->module->is_torn);
+    }
+  if (snapshot->seconds >= 0)
+    anf_json_add_real (json, "seconds", snapshot->seconds);
   if (row->error != NULL)
     anf_json_add_string (json, "error", row->error->message);
   json_builder_end_object (json);
 }
 
+static void
+add_json_other_files (JsonBuilder *json, const AnfDump *dump)
+{
+  anf_json_begin_array (json, "other_files");
+  for (guint i = 0; i < dump->other_files->len; i++)
+    {
+      const AnfOtherFile *other = dump->other_files->pdata[i];
+
+      anf_json_begin_object (json, NULL);
+      anf_json_add_string (json, "file", other->file);
+      anf_json_add_string (json, "kind", other->kind);
+      anf_json_add_string (json, "caveat", other->caveat);
+      json_builder_end_object (json);
+    }
+  json_builder_end_array (json);
+}
+
 static char *
-describe_row (const Row *row)
+describe_row (const AnfDump *dump, const Row *row)
 {
   const char *const words[] = { "added", "removed", "changed" };
   GString *text;
+  guint whole;
 
   if (row->module == NULL)
     return g_strdup ("can't be read");
   if (row->module->failure != NULL)
     return g_strdup_printf ("failed: %.*s", (int) strcspn (row->module->failure, "\n"),
                             row->module->failure);
+  if (!row_is_changed (row))
+    return g_strdup ("no change");
+  if (row->snapshot->is_part && g_ptr_array_find (dump->snapshots, row->snapshot->previous, &whole))
+    return g_strdup_printf ("@%s, taken from row %u", row->module->entry->name, whole);
   if (row->diff == NULL)
     return g_strdup_printf ("@%s", row->module->entry->name);
-  if (anf_diff_is_empty (row->diff))
-    return g_strdup ("no change");
 
   text = g_string_new (NULL);
   for (guint i = 0; i < G_N_ELEMENTS (words); i++)
@@ -115,8 +182,16 @@ describe_row (const Row *row)
   return g_string_free (text, FALSE);
 }
 
+static int
+width_of (const AnfSnapshot *snapshot)
+{
+  g_autofree char *file = anf_text_printable (snapshot->file);
+
+  return (int) g_utf8_strlen (file, -1);
+}
+
 static void
-print_row (guint number, const Row *row, int file_width)
+print_row (const AnfDump *dump, guint number, const Row *row, int file_width)
 {
   g_autofree char *nodes = row->module != NULL
                                ? g_strdup_printf ("%u", anf_module_count_cnodes (row->module))
@@ -124,10 +199,53 @@ print_row (guint number, const Row *row, int file_width)
   g_autofree char *time = row->snapshot->seconds >= 0
                               ? g_strdup_printf ("%.2f", row->snapshot->seconds * 1e3)
                               : g_strdup ("");
-  g_autofree char *description = describe_row (row);
+  g_autofree char *description = describe_row (dump, row);
+  guint n_warnings = row->module != NULL ? row->module->warnings->len : 0;
 
-  anf_command_print ("%3u  %-*s %6s %8s  %s\n", number, file_width, row->snapshot->file, nodes,
-                     time, description);
+  anf_command_print ("%3u  %s%*s %6s %8s  %s", number, row->snapshot->file,
+                     MAX (file_width - width_of (row->snapshot), 0), "", nodes, time, description);
+  if (row->module != NULL && row->module->is_torn)
+    anf_command_print ("; torn");
+  if (n_warnings > 0)
+    anf_command_print ("; %u warning%s", n_warnings, anf_plural (n_warnings));
+  anf_command_print ("\n");
+}
+
+static void
+count_kind (GPtrArray *kinds, GArray *counts, const char *kind)
+{
+  guint i;
+
+  if (!g_ptr_array_find_with_equal_func (kinds, kind, g_str_equal, &i))
+    {
+      i = kinds->len;
+      g_ptr_array_add (kinds, g_strdup (kind));
+      g_array_set_size (counts, kinds->len);
+    }
+  g_array_index (counts, guint, i)++;
+}
+
+/* "Also in the folder: 24 .dot twins, 7 memory tables" */
+static void
+print_other_files (const AnfDump *dump)
+{
+  g_autoptr (GPtrArray) kinds = g_ptr_array_new_with_free_func (g_free);
+  g_autoptr (GArray) counts = g_array_new (FALSE, TRUE, sizeof (guint));
+
+  for (guint i = 0; i < dump->snapshots->len; i++)
+    for (char **twin = anf_dump_snapshot (dump, i)->twins; *twin != NULL; twin++)
+      {
+        g_autofree char *kind = g_strconcat (strrchr (*twin, '.'), " twin", NULL);
+
+        count_kind (kinds, counts, kind);
+      }
+  for (guint i = 0; i < dump->other_files->len; i++)
+    count_kind (kinds, counts, ((const AnfOtherFile *) dump->other_files->pdata[i])->kind);
+  for (guint i = 0; i < kinds->len; i++)
+    anf_command_print ("%s%u %s%s%s", i == 0 ? "\nAlso in the folder: " : ", ",
+                       g_array_index (counts, guint, i), (char *) kinds->pdata[i],
+                       anf_plural (g_array_index (counts, guint, i)),
+                       i + 1 == kinds->len ? "\n" : "");
 }
 
 static AnfExit
@@ -142,7 +260,7 @@ run (char **operands, GError **error)
   if (dump == NULL)
     return ANF_EXIT_BAD_INPUT;
   for (guint i = 0; i < dump->snapshots->len; i++)
-    file_width = MAX (file_width, (int) strlen (anf_dump_snapshot (dump, i)->file));
+    file_width = CLAMP (width_of (anf_dump_snapshot (dump, i)), file_width, MOST_FILE_WIDTH);
   if (!as_json)
     anf_command_print ("row  %-*s %6s %8s\n", file_width, "file", "nodes", "ms");
   anf_json_begin_array (json, "snapshots");
@@ -152,11 +270,11 @@ run (char **operands, GError **error)
       Row row = read_row (anf_dump_snapshot (dump, i), &above);
 
       if (!as_json)
-        print_heading (&row, &above);
+        print_heading (dump, &row, &above);
       if (as_json)
         add_json_row (json, &row);
       else
-        print_row (i, &row, file_width);
+        print_row (dump, i, &row, file_width);
       /* One bad file doesn't stop the list. */
       if (row.error != NULL)
         {
@@ -167,8 +285,11 @@ run (char **operands, GError **error)
       above = row;
     }
   row_clear (&above);
+  add_json_other_files (json_builder_end_array (json), dump);
   if (as_json)
-    anf_json_print (json_builder_end_object (json_builder_end_array (json)));
+    anf_json_print (json_builder_end_object (json));
+  else
+    print_other_files (dump);
   return status;
 }
 

@@ -3,192 +3,120 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "debug/memory.h"
-#include "dump/folder.h"
-#include "dump/reader.h"
-#include "ir/verify.h"
+#include "debug/plans.h"
+
+#define MOST_WARNINGS_PRINTED 10
 
 static gboolean as_json;
 
 static const GOptionEntry options[] = { ANF_OPTION_JSON (&as_json), G_OPTION_ENTRY_NULL };
 
-static gboolean
-is_planned (const AnfModule *module)
+/* What 'irview show' calls its node. */
+static const char *
+id_of (const AnfPlannedOp *op)
 {
-  return module->entry->arena_bytes >= 0 && module->failure == NULL;
-}
-
-/* Of a folder, the last snapshot that has a plan. */
-static AnfModule *
-read_planned (const char *spec, GError **error)
-{
-  g_autofree char *path = anf_snapshot_resolve (spec, error);
-  g_autoptr (AnfDump) dump = path != NULL ? anf_dump_open (path, error) : NULL;
-
-  if (dump == NULL)
-    return NULL;
-  for (guint row = dump->snapshots->len; row-- > 0;)
-    {
-      g_autoptr (AnfModule) module = anf_module_read (anf_dump_snapshot (dump, row)->path, error);
-
-      if (module == NULL)
-        return NULL;
-      if (is_planned (module))
-        return anf_module_verify (module, ANF_VERIFY_STRUCTURE, error) ? g_steal_pointer (&module)
-                                                                       : NULL;
-    }
-  return anf_fail_null (error, ANF_ERROR_INVALID,
-                        "%s has no memory plan; give a dump made with SAVE_GRAPHS=1 or more and "
-                        "without -O0, or its memory_alloc or execute snapshot",
-                        spec);
-}
-
-static const AnfPlannedBuffer *
-buffer_at (const AnfMemoryReport *report, guint i)
-{
-  return &g_array_index (report->buffers, AnfPlannedBuffer, i);
+  return op->node != NULL ? op->node->id : op->name;
 }
 
 static void
-print_json (const AnfModule *module, const AnfMemoryReport *report)
+add_json_buffer (JsonBuilder *json, const AnfPlannedBuffer *buffer)
 {
-  g_autoptr (JsonBuilder) json = json_builder_begin_object (json_builder_new ());
-  g_autofree char *file = g_path_get_basename (module->path);
-
-  anf_json_add_string (json, "file", file);
-  anf_json_add_integer (json, "arena_bytes", module->entry->arena_bytes);
-  anf_json_add_integer (json, "lower_bound_bytes", report->peak_bytes);
-  anf_json_add_integer (json, "scratch_bytes", report->scratch_bytes);
-  anf_json_add_integer (json, "peak_step", report->peak_step);
-  anf_json_begin_array (json, "buffers");
-  for (guint i = 0; i < report->buffers->len; i++)
-    {
-      const AnfPlannedBuffer *buffer = buffer_at (report, i);
-
-      anf_json_begin_object (json, NULL);
-      anf_json_add_string (json, "node", ((const AnfNode *) buffer->nodes->pdata[0])->id);
-      anf_json_add_integer (json, "offset", buffer->offset);
-      anf_json_add_integer (json, "bytes", buffer->bytes);
-      anf_json_add_integer (json, "first", buffer->first);
-      anf_json_add_integer (json, "last", buffer->last);
-      anf_json_add_boolean (json, "frame", buffer->is_frame);
-      anf_json_begin_array (json, "shared_with");
-      for (guint j = 1; j < buffer->nodes->len; j++)
-        anf_json_add_string (json, NULL, ((const AnfNode *) buffer->nodes->pdata[j])->id);
-      json_builder_end_object (json_builder_end_array (json));
-    }
-  anf_json_print (json_builder_end_object (json_builder_end_array (json)));
+  anf_json_begin_object (json, NULL);
+  anf_json_add_string (json, "node", id_of (anf_planned_buffer_op (buffer, 0)));
+  anf_json_add_string (json, "name", anf_planned_buffer_op (buffer, 0)->name);
+  anf_json_add_integer (json, "offset", buffer->offset);
+  anf_json_add_integer (json, "bytes", buffer->bytes);
+  anf_json_add_integer (json, "first", buffer->first);
+  anf_json_add_integer (json, "last", buffer->last);
+  anf_json_add_boolean (json, "frame", buffer->kind == ANF_BUFFER_FRAME);
+  anf_json_add_boolean (json, "workspace", buffer->kind == ANF_BUFFER_WORKSPACE);
+  anf_json_begin_array (json, "shared_with");
+  for (guint i = 1; i < buffer->ops->len; i++)
+    anf_json_add_string (json, NULL, id_of (anf_planned_buffer_op (buffer, i)));
+  json_builder_end_object (json_builder_end_array (json));
 }
 
-static char *
-describe_buffer (const AnfPlannedBuffer *buffer)
+static void
+add_json_holders (JsonBuilder *json, const AnfMemoryPlan *plan, guint step)
 {
-  const AnfNode *node = buffer->nodes->pdata[0];
-  GString *text = g_string_new (buffer->is_frame ? "the frame of " : NULL);
+  g_autoptr (GPtrArray) holders = anf_memory_find_holders (plan, step);
 
-  g_string_append_printf (text, "%%%s(%s) ", node->id, anf_node_label (node));
-  anf_node_append_reference (anf_node_input (node, 0), text);
-  if (!buffer->is_frame)
-    anf_type_append (node->type, g_string_append_c (text, ' '));
-  if (buffer->nodes->len > 1)
-    g_string_append_printf (text, ", reused by %u more", buffer->nodes->len - 1);
-  return g_string_free (text, FALSE);
+  anf_json_begin_array (json, "peak");
+  for (guint i = 0; i < holders->len; i++)
+    {
+      const AnfMemoryHolder *holder = holders->pdata[i];
+
+      anf_json_begin_object (json, NULL);
+      anf_json_add_string (json, "place", holder->place);
+      anf_json_add_integer (json, "bytes", holder->bytes);
+      json_builder_end_object (json);
+    }
+  json_builder_end_array (json);
+}
+
+static void
+print_json (GPtrArray *all)
+{
+  g_autoptr (JsonBuilder) json = json_builder_begin_object (json_builder_new ());
+  const AnfFoundPlan *found = all->pdata[0];
+  const AnfMemoryPlan *plan = found->plan;
+  AnfMemoryPeak peak = anf_memory_plan_find_peak (plan);
+
+  anf_json_add_string (json, "file", found->file);
+  anf_json_add_string (json, "snapshot", plan->module != NULL ? plan->module->path : NULL);
+  anf_json_add_integer (json, "arena_bytes", plan->arena_bytes);
+  anf_json_add_integer (json, "lower_bound_bytes", peak.bytes);
+  anf_json_add_integer (json, "scratch_bytes", plan->scratch_bytes);
+  anf_json_add_integer (json, "peak_step", peak.step);
+  add_json_holders (json, plan, peak.step);
+  anf_json_begin_array (json, "buffers");
+  for (guint i = 0; i < plan->buffers->len; i++)
+    add_json_buffer (json, anf_memory_plan_buffer (plan, i));
+  anf_json_begin_array (json_builder_end_array (json), "other_plans");
+  for (guint i = 1; i < all->len; i++)
+    {
+      const AnfFoundPlan *other = all->pdata[i];
+
+      anf_json_begin_object (json, NULL);
+      anf_json_add_string (json, "file", other->file);
+      anf_json_add_integer (json, "arena_bytes", other->plan->arena_bytes);
+      anf_json_add_string (json, "section", other->section);
+      json_builder_end_object (json);
+    }
+  anf_json_print (json_builder_end_object (json_builder_end_array (json)));
 }
 
 static void
 print_buffer (const AnfPlannedBuffer *buffer)
 {
-  g_autofree char *description = describe_buffer (buffer);
+  g_autofree char *description = anf_planned_buffer_describe (buffer);
 
   anf_command_print ("%12" G_GINT64_FORMAT " %12" G_GINT64_FORMAT " %6u %6u  %s\n", buffer->offset,
                      buffer->bytes, buffer->first, buffer->last, description);
 }
 
-/* The buffers at the peak that come from one source line or scope. */
-typedef struct
-{
-  char *place;
-  gint64 bytes;
-  GPtrArray *buffers;
-} Holder;
-
 static void
-holder_free (gpointer data)
+print_peak (const AnfMemoryPlan *plan, AnfMemoryPeak peak)
 {
-  Holder *holder = data;
+  g_autoptr (GPtrArray) holders = anf_memory_find_holders (plan, peak.step);
+  g_autoptr (GString) running = g_string_new (NULL);
 
-  g_free (holder->place);
-  g_ptr_array_unref (holder->buffers);
-  g_free (holder);
-}
-
-static char *
-describe_place (const AnfNode *node)
-{
-  const AnfSource *source = anf_node_n_sources (node) > 0 ? anf_node_source (node, 0) : NULL;
-
-  if (source != NULL)
-    return g_strdup_printf ("%s:%u  %s", source->file, source->line,
-                            source->text != NULL ? source->text : "");
-  return g_strdup (node->scope != NULL ? node->scope : "(no scope)");
-}
-
-static gint
-by_bytes_falling (gconstpointer a, gconstpointer b)
-{
-  const Holder *first = *(Holder *const *) a, *second = *(Holder *const *) b;
-
-  return (first->bytes < second->bytes) - (first->bytes > second->bytes);
-}
-
-static GPtrArray *
-find_holders (const AnfMemoryReport *report)
-{
-  g_autoptr (GHashTable) by_place = g_hash_table_new (g_str_hash, g_str_equal);
-  GPtrArray *holders = g_ptr_array_new_with_free_func (holder_free);
-
-  for (guint i = 0; i < report->buffers->len; i++)
-    {
-      const AnfPlannedBuffer *buffer = buffer_at (report, i);
-      g_autofree char *place = NULL;
-      Holder *holder;
-
-      if (buffer->first > report->peak_step || buffer->last < report->peak_step)
-        continue;
-      place = describe_place (buffer->nodes->pdata[0]);
-      holder = g_hash_table_lookup (by_place, place);
-      if (holder == NULL)
-        {
-          holder = g_memdup2 (&(Holder){ g_steal_pointer (&place), 0, g_ptr_array_new () },
-                              sizeof (Holder));
-          g_ptr_array_add (holders, holder);
-          g_hash_table_insert (by_place, holder->place, holder);
-        }
-      holder->bytes += buffer->bytes;
-      g_ptr_array_add (holder->buffers, (gpointer) buffer);
-    }
-  g_ptr_array_sort (holders, by_bytes_falling);
-  return holders;
-}
-
-static void
-print_peak (const AnfMemoryReport *report)
-{
-  g_autoptr (GPtrArray) holders = find_holders (report);
-
-  anf_command_print ("\nAlive at the peak, step %u, %%%s(%s):\n", report->peak_step,
-                     report->peak_node->id, anf_node_label (report->peak_node));
+  if (peak.step < plan->steps->len)
+    anf_planned_op_append (&g_array_index (plan->steps, AnfPlannedOp, peak.step),
+                           g_string_append (running, ", "));
+  anf_command_print ("\nAlive at the peak, step %u%s:\n", peak.step, running->str);
   for (guint i = 0; i < holders->len; i++)
     {
-      const Holder *holder = holders->pdata[i];
+      const AnfMemoryHolder *holder = holders->pdata[i];
 
       anf_command_print ("%12" G_GINT64_FORMAT " %3.0f%%  %s\n", holder->bytes,
-                         100.0 * (double) holder->bytes / (double) report->peak_bytes,
-                         holder->place);
+                         100.0 * (double) holder->bytes / (double) peak.bytes, holder->place);
       for (guint j = 0; j < holder->buffers->len; j++)
         {
-          g_autofree char *description = describe_buffer (holder->buffers->pdata[j]);
+          const AnfPlannedBuffer *buffer = holder->buffers->pdata[j];
+          g_autofree char *description = anf_planned_buffer_describe (buffer);
 
-          anf_command_print ("%21s%s\n", "", description);
+          anf_command_print ("%19s%12" G_GINT64_FORMAT "  %s\n", "", buffer->bytes, description);
         }
     }
 }
@@ -201,35 +129,62 @@ print_size (const char *what, gint64 bytes)
   anf_command_print ("%-20s %12" G_GINT64_FORMAT "  %s\n", what, bytes, size);
 }
 
+static void
+print_other_plans (GPtrArray *all)
+{
+  anf_command_print ("\nThe other plans, which 'irview mem FILE' shows:\n");
+  for (guint i = 1; i < all->len; i++)
+    {
+      const AnfFoundPlan *other = all->pdata[i];
+
+      anf_command_print ("%12" G_GINT64_FORMAT "  %s  %s\n", other->plan->arena_bytes,
+                         other->plan->path, other->section != NULL ? other->section : "");
+    }
+}
+
 /* The summary comes last, where a terminal shows it. */
 static void
-print_text (const AnfModule *module, const AnfMemoryReport *report)
+print_text (GPtrArray *all)
 {
-  anf_command_print ("%s\n\n%12s %12s %6s %6s  node\n", module->path, "offset", "bytes", "first",
-                     "last");
-  for (guint i = 0; i < report->buffers->len; i++)
-    print_buffer (buffer_at (report, i));
-  if (report->peak_node != NULL)
-    print_peak (report);
+  const AnfFoundPlan *found = all->pdata[0];
+  const AnfMemoryPlan *plan = found->plan;
+  AnfMemoryPeak peak = anf_memory_plan_find_peak (plan);
+
+  anf_command_print ("%s\n", plan->path);
+  if (found->section != NULL)
+    anf_command_print ("%s\n", found->section);
+  if (plan->module != NULL && !g_str_equal (plan->module->path, plan->path))
+    anf_command_print ("The nodes are those of %s\n", plan->module->path);
+  anf_command_print ("\n%12s %12s %6s %6s  node\n", "offset", "bytes", "first", "last");
+  for (guint i = 0; i < plan->buffers->len; i++)
+    print_buffer (anf_memory_plan_buffer (plan, i));
+  if (peak.bytes > 0)
+    print_peak (plan, peak);
   anf_command_print ("\n");
-  print_size ("arena", module->entry->arena_bytes);
-  print_size ("most alive at once", report->peak_bytes);
-  print_size ("scratch, apart", report->scratch_bytes);
-  if (report->n_heap_values > 0)
+  print_size ("arena", plan->arena_bytes);
+  print_size ("most alive at once", peak.bytes);
+  print_size ("scratch, apart", plan->scratch_bytes);
+  if (plan->n_heap_values > 0)
     anf_command_print ("%u value%s of a size that depends on data, outside the arena\n",
-                       report->n_heap_values, anf_plural (report->n_heap_values));
+                       plan->n_heap_values, anf_plural (plan->n_heap_values));
+  if (all->len > 1)
+    print_other_plans (all);
 }
 
 static AnfExit
 run (char **operands, GError **error)
 {
-  g_autoptr (AnfModule) module = read_planned (operands[0], error);
-  g_auto (AnfMemoryReport) report = { 0 };
+  g_autoptr (GPtrArray) all = anf_plans_find (operands[0], error);
+  const GPtrArray *warnings;
 
-  if (module == NULL)
+  if (all == NULL)
     return ANF_EXIT_BAD_INPUT;
-  report = anf_memory_report (module);
-  (as_json ? print_json : print_text) (module, &report);
+  warnings = ((AnfFoundPlan *) all->pdata[0])->plan->warnings;
+  for (guint i = 0; i < MIN (warnings->len, MOST_WARNINGS_PRINTED); i++)
+    anf_warn ("%s", (char *) warnings->pdata[i]);
+  if (warnings->len > MOST_WARNINGS_PRINTED)
+    anf_warn ("and %u more", warnings->len - MOST_WARNINGS_PRINTED);
+  (as_json ? print_json : print_text) (all);
   return ANF_EXIT_OK;
 }
 

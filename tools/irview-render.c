@@ -1,12 +1,11 @@
 /* irview render: a snapshot as a picture, as Graphviz text or as geometry. */
 #include "core/error.h"
 #include "core/file.h"
+#include "debug/lookup.h"
 #include "dump/dot/dot.h"
 #include "dump/folder.h"
 #include "tools/command.h"
 #include "viewer/scene/export.h"
-
-#include <math.h>
 
 typedef enum
 {
@@ -20,7 +19,12 @@ typedef enum
 static char *out_path;
 static char *other_spec;
 static char *around_spec;
+static char *reach_name;
+static char *style_name;
 static gboolean expands_all;
+static gboolean folds;
+static gboolean hides_bookkeeping;
+static gboolean changes_only;
 static gboolean is_dark;
 
 static gboolean
@@ -35,107 +39,102 @@ choose_format (Format *format, GError **error)
     return anf_fail (error, ANF_ERROR_INVALID, "say where to write with -o, as in -o graph.png");
   for (*format = 0; *format < G_N_ELEMENTS (extensions); (*format)++)
     if (anf_file_has_extension (out_path, extensions[*format]))
-      return *format != FORMAT_DOT || (other_spec == NULL && around_spec == NULL && !is_dark)
+      return *format != FORMAT_DOT
+             || (other_spec == NULL && around_spec == NULL && !is_dark && style_name == NULL
+                 && !folds && !hides_bookkeeping)
              || anf_fail (error, ANF_ERROR_INVALID,
-                          "--diff, --around and --dark don't apply to .dot; write .svg instead");
+                          "--diff, --around, --style, --fold, --hide-bookkeeping and --dark don't "
+                          "apply to .dot; write .svg instead");
   return anf_fail (error, ANF_ERROR_INVALID,
                    "%s: the name must end in .png, .svg, .pdf, .dot or .json", out_path);
 }
 
-static gboolean
-has_id (const AnfNode *node, const char *spec)
-{
-  return g_str_equal (node->id, spec + (*spec == '%'));
-}
-
-static gboolean
-has_name (const AnfNode *node, const char *spec)
-{
-  return g_strcmp0 (node->name, spec) == 0;
-}
-
-/* "net.py:12" stands for that line of "net.py" in any folder. */
-static gboolean
-has_source (const AnfNode *node, const char *spec)
-{
-  g_autofree char *suffix = g_strconcat ("/", spec, NULL);
-
-  for (guint i = 0; i < anf_node_n_sources (node); i++)
-    {
-      const AnfSource *source = anf_node_source (node, i);
-      g_autofree char *place = g_strdup_printf ("/%s:%u", source->file, source->line);
-
-      if (g_str_has_suffix (place, suffix))
-        return TRUE;
-    }
-  return FALSE;
-}
-
-/* The nodes that @spec names as an id or, failing that, as a name, or as a source line. */
 static GPtrArray *
 find_nodes (const AnfModule *module, const AnfDiff *diff, const char *spec)
 {
-  static gboolean (*const tests[]) (const AnfNode *, const char *) = { has_id, has_name,
-                                                                       has_source };
   g_autoptr (GPtrArray) nodes = anf_module_list_nodes (module);
-  GPtrArray *found = g_ptr_array_new ();
 
   if (diff != NULL)
     g_ptr_array_extend (nodes, diff->removed, NULL, NULL);
-  for (guint test = 0; test < G_N_ELEMENTS (tests) && found->len == 0; test++)
-    for (guint i = 0; i < nodes->len; i++)
-      if (tests[test](nodes->pdata[i], spec))
-        g_ptr_array_add (found, nodes->pdata[i]);
-  return found;
+  return anf_nodes_look_up (nodes, spec, NULL);
 }
 
-/* In the coordinates of a picture at full scale. */
-static GString *
-print_geometry (const AnfScene *scene)
+/* The place of @name in @names, which end in NULL. The first is the default. */
+static gboolean
+choose (const char *option, const char *name, const char *const *names, guint *choice,
+        GError **error)
 {
-  static const char *const changes[] = {
-    [ANF_CHANGE_NONE] = "unchanged",
-    [ANF_CHANGE_ADDED] = "added",
-    [ANF_CHANGE_REMOVED] = "removed",
-    [ANF_CHANGE_CHANGED] = "changed",
+  g_autofree char *list = g_strjoinv (", ", (char **) names);
+
+  for (*choice = 0; names[*choice] != NULL; (*choice)++)
+    if (name == NULL || g_str_equal (name, names[*choice]))
+      return TRUE;
+  return anf_fail (error, ANF_ERROR_INVALID, "%s %s: choose one of %s", option, name, list);
+}
+
+static gboolean
+read_options (AnfSceneOptions *options, GError **error)
+{
+  static const char *const styles[] = {
+    [ANF_STYLE_COMPACT] = "compact", [ANF_STYLE_ANF] = "anf", NULL
   };
-  g_autoptr (JsonBuilder) json = json_builder_new ();
-  g_autofree char *text = NULL;
-  AnfRect page = anf_scene_page (scene);
+  static const char *const reaches[] = { [ANF_FOCUS_NEIGHBORS] = "neighbors",
+                                         [ANF_FOCUS_PRODUCERS] = "producers",
+                                         [ANF_FOCUS_USERS] = "users",
+                                         NULL };
+  guint style, reach;
 
-  anf_json_begin_object (json, NULL);
-  anf_json_begin_array (json, "nodes");
+  if (reach_name != NULL && around_spec == NULL)
+    return anf_fail (error, ANF_ERROR_INVALID, "--reach needs --around NODE");
+  if (changes_only && other_spec == NULL)
+    return anf_fail (error, ANF_ERROR_INVALID, "--changes-only needs --diff OTHER");
+  if (folds && expands_all)
+    return anf_fail (error, ANF_ERROR_INVALID, "give --fold or --expand-all, not both");
+  if (!choose ("--style", style_name, styles, &style, error)
+      || !choose ("--reach", reach_name, reaches, &reach, error))
+    return FALSE;
+  *options = (AnfSceneOptions){ .style = style,
+                                .reach = reach,
+                                .hides_bookkeeping = hides_bookkeeping,
+                                .changes_only = changes_only };
+  return TRUE;
+}
+
+/* Scripts expect the geometry of every node, and a neighbourhood is asked for to see all of it. */
+static gboolean
+should_fold (const AnfSceneOptions *options, Format format)
+{
+  return folds
+         || (!expands_all && format != FORMAT_JSON
+             && (options->focus == NULL || options->reach != ANF_FOCUS_NEIGHBORS));
+}
+
+static void
+mention_folds (const AnfScene *scene)
+{
+  guint n_folded = 0;
+
   for (guint i = 0; i < scene->boxes->len; i++)
-    {
-      const AnfSceneBox *box = anf_scene_box (scene, i);
-
-      anf_json_begin_object (json, NULL);
-      anf_json_add_string (json, "id", box->node->id);
-      anf_json_add_integer (json, "x", lround (box->rect.x - page.x));
-      anf_json_add_integer (json, "y", lround (box->rect.y - page.y));
-      anf_json_add_integer (json, "width", lround (box->rect.width));
-      anf_json_add_integer (json, "height", lround (box->rect.height));
-      if (scene->diff != NULL)
-        anf_json_add_string (json, "change", changes[box->change]);
-      json_builder_end_object (json);
-    }
-  json_builder_end_array (json);
-  json_builder_end_object (json);
-  text = anf_json_to_string (json);
-  return g_string_new (text);
+    n_folded += anf_scene_box (scene, i)->folded != NULL;
+  if (n_folded > 0 && !folds)
+    anf_warn ("the graph is large, so %u of its parts %s folded; --expand-all draws every node",
+              n_folded, n_folded == 1 ? "is" : "are");
 }
 
 static GString *
-draw (AnfModule *module, const AnfDiff *diff, GPtrArray *around, Format format, GError **error)
+draw (AnfModule *module, AnfSceneOptions options, Format format, GError **error)
 {
+  g_autoptr (AnfFolds) to_fit = anf_folds_new (ANF_FOLD_TO_FIT);
   g_autoptr (AnfScene) scene = NULL;
   double scale;
 
   if (format == FORMAT_DOT)
     return anf_dot_print (module);
-  scene = anf_scene_new (module, diff, around, NULL, NULL);
+  options.folds = should_fold (&options, format) ? to_fit : NULL;
+  scene = anf_scene_new (module, &options, NULL, NULL);
   if (format == FORMAT_JSON)
-    return print_geometry (scene);
+    return anf_scene_export_geometry (scene);
+  mention_folds (scene);
   scale = anf_scene_export_scale (scene, (AnfPictureFormat) format);
   if (scale < 1)
     anf_warn ("the drawing is %.0f x %.0f, so it is scaled to %.3g%% to fit; %s--around NODE draws "
@@ -162,9 +161,10 @@ run (char **operands, GError **error)
   g_autoptr (AnfModule) module = NULL;
   g_autoptr (GPtrArray) around = NULL;
   g_autoptr (GString) contents = NULL;
+  AnfSceneOptions options;
   Format format;
 
-  if (!choose_format (&format, error))
+  if (!choose_format (&format, error) || !read_options (&options, error))
     return ANF_EXIT_BAD_INPUT;
   if (other_spec == NULL)
     module = anf_command_read_snapshot (operands[0], error);
@@ -179,7 +179,9 @@ run (char **operands, GError **error)
       anf_warn ("no node in %s has the id, name or source line '%s'", operands[0], around_spec);
       return ANF_EXIT_FOUND;
     }
-  contents = draw (module, diff, around, format, error);
+  options.diff = diff;
+  options.focus = around;
+  contents = draw (module, options, format, error);
   return contents != NULL && anf_file_write (out_path, contents->str, contents->len, error)
              ? ANF_EXIT_OK
              : ANF_EXIT_BAD_INPUT;
@@ -197,8 +199,18 @@ const AnfCommand anf_command_render = {
             "The file to write: .png, .svg, .pdf, .dot, or .json for the geometry", "OUT" },
           { "diff", 0, 0, G_OPTION_ARG_FILENAME, &other_spec,
             "Mark what changed since this snapshot", "OTHER" },
+          { "changes-only", 0, 0, G_OPTION_ARG_NONE, &changes_only,
+            "Draw only the changes, and the nodes next to them", NULL },
           { "around", 0, 0, G_OPTION_ARG_FILENAME, &around_spec,
             "Draw only what is near this id, name or file.py:LINE", "NODE" },
+          { "reach", 0, 0, G_OPTION_ARG_FILENAME, &reach_name,
+            "Draw that node's neighbors (the default), or all its producers or users", "WAY" },
+          { "style", 0, 0, G_OPTION_ARG_FILENAME, &style_name,
+            "compact (the default), or anf as in the .dot files", "STYLE" },
+          { "hide-bookkeeping", 0, 0, G_OPTION_ARG_NONE, &hides_bookkeeping,
+            "Bridge Load, UpdateState, Depend and the ops on tuples", NULL },
+          { "fold", 0, 0, G_OPTION_ARG_NONE, &folds,
+            "Fold a large graph to a readable size, even for .json or --around", NULL },
           { "expand-all", 0, 0, G_OPTION_ARG_NONE, &expands_all, "Leave nothing folded", NULL },
           { "dark", 0, 0, G_OPTION_ARG_NONE, &is_dark, "Draw on a dark background", NULL },
           { NULL },

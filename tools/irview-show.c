@@ -2,6 +2,9 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "debug/lookup.h"
+#include "dump/text/text.h"
+#include "ir/foreign.h"
 #include "ir/op.h"
 #include "ir/verify.h"
 
@@ -14,14 +17,24 @@ static GPtrArray *
 list_callees (const AnfGraph *graph)
 {
   g_autoptr (GHashTable) seen = g_hash_table_new (NULL, NULL);
+  g_autoptr (GPtrArray) all = g_ptr_array_new ();
   GPtrArray *callees = g_ptr_array_new ();
 
   anf_graph_foreach_node (graph, node)
-    for (guint i = 0; i < node->n_inputs; i++)
-      if (anf_node_input (node, i)->kind == ANF_NODE_GRAPH
-          && g_hash_table_add (seen, anf_node_input (node, i)))
-        g_ptr_array_add (callees, anf_node_input (node, i)->target);
+    anf_node_list_callees (node, all);
+  for (guint i = 0; i < all->len; i++)
+    if (g_hash_table_add (seen, all->pdata[i]))
+      g_ptr_array_add (callees, all->pdata[i]);
   return callees;
+}
+
+static void
+add_graph_names (JsonBuilder *json, const char *key, const GPtrArray *graphs)
+{
+  anf_json_begin_array (json, key);
+  for (guint i = 0; i < graphs->len; i++)
+    anf_json_add_string (json, NULL, ((const AnfGraph *) graphs->pdata[i])->name);
+  json_builder_end_array (json);
 }
 
 static void
@@ -60,17 +73,70 @@ add_attr (JsonBuilder *json, const AnfAttr *attr)
 }
 
 static void
+add_attrs (JsonBuilder *json, const AnfAttrs *attrs)
+{
+  anf_json_begin_object (json, "attributes");
+  for (guint i = 0; i < anf_attrs_length (attrs); i++)
+    add_attr (json, &attrs->items[i]);
+  json_builder_end_object (json);
+}
+
+static void
+add_free_variables (JsonBuilder *json, const AnfNode *node)
+{
+  gboolean has_any = FALSE;
+
+  for (guint i = 0; i < node->n_inputs; i++)
+    {
+      const GPtrArray *candidates = anf_node_input_candidates (node, i);
+
+      if (!anf_node_input_is_free (node, i) && candidates == NULL)
+        continue;
+      if (!has_any)
+        anf_json_begin_array (json, "free_variables");
+      has_any = TRUE;
+      anf_json_begin_object (json, NULL);
+      anf_json_add_integer (json, "input", i);
+      anf_json_add_string (json, "id", anf_node_input (node, i)->id);
+      anf_json_add_string (json, "graph", anf_node_input (node, i)->graph->name);
+      anf_json_add_boolean (json, "ambiguous", candidates != NULL);
+      if (candidates != NULL)
+        anf_json_add_ids (json, "candidates", candidates);
+      json_builder_end_object (json);
+    }
+  if (has_any)
+    json_builder_end_array (json);
+}
+
+static void
+add_foreign_members (JsonBuilder *json, const AnfForeign *foreign)
+{
+  if (foreign->literal != NULL)
+    anf_json_add_string (json, "value", foreign->literal);
+  if (foreign->full_name != NULL)
+    anf_json_add_string (json, "full_name", foreign->full_name);
+  if (foreign->spelling != NULL)
+    anf_json_add_string (json, "spelling", foreign->spelling);
+  if (foreign->callees != NULL)
+    add_graph_names (json, "callees", foreign->callees);
+}
+
+static void
 add_cnode_members (JsonBuilder *json, const AnfNode *node)
 {
-  add_reference (json, "op", anf_node_input (node, 0));
+  g_autofree char *applied =
+      anf_node_is_indirect_call (node) ? anf_node_to_reference (anf_node_input (node, 0)) : NULL;
+
+  if (applied != NULL)
+    anf_json_add_string (json, "op", applied);
+  else
+    add_reference (json, "op", anf_node_input (node, 0));
   anf_json_begin_array (json, "inputs");
   for (guint i = 1; i < node->n_inputs; i++)
     add_reference (json, NULL, anf_node_input (node, i));
   json_builder_end_array (json);
-  anf_json_begin_object (json, "attributes");
-  for (guint i = 0; i < anf_attrs_length (node->attrs); i++)
-    add_attr (json, &node->attrs->items[i]);
-  json_builder_end_object (json);
+  add_free_variables (json, node);
+  add_attrs (json, node->attrs);
 
   anf_json_add_string (json, "scope", node->scope != NULL ? node->scope : "");
   anf_json_begin_array (json, "source");
@@ -101,6 +167,12 @@ add_node (JsonBuilder *json, const AnfNode *node)
   anf_json_add_string (json, "type", type);
   if (node->kind == ANF_NODE_CNODE)
     add_cnode_members (json, node);
+  else if (node->attrs != NULL)
+    add_attrs (json, node->attrs);
+  if (node->foreign != NULL)
+    add_foreign_members (json, node->foreign);
+  if (node->line > 0)
+    anf_json_add_integer (json, "line", node->line);
   json_builder_end_object (json);
 }
 
@@ -119,6 +191,10 @@ add_graph (JsonBuilder *json, const AnfGraph *graph)
 {
   anf_json_begin_object (json, NULL);
   anf_json_add_string (json, "name", graph->name);
+  if (graph->parent != NULL)
+    anf_json_add_string (json, "parent", graph->parent->name);
+  if (graph->attrs != NULL)
+    add_attrs (json, graph->attrs);
   anf_json_begin_array (json, "parameters");
   for (guint i = 0; i < graph->parameters->len; i++)
     add_node (json, anf_graph_parameter (graph, i));
@@ -149,6 +225,7 @@ print_json (const AnfModule *module, const GError *fault)
 {
   g_autoptr (JsonBuilder) json = json_builder_begin_object (json_builder_new ());
 
+  anf_json_add_string (json, "producer", module->producer != NULL ? module->producer : "Anfora");
   anf_json_add_string (json, "entry", module->entry->name);
   anf_json_begin_array (json, "graphs");
   for (guint i = 0; i < module->graphs->len; i++)
@@ -161,10 +238,23 @@ print_json (const AnfModule *module, const GError *fault)
   anf_json_add_string (json, "failed_node",
                        module->failed_node != NULL ? module->failed_node->id : NULL);
   anf_json_add_string (json, "error", module->failure);
+  anf_json_add_ids (json, "failed_calls", module->failed_calls);
   anf_json_begin_array (json, "warnings");
+  for (guint i = 0; i < module->warnings->len; i++)
+    anf_json_add_string (json, NULL, module->warnings->pdata[i]);
   if (fault != NULL)
     anf_json_add_string (json, NULL, fault->message);
   anf_json_print (json_builder_end_object (json_builder_end_array (json)));
+}
+
+static void
+print_node (const char *mark, const AnfNode *node)
+{
+  g_autoptr (GString) line = g_string_new (mark);
+
+  anf_text_append_node (node, line);
+  anf_node_append_whereabouts (node, line);
+  anf_command_print ("%s\n", line->str);
 }
 
 static void
@@ -180,9 +270,33 @@ print_graph (const AnfGraph *graph)
     anf_command_print ("; arena of %" G_GINT64_FORMAT " bytes", graph->arena_bytes);
   anf_command_print ("\n");
   for (guint i = 0; i < graph->parameters->len; i++)
-    anf_command_print_node ("  parameter ", anf_graph_parameter (graph, i));
+    print_node ("  parameter ", anf_graph_parameter (graph, i));
   anf_graph_foreach_node (graph, node)
-    anf_command_print_node (node == graph->module->failed_node ? "! " : "  ", node);
+    if (anf_node_literal (node) == NULL)
+      print_node (node == graph->module->failed_node ? "! " : "  ", node);
+}
+
+static void
+print_failed_call (const char *mark, const AnfNode *node)
+{
+  anf_command_print ("  in @%s\n", node->graph->name);
+  anf_command_print_node (mark, node);
+  if (anf_node_n_sources (node) > 0)
+    anf_command_print_source ("      ", anf_node_source (node, 0));
+}
+
+static void
+print_failure (const AnfModule *module)
+{
+  anf_command_print ("\nCompilation failed%s: %s\n",
+                     module->failed_node != NULL ? " at the node marked !" : "", module->failure);
+  /* Our own message has the node and its callers' lines. */
+  if (module->producer == NULL || module->failed_node == NULL)
+    return;
+  anf_command_print ("\nThe call stack, with the failing node last:\n");
+  for (guint i = 0; i < module->failed_calls->len; i++)
+    print_failed_call ("    ", module->failed_calls->pdata[i]);
+  print_failed_call ("  ! ", module->failed_node);
 }
 
 static void
@@ -202,8 +316,7 @@ print_text (const AnfModule *module)
                          remark->stage, remark->rule, remark->text);
     }
   if (module->failure != NULL)
-    anf_command_print ("\nCompilation failed%s: %s\n",
-                       module->failed_node != NULL ? " at the node marked !" : "", module->failure);
+    print_failure (module);
 }
 
 static AnfExit

@@ -52,8 +52,9 @@ start_window (char **dumps, GError **error)
     return FALSE;
   if (!g_file_test (program, G_FILE_TEST_EXISTS))
     return anf_fail (error, ANF_ERROR_UNSUPPORTED,
-                     "the window, %s, was not built. Install libgtk-4-dev and libadwaita-1-dev and "
-                     "build again with -Dgtk=enabled, or use 'irview ls' and 'irview render'",
+                     "the window, %s, was not built. Install libgtk-4-dev, libadwaita-1-dev and "
+                     "libgtksourceview-5-dev and build again with -Dgtk=enabled, or use 'irview "
+                     "ls' and 'irview render'",
                      program);
   g_strv_builder_add (words, program);
   g_strv_builder_addv (words, (const char **) dumps);
@@ -67,14 +68,19 @@ run (char **operands, GError **error)
 {
   char **dumps = operands[0] != NULL ? operands : (char *[]){ "./ir", NULL };
 
+  gboolean has_display = is_set ("DISPLAY") || is_set ("WAYLAND_DISPLAY");
+
+  /* The window waits for a folder's first snapshot, and for ./ir itself. */
   for (guint i = 0; dumps[i] != NULL; i++)
     {
-      g_autoptr (AnfDump) dump = anf_dump_open (dumps[i], error);
+      gboolean is_awaited =
+          has_display && (dumps != operands || g_file_test (dumps[i], G_FILE_TEST_IS_DIR));
+      g_autoptr (AnfDump) dump = !is_awaited ? anf_dump_open (dumps[i], error) : NULL;
 
-      if (dump == NULL)
+      if (dump == NULL && !is_awaited)
         return ANF_EXIT_BAD_INPUT;
     }
-  if (!is_set ("DISPLAY") && !is_set ("WAYLAND_DISPLAY"))
+  if (!has_display)
     return list_instead (dumps, error);
   start_window (dumps, error);
   return ANF_EXIT_BAD_INPUT;
@@ -82,7 +88,7 @@ run (char **operands, GError **error)
 
 const AnfCommand anf_command_window = {
   .operands = "[DUMP...]",
-  .summary = "Open the window on each dump; ./ir by default",
+  .summary = "Open the window; ./ir by default; two dumps side by side",
   .example = "irview ./ir",
   .run = run,
 };

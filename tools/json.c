@@ -42,6 +42,15 @@ anf_json_add_boolean (JsonBuilder *json, const char *key, gboolean value)
 }
 
 void
+anf_json_add_ids (JsonBuilder *json, const char *key, const GPtrArray *nodes)
+{
+  anf_json_begin_array (json, key);
+  for (guint i = 0; i < nodes->len; i++)
+    anf_json_add_string (json, NULL, ((const AnfNode *) nodes->pdata[i])->id);
+  json_builder_end_array (json);
+}
+
+void
 anf_json_begin_array (JsonBuilder *json, const char *key)
 {
   json_builder_begin_array (at (json, key));

@@ -7,11 +7,11 @@ anfora = executable(
 
 irview = executable(
   'irview', 'irview.c', 'irview-diff.c', 'irview-find.c', 'irview-ls.c', 'irview-mem.c',
-  'irview-render.c', 'irview-show.c', 'irview-window.c',
+  'irview-render.c', 'irview-show.c', 'irview-why.c', 'irview-window.c',
   link_with: command, dependencies: scene_dep, install: true,
 )
 
 # irview looks for it in its own folder, in the build tree too.
-if adwaita_dep.found()
+if has_window
   executable('irview-gtk', dependencies: window_dep, install: true)
 endif

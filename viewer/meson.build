@@ -1,8 +1,10 @@
 layout_dep = declare_dependency(
   link_with: static_library(
     'anfora-layout',
-    'layout/buckets.c', 'layout/diagram.c', 'layout/layers.c', 'layout/order.c', 'layout/place.c',
-    'layout/rank.c', 'layout/route.c',
+    'layout/buckets.c', 'layout/chains.c', 'layout/comb.c', 'layout/constrain.c',
+    'layout/crossings.c', 'layout/diagram.c', 'layout/hints.c', 'layout/layers.c',
+    'layout/network.c', 'layout/order.c', 'layout/place.c', 'layout/rank.c', 'layout/route.c',
+    'layout/simplex.c', 'layout/strands.c',
     include_directories: root_includes, dependencies: [gio_dep, math_dep],
   ),
   include_directories: root_includes, dependencies: [gio_dep, math_dep],
@@ -12,8 +14,12 @@ scene_deps = [engine_dep, layout_dep, dependency('pangocairo', include_type: 'sy
 scene_dep = declare_dependency(
   link_with: static_library(
     'anfora-scene',
-    'scene/arrange.c', 'scene/brush.c', 'scene/camera.c', 'scene/export.c', 'scene/gather.c',
-    'scene/label.c', 'scene/legend.c', 'scene/paint.c', 'scene/palette.c', 'scene/scene.c',
+    'scene/arrange.c', 'scene/blocks.c', 'scene/boxes.c', 'scene/bridge.c', 'scene/brush.c',
+    'scene/camera.c', 'scene/export.c', 'scene/filter.c', 'scene/fit.c', 'scene/folds.c',
+    'scene/gather.c', 'scene/groups.c', 'scene/json.c', 'scene/label.c', 'scene/legend.c',
+    'scene/lettering.c', 'scene/measure.c', 'scene/navigate.c', 'scene/overview.c',
+    'scene/paint-box.c', 'scene/paint.c', 'scene/palette.c', 'scene/rect-index.c', 'scene/scene.c',
+    'scene/scopes.c', 'scene/summary.c', 'scene/wording.c',
     dependencies: scene_deps,
   ),
   dependencies: scene_deps,
@@ -22,6 +28,10 @@ scene_dep = declare_dependency(
 adwaita_dep = dependency(
   'libadwaita-1', version: '>= 1.2', required: get_option('gtk'), include_type: 'system',
 )
-if adwaita_dep.found()
+source_view_dep = dependency(
+  'gtksourceview-5', version: '>= 5.4', required: get_option('gtk'), include_type: 'system',
+)
+has_window = adwaita_dep.found() and source_view_dep.found()
+if has_window
   subdir('gtk')
 endif

@@ -2,6 +2,18 @@
 
 static GMutex cgraph_lock;
 
+void
+anf_cgraph_lock (void)
+{
+  g_mutex_lock (&cgraph_lock);
+}
+
+void
+anf_cgraph_unlock (void)
+{
+  g_mutex_unlock (&cgraph_lock);
+}
+
 /* cgraph's own ids are the addresses of names, and it prints subgraphs in the order of their ids.
  * Ours are places in a list. */
 typedef struct
@@ -79,7 +91,7 @@ anf_canvas_open (const char *name)
   static Agiodisc_t io = { .putstr = append_text, .flush = flush_text };
   static Agdisc_t discipline = { .id = &ids, .io = &io };
 
-  g_mutex_lock (&cgraph_lock);
+  anf_cgraph_lock ();
   return agopen ((char *) name, Agdirected, &discipline);
 }
 
@@ -90,7 +102,7 @@ anf_canvas_finish (Agraph_t *canvas)
 
   agwrite (canvas, out);
   agclose (canvas);
-  g_mutex_unlock (&cgraph_lock);
+  anf_cgraph_unlock ();
   return out;
 }
 

@@ -4,7 +4,11 @@
 #include <cgraph.h>
 #include <glib.h>
 
-/* cgraph has global state, so this takes a lock that anf_canvas_finish() releases. Each node
+/* cgraph has global state, so it is used only between these. */
+void anf_cgraph_lock (void);
+void anf_cgraph_unlock (void);
+
+/* Takes the lock, which anf_canvas_finish() releases. Each node
  * and subgraph needs a name of its own, and can't be looked up by it. */
 Agraph_t *anf_canvas_open (const char *name);
 

@@ -129,6 +129,9 @@ paint_shape (Painter *painter, const AnfShape *shape)
   anf_canvas_set_html (node, "label", painter->text->str);
   anf_label_tooltip (shape, scratch (painter));
   anf_canvas_set (node, "tooltip", painter->text->str);
+  anf_label_ids (shape, scratch (painter));
+  if (painter->text->len > 0)
+    anf_canvas_set (node, "ids", painter->text->str);
 }
 
 /* In a frame, dot lays out from right to left what hangs from the first shape that it reads. So

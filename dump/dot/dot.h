@@ -1,7 +1,11 @@
-/* A module drawn for Graphviz, in the ANF style that docs/dot-format.md describes. */
+/* Graphviz files, which docs/dot-format.md describes. Any thread may call these. */
 #pragma once
 
 #include "ir/graph.h"
 
-/* The same module always gives the same text. Any thread may call this. */
+/* A drawing in the ANF style. The same module always gives the same text. */
 GString *anf_dot_print (const AnfModule *module);
+
+/* Reads our drawings, MindSpore's, or any directed graph. The module has a producer, so it is only
+ * looked at. @text ends in a NUL that @length doesn't count. */
+AnfModule *anf_dot_parse (const char *text, gsize length, const char *path, GError **error);

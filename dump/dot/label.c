@@ -211,12 +211,33 @@ anf_label_shape (const AnfShape *shape, GString *out)
   flush (text, "", "", out);
 }
 
+/* The arrows show the inputs, so those give way if the definition is too long. */
+static void
+append_cnode (const AnfNode *node, GString *text)
+{
+  anf_text_append_node (node, text);
+  if (text->len <= TOOLTIP_CHARS / 2)
+    return;
+  anf_node_append_reference (node, g_string_truncate (text, 0));
+  if (node->name != NULL)
+    {
+      anf_text_append_name (g_string_append_c (text, '('), node->name);
+      g_string_append_c (text, ')');
+    }
+  anf_node_append_reference (anf_node_input (node, 0), g_string_append (text, " = "));
+  g_string_append (text, "(…)");
+  if (anf_attrs_length (node->attrs) > 0)
+    anf_attrs_append (node->attrs, g_string_append_c (text, ' '));
+  if (node->type != NULL)
+    anf_type_append (node->type, g_string_append (text, " : "));
+}
+
 static void
 append_definition (const AnfNode *node, GString *text)
 {
   if (node->kind == ANF_NODE_CNODE)
     {
-      anf_text_append_node (node, text);
+      append_cnode (node, text);
       return;
     }
   anf_node_append_reference (node, text);
@@ -228,7 +249,6 @@ append_definition (const AnfNode *node, GString *text)
     anf_text_append_value (node, g_string_append (text, " = "));
 }
 
-/* The source lines, then the scope, then the node as the .ir has it. */
 static void
 append_provenance (const AnfNode *node, GString *text)
 {
@@ -244,11 +264,13 @@ append_provenance (const AnfNode *node, GString *text)
     g_string_append_printf (text, "in %s\n", node->scope);
 }
 
+/* The source lines and the scope, then the node as the .ir has it. They share the room. */
 void
 anf_label_tooltip (const AnfShape *shape, GString *out)
 {
   g_autoptr (GString) text = g_string_new (NULL);
   const AnfNode *node = shape->node != NULL ? shape->node : shape->graph->node;
+  guint max_chars = TOOLTIP_CHARS;
 
   if (shape->kind == ANF_SHAPE_STUB_TO)
     append_readers (shape->readers, TOOLTIP_READERS, text);
@@ -257,13 +279,40 @@ anf_label_tooltip (const AnfShape *shape, GString *out)
   else
     {
       append_provenance (node, text);
+      if (text->len > 0)
+        {
+          anf_escape_tooltip (g_string_truncate (text, text->len - 1)->str, TOOLTIP_CHARS / 2, out);
+          anf_escape_tooltip ("\n", 1, out);
+          g_string_truncate (text, 0);
+          max_chars /= 2;
+        }
       /* A CNode has any number of other shapes, and any number of inputs to spell out. */
       if (node->kind == ANF_NODE_CNODE && shape->kind != ANF_SHAPE_CNODE)
         anf_node_append_reference (node, text);
       else
         append_definition (node, text);
     }
-  anf_escape_tooltip (text->str, TOOLTIP_CHARS, out);
+  anf_escape_tooltip (text->str, max_chars, out);
+}
+
+void
+anf_label_ids (const AnfShape *shape, GString *out)
+{
+  g_autoptr (GString) text = g_string_new (NULL);
+  gboolean is_list = shape->kind == ANF_SHAPE_PARAMETER_LIST, is_cut = FALSE;
+
+  for (guint i = 0; i < (is_list ? shape->graph->parameters->len : 1); i++)
+    {
+      const AnfNode *node = is_list ? anf_graph_parameter (shape->graph, i) : shape->node;
+
+      if (!anf_node_is_value (node))
+        return;
+      g_string_append (g_string_append (text, i > 0 ? "\n%" : "%"), node->id);
+      is_cut |=
+          strlen (node->id) + strlen ("from %") > LINE_CHARS || strchr (node->id, ' ') != NULL;
+    }
+  if (is_cut)
+    anf_escape_tooltip (text->str, G_MAXUINT, out);
 }
 
 void

@@ -11,5 +11,8 @@ void anf_label_frame (const AnfGraph *graph, GString *out);
 void anf_label_shape (const AnfShape *shape, GString *out);
 void anf_label_tooltip (const AnfShape *shape, GString *out);
 
+/* The ids of the values that @shape shows, if they can't be read back from its label. */
+void anf_label_ids (const AnfShape *shape, GString *out);
+
 /* Whether @shape shows the node that compilation failed at. */
 gboolean anf_shape_has_failed (const AnfShape *shape);

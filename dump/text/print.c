@@ -1,18 +1,37 @@
 #include "dump/text/text.h"
 
 #include "core/text.h"
+#include "ir/foreign.h"
 
 #define TRAILER "\n      "
 
 static void
 append_definition (const AnfNode *node, GString *out)
 {
-  anf_node_append_reference (node, out);
+  g_string_append (g_string_append_c (out, '%'), anf_node_local_id (node));
   if (node->name != NULL)
     {
       anf_text_append_name (g_string_append_c (out, '('), node->name);
       g_string_append_c (out, ')');
     }
+}
+
+/* Another compiler's constants have no lines of their own, so they stand where they are used. */
+static void
+append_input (const AnfNode *node, guint i, GString *out)
+{
+  const AnfNode *input = anf_node_input (node, i);
+
+  if (i == 0 && anf_node_spelling (node) != NULL)
+    g_string_append (out, anf_node_spelling (node));
+  else if (anf_node_literal (input) != NULL)
+    g_string_append (out, anf_node_literal (input));
+  else if (input->graph == node->graph)
+    g_string_append (g_string_append_c (out, '%'), anf_node_local_id (input));
+  else
+    anf_node_append_reference (input, out);
+  if (anf_node_input_candidates (node, i) != NULL)
+    g_string_append (out, " (ambiguous)");
 }
 
 static gboolean
@@ -31,7 +50,9 @@ anf_text_append_value (const AnfNode *node, GString *out)
 {
   const AnfTensor *value = node->value;
 
-  if (node->file != NULL)
+  if (anf_node_literal (node) != NULL)
+    g_string_append (out, anf_node_literal (node));
+  else if (node->file != NULL)
     anf_text_append_quoted (g_string_append (out, "file "), node->file);
   else if (value->rank == 0 || (value->n_elements > 4 && is_uniform (value)))
     anf_tensor_append_element (value, 0, out);
@@ -44,25 +65,40 @@ anf_text_append_value (const AnfNode *node, GString *out)
     }
 }
 
-void
-anf_text_append_node (const AnfNode *node, GString *out)
+#define MOST_ARGS_IN_BRIEF 32
+
+static void
+append_node (const AnfNode *node, gboolean is_brief, guint most_args, GString *out)
 {
   append_definition (node, g_string_append (out, node->kind == ANF_NODE_CONSTANT ? "const " : ""));
   if (node->kind == ANF_NODE_CNODE)
     {
-      anf_node_append_reference (anf_node_input (node, 0), g_string_append (out, " = "));
+      append_input (node, 0, g_string_append (out, " = "));
       g_string_append_c (out, '(');
-      for (guint i = 1; i < node->n_inputs; i++)
-        anf_node_append_reference (anf_node_input (node, i),
-                                   g_string_append (out, i > 1 ? ", " : ""));
+      for (guint i = 1; i < node->n_inputs && i <= most_args; i++)
+        append_input (node, i, g_string_append (out, i > 1 ? ", " : ""));
+      if (anf_node_n_args (node) > most_args)
+        g_string_append_printf (out, ", and %u more", anf_node_n_args (node) - most_args);
       g_string_append_c (out, ')');
-      if (anf_attrs_length (node->attrs) > 0)
+      if (anf_attrs_length (node->attrs) > 0 && !is_brief)
         anf_attrs_append (node->attrs, g_string_append_c (out, ' '));
     }
   if (node->type != NULL)
-    anf_type_append (node->type, g_string_append (out, " : "));
-  if (node->value != NULL || node->file != NULL)
+    (is_brief ? anf_type_append_brief : anf_type_append) (node->type, g_string_append (out, " : "));
+  if (node->value != NULL || node->file != NULL || anf_node_literal (node) != NULL)
     anf_text_append_value (node, g_string_append (out, " = "));
+}
+
+void
+anf_text_append_node (const AnfNode *node, GString *out)
+{
+  append_node (node, FALSE, G_MAXUINT, out);
+}
+
+void
+anf_text_append_node_briefly (const AnfNode *node, GString *out)
+{
+  append_node (node, node->graph->module->producer != NULL, MOST_ARGS_IN_BRIEF, out);
 }
 
 void

@@ -1,37 +1,55 @@
 #include "dump/text/scanner.h"
 
 #include "core/error.h"
-#include "core/text.h"
+#include "core/file.h"
 
 #define LONGEST_QUOTED_TOKEN 40
 
-static void
-skip_blanks (AnfScanner *scanner)
-{
-  for (;; scanner->next++)
-    if (*scanner->next == '\n')
-      scanner->line++;
-    else if (*scanner->next == '#')
-      scanner->next += strcspn (scanner->next, "\r\n") - 1;
-    else if (*scanner->next == '\r')
-      scanner->line += scanner->next[1] != '\n';
-    else if (!g_ascii_isspace (*scanner->next))
-      return;
-}
+/* An integer of this many digits can't overflow. */
+#define SAFE_DIGITS 18
 
-static void
-advance_to (AnfScanner *scanner, const char *token_end)
+void
+anf_scanner_advance (AnfScanner *scanner, const char *token_end)
 {
+  const char *c = token_end;
+
+  for (; *c == '#' || (guchar) *c <= ' '; c++)
+    if (*c == ' ')
+      continue;
+    else if (*c == '\n')
+      scanner->line++;
+    else if (*c == '#')
+      c += strcspn (c, "\r\n") - 1;
+    else if (*c == '\r')
+      scanner->line += c[1] != '\n';
+    else if (!g_ascii_isspace (*c))
+      break;
   scanner->last = scanner->next;
-  scanner->next = token_end;
-  skip_blanks (scanner);
+  scanner->next = c;
 }
 
 void
 anf_scanner_init (AnfScanner *scanner, const char *text, gsize length, const char *path)
 {
-  *scanner = (AnfScanner){ path, text, text + length, text, 1, text, g_string_new (NULL), NULL };
-  skip_blanks (scanner);
+  *scanner = (AnfScanner){ path, text, 1, text + length, text, 1, text, g_string_new (NULL) };
+  anf_scanner_advance (scanner, text);
+}
+
+void
+anf_scanner_let_go (AnfScanner *scanner)
+{
+  const char *line = scanner->next;
+
+  if (line - scanner->text < ANF_FILE_RELEASE_BYTES)
+    return;
+  while (line[-1] == ' ' && line > scanner->text + 1)
+    line--;
+  if (line[-1] != '\n')
+    return;
+  anf_file_release (scanner->text, line);
+  scanner->text = line;
+  scanner->first_line = scanner->line;
+  scanner->last = scanner->next;
 }
 
 void
@@ -44,7 +62,7 @@ anf_scanner_clear (AnfScanner *scanner)
 static gboolean
 fail_at (AnfScanner *scanner, const char *place, const char *message)
 {
-  guint line = 1, column = 1;
+  guint line = scanner->first_line, column = 1;
 
   if (!anf_scanner_ok (scanner))
     return FALSE;
@@ -60,6 +78,29 @@ fail_at (AnfScanner *scanner, const char *place, const char *message)
                    message);
 }
 
+static const char *
+end_of_word (const char *text)
+{
+  while (anf_text_is_word_byte (*text))
+    text++;
+  return text;
+}
+
+gboolean
+anf_scanner_ends_on_this_line (const AnfScanner *scanner)
+{
+  return *end_of_word (scanner->next) == '\0'
+         && memchr (scanner->last, '\n', scanner->next - scanner->last) == NULL;
+}
+
+/* A file that was being written may end anywhere, or go on in zeros. */
+static void
+blame_end (AnfScanner *scanner, const char *place)
+{
+  if (anf_scanner_ok (scanner))
+    scanner->is_torn = *place == '\0';
+}
+
 gboolean
 anf_scanner_fail (AnfScanner *scanner, const char *format, ...)
 {
@@ -69,15 +110,9 @@ anf_scanner_fail (AnfScanner *scanner, const char *format, ...)
   va_start (args, format);
   message = g_strdup_vprintf (format, args);
   va_end (args);
+  if (*scanner->last != '}')
+    blame_end (scanner, end_of_word (scanner->next));
   return fail_at (scanner, scanner->last, message);
-}
-
-static const char *
-end_of_word (const char *text)
-{
-  while (anf_text_is_word_byte (*text))
-    text++;
-  return text;
 }
 
 gboolean
@@ -92,38 +127,8 @@ anf_scanner_fail_expected (AnfScanner *scanner, const char *what)
     message = g_strdup_printf ("expected %s, but found a NUL byte; is this a text file?", what);
   else
     message = g_strdup_printf ("expected %s, but found '%.*s'", what, length, scanner->next);
+  blame_end (scanner, end_of_word (scanner->next));
   return fail_at (scanner, scanner->next, message);
-}
-
-gboolean
-anf_scanner_accept (AnfScanner *scanner, char symbol)
-{
-  if (!anf_scanner_sees (scanner, symbol))
-    return FALSE;
-  advance_to (scanner, scanner->next + 1);
-  return TRUE;
-}
-
-gboolean
-anf_scanner_expect (AnfScanner *scanner, char symbol)
-{
-  return anf_scanner_accept (scanner, symbol)
-         || anf_scanner_fail_expected (scanner, (char[]){ '\'', symbol, '\'', '\0' });
-}
-
-gboolean
-anf_scanner_accept_keyword (AnfScanner *scanner, const char *keyword)
-{
-  gsize length;
-
-  if (!anf_scanner_sees (scanner, *keyword))
-    return FALSE;
-  length = strlen (keyword);
-  if (strncmp (scanner->next, keyword, length) != 0
-      || anf_text_is_word_byte (scanner->next[length]))
-    return FALSE;
-  advance_to (scanner, scanner->next + length);
-  return TRUE;
 }
 
 gboolean
@@ -138,22 +143,37 @@ anf_scanner_more_items (AnfScanner *scanner, guint n_read, char closing)
   return anf_scanner_ok (scanner) && !anf_scanner_accept (scanner, closing);
 }
 
-static const char *
+static AnfSlice
 read_until (AnfScanner *scanner, const char *end, const char *what)
 {
-  if (end == scanner->next)
+  AnfSlice slice = { scanner->next, end - scanner->next };
+
+  if (slice.length == 0)
     anf_scanner_fail_expected (scanner, what);
   if (!anf_scanner_ok (scanner))
-    return "";
-  g_string_append_len (g_string_truncate (scanner->token, 0), scanner->next, end - scanner->next);
-  advance_to (scanner, end);
+    return (AnfSlice){ "", 0 };
+  anf_scanner_advance (scanner, end);
+  return slice;
+}
+
+static const char *
+terminate (AnfScanner *scanner, AnfSlice slice)
+{
+  if (slice.text != scanner->token->str)
+    memcpy (g_string_set_size (scanner->token, slice.length)->str, slice.text, slice.length);
   return scanner->token->str;
+}
+
+AnfSlice
+anf_scanner_word_slice (AnfScanner *scanner, const char *what)
+{
+  return read_until (scanner, end_of_word (scanner->next), what);
 }
 
 const char *
 anf_scanner_word (AnfScanner *scanner, const char *what)
 {
-  return read_until (scanner, end_of_word (scanner->next), what);
+  return terminate (scanner, anf_scanner_word_slice (scanner, what));
 }
 
 const char *
@@ -163,7 +183,7 @@ anf_scanner_number (AnfScanner *scanner, const char *what)
 
   while (*end == '+')
     end = end_of_word (end + 1);
-  return read_until (scanner, end, what);
+  return terminate (scanner, read_until (scanner, end, what));
 }
 
 /* Returns what follows the escape at @text, or NULL. */
@@ -182,13 +202,11 @@ read_escape (const char *text, GString *out)
   return text + 4;
 }
 
-const char *
-anf_scanner_string (AnfScanner *scanner, const char *what)
+static AnfSlice
+read_escaped_string (AnfScanner *scanner)
 {
   const char *c = scanner->next + 1;
 
-  if (!anf_scanner_sees (scanner, '"'))
-    return read_until (scanner, scanner->next, what);
   g_string_truncate (scanner->token, 0);
   while (*c != '"')
     {
@@ -200,31 +218,69 @@ anf_scanner_string (AnfScanner *scanner, const char *what)
       rest = *c == '\\' ? read_escape (c, scanner->token) : *c == '"' ? c : NULL;
       if (rest == NULL)
         {
+          blame_end (scanner, c + strcspn (c, "\"\n"));
           if (*c == '\\')
             fail_at (scanner, c, "unknown escape; write a backslash as \\\\");
           else
             fail_at (scanner, scanner->next, "this string is not closed on its line");
-          return "";
+          return (AnfSlice){ "", 0 };
         }
       c = rest;
     }
-  advance_to (scanner, c + 1);
-  return scanner->token->str;
+  anf_scanner_advance (scanner, c + 1);
+  return (AnfSlice){ scanner->token->str, scanner->token->len };
+}
+
+AnfSlice
+anf_scanner_string_slice (AnfScanner *scanner, const char *what)
+{
+  AnfSlice slice = { scanner->next + 1 };
+
+  if (!anf_scanner_sees (scanner, '"'))
+    return read_until (scanner, scanner->next, what);
+  slice.length = strcspn (slice.text, "\"\\\n");
+  if (slice.text[slice.length] != '"')
+    return read_escaped_string (scanner);
+  anf_scanner_advance (scanner, slice.text + slice.length + 1);
+  return slice;
+}
+
+const char *
+anf_scanner_string (AnfScanner *scanner, const char *what)
+{
+  return terminate (scanner, anf_scanner_string_slice (scanner, what));
+}
+
+AnfSlice
+anf_scanner_name_slice (AnfScanner *scanner, const char *what)
+{
+  return anf_scanner_sees (scanner, '"') ? anf_scanner_string_slice (scanner, what)
+                                         : anf_scanner_word_slice (scanner, what);
 }
 
 const char *
 anf_scanner_name (AnfScanner *scanner, const char *what)
 {
-  return anf_scanner_sees (scanner, '"') ? anf_scanner_string (scanner, what)
-                                         : anf_scanner_word (scanner, what);
+  return terminate (scanner, anf_scanner_name_slice (scanner, what));
 }
 
 gint64
 anf_scanner_integer (AnfScanner *scanner, const char *what, gint64 least, gint64 most)
 {
-  const char *text = anf_scanner_number (scanner, what);
+  const char *text = scanner->next;
   gint64 value = 0;
 
+  for (; *text >= '0' && *text <= '9' && text < scanner->next + SAFE_DIGITS; text++)
+    value = 10 * value + (*text - '0');
+  if (text > scanner->next && !anf_text_is_word_byte (*text) && *text != '+' && value >= least
+      && value <= most && anf_scanner_ok (scanner))
+    {
+      anf_scanner_advance (scanner, text);
+      return value;
+    }
+
+  value = 0;
+  text = anf_scanner_number (scanner, what);
   if (anf_scanner_ok (scanner) && !g_ascii_string_to_signed (text, 10, least, most, &value, NULL))
     anf_scanner_fail (
         scanner, "expected %s from %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT ", but found '%.*s'",

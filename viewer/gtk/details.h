@@ -1,20 +1,21 @@
-/* What the inspector says about a node or a stage, as plain lines of text. */
+/* What the inspector says, as arrays of AnfSection. They read files, so call them on another
+ * thread. */
 #pragma once
 
-#include "viewer/gtk/page.h"
+#include "viewer/gtk/reading.h"
+#include "viewer/gtk/sections.h"
 
-typedef struct
-{
-  const char *section; /* static */
-  char *key;           /* or NULL */
-  char *text;
-  char *note;    /* a quieter second line, or NULL */
-  AnfNode *link; /* what the text leads to, or NULL */
-} AnfDetail;
+#include <gio/gio.h>
 
-/* Arrays of AnfDetail, whose strings are users' text as it came. */
-GArray *anf_details_of_node (const AnfPage *page, const AnfNode *node);
-GArray *anf_details_of_stage (const AnfPage *page);
+GPtrArray *anf_details_of_node (const AnfReading *reading, const AnfNode *node);
+GPtrArray *anf_details_of_stage (const AnfReading *reading);
 
-/* A tensor's first elements, and its range if there are more. */
-char *anf_details_summarize_tensor (const AnfTensor *tensor);
+/* The node that failed, and the calls that led to it. */
+GPtrArray *anf_details_of_failure (const AnfModule *module);
+
+/* The elements of a node's tensor, and their range. */
+GPtrArray *anf_details_of_value (const AnfNode *node);
+
+/* They point into the dump of the node's place, and not into any module. */
+GPtrArray *anf_details_of_history (const AnfReading *reading, const AnfNode *node,
+                                   GCancellable *cancellable);

@@ -1,220 +1,281 @@
 #include "viewer/gtk/inspector.h"
 
-#include "core/text.h"
-#include "dump/data.h"
+#include "ir/foreign.h"
+#include "ir/op.h"
+#include "viewer/gtk/detail-list.h"
 #include "viewer/gtk/details.h"
+#include "viewer/gtk/job.h"
+#include "viewer/gtk/labels.h"
 
-/* In characters. Wrapping more than this would stall the window. */
-#define LONGEST_TEXT 2000
+#define LONGEST_NAME 400
+#define LONGEST_FAILURE 20000
+
+/* A history reads the whole compilation, so it waits until the user stops stepping. */
+#define HISTORY_PAUSE_MS 250
+#define MOST_HISTORIES_KEPT 256
 
 struct _AnfInspector
 {
-  AdwBin parent;
+  AnfPane parent;
+  GtkScrolledWindow *scroller;
   GtkWidget *content;
+  GtkWidget *failure_card;
   GtkLabel *failure;
+  AnfDetailList *calls;
   GtkLabel *title;
   GtkLabel *subtitle;
-  GtkBox *sections;
-  GtkLabel *value;
+  AnfDetailList *facts;
+  AnfDetailList *value;
+  AnfDetailList *history;
 
-  GCancellable *reading;
+  AnfReading *reading;
+  GCancellable *asking; /* for the facts, then the value, then the history */
+  guint pause;
+  gboolean is_other_reading;
+
+  AnfDump *dump;         /* that @histories are of */
+  GHashTable *histories; /* see make_history_key() */
 };
 
-G_DEFINE_FINAL_TYPE (AnfInspector, anf_inspector, ADW_TYPE_BIN)
+G_DEFINE_FINAL_TYPE (AnfInspector, anf_inspector, ANF_TYPE_PANE)
 
-static guint node_activated_signal;
+typedef struct
+{
+  AnfReading *reading;
+  const AnfNode *node; /* NULL for the stage */
+  GPtrArray *sections;
+} Question;
 
-/* Hides @label if @text is NULL. */
 static void
-set_users_text (GtkLabel *label, const char *text)
+question_free (gpointer data)
 {
-  g_autofree char *printable = anf_text_printable (text != NULL ? text : "");
-  g_autoptr (GString) shown = g_string_new (printable);
-  g_autoptr (PangoAttrList) attributes = pango_attr_list_new ();
+  Question *question = data;
 
-  if (g_utf8_strlen (printable, -1) > LONGEST_TEXT)
-    g_string_append (
-        g_string_truncate (shown, g_utf8_offset_to_pointer (printable, LONGEST_TEXT) - printable),
-        "…");
-
-  /* A hyphen where a name wraps would look like part of it. */
-  pango_attr_list_insert (attributes, pango_attr_insert_hyphens_new (FALSE));
-  gtk_label_set_attributes (label, attributes);
-  gtk_label_set_text (label, shown->str);
-  gtk_widget_set_visible (GTK_WIDGET (label), text != NULL);
-}
-
-static GtkWidget *
-create_label (const char *text, const char *css_class)
-{
-  GtkWidget *label = g_object_new (GTK_TYPE_LABEL, "xalign", 0.0, "yalign", 0.0, "wrap", TRUE,
-                                   "wrap-mode", PANGO_WRAP_WORD_CHAR, NULL);
-
-  set_users_text (GTK_LABEL (label), text);
-  gtk_widget_add_css_class (label, css_class);
-  return label;
+  g_clear_pointer (&question->sections, g_ptr_array_unref);
+  anf_reading_unref (question->reading);
+  g_free (question);
 }
 
 static void
-on_link_clicked (GtkWidget *button, AnfNode *node)
+ask (AnfInspector *self, const AnfJobKind *kind, const AnfNode *node)
 {
-  g_signal_emit (gtk_widget_get_ancestor (button, ANF_TYPE_INSPECTOR), node_activated_signal, 0,
-                 node);
+  Question question = { anf_reading_ref (self->reading), node };
+
+  anf_job_start (&self->asking, kind, self, g_memdup2 (&question, sizeof question));
 }
 
-static GtkWidget *
-create_value (const AnfDetail *detail)
+static char *
+make_history_key (const AnfReading *reading, const AnfNode *node)
 {
-  GtkWidget *lines =
-      g_object_new (GTK_TYPE_BOX, "orientation", GTK_ORIENTATION_VERTICAL, "hexpand", TRUE, NULL);
-  GtkWidget *text = create_label (detail->text, "text"), *button;
+  AnfPlace place = anf_reading_place_of (reading, node);
 
-  gtk_box_append (GTK_BOX (lines), text);
-  gtk_box_append (GTK_BOX (lines), create_label (detail->note, "note"));
-  if (detail->link == NULL)
+  return g_strconcat (place.snapshot->path, "\n", node->id, NULL);
+}
+
+static void
+find_history (gpointer data, GCancellable *cancellable)
+{
+  Question *question = data;
+
+  question->sections = anf_details_of_history (question->reading, question->node, cancellable);
+}
+
+static void
+show_history (gpointer owner, gpointer data)
+{
+  AnfInspector *self = owner;
+  const Question *question = data;
+
+  if (g_hash_table_size (self->histories) == MOST_HISTORIES_KEPT)
+    g_hash_table_remove_all (self->histories);
+  g_hash_table_insert (self->histories, make_history_key (question->reading, question->node),
+                       g_ptr_array_ref (question->sections));
+  anf_detail_list_show (self->history, question->reading, question->sections);
+}
+
+static void
+on_paused (gpointer data)
+{
+  static const AnfJobKind history = { find_history, show_history, question_free };
+  AnfInspector *self = data;
+  const AnfNode *node = anf_pane_get_selected (ANF_PANE (self), self->reading);
+
+  self->pause = 0;
+  if (node != NULL && anf_node_is_value (node))
+    ask (self, &history, node);
+}
+
+static void
+recall_history (AnfInspector *self, const Question *question)
+{
+  g_autofree char *key = make_history_key (question->reading, question->node);
+  GPtrArray *known = g_hash_table_lookup (self->histories, key);
+  g_autoptr (GPtrArray) notice = anf_sections_new ();
+
+  if (anf_reading_place_of (question->reading, question->node).dump->snapshots->len == 1)
+    return;
+  anf_sections_begin (notice, "History", 1);
+  anf_sections_add_text (notice, NULL, "Reading the other stages…");
+  anf_detail_list_show (self->history, question->reading, known != NULL ? known : notice);
+  if (known == NULL)
+    self->pause = g_timeout_add_once (HISTORY_PAUSE_MS, on_paused, self);
+}
+
+static void
+find_value (gpointer data, GCancellable *cancellable)
+{
+  Question *question = data;
+
+  question->sections = anf_details_of_value (question->node);
+}
+
+static void
+show_value (gpointer self, gpointer data)
+{
+  const Question *question = data;
+
+  anf_detail_list_show (ANF_INSPECTOR (self)->value, question->reading, question->sections);
+  recall_history (self, question);
+}
+
+static void
+show_title (AnfInspector *self, const AnfNode *node)
+{
+  static const char *const kinds[] = {
+    [ANF_NODE_PARAMETER] = "Parameter",
+    [ANF_NODE_CONSTANT] = "Constant",
+    [ANF_NODE_CNODE] = "Call",
+  };
+  g_autofree char *reference = anf_node_to_reference (node);
+  g_autofree char *name = g_strjoin (" ", reference, node->name, NULL);
+
+  anf_label_set_users_text (self->title,
+                            anf_node_op (node) != NULL         ? anf_node_op (node)->name
+                            : anf_node_is_indirect_call (node) ? "Indirect call"
+                                                               : kinds[node->kind],
+                            LONGEST_NAME);
+  anf_label_set_users_text (self->subtitle, name, LONGEST_NAME);
+}
+
+static void
+find_facts (gpointer data, GCancellable *cancellable)
+{
+  Question *question = data;
+
+  question->sections = question->node != NULL
+                           ? anf_details_of_node (question->reading, question->node)
+                           : anf_details_of_stage (question->reading);
+}
+
+static void
+show_failure (AnfInspector *self)
+{
+  const AnfModule *module = self->reading->module;
+  g_autoptr (GPtrArray) calls = module->failure != NULL ? anf_details_of_failure (module) : NULL;
+
+  gtk_widget_set_visible (self->failure_card, module->failure != NULL);
+  anf_label_set_users_text (self->failure, module->failure, LONGEST_FAILURE);
+  anf_detail_list_show (self->calls, self->reading, calls);
+}
+
+/* Stepping through the stages leaves the pane where it is scrolled to. */
+static void
+show_facts (gpointer owner, gpointer data)
+{
+  static const AnfJobKind value = { find_value, show_value, question_free };
+  AnfInspector *self = owner;
+  const Question *question = data;
+  const AnfNode *node = question->node;
+
+  if (self->is_other_reading)
+    show_failure (self);
+  else if (self->reading->module->failure == NULL)
+    gtk_adjustment_set_value (gtk_scrolled_window_get_vadjustment (self->scroller), 0);
+  self->is_other_reading = FALSE;
+  gtk_widget_show (self->content);
+  anf_detail_list_show (self->facts, question->reading, question->sections);
+  anf_detail_list_show (self->value, NULL, NULL);
+  anf_detail_list_show (self->history, NULL, NULL);
+  if (node == NULL)
     {
-      g_object_set (text, "selectable", TRUE, NULL);
-      return lines;
+      anf_label_set_users_text (self->title, self->reading->place.snapshot->stage, LONGEST_NAME);
+      anf_label_set_users_text (self->subtitle, self->reading->place.snapshot->file, LONGEST_NAME);
+      return;
     }
-  button = g_object_new (GTK_TYPE_BUTTON, "child", lines, "has-frame", FALSE, NULL);
-  gtk_widget_set_cursor_from_name (button, "pointer");
-  g_signal_connect (button, "clicked", G_CALLBACK (on_link_clicked), detail->link);
-  return button;
-}
-
-static GtkGrid *
-add_section (AnfInspector *self, const char *title)
-{
-  GtkWidget *grid = g_object_new (GTK_TYPE_GRID, "column-spacing", 12, "row-spacing", 3, NULL);
-
-  gtk_box_append (self->sections, create_label (title, "section"));
-  gtk_box_append (self->sections, grid);
-  return GTK_GRID (grid);
-}
-
-static void
-add_details (AnfInspector *self, const GArray *details)
-{
-  GtkGrid *grid = NULL;
-
-  for (guint i = 0; i < details->len; i++)
-    {
-      const AnfDetail *detail = &g_array_index (details, AnfDetail, i);
-
-      if (i == 0 || detail->section != detail[-1].section)
-        grid = add_section (self, detail->section);
-      if (detail->key != NULL)
-        {
-          GtkWidget *key = create_label (detail->key, "key");
-
-          /* Keys keep one line, and only an unusually long one is shortened. */
-          g_object_set (key, "wrap", FALSE, "ellipsize", PANGO_ELLIPSIZE_END, "width-chars",
-                        (int) MIN (strlen (detail->key), 14), NULL);
-          gtk_grid_attach (grid, key, 0, i, 1, 1);
-        }
-      gtk_grid_attach (grid, create_value (detail), detail->key != NULL, i,
-                       detail->key != NULL ? 1 : 2, 1);
-    }
-}
-
-static void
-summarize_in_thread (GTask *task, gpointer source, gpointer data, GCancellable *cancellable)
-{
-  const AnfNode *node = data;
-  g_autoptr (GError) error = NULL;
-  g_autoptr (AnfTensor) tensor =
-      node->value != NULL ? anf_tensor_ref (node->value) : anf_data_read (node, &error);
-
-  g_task_return_pointer (
-      task, error == NULL ? anf_details_summarize_tensor (tensor) : g_strdup (error->message),
-      g_free);
-}
-
-static void
-release_module_of (gpointer node)
-{
-  anf_module_unref (((AnfNode *) node)->graph->module);
-}
-
-static void
-on_summarized (GObject *source, GAsyncResult *result, gpointer self)
-{
-  g_autofree char *summary = g_task_propagate_pointer (G_TASK (result), NULL);
-
-  if (summary != NULL)
-    set_users_text (ANF_INSPECTOR (self)->value, summary);
-}
-
-/* A weight may be a large file. */
-static void
-show_value (AnfInspector *self, const AnfNode *node)
-{
-  g_autoptr (GTask) task = NULL;
-
-  self->reading = g_cancellable_new ();
-  task = g_task_new (NULL, self->reading, on_summarized, self);
-  anf_module_ref (node->graph->module);
-  g_task_set_task_data (task, (gpointer) node, release_module_of);
-  g_task_run_in_thread (task, summarize_in_thread);
-}
-
-static void
-show_node (AnfInspector *self, const AnfPage *page, const AnfNode *node)
-{
-  g_autoptr (GArray) details = anf_details_of_node (page, node);
-  g_autofree char *applied =
-      node->kind == ANF_NODE_CNODE ? anf_node_to_reference (anf_node_input (node, 0)) : NULL;
-  g_autofree char *name = g_strconcat ("%", node->id, " ", node->name, NULL);
-
-  set_users_text (self->title, applied != NULL                    ? applied
-                               : node->kind == ANF_NODE_PARAMETER ? "Parameter"
-                                                                  : "Constant");
-  set_users_text (self->subtitle, name);
-  add_details (self, details);
+  show_title (self, node);
   if (node->value != NULL || node->file != NULL)
-    show_value (self, node);
+    ask (self, &value, node);
+  else
+    recall_history (self, question);
 }
 
 static void
-show_stage (AnfInspector *self, const AnfPage *page)
+stop_asking (AnfInspector *self)
 {
-  g_autoptr (GArray) details = anf_details_of_stage (page);
-
-  set_users_text (self->title, page->snapshot->stage);
-  set_users_text (self->subtitle, page->snapshot->file);
-  add_details (self, details);
+  anf_job_cancel (&self->asking);
+  g_clear_handle_id (&self->pause, g_source_remove);
 }
 
 static void
-stop_reading (AnfInspector *self)
+show_selection (AnfPane *pane, const AnfNode *node)
 {
-  g_cancellable_cancel (self->reading);
-  g_clear_object (&self->reading);
+  static const AnfJobKind facts = { find_facts, show_facts, question_free };
+  AnfInspector *self = ANF_INSPECTOR (pane);
+  AnfDetailList *lists[] = { self->calls, self->facts, self->value, self->history };
+
+  stop_asking (self);
+  if (self->reading != NULL)
+    {
+      ask (self, &facts, node != NULL && anf_node_is_value (node) ? node : NULL);
+      return;
+    }
+  gtk_widget_hide (self->content);
+  for (guint i = 0; i < G_N_ELEMENTS (lists); i++)
+    anf_detail_list_show (lists[i], NULL, NULL);
+}
+
+static void
+show_reading (AnfPane *pane, AnfReading *reading)
+{
+  AnfInspector *self = ANF_INSPECTOR (pane);
+
+  anf_reading_replace (&self->reading, reading);
+  self->is_other_reading = TRUE;
+  if (reading == NULL || reading->place.dump == self->dump)
+    return;
+  g_hash_table_remove_all (self->histories);
+  g_clear_pointer (&self->dump, anf_dump_unref);
+  self->dump = anf_dump_ref (reading->place.dump);
 }
 
 void
-anf_inspector_show (AnfInspector *self, const AnfPage *page, const AnfNode *node)
+anf_inspector_show (AnfInspector *self, AnfReading *reading, const AnfNode *node)
 {
-  GtkWidget *child;
+  anf_pane_set_reading (ANF_PANE (self), reading);
+  anf_pane_set_selected (ANF_PANE (self), node);
+}
 
-  stop_reading (self);
-  while ((child = gtk_widget_get_first_child (GTK_WIDGET (self->sections))) != NULL)
-    gtk_box_remove (self->sections, child);
-  set_users_text (self->value, NULL);
-  gtk_widget_set_visible (self->content, page != NULL);
-  if (page == NULL)
-    return;
-  set_users_text (self->failure, page->module->failure);
-  if (node != NULL)
-    show_node (self, page, node);
-  else
-    show_stage (self, page);
+static void
+copy_failure (GtkWidget *widget, const char *action, GVariant *parameter)
+{
+  const AnfReading *reading = ANF_INSPECTOR (widget)->reading;
+  g_autofree char *text = reading != NULL && reading->module->failure != NULL
+                              ? g_utf8_make_valid (reading->module->failure, -1)
+                              : NULL;
+
+  if (text != NULL)
+    gdk_clipboard_set_text (gtk_widget_get_clipboard (widget), text);
 }
 
 static void
 anf_inspector_dispose (GObject *object)
 {
-  stop_reading (ANF_INSPECTOR (object));
+  AnfInspector *self = ANF_INSPECTOR (object);
+
+  stop_asking (self);
+  anf_reading_replace (&self->reading, NULL);
+  g_clear_pointer (&self->histories, g_hash_table_unref);
+  g_clear_pointer (&self->dump, anf_dump_unref);
   G_OBJECT_CLASS (anf_inspector_parent_class)->dispose (object);
 }
 
@@ -224,21 +285,29 @@ anf_inspector_class_init (AnfInspectorClass *class)
   GtkWidgetClass *widget_class = GTK_WIDGET_CLASS (class);
 
   G_OBJECT_CLASS (class)->dispose = anf_inspector_dispose;
+  ANF_PANE_CLASS (class)->show_reading = show_reading;
+  ANF_PANE_CLASS (class)->show_selection = show_selection;
+  gtk_widget_class_install_action (widget_class, "inspector.copy-error", NULL, copy_failure);
+
+  g_type_ensure (ANF_TYPE_DETAIL_LIST);
   gtk_widget_class_set_css_name (widget_class, "inspector");
   gtk_widget_class_set_template_from_resource (widget_class, "/org/anfora/Irview/inspector.ui");
+  gtk_widget_class_bind_template_child (widget_class, AnfInspector, scroller);
   gtk_widget_class_bind_template_child (widget_class, AnfInspector, content);
+  gtk_widget_class_bind_template_child (widget_class, AnfInspector, failure_card);
   gtk_widget_class_bind_template_child (widget_class, AnfInspector, failure);
+  gtk_widget_class_bind_template_child (widget_class, AnfInspector, calls);
   gtk_widget_class_bind_template_child (widget_class, AnfInspector, title);
   gtk_widget_class_bind_template_child (widget_class, AnfInspector, subtitle);
-  gtk_widget_class_bind_template_child (widget_class, AnfInspector, sections);
+  gtk_widget_class_bind_template_child (widget_class, AnfInspector, facts);
   gtk_widget_class_bind_template_child (widget_class, AnfInspector, value);
-  node_activated_signal = g_signal_new ("node-activated", ANF_TYPE_INSPECTOR, G_SIGNAL_RUN_LAST, 0,
-                                        NULL, NULL, NULL, G_TYPE_NONE, 1, G_TYPE_POINTER);
+  gtk_widget_class_bind_template_child (widget_class, AnfInspector, history);
 }
 
 static void
 anf_inspector_init (AnfInspector *self)
 {
+  self->histories =
+      g_hash_table_new_full (g_str_hash, g_str_equal, g_free, (GDestroyNotify) g_ptr_array_unref);
   gtk_widget_init_template (GTK_WIDGET (self));
-  anf_inspector_show (self, NULL, NULL);
 }

@@ -1,16 +1,25 @@
-/* irview-gtk DUMP...: the window, which `irview` starts. */
-#include "core/text.h"
+/* irview-gtk [DUMP...]: the window, which `irview` starts. */
 #include "viewer/gtk/window.h"
 
 #include <locale.h>
 
 #define EXIT_BAD_INPUT 2
 
+/* Two dumps are compared in one window. Otherwise each gets its own. */
 static void
-on_activate (GtkApplication *application, GPtrArray *dumps)
+on_activate (GtkApplication *application, char **paths)
 {
-  for (guint i = 0; i < dumps->len; i++)
-    gtk_window_present (GTK_WINDOW (anf_window_new (application, dumps->pdata[i])));
+  gboolean compares = g_strv_length (paths) == 2;
+
+  for (char **path = paths + compares; *path != NULL; path++)
+    {
+      AnfWindow *window = anf_window_new (application);
+
+      anf_window_open (window, *path);
+      if (compares)
+        anf_window_compare_with (window, paths[0]);
+      gtk_window_present (GTK_WINDOW (window));
+    }
 }
 
 static void
@@ -21,7 +30,7 @@ quit (GSimpleAction *action, GVariant *parameter, gpointer application)
 }
 
 static int
-run (GPtrArray *dumps)
+run (char **paths)
 {
   static const GActionEntry actions[] = { { "quit", quit } };
   g_autoptr (AdwApplication) application =
@@ -29,9 +38,7 @@ run (GPtrArray *dumps)
 
   g_action_map_add_action_entries (G_ACTION_MAP (application), actions, G_N_ELEMENTS (actions),
                                    application);
-  gtk_application_set_accels_for_action (GTK_APPLICATION (application), "app.quit",
-                                         (const char *[]){ "<Control>q", NULL });
-  g_signal_connect (application, "activate", G_CALLBACK (on_activate), dumps);
+  g_signal_connect (application, "activate", G_CALLBACK (on_activate), paths);
   return g_application_run (G_APPLICATION (application), 0, NULL);
 }
 
@@ -45,36 +52,20 @@ has_session_bus (void)
          || (socket != NULL && g_file_test (socket, G_FILE_TEST_EXISTS));
 }
 
-static int
-refuse (const char *reason)
-{
-  g_autofree char *printable = anf_text_printable (reason);
-
-  fprintf (stderr, "irview: %s\n", printable);
-  return EXIT_BAD_INPUT;
-}
-
 int
 main (int argc, char **argv)
 {
-  g_autoptr (GPtrArray) dumps = g_ptr_array_new_with_free_func ((GDestroyNotify) anf_dump_unref);
-  g_autoptr (GError) error = NULL;
-
   setlocale (LC_ALL, "");
   g_set_prgname ("irview");
-  for (int i = 1; i < MAX (argc, 2); i++)
-    {
-      AnfDump *dump = anf_dump_open (i < argc ? argv[i] : "ir", &error);
 
-      if (dump == NULL)
-        return refuse (error->message);
-      g_ptr_array_add (dumps, dump);
-    }
-
-  /* GTK warns when it looks for the accessibility bus and there is no session bus to ask. */
+  /* Without a session bus, as over ssh, GTK warns when it looks for these. */
   if (!has_session_bus ())
-    g_setenv ("GTK_A11Y", "none", FALSE);
-  if (!gtk_init_check ())
-    return refuse ("cannot open the display; 'irview ls' and 'irview render' need none");
-  return run (dumps);
+    {
+      g_setenv ("GTK_A11Y", "none", FALSE);
+      g_setenv ("GSETTINGS_BACKEND", "memory", FALSE);
+    }
+  if (gtk_init_check ())
+    return run (argc > 1 ? argv + 1 : (char *[]){ "./ir", NULL });
+  fputs ("irview: cannot open the display; 'irview ls' and 'irview render' need none\n", stderr);
+  return EXIT_BAD_INPUT;
 }

@@ -2,46 +2,120 @@
 
 #include "dump/reader.h"
 
-typedef struct
+AnfBookmark
+anf_bookmark_new (AnfPlace place, const char *id)
 {
-  AnfDump *dump;
-  const AnfSnapshot *snapshot;
-  gboolean as_diff;
-  AnfBookmark bookmark;
-} Request;
+  return id != NULL ? (AnfBookmark){ anf_place_copy (place), g_strdup (id) } : (AnfBookmark){ 0 };
+}
 
 void
 anf_bookmark_clear (AnfBookmark *bookmark)
 {
+  anf_place_clear (&bookmark->place);
   g_clear_pointer (&bookmark->id, g_free);
 }
 
 AnfBookmark
 anf_page_bookmark (const AnfPage *page, const AnfNode *node)
 {
-  return (AnfBookmark){ node->graph->module == page->module ? page->snapshot
-                                                            : page->snapshot->previous,
-                        g_strdup (node->id) };
+  return node != NULL ? anf_bookmark_new (anf_reading_place_of (page->reading, node), node->id)
+                      : (AnfBookmark){ 0 };
+}
+
+/* NULL if it would wrap around. */
+static const AnfSceneBox *
+find_further_change (const AnfScene *scene, const AnfSceneBox *box, gboolean backwards)
+{
+  const AnfSceneBox *next = anf_scene_next_change (scene, box, backwards);
+
+  return box == NULL || next != anf_scene_next_change (scene, NULL, backwards) ? next : NULL;
+}
+
+const AnfSceneBox *
+anf_page_next_change (const AnfPage *page, const AnfNode *node, gboolean backwards)
+{
+  const AnfScene *scene =
+      node != NULL && page->base_scene != NULL && node->graph->module != page->reading->module
+          ? page->base_scene
+          : page->scene;
+  const AnfSceneBox *box = node != NULL ? anf_scene_find (scene, node) : NULL;
+
+  if (page->base_scene == NULL)
+    return anf_scene_next_change (scene, box, backwards);
+  for (guint n_switches = 0; n_switches <= 2;)
+    {
+      box = find_further_change (scene, box, backwards);
+      if (box != NULL
+          && (scene == page->scene || anf_diff_follow (page->reading->diff, box->node) == NULL))
+        return box;
+      if (box == NULL)
+        scene = scene == page->scene ? page->base_scene : page->scene;
+      n_switches += box == NULL;
+    }
+  return NULL;
+}
+
+AnfNode *
+anf_page_find_change_in (const AnfPage *page, const AnfSceneBox *fold, gboolean is_last)
+{
+  const AnfDiff *diff = page->reading->diff;
+  const GPtrArray *const lists[] = { diff->added, diff->changed, diff->removed };
+
+  for (guint list = 0; list < G_N_ELEMENTS (lists); list++)
+    for (guint i = 0; i < lists[list]->len; i++)
+      {
+        AnfNode *node = lists[list]->pdata[is_last ? lists[list]->len - 1 - i : i];
+        gboolean is_on_base = page->base_scene != NULL && lists[list] == diff->removed;
+
+        if (anf_scene_find (is_on_base ? page->base_scene : page->scene, node) == fold)
+          return node;
+      }
+  return fold->node;
+}
+
+AnfPage *
+anf_page_ref (AnfPage *page)
+{
+  return g_atomic_rc_box_acquire (page);
+}
+
+static void
+page_clear (gpointer data)
+{
+  AnfPage *page = data;
+
+  g_clear_pointer (&page->scene, anf_scene_free);
+  g_clear_pointer (&page->base_scene, anf_scene_free);
+  g_clear_pointer (&page->reading, anf_reading_unref);
 }
 
 void
-anf_page_free (AnfPage *page)
+anf_page_unref (AnfPage *page)
 {
-  g_clear_pointer (&page->scene, anf_scene_free);
-  g_clear_pointer (&page->diff, anf_diff_free);
-  g_clear_pointer (&page->module, anf_module_unref);
-  g_free (page);
+  g_atomic_rc_box_release_full (page, page_clear);
 }
 
 static void
 request_free (gpointer data)
 {
-  Request *request = data;
+  AnfPageRequest *request = data;
 
-  anf_bookmark_clear (&request->bookmark);
-  anf_dump_unref (request->dump);
+  anf_place_clear (&request->place);
+  anf_place_clear (&request->base);
+  anf_folds_free (request->folds);
+  for (guint i = 0; i < ANF_N_FOLLOWED; i++)
+    anf_bookmark_clear (&request->followed[i]);
+  g_clear_pointer (&request->earlier, anf_page_unref);
   g_free (request);
 }
+
+typedef struct
+{
+  const AnfReading *reading;
+  const AnfReading *earlier; /* or NULL */
+  const AnfDiff *link;       /* between the two modules; NULL if they are one, or unrelated */
+  AnfDiff *own_link;
+} Loader;
 
 static AnfNode *
 find_by_id (const AnfModule *module, const char *id)
@@ -54,90 +128,170 @@ find_by_id (const AnfModule *module, const char *id)
   return NULL;
 }
 
-static AnfNode *
-follow_from_previous (const AnfPage *page, const char *id)
+/* Recorded lineage reads only forwards. */
+static AnfDiff *
+diff_in_order (AnfModule *module, AnfPlace place, AnfModule *other, AnfPlace other_place)
 {
-  AnfNode *node = find_by_id (page->diff->before, id);
-  AnfNode *successor = node != NULL ? anf_diff_follow (page->diff, node) : NULL;
+  return other_place.snapshot->counter < place.snapshot->counter ? anf_diff_between (other, module)
+                                                                 : anf_diff_between (module, other);
+}
 
-  /* A node that left nothing behind can still be seen in the diff. */
-  return successor != NULL ? successor : page->scene->diff != NULL ? node : NULL;
+static gboolean
+joins (const AnfDiff *diff, const AnfModule *before, const AnfModule *after)
+{
+  return diff != NULL && diff->before == before && diff->after == after;
+}
+
+/* A step to the next or the previous stage has its diff at hand. */
+static void
+link_to_earlier (Loader *loader)
+{
+  const AnfReading *reading = loader->reading, *earlier = loader->earlier;
+
+  if (earlier == NULL || earlier->module == reading->module)
+    return;
+  if (joins (reading->diff, earlier->module, reading->module))
+    loader->link = reading->diff;
+  else if (joins (earlier->diff, reading->module, earlier->module))
+    loader->link = earlier->diff;
+  else if (earlier->place.snapshot->compilation == reading->place.snapshot->compilation)
+    loader->link = loader->own_link =
+        diff_in_order (reading->module, reading->place, earlier->module, earlier->place);
 }
 
 static AnfNode *
-follow_from_afar (const AnfPage *page, const AnfBookmark *bookmark)
+follow_across (const AnfDiff *diff, const AnfModule *from, const char *id)
 {
-  gboolean is_earlier = bookmark->snapshot->counter < page->snapshot->counter;
-  const char *here = page->snapshot->path, *there = bookmark->snapshot->path;
+  const AnfNode *node = find_by_id (from, id);
+
+  return node != NULL ? anf_diff_follow (diff, node) : NULL;
+}
+
+static AnfNode *
+follow_from_afar (const AnfReading *reading, const AnfBookmark *bookmark)
+{
+  g_autoptr (AnfModule) there = anf_module_read (bookmark->place.snapshot->path, NULL);
   g_autoptr (AnfDiff) diff =
-      anf_diff_read (is_earlier ? there : here, is_earlier ? here : there, NULL);
-  AnfNode *node =
-      diff != NULL ? find_by_id (is_earlier ? diff->before : diff->after, bookmark->id) : NULL;
+      there != NULL ? diff_in_order (reading->module, reading->place, there, bookmark->place)
+                    : NULL;
 
-  node = node != NULL ? anf_diff_follow (diff, node) : NULL;
-  return node != NULL ? find_by_id (page->module, node->id) : NULL;
+  return diff != NULL ? follow_across (diff, there, bookmark->id) : NULL;
 }
 
 static AnfNode *
-follow (const AnfPage *page, const AnfBookmark *bookmark)
+follow (const Loader *loader, const AnfBookmark *bookmark, gboolean shows_diff)
 {
-  if (bookmark->id == NULL || bookmark->snapshot == NULL)
+  const AnfReading *reading = loader->reading;
+  AnfNode *heir;
+
+  if (bookmark->id == NULL)
     return NULL;
-  if (bookmark->snapshot == page->snapshot)
-    return find_by_id (page->module, bookmark->id);
-  if (page->diff != NULL && bookmark->snapshot == page->snapshot->previous)
-    return follow_from_previous (page, bookmark->id);
-  return follow_from_afar (page, bookmark);
+  /* This comes first, since the file may have been written again with other ids. */
+  if (loader->link != NULL && loader->link != reading->diff
+      && anf_place_is_same_file (bookmark->place, loader->earlier->place))
+    return follow_across (loader->link, loader->earlier->module, bookmark->id);
+  if (anf_place_is_same_file (bookmark->place, reading->place))
+    return find_by_id (reading->module, bookmark->id);
+  if (reading->diff == NULL || !anf_place_is_same_file (bookmark->place, reading->base))
+    return follow_from_afar (reading, bookmark);
+
+  /* A node that is gone can still be seen in the diff, and stays selected while that is redrawn. */
+  heir = follow_across (reading->diff, reading->diff->before, bookmark->id);
+  if (shows_diff && (heir == NULL || loader->earlier == reading))
+    return find_by_id (reading->diff->before, bookmark->id);
+  return heir;
+}
+
+/* @node, or what stands for it on the side of @module. */
+static AnfNode *
+find_on_side (const AnfReading *reading, AnfNode *node, const AnfModule *module)
+{
+  return node == NULL || node->graph->module == module ? node
+                                                       : anf_diff_follow (reading->diff, node);
+}
+
+static gboolean
+lay_out (AnfPage *page, const AnfPageRequest *request, const Loader *loader,
+         GCancellable *cancellable, GError **error)
+{
+  const AnfReading *reading = page->reading;
+  g_autoptr (GPtrArray) focus = g_ptr_array_new ();
+  AnfNode *revealed = request->reveals_selection ? page->followed[ANF_FOLLOW_SELECTION] : NULL;
+  gboolean is_related = loader->link != NULL
+                        || (loader->earlier != NULL && loader->earlier->module == reading->module);
+  AnfSceneOptions options = {
+    .style = page->look.style,
+    .hides_bookkeeping = page->look.hides_bookkeeping,
+    .folds = request->folds,
+    .revealed =
+        page->look.is_side_by_side ? find_on_side (reading, revealed, reading->module) : revealed,
+    .focus = page->followed[ANF_FOLLOW_FOCUS] != NULL ? focus : NULL,
+    .reach = request->reach,
+    .diff = page->look.shows_diff ? reading->diff : NULL,
+    .is_one_side = page->look.is_side_by_side,
+    .changes_only = page->look.changes_only,
+    .earlier = is_related ? request->earlier->scene : NULL,
+    .link = loader->link,
+  };
+
+  g_ptr_array_add (focus, page->followed[ANF_FOLLOW_FOCUS]);
+  page->scene = anf_scene_new (reading->module, &options, cancellable, error);
+  if (page->scene == NULL || !page->look.is_side_by_side)
+    return page->scene != NULL;
+
+  /* The two sides are easier to compare in the same order. */
+  options.revealed = find_on_side (reading, revealed, reading->diff->before);
+  options.earlier = page->scene;
+  options.link = reading->diff;
+  page->base_scene = anf_scene_new (reading->diff->before, &options, cancellable, error);
+  return page->base_scene != NULL;
 }
 
 static AnfPage *
-load (const Request *request, GCancellable *cancellable, GError **error)
+load (AnfPageRequest *request, GCancellable *cancellable, GError **error)
 {
-  const AnfSnapshot *snapshot = request->snapshot;
-  g_autoptr (AnfPage) page = g_new0 (AnfPage, 1);
+  g_autoptr (AnfPage) page = g_atomic_rc_box_new0 (AnfPage);
+  AnfReading *earlier = request->earlier != NULL ? request->earlier->reading : NULL;
+  Loader loader = { .earlier = earlier };
+  gboolean is_laid_out;
 
-  /* A bad file before this one costs the diff, and no more. */
-  page->snapshot = snapshot;
-  if (snapshot->previous != NULL)
-    page->diff = anf_diff_read (snapshot->previous->path, snapshot->path, NULL);
-  page->module = page->diff != NULL ? anf_module_ref (page->diff->after)
-                                    : anf_module_read (snapshot->path, error);
-  if (page->module == NULL || g_cancellable_set_error_if_cancelled (cancellable, error))
+  loader.reading = page->reading = anf_reading_new (request->place, request->base, earlier, error);
+  if (page->reading == NULL || g_cancellable_set_error_if_cancelled (cancellable, error))
     return NULL;
-  page->scene =
-      anf_scene_new (page->module, request->as_diff ? page->diff : NULL, NULL, cancellable, error);
-  if (page->scene == NULL)
-    return NULL;
-  page->followed = follow (page, &request->bookmark);
-  return g_steal_pointer (&page);
+  page->look = request->look;
+  page->look.shows_diff &= page->reading->diff != NULL;
+  page->look.is_side_by_side &= page->look.shows_diff;
+  page->look.changes_only &= page->look.shows_diff;
+
+  link_to_earlier (&loader);
+  for (guint i = 0; i < ANF_N_FOLLOWED; i++)
+    page->followed[i] = follow (&loader, &request->followed[i], page->look.shows_diff);
+  g_atomic_int_set (&request->phase, ANF_PHASE_LAYING_OUT);
+  is_laid_out = lay_out (page, request, &loader, cancellable, error);
+  g_clear_pointer (&loader.own_link, anf_diff_free);
+  return is_laid_out ? g_steal_pointer (&page) : NULL;
 }
 
 static void
 load_in_thread (GTask *task, gpointer source, gpointer request, GCancellable *cancellable)
 {
   GError *error = NULL;
-  AnfPage *page;
+  AnfPage *page = load (request, cancellable, &error);
 
-  if (g_task_return_error_if_cancelled (task))
-    return;
-  page = load (request, cancellable, &error);
   if (page != NULL)
-    g_task_return_pointer (task, page, (GDestroyNotify) anf_page_free);
+    g_task_return_pointer (task, page, (GDestroyNotify) anf_page_unref);
   else
     g_task_return_error (task, error);
 }
 
 void
-anf_page_load_async (AnfDump *dump, const AnfSnapshot *snapshot, gboolean as_diff,
-                     const AnfBookmark *bookmark, GCancellable *cancellable,
+anf_page_load_async (AnfPageRequest *request, GCancellable *cancellable,
                      GAsyncReadyCallback callback, gpointer data)
 {
   g_autoptr (GTask) task = g_task_new (NULL, cancellable, callback, data);
-  Request request = {
-    anf_dump_ref (dump), snapshot, as_diff, { bookmark->snapshot, g_strdup (bookmark->id) }
-  };
 
-  g_task_set_task_data (task, g_memdup2 (&request, sizeof request), request_free);
+  g_task_set_priority (task, G_PRIORITY_HIGH);
+  g_task_set_task_data (task, request, request_free);
   g_task_run_in_thread (task, load_in_thread);
 }
 

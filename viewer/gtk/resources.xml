@@ -1,8 +1,19 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <gresources>
   <gresource prefix="/org/anfora/Irview">
-    <file alias="gtk/help-overlay.ui">shortcuts.ui</file>
+    <file>base-chooser.ui</file>
+    <file>graph-pane.ui</file>
+    <file>progress.ui</file>
+    <file>search-bar.ui</file>
+    <file>shortcuts.ui</file>
+    <file>graph-row.ui</file>
+    <file>graph-tree.ui</file>
     <file>inspector.ui</file>
+    <file>languages/anfora-ir.lang</file>
+    <file>languages/mindspore-ir.lang</file>
+    <file>memory-chart.ui</file>
+    <file>memory-view.ui</file>
+    <file>text-view.ui</file>
     <file>stage-list.ui</file>
     <file>stage-row.ui</file>
     <file>style.css</file>

@@ -1,46 +1,16 @@
-#include "viewer/gtk/window.h"
+/* Ties a session to the dumps on disk and to the panes. */
+#include "viewer/gtk/window-private.h"
 
 #include "core/text.h"
-#include "viewer/gtk/graph-view.h"
+#include "viewer/gtk/graph-tree.h"
 #include "viewer/gtk/inspector.h"
-#include "viewer/gtk/stage-list.h"
+#include "viewer/gtk/memory-view.h"
+#include "viewer/gtk/recents.h"
+#include "viewer/gtk/text-view.h"
 
-#define ZOOM_STEP 1.25
 #define LONGEST_TITLE_PART 200
 
-struct _AnfWindow
-{
-  AdwApplicationWindow parent;
-  AdwWindowTitle *heading;
-  GtkToggleButton *graph_button;
-  GtkToggleButton *diff_button;
-  GtkSpinner *spinner;
-  AnfStageList *stages;
-  GtkStack *stack;
-  AnfGraphView *view;
-  AdwStatusPage *problem;
-  AnfInspector *inspector;
-
-  AnfDump *dump;
-  AnfPage *page; /* NULL while a bad file's error shows */
-  GCancellable *loading;
-  AnfNode *selected;
-
-  /* The selection. It outlasts stages that lack the node, so that stepping back finds it again. */
-  AnfBookmark bookmark;
-
-  /* The box of @page that the page being loaded is to line up with, or NULL. */
-  const AnfSceneBox *anchor;
-  int change_step; /* +1 or -1 to go to a change once it is loaded */
-};
-
 G_DEFINE_FINAL_TYPE (AnfWindow, anf_window, ADW_TYPE_APPLICATION_WINDOW)
-
-static const AnfSnapshot *
-chosen_snapshot (AnfWindow *self)
-{
-  return anf_dump_snapshot (self->dump, anf_stage_list_get_selected (self->stages));
-}
 
 static char *
 one_line (const char *text)
@@ -50,316 +20,385 @@ one_line (const char *text)
   return g_utf8_substring (printable, 0, MIN (g_utf8_strlen (printable, -1), LONGEST_TITLE_PART));
 }
 
+static char *
+to_markup (const char *text)
+{
+  g_autofree char *printable = anf_text_printable (text);
+
+  return g_markup_escape_text (printable, -1);
+}
+
+void
+anf_window_tell (AnfWindow *self, const char *format, ...)
+{
+  g_autofree char *text = NULL;
+  g_autofree char *markup = NULL;
+  va_list args;
+
+  va_start (args, format);
+  text = g_strdup_vprintf (format, args);
+  va_end (args);
+  markup = to_markup (text);
+  if (self->session != NULL)
+    adw_toast_overlay_add_toast (self->toasts, adw_toast_new (markup));
+}
+
+static AnfDump *
+get_dump (AnfWindow *self)
+{
+  return self->watcher != NULL ? anf_watcher_get_dump (self->watcher) : NULL;
+}
+
+/* "inline → simplify" */
+static GString *
+name_stages (AnfWindow *self)
+{
+  const AnfPage *page = anf_session_get_page (self->session);
+  const AnfSnapshot *snapshot =
+      (page != NULL ? page->reading->place : anf_session_get_place (self->session)).snapshot;
+  GString *text = g_string_new (NULL);
+
+  if (page != NULL && page->look.shows_diff)
+    g_string_printf (text, "%s → ", page->reading->base.snapshot->stage);
+  return g_string_append (text, snapshot != NULL ? snapshot->stage : "irview");
+}
+
 /* "inline → simplify · %12 Add — ir" */
 static void
 update_title (AnfWindow *self)
 {
-  const AnfSnapshot *snapshot = self->page != NULL ? self->page->snapshot : chosen_snapshot (self);
-  gboolean shows_diff = self->page != NULL && self->page->scene->diff != NULL;
-  g_autoptr (GString) text = g_string_new (snapshot->stage);
-  g_autofree char *dump = one_line (self->dump->path);
-  g_autofree char *stages = NULL;
+  const AnfPage *page = anf_session_get_page (self->session);
+  const AnfNode *selected = anf_session_get_selected (self->session);
+  g_autoptr (GString) text = name_stages (self);
+  g_autofree char *stages = one_line (text->str);
+  g_autofree char *dump =
+      one_line (self->watcher != NULL ? anf_watcher_get_path (self->watcher) : "");
   g_autofree char *subject = NULL;
   g_autofree char *title = NULL;
 
-  if (shows_diff)
-    g_string_printf (text, "%s → %s", snapshot->previous->stage, snapshot->stage);
-  stages = one_line (text->str);
-  if (self->page == NULL)
+  if (anf_session_get_error (self->session) != NULL)
     g_string_append (text, " · unreadable");
-  if (self->selected != NULL)
-    anf_node_append_reference (self->selected, g_string_append (text, " · "));
-  if (self->selected != NULL && self->selected->kind == ANF_NODE_CNODE)
-    anf_node_append_reference (anf_node_input (self->selected, 0), g_string_append_c (text, ' '));
+  if (selected != NULL)
+    anf_node_append_reference (selected, g_string_append (text, " · "));
+  if (selected != NULL && selected->kind == ANF_NODE_CNODE)
+    anf_node_append_reference (anf_node_input (selected, 0), g_string_append_c (text, ' '));
   subject = one_line (text->str);
   title = g_strconcat (subject, " — ", dump, NULL);
-  gtk_window_set_title (GTK_WINDOW (self), title);
+  gtk_window_set_title (GTK_WINDOW (self),
+                        page != NULL || anf_session_get_place (self->session).snapshot == NULL
+                                || anf_session_get_error (self->session) != NULL
+                            ? title
+                            : "irview");
   adw_window_title_set_title (self->heading, stages);
-  adw_window_title_set_subtitle (self->heading,
-                                 self->page != NULL && !shows_diff
-                                         && gtk_toggle_button_get_active (self->diff_button)
-                                     ? "No earlier stage to compare with"
-                                     : dump);
+  adw_window_title_set_subtitle (self->heading, page != NULL && page->reading->diff == NULL
+                                                        && anf_window_shows_tab (self, "diff")
+                                                    ? "There is nothing to compare this stage with"
+                                                    : dump);
 }
 
 static void
-show_selection (AnfWindow *self, AnfNode *node)
+set_notice (AnfWindow *self, const char *icon, const char *title, const char *markup)
 {
-  self->selected = node;
-  if (node != NULL)
-    {
-      anf_bookmark_clear (&self->bookmark);
-      self->bookmark = anf_page_bookmark (self->page, node);
-    }
-  anf_graph_view_set_selected (self->view, node);
-  anf_inspector_show (self->inspector, self->page, node);
-  update_title (self);
+  g_object_set (self->notice, "icon-name", icon, "title", title, "description", markup, NULL);
 }
 
-static void load_page (AnfWindow *self);
-
+/* What shows in place of a page. */
 static void
-select_node (AnfWindow *self, AnfNode *node)
+update_notice (AnfWindow *self)
 {
-  anf_bookmark_clear (&self->bookmark);
-  show_selection (self, node);
+  const GError *error = anf_session_get_error (self->session);
+  g_autofree char *markup = NULL;
 
-  /* The page on its way is following the wrong node. */
-  if (self->loading != NULL)
-    load_page (self);
+  if (error == NULL && self->watcher != NULL)
+    error = anf_watcher_get_error (self->watcher);
+  markup = error != NULL ? to_markup (error->message) : NULL;
+  if (error != NULL)
+    set_notice (self, "dialog-warning-symbolic", "This Can’t Be Read", markup);
+  else if (get_dump (self) != NULL)
+    set_notice (self, NULL, "",
+                anf_session_get_phase (self->session, &(AnfPhase){ 0 })
+                    ? ""
+                    : "Choose a stage on the left.");
+  else
+    set_notice (self, "folder-open-symbolic", "No Snapshots Yet",
+                "Run your model with <tt>SAVE_GRAPHS=2</tt>, or for MindSpore "
+                "<tt>MS_DEV_SAVE_GRAPHS=2</tt>.\n"
+                "Its stages appear here as they are written to this folder.\n\n"
+                "Or open another folder or file, or drop one here.");
+  gtk_widget_set_visible (adw_status_page_get_child (self->notice), get_dump (self) == NULL);
 }
 
-static void
-go_to_node (AnfWindow *self, AnfNode *node)
+void
+anf_window_focus_center (AnfWindow *self)
 {
-  anf_graph_view_reveal (self->view, anf_scene_find (self->page->scene, node));
-  gtk_widget_grab_focus (GTK_WIDGET (self->view));
-  select_node (self, node);
-}
+  GtkWidget *child = gtk_stack_get_visible_child (self->stack);
 
-static void
-go_to_change (AnfWindow *self, int step)
-{
-  const AnfScene *scene = self->page->scene;
-  const AnfSceneBox *change =
-      anf_scene_next_change (scene, anf_scene_find (scene, self->selected), step < 0);
-
-  if (change != NULL)
-    go_to_node (self, change->node);
+  if (!gtk_widget_grab_focus (child))
+    gtk_widget_child_focus (child, GTK_DIR_TAB_FORWARD);
 }
 
 static void
-show_in_stack (AnfWindow *self, GtkWidget *child)
+update_center (AnfWindow *self)
 {
+  const AnfPage *page = anf_session_get_page (self->session);
   gboolean had_focus = gtk_widget_get_focus_child (GTK_WIDGET (self->stack)) != NULL;
+  gpointer child = page == NULL                            ? (gpointer) self->notice
+                   : anf_window_shows_tab (self, "text")   ? self->text
+                   : anf_window_shows_tab (self, "memory") ? self->memory
+                                                           : (gpointer) self->drawing;
 
-  gtk_stack_set_visible_child (self->stack, child);
-  if (had_focus)
-    gtk_widget_grab_focus (child);
+  update_notice (self);
+  gtk_widget_set_visible (self->graph_tools, child == self->drawing);
+  gtk_widget_set_visible (self->diff_bar, anf_window_shows_tab (self, "diff"));
+  if (child != gtk_stack_get_visible_child (self->stack))
+    {
+      gtk_stack_set_visible_child (self->stack, child);
+      if (had_focus)
+        anf_window_focus_center (self);
+    }
+  update_title (self);
+  anf_window_update_actions (self);
+}
+
+void
+anf_window_apply_settings (AnfWindow *self)
+{
+  anf_session_set_look (
+      self->session,
+      (AnfLook){
+          .style = anf_window_get_setting (self, "anf-style") ? ANF_STYLE_ANF : ANF_STYLE_COMPACT,
+          .hides_bookkeeping = anf_window_get_setting (self, "hide-bookkeeping"),
+          .shows_diff = anf_window_shows_tab (self, "diff"),
+          .is_side_by_side = anf_window_get_setting (self, "side-by-side"),
+          .changes_only = anf_window_get_setting (self, "changes-only"),
+      });
+  anf_graph_pane_set_aids (self->drawing, anf_window_get_setting (self, "minimap"),
+                           anf_window_get_setting (self, "legend"));
+  gtk_widget_set_visible (self->sidebar, anf_window_get_setting (self, "sidebar"));
+  gtk_widget_set_visible (GTK_WIDGET (self->inspector), anf_window_get_setting (self, "inspector"));
+  update_center (self);
 }
 
 static void
-show_page (AnfWindow *self, AnfPage *page)
+update_focus_chip (AnfWindow *self)
 {
-  g_autoptr (AnfPage) old = self->page;
-  const AnfSceneBox *followed = anf_scene_find (page->scene, page->followed);
-  gboolean is_other_stage = old == NULL || old->snapshot != page->snapshot;
-  gboolean is_same_program =
-      old != NULL && old->snapshot->compilation == page->snapshot->compilation;
+  static const char *const reaches[] = { [ANF_FOCUS_NEIGHBORS] = "Around",
+                                         [ANF_FOCUS_PRODUCERS] = "Producers of",
+                                         [ANF_FOCUS_USERS] = "Users of" };
+  const AnfPage *page = anf_session_get_page (self->session);
+  const AnfNode *node = page != NULL ? page->followed[ANF_FOLLOW_FOCUS] : NULL;
+  g_autofree char *id = one_line (node != NULL ? anf_node_local_id (node) : "");
+  g_autofree char *label =
+      g_strdup_printf ("%s %%%s", reaches[anf_session_get_reach (self->session)], id);
 
-  self->page = page;
-  if ((old != NULL && followed != NULL)
-      || (is_same_program && anf_graph_view_get_landmark (self->view) != NULL))
-    anf_graph_view_replace_scene (self->view, page->scene, self->anchor, followed);
-  else
-    anf_graph_view_set_scene (self->view, page->scene);
-  show_in_stack (self, GTK_WIDGET (self->view));
-  if (followed != NULL && old == NULL)
-    anf_graph_view_reveal (self->view, followed);
-
-  if (is_other_stage && page->module->failed_node != NULL)
-    go_to_node (self, page->module->failed_node);
-  else
-    show_selection (self, self->bookmark.id != NULL && followed != NULL ? page->followed : NULL);
+  adw_button_content_set_label (ADW_BUTTON_CONTENT (gtk_button_get_child (self->focus_chip)),
+                                label);
+  gtk_widget_set_visible (GTK_WIDGET (self->focus_chip), node != NULL);
 }
 
 static void
-show_problem (AnfWindow *self, const GError *error)
+update_panes (AnfWindow *self)
 {
-  g_autoptr (AnfPage) old = g_steal_pointer (&self->page);
-  g_autofree char *message = anf_text_printable (error->message);
-  g_autofree char *markup = g_markup_escape_text (message, -1);
+  const AnfPage *page = anf_session_get_page (self->session);
+  AnfPane *const panes[] = { self->graphs, self->text, self->memory, self->inspector };
 
-  adw_status_page_set_description (self->problem, markup);
-  show_in_stack (self, GTK_WIDGET (self->problem));
-  anf_graph_view_set_scene (self->view, NULL);
-  show_selection (self, NULL);
+  for (guint i = 0; i < G_N_ELEMENTS (panes); i++)
+    {
+      anf_pane_set_reading (panes[i], page != NULL ? page->reading : NULL);
+      anf_pane_set_selected (panes[i], anf_session_get_selected (self->session));
+    }
+  update_focus_chip (self);
+  update_center (self);
+}
+
+/* The row of @place, which may be of an earlier listing, or G_MAXUINT. */
+static guint
+find_row (AnfDump *dump, AnfPlace place)
+{
+  for (guint row = 0; dump != NULL && row < dump->snapshots->len; row++)
+    if (anf_place_is_same_file ((AnfPlace){ dump, anf_dump_snapshot (dump, row) }, place))
+      return row;
+  return G_MAXUINT;
 }
 
 static void
-on_page_loaded (GObject *source, GAsyncResult *result, gpointer data)
+on_state_changed (AnfWindow *self)
 {
-  g_autoptr (GError) error = NULL;
-  AnfPage *page = anf_page_load_finish (result, &error);
-  AnfWindow *self = data;
+  guint row = find_row (get_dump (self), anf_session_get_place (self->session));
 
-  /* The window may be gone. */
-  if (g_error_matches (error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
-    return;
-  g_clear_object (&self->loading);
-  gtk_spinner_stop (self->spinner);
-  if (page != NULL)
-    show_page (self, page);
-  else
-    show_problem (self, error);
-  if (page != NULL && self->change_step != 0)
-    go_to_change (self, self->change_step);
-  self->change_step = 0;
+  if (row != G_MAXUINT)
+    anf_stage_list_select (self->stages, row);
+  update_notice (self);
+  anf_window_update_actions (self);
 }
 
-/* With nothing selected, the node in the middle of the view is the one that stays in place. */
-static void
-load_page (AnfWindow *self)
+static AnfPlace
+place_at (AnfWindow *self, guint row)
 {
-  gboolean follows_selection = self->bookmark.id != NULL;
-  AnfBookmark landmark = { 0 };
-
-  if (follows_selection)
-    self->anchor =
-        self->selected != NULL ? anf_scene_find (self->page->scene, self->selected) : NULL;
-  else
-    self->anchor = anf_graph_view_get_landmark (self->view);
-  if (!follows_selection && self->anchor != NULL)
-    landmark = anf_page_bookmark (self->page, self->anchor->node);
-
-  g_cancellable_cancel (self->loading);
-  g_clear_object (&self->loading);
-  self->loading = g_cancellable_new ();
-  gtk_spinner_start (self->spinner);
-  anf_page_load_async (
-      self->dump, chosen_snapshot (self), gtk_toggle_button_get_active (self->diff_button),
-      follows_selection ? &self->bookmark : &landmark, self->loading, on_page_loaded, self);
-  anf_bookmark_clear (&landmark);
+  return (AnfPlace){ get_dump (self), anf_dump_snapshot (get_dump (self), row) };
 }
 
 static void
 on_stage_selected (AnfWindow *self)
 {
-  guint row = anf_stage_list_get_selected (self->stages);
-
-  gtk_widget_action_set_enabled (GTK_WIDGET (self), "stage.previous", row > 0);
-  gtk_widget_action_set_enabled (GTK_WIDGET (self), "stage.next",
-                                 row + 1 < self->dump->snapshots->len);
-  load_page (self);
+  anf_session_set_place (self->session,
+                         place_at (self, anf_stage_list_get_selected (self->stages)));
 }
 
 static void
-step_stage (GtkWidget *widget, const char *action, GVariant *parameter)
+on_base_chosen (AnfWindow *self, guint row)
 {
-  AnfStageList *stages = ANF_WINDOW (widget)->stages;
-
-  anf_stage_list_select (stages, anf_stage_list_get_selected (stages)
-                                     + (g_str_equal (action, "stage.next") ? 1 : -1));
+  anf_session_choose_base (self->session, place_at (self, row));
+  anf_window_show_tab (self, "diff");
 }
 
+/* A click in the text is not a jump to come back from. */
 static void
-toggle_diff (GtkWidget *widget, const char *action, GVariant *parameter)
+on_node_activated (AnfWindow *self, AnfNode *node, AnfPane *pane)
 {
-  AnfWindow *self = ANF_WINDOW (widget);
-
-  gtk_toggle_button_set_active (
-      gtk_toggle_button_get_active (self->diff_button) ? self->graph_button : self->diff_button,
-      TRUE);
-}
-
-static void
-step_change (GtkWidget *widget, const char *action, GVariant *parameter)
-{
-  AnfWindow *self = ANF_WINDOW (widget);
-  int step = g_str_equal (action, "change.next") ? 1 : -1;
-
-  gtk_toggle_button_set_active (self->diff_button, TRUE);
-  if (self->loading != NULL)
-    self->change_step = step;
-  else if (self->page != NULL)
-    go_to_change (self, step);
-}
-
-static void
-zoom (GtkWidget *widget, const char *action, GVariant *parameter)
-{
-  AnfGraphView *view = ANF_WINDOW (widget)->view;
-
-  if (g_str_equal (action, "zoom.fit"))
-    anf_graph_view_fit (view);
-  else if (g_str_equal (action, "zoom.reset"))
-    anf_graph_view_reset_zoom (view);
+  if (pane == self->text || pane == self->memory)
+    anf_session_reveal (self->session, node);
   else
-    anf_graph_view_zoom_by (view, g_str_equal (action, "zoom.in") ? ZOOM_STEP : 1 / ZOOM_STEP);
+    anf_session_jump (self->session, node);
+  if (pane == self->inspector)
+    anf_window_focus_center (self);
 }
 
 static void
-clear_selection (GtkWidget *widget, const char *action, GVariant *parameter)
+on_place_activated (AnfWindow *self, const AnfSnapshot *snapshot, const char *id)
 {
-  select_node (ANF_WINDOW (widget), NULL);
+  anf_session_jump_to_place (
+      self->session,
+      (AnfPlace){ anf_session_get_page (self->session)->reading->place.dump, snapshot }, id);
+  anf_window_focus_center (self);
 }
 
-/* An action without a function is GTK's. The keys act after the focused widget has had its turn. */
-static const struct
+static void
+on_found (AnfWindow *self, const GPtrArray *nodes)
 {
-  const char *name;
-  GtkWidgetActionActivateFunc activate;
-  const char *keys;
-} actions[] = {
-  { "stage.next", step_stage, "bracketright|Page_Down" },
-  { "stage.previous", step_stage, "bracketleft|Page_Up" },
-  { "diff.toggle", toggle_diff, "d" },
-  { "change.next", step_change, "n" },
-  { "change.previous", step_change, "p" },
-  { "zoom.in", zoom, "plus|equal" },
-  { "zoom.out", zoom, "minus" },
-  { "zoom.reset", zoom, "0" },
-  { "zoom.fit", zoom, "f" },
-  { "selection.clear", clear_selection, "Escape" },
-  { "win.show-help-overlay", NULL, "question" },
-  { "window.close", NULL, "<Control>w" },
-};
+  anf_graph_pane_set_found (self->drawing, nodes);
+}
 
-/* A dump that ends in a failure was opened to see it. */
+/* A dump that ends in a failure was opened to see it. Where a stage's file is gone, the folder has
+ * been written anew, and its namesake is the place to be, unless the run failed before that. */
 static guint
-first_row (const AnfDump *dump)
+choose_row (AnfDump *dump, AnfPlace wanted)
 {
-  guint last = dump->snapshots->len - 1;
+  guint last = dump->snapshots->len - 1, row = find_row (dump, wanted);
 
-  return g_str_equal (anf_dump_snapshot (dump, last)->stage, ANF_FAILURE_STAGE) ? last : 0;
+  for (guint i = 0; row == G_MAXUINT && wanted.snapshot != NULL && i <= last; i++)
+    if (g_str_equal (anf_dump_snapshot (dump, i)->stage, wanted.snapshot->stage))
+      row = i;
+  if (row == G_MAXUINT
+      && g_str_has_prefix (anf_dump_snapshot (dump, last)->stage, ANF_FAILURE_STAGE))
+    return last;
+  return wanted.snapshot != NULL ? row : 0;
+}
+
+/* A page whose file is gone stays until the new run has come as far. */
+static void
+on_listed (AnfWindow *self)
+{
+  AnfDump *dump = get_dump (self);
+  guint row = dump != NULL ? choose_row (dump, anf_session_get_place (self->session)) : G_MAXUINT;
+
+  anf_stage_list_set_dump (self->stages, dump);
+  if (row != G_MAXUINT)
+    anf_session_set_place (self->session, place_at (self, row));
+  if (dump != NULL && !self->is_remembered)
+    anf_recents_add (dump->path);
+  self->is_remembered |= dump != NULL;
+  update_center (self);
+}
+
+static void
+on_other_listed (AnfWindow *self)
+{
+  const GError *error = anf_watcher_get_error (self->other_watcher);
+
+  anf_session_set_other_dump (self->session, anf_watcher_get_dump (self->other_watcher));
+  if (anf_watcher_get_dump (self->other_watcher) == NULL)
+    anf_window_tell (self, "%s",
+                     error != NULL ? error->message : "The other dump has no snapshots yet");
+}
+
+void
+anf_window_open (AnfWindow *self, const char *path)
+{
+  g_clear_object (&self->other_watcher);
+  g_clear_object (&self->watcher);
+  self->watcher = anf_watcher_new (path);
+  self->is_remembered = FALSE;
+  g_signal_connect_swapped (self->watcher, "listed", G_CALLBACK (on_listed), self);
+  anf_stage_list_set_dump (self->stages, NULL);
+  anf_session_reset (self->session);
+  anf_window_focus_center (self);
+}
+
+void
+anf_window_compare_with (AnfWindow *self, const char *path)
+{
+  g_clear_object (&self->other_watcher);
+  anf_session_set_other_dump (self->session, NULL);
+  if (path == NULL)
+    return;
+  self->other_watcher = anf_watcher_new (path);
+  g_signal_connect_swapped (self->other_watcher, "listed", G_CALLBACK (on_other_listed), self);
+  g_action_group_change_action_state (G_ACTION_GROUP (self), "side-by-side",
+                                      g_variant_new_boolean (TRUE));
 }
 
 AnfWindow *
-anf_window_new (GtkApplication *application, AnfDump *dump)
+anf_window_new (GtkApplication *application)
 {
-  AnfWindow *self = g_object_new (ANF_TYPE_WINDOW, "application", application, NULL);
-
-  self->dump = anf_dump_ref (dump);
-  anf_stage_list_set_dump (self->stages, dump);
-  anf_stage_list_select (self->stages, first_row (dump));
-  gtk_window_set_focus (GTK_WINDOW (self), GTK_WIDGET (self->view));
-  return self;
+  return g_object_new (ANF_TYPE_WINDOW, "application", application, NULL);
 }
 
 static void
 anf_window_dispose (GObject *object)
 {
   AnfWindow *self = ANF_WINDOW (object);
+  g_autoptr (AnfSession) session = g_steal_pointer (&self->session);
 
-  g_cancellable_cancel (self->loading);
-  g_clear_object (&self->loading);
+  g_clear_object (&self->watcher);
+  g_clear_object (&self->other_watcher);
+  g_clear_object (&self->dialog);
+  if (session != NULL)
+    {
+      g_signal_handlers_disconnect_by_data (session, self);
+      anf_session_cancel (session);
+    }
   G_OBJECT_CLASS (anf_window_parent_class)->dispose (object);
 }
 
 static void
-anf_window_finalize (GObject *object)
+bind_children (GtkWidgetClass *widget_class)
 {
-  AnfWindow *self = ANF_WINDOW (object);
+  const GType types[] = { ANF_TYPE_BASE_CHOOSER, ANF_TYPE_GRAPH_PANE,  ANF_TYPE_GRAPH_TREE,
+                          ANF_TYPE_INSPECTOR,    ANF_TYPE_MEMORY_VIEW, ANF_TYPE_PROGRESS,
+                          ANF_TYPE_SEARCH_BAR,   ANF_TYPE_STAGE_LIST,  ANF_TYPE_TEXT_VIEW };
 
-  anf_bookmark_clear (&self->bookmark);
-  g_clear_pointer (&self->page, anf_page_free);
-  g_clear_pointer (&self->dump, anf_dump_unref);
-  G_OBJECT_CLASS (anf_window_parent_class)->finalize (object);
-}
-
-static void
-install_actions (GtkWidgetClass *widget_class)
-{
-  for (guint i = 0; i < G_N_ELEMENTS (actions); i++)
-    {
-      g_autoptr (GtkShortcut) shortcut =
-          gtk_shortcut_new (gtk_shortcut_trigger_parse_string (actions[i].keys),
-                            gtk_named_action_new (actions[i].name));
-
-      if (actions[i].activate != NULL)
-        gtk_widget_class_install_action (widget_class, actions[i].name, NULL, actions[i].activate);
-      gtk_widget_class_add_shortcut (widget_class, shortcut);
-    }
+  for (guint i = 0; i < G_N_ELEMENTS (types); i++)
+    g_type_ensure (types[i]);
+  gtk_widget_class_set_template_from_resource (widget_class, "/org/anfora/Irview/window.ui");
+  gtk_widget_class_bind_template_child (widget_class, AnfWindow, heading);
+  gtk_widget_class_bind_template_child (widget_class, AnfWindow, toasts);
+  gtk_widget_class_bind_template_child (widget_class, AnfWindow, recents);
+  gtk_widget_class_bind_template_child (widget_class, AnfWindow, sidebar);
+  gtk_widget_class_bind_template_child (widget_class, AnfWindow, stages);
+  gtk_widget_class_bind_template_child (widget_class, AnfWindow, graphs);
+  gtk_widget_class_bind_template_child (widget_class, AnfWindow, graph_tools);
+  gtk_widget_class_bind_template_child (widget_class, AnfWindow, focus_chip);
+  gtk_widget_class_bind_template_child (widget_class, AnfWindow, diff_bar);
+  gtk_widget_class_bind_template_child (widget_class, AnfWindow, base_chooser);
+  gtk_widget_class_bind_template_child (widget_class, AnfWindow, search_bar);
+  gtk_widget_class_bind_template_child (widget_class, AnfWindow, progress);
+  gtk_widget_class_bind_template_child (widget_class, AnfWindow, stack);
+  gtk_widget_class_bind_template_child (widget_class, AnfWindow, drawing);
+  gtk_widget_class_bind_template_child (widget_class, AnfWindow, text);
+  gtk_widget_class_bind_template_child (widget_class, AnfWindow, memory);
+  gtk_widget_class_bind_template_child (widget_class, AnfWindow, notice);
+  gtk_widget_class_bind_template_child (widget_class, AnfWindow, inspector);
 }
 
 static void
@@ -368,30 +407,32 @@ anf_window_class_init (AnfWindowClass *class)
   GtkWidgetClass *widget_class = GTK_WIDGET_CLASS (class);
 
   G_OBJECT_CLASS (class)->dispose = anf_window_dispose;
-  G_OBJECT_CLASS (class)->finalize = anf_window_finalize;
-  install_actions (widget_class);
-
-  g_type_ensure (ANF_TYPE_GRAPH_VIEW);
-  g_type_ensure (ANF_TYPE_INSPECTOR);
-  g_type_ensure (ANF_TYPE_STAGE_LIST);
-  gtk_widget_class_set_template_from_resource (widget_class, "/org/anfora/Irview/window.ui");
-  gtk_widget_class_bind_template_child (widget_class, AnfWindow, heading);
-  gtk_widget_class_bind_template_child (widget_class, AnfWindow, graph_button);
-  gtk_widget_class_bind_template_child (widget_class, AnfWindow, diff_button);
-  gtk_widget_class_bind_template_child (widget_class, AnfWindow, spinner);
-  gtk_widget_class_bind_template_child (widget_class, AnfWindow, stages);
-  gtk_widget_class_bind_template_child (widget_class, AnfWindow, stack);
-  gtk_widget_class_bind_template_child (widget_class, AnfWindow, view);
-  gtk_widget_class_bind_template_child (widget_class, AnfWindow, problem);
-  gtk_widget_class_bind_template_child (widget_class, AnfWindow, inspector);
-  gtk_widget_class_bind_template_callback (widget_class, load_page);
+  anf_window_class_add_keys (widget_class);
+  bind_children (widget_class);
   gtk_widget_class_bind_template_callback (widget_class, on_stage_selected);
-  gtk_widget_class_bind_template_callback (widget_class, select_node);
-  gtk_widget_class_bind_template_callback (widget_class, go_to_node);
+  gtk_widget_class_bind_template_callback (widget_class, on_base_chosen);
+  gtk_widget_class_bind_template_callback (widget_class, on_node_activated);
+  gtk_widget_class_bind_template_callback (widget_class, on_place_activated);
+  gtk_widget_class_bind_template_callback (widget_class, on_found);
+  gtk_widget_class_bind_template_callback (widget_class, anf_window_focus_center);
+  gtk_widget_class_bind_template_callback (widget_class, anf_window_update_recents);
 }
 
 static void
 anf_window_init (AnfWindow *self)
 {
+  self->session = g_object_new (ANF_TYPE_SESSION, NULL);
+  anf_window_add_actions (self);
+  anf_window_add_file_actions (self);
   gtk_widget_init_template (GTK_WIDGET (self));
+  anf_graph_pane_set_session (self->drawing, self->session);
+  anf_search_bar_set_session (self->search_bar, self->session);
+  anf_base_chooser_set_session (self->base_chooser, self->session);
+  anf_progress_set_session (self->progress, self->session);
+  g_signal_connect_swapped (self->session, "page-changed", G_CALLBACK (update_panes), self);
+  g_signal_connect_swapped (self->session, "selection-changed", G_CALLBACK (update_panes), self);
+  g_signal_connect_swapped (self->session, "state-changed", G_CALLBACK (on_state_changed), self);
+  anf_window_apply_settings (self);
+  if (!gdk_display_is_composited (gtk_widget_get_display (GTK_WIDGET (self))))
+    gtk_widget_add_css_class (GTK_WIDGET (self), "uncomposited");
 }

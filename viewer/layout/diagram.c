@@ -10,6 +10,7 @@ anf_diagram_new (const AnfDiagramStyle *style)
   diagram->style = *style;
   diagram->boxes = g_array_new (FALSE, FALSE, sizeof (AnfDiagramBox));
   diagram->edges = g_array_new (FALSE, FALSE, sizeof (AnfDiagramEdge));
+  diagram->clusters = g_array_new (FALSE, FALSE, sizeof (AnfDiagramCluster));
   diagram->routes = g_array_new (FALSE, FALSE, sizeof (AnfDiagramRoute));
   diagram->stubs = g_array_new (FALSE, FALSE, sizeof (AnfDiagramStub));
   diagram->points = g_array_new (FALSE, FALSE, sizeof (AnfPoint));
@@ -21,16 +22,24 @@ anf_diagram_free (AnfDiagram *diagram)
 {
   g_array_unref (diagram->boxes);
   g_array_unref (diagram->edges);
+  g_array_unref (diagram->clusters);
   g_array_unref (diagram->routes);
   g_array_unref (diagram->stubs);
   g_array_unref (diagram->points);
+  if (diagram->trace != NULL)
+    {
+      g_free (diagram->trace->paths);
+      anf_buckets_clear (&diagram->trace->arrivals);
+      g_free (diagram->trace->xs);
+      g_free (diagram->trace);
+    }
   g_free (diagram);
 }
 
 guint
 anf_diagram_add_box (AnfDiagram *diagram, double width, double height)
 {
-  AnfDiagramBox box = { .rect = { 0, 0, width, height } };
+  AnfDiagramBox box = { .rect = { 0, 0, width, height }, .cluster = ANF_NO_CLUSTER };
 
   g_array_append_val (diagram->boxes, box);
   return diagram->boxes->len - 1;
@@ -43,20 +52,68 @@ anf_diagram_add_edge (AnfDiagram *diagram, AnfDiagramEdge edge)
   g_array_append_val (diagram->edges, edge);
 }
 
+guint
+anf_diagram_add_cluster (AnfDiagram *diagram, guint parent, double least_width)
+{
+  AnfDiagramCluster cluster = { .parent = parent, .least_width = least_width };
+
+  g_assert (parent == ANF_NO_CLUSTER || parent < diagram->clusters->len);
+  g_array_append_val (diagram->clusters, cluster);
+  return diagram->clusters->len - 1;
+}
+
+void
+anf_diagram_set_cluster (AnfDiagram *diagram, guint box, guint cluster)
+{
+  g_assert (cluster == ANF_NO_CLUSTER || cluster < diagram->clusters->len);
+  anf_diagram_box (diagram, box)->cluster = cluster;
+}
+
+void
+anf_diagram_set_caption (AnfDiagram *diagram, guint box, double width, double height)
+{
+  anf_diagram_box (diagram, box)->caption = (AnfRect){ 0, 0, width, height };
+}
+
+void
+anf_diagram_set_hint (AnfDiagram *diagram, guint box, AnfDiagramHint hint)
+{
+  g_assert (hint.diagram == NULL
+            || (hint.diagram->trace != NULL && hint.box < hint.diagram->boxes->len));
+  anf_diagram_box (diagram, box)->hint = hint;
+}
+
+static void
+clear_layers (AnfLayers *layers)
+{
+  g_free (layers->chain_lengths);
+  g_free (layers->spans);
+  g_free (layers->paths);
+  g_free (layers->vertices);
+  g_free (layers->segments);
+  anf_buckets_clear (&layers->ranks);
+  anf_buckets_clear (&layers->touching[ANF_ABOVE]);
+  anf_buckets_clear (&layers->touching[ANF_BELOW]);
+  g_free (layers->positions);
+  g_free (layers->xs);
+  g_free (layers->hints);
+  g_free (layers->is_pinned);
+}
+
+/* A phase that sees the cancellation may leave its work half done. */
 gboolean
 anf_diagram_lay_out (AnfDiagram *diagram, GCancellable *cancellable, GError **error)
 {
-  g_autofree double *priorities = NULL;
-  g_auto (AnfLayers) layers = { 0 };
+  static void (*const phases[]) (AnfLayers *) = {
+    anf_layers_rank, anf_layers_build, anf_layers_recall, anf_layers_order,
+    anf_layers_comb, anf_layers_place, anf_layers_route,  anf_layers_remember,
+  };
+  AnfLayers layers = { diagram, cancellable };
 
-  if (diagram->boxes->len == 0)
-    return TRUE;
-  priorities = anf_diagram_rank (diagram);
-  anf_layers_init (&layers, diagram, priorities);
-  anf_layers_order (&layers, cancellable);
-  if (g_cancellable_set_error_if_cancelled (cancellable, error))
-    return FALSE;
-  anf_layers_place (&layers);
-  anf_layers_route (&layers);
-  return TRUE;
+  for (guint i = 0;
+       i < G_N_ELEMENTS (phases) && diagram->boxes->len > 0 && !anf_layers_is_cancelled (&layers);
+       i++)
+    phases[i](&layers);
+  clear_layers (&layers);
+  return !g_cancellable_set_error_if_cancelled (cancellable, error);
 }

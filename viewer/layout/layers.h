@@ -5,6 +5,12 @@
 #include "viewer/layout/buckets.h"
 #include "viewer/layout/diagram.h"
 
+/* Between a caption and the edges that start beside it. */
+#define ANF_CAPTION_INDENT 5
+
+/* A chain's priority is the square of its length, so lanes bend for all but the shortest. */
+#define ANF_LANE_PRIORITY 6
+
 typedef enum
 {
   ANF_ABOVE,
@@ -15,72 +21,105 @@ typedef enum
 {
   ANF_VERTEX_BOX, /* these come first, and are numbered as the boxes are */
   ANF_VERTEX_STUB,
-  ANF_VERTEX_LANE, /* where an edge passes through a rank */
+  ANF_VERTEX_LANE,      /* where an edge passes through a rank */
+  ANF_VERTEX_LEFT_WALL, /* a cluster has both walls in each of its ranks */
+  ANF_VERTEX_RIGHT_WALL,
 } AnfVertexKind;
 
 typedef struct
 {
   AnfVertexKind kind;
   guint rank;
-  guint position; /* in its rank, from the left */
-  double width;
-  double height;
-  double x; /* of its centre */
-  double y; /* of its top */
+  guint cluster; /* that it is in, or is a wall of */
+  guint leader;  /* the vertex whose place it shares, which is mostly itself */
 } AnfVertex;
 
 typedef struct
 {
-  guint ends[2];   /* vertices, by AnfSide */
-  double ports[2]; /* from their centres */
-  double priority;
+  guint ends[2];  /* vertices, by AnfSide */
+  float ports[2]; /* from their centres */
+  float priority; /* how much it matters that it is vertical; 0 if it need only be short */
+  guint edge;     /* ANF_NONE in a wall */
 } AnfSegment;
 
-/* What becomes a route. Its lanes are numbered in the order that it passes them. */
+/* The vertices that an edge passes, numbered in order. A climbing edge has a lane beside each of
+ * its boxes, and one beyond each that only marks where it turns. */
 typedef struct
 {
-  guint edge;
-  guint from;
-  guint to;
-  double from_port;
-  double to_port;
-  guint first_lane;
-  guint n_lanes;
-  guint n_edges; /* that it stands for */
+  guint first; /* for a cut edge, the stub above its target */
+  guint length;
+  guint departure; /* the stub below its source, or ANF_NONE if it isn't cut */
 } AnfPath;
+
+/* The ranks of a cluster. Its walls are numbered left, right, left, right, from the top. */
+typedef struct
+{
+  guint top; /* greater than @bottom if it isn't drawn */
+  guint bottom;
+  guint first_wall;
+  guint parent; /* the nearest drawn ancestor */
+} AnfSpan;
+
+/* What a later layout can follow. */
+struct _AnfDiagramTrace
+{
+  AnfPath *paths;      /* by edge */
+  AnfBuckets arrivals; /* the edges into each box */
+  double *xs;          /* of the vertices' centres */
+};
 
 typedef struct
 {
   AnfDiagram *diagram;
-  GArray *vertices;
-  GArray *segments;
-  GArray *paths;
+  GCancellable *cancellable;
+  guint *chain_lengths; /* by edge: how many edges its chain has, or 0 if it is in none */
+  AnfSpan *spans;       /* by cluster */
+  AnfPath *paths;       /* by edge */
+  AnfVertex *vertices;
+  AnfSegment *segments;
+  guint n_vertices;
+  guint n_segments;
   guint n_ranks;
   AnfBuckets ranks;       /* vertices, from left to right */
   AnfBuckets touching[2]; /* the segments above and below each vertex */
+  guint *positions;       /* of each vertex in its rank */
+  double *xs;
+
+  /* NULL without hints. */
+  double *hints;         /* for each vertex, an earlier x or a guess at one */
+  guint8 *is_pinned;     /* pinned vertices stay in the order of their hints */
+  gboolean is_unchanged; /* the hints leave nothing to choose */
 } AnfLayers;
 
-/* The phases, in order. Ranking gives each box a rank from 1, which leaves room for stubs above,
- * and returns how much it matters that each edge is straight. */
-double *anf_diagram_rank (AnfDiagram *diagram);
-void anf_layers_init (AnfLayers *layers, AnfDiagram *diagram, const double *priorities);
-void anf_layers_order (AnfLayers *layers, GCancellable *cancellable);
+/* The phases, in order. Ranks start at 1, which leaves room for stubs above. */
+void anf_layers_rank (AnfLayers *layers);
+void anf_layers_build (AnfLayers *layers);
+void anf_layers_recall (AnfLayers *layers);
+void anf_layers_order (AnfLayers *layers);
+void anf_layers_comb (AnfLayers *layers);
 void anf_layers_place (AnfLayers *layers);
 void anf_layers_route (AnfLayers *layers);
+void anf_layers_remember (AnfLayers *layers);
 
-void anf_layers_clear (AnfLayers *layers);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (AnfLayers, anf_layers_clear)
+/* Call it after changing the segments. */
+void anf_layers_index (AnfLayers *layers);
 
-static inline AnfVertex *
-anf_layers_vertex (const AnfLayers *layers, guint i)
+static inline gboolean
+anf_layers_is_cancelled (const AnfLayers *layers)
 {
-  return &g_array_index (layers->vertices, AnfVertex, i);
+  return layers->cancellable != NULL && g_cancellable_is_cancelled (layers->cancellable);
 }
 
-static inline const AnfSegment *
-anf_layers_segment (const AnfLayers *layers, guint i)
+static inline gboolean
+anf_layers_is_wall (const AnfLayers *layers, guint vertex)
 {
-  return &g_array_index (layers->segments, AnfSegment, i);
+  return layers->vertices[vertex].kind >= ANF_VERTEX_LEFT_WALL;
+}
+
+static inline gboolean
+anf_layers_is_pinned (const AnfLayers *layers, guint vertex)
+{
+  return layers->is_pinned != NULL && layers->is_pinned[vertex];
 }
 
 static inline guint
@@ -89,9 +128,46 @@ anf_layers_degree (const AnfLayers *layers, guint vertex, AnfSide side)
   return anf_buckets_size (&layers->touching[side], vertex);
 }
 
-/* The @i-th segment on one side of @vertex. */
-static inline const AnfSegment *
-anf_layers_touching (const AnfLayers *layers, guint vertex, AnfSide side, guint i)
+/* From the centre of @vertex to its left side, or to its right. */
+static inline double
+anf_layers_half_width (const AnfLayers *layers, guint vertex, gboolean to_right)
 {
-  return anf_layers_segment (layers, anf_buckets_items (&layers->touching[side], vertex)[i]);
+  const AnfDiagramBox *box;
+
+  if (layers->vertices[vertex].kind != ANF_VERTEX_BOX)
+    return layers->vertices[vertex].kind == ANF_VERTEX_STUB ? layers->diagram->style.stub_width / 2
+                                                            : 0;
+  box = anf_diagram_box (layers->diagram, vertex);
+  return MAX (box->rect.width / 2,
+              to_right && box->caption.width > 0 ? ANF_CAPTION_INDENT + box->caption.width : 0);
+}
+
+static inline void
+anf_layers_put (AnfLayers *layers, guint rank, guint position, guint vertex)
+{
+  layers->positions[vertex] = position;
+  anf_buckets_items (&layers->ranks, rank)[position] = vertex;
+}
+
+/* The vertices in between close up. */
+static inline void
+anf_layers_move (AnfLayers *layers, guint vertex, guint position)
+{
+  guint rank = layers->vertices[vertex].rank, i = layers->positions[vertex];
+
+  for (int step = position > i ? 1 : -1; i != position; i += step)
+    anf_layers_put (layers, rank, i, anf_buckets_items (&layers->ranks, rank)[i + step]);
+  anf_layers_put (layers, rank, position, vertex);
+}
+
+static inline gboolean
+anf_span_covers (const AnfSpan *span, guint rank)
+{
+  return span->top <= rank && rank <= span->bottom;
+}
+
+static inline guint
+anf_span_left_wall (const AnfSpan *span, guint rank)
+{
+  return span->first_wall + 2 * (rank - span->top);
 }

@@ -1,362 +1,412 @@
-/* Orders each rank for few crossings: barycentre sweeps, each followed by swaps of neighbours.
- * Ports count, so the arguments of a node tend to lie in their order. */
-#include "viewer/layout/layers.h"
+/* Orders each rank for few crossings: barycentre sweeps, each followed by sifting and rerouting,
+ * from as many starts as the size of the graph allows. */
+#include "viewer/layout/orderer.h"
 
 #include <math.h>
 
-#define MOST_SWEEPS 16
-#define MOST_FRUITLESS_SWEEPS 4
-#define MOST_SWAP_PASSES 4
+/* In the orderer's units, of some nanoseconds each. */
+#define MOST_WORK 16000000
+#define MOST_HINTED_WORK 1000000
+#define MOST_WORK_PER_VERTEX 30000
+#define SWEEP_WORK_PER_VERTEX 40 /* apart from sifting */
 
-/* Sorted by @key, then by @tie. */
+#define MOST_FRUITLESS_SWEEPS 3
+#define STARTS_PER_CROSSING 2
+
+/* A larger graph is not swept just for the order of its ports. */
+#define MOST_VERTICES_TO_TIDY 5000
+#define LONG_REACH 24
+#define SHORT_REACH 6
+
+/* Of the keyed vertices that lead to one neighbour, the one whose link matters most. */
 typedef struct
 {
-  double key;
-  double tie;
+  guint sweep; /* that chose it */
   guint vertex;
-} Entry;
-
-/* Of the keyed vertices that lead to one neighbour, the one whose segment matters most. */
-typedef struct
-{
-  double priority; /* 0 if there is none */
-  double key;
-  double port;
-  guint position;
+  guint slot;
+  float priority;
 } Sibling;
 
 typedef struct
 {
-  AnfLayers *layers;
+  AnfOrderer orderer;
   Sibling *siblings; /* by that neighbour */
-  Entry *entries;    /* scratch, for a rank's vertices or segments */
-  Entry *spare;      /* likewise */
-  double
-      *ends[2]; /* where the segments on each side of a vertex lead, parallel to layers->touching */
-} Orderer;
+  guint n_sweeps;
+  guint64 *costs;      /* under each rank */
+  guint64 *best_costs; /* likewise */
+  guint *best;         /* parallel to the ranks' items */
+  guint64 best_cost;
+} Search;
 
-static int
-compare_reals (gconstpointer a, gconstpointer b)
-{
-  return (*(const double *) a > *(const double *) b) - (*(const double *) a < *(const double *) b);
-}
-
-static int
-compare_entries (gconstpointer a, gconstpointer b, gpointer data)
-{
-  const Entry *first = a, *second = b;
-
-  return first->key != second->key ? compare_reals (&first->key, &second->key)
-                                   : compare_reals (&first->tie, &second->tie);
-}
-
-/* The position of the vertex at one end of @segment, plus a fraction for the port. */
-static double
-end_position (const AnfLayers *layers, const AnfSegment *segment, AnfSide side)
-{
-  const AnfVertex *vertex = anf_layers_vertex (layers, segment->ends[side]);
-
-  return vertex->position + segment->ports[side] / (vertex->width + 1);
-}
-
+/* Depth first from each end on @side, which draws a tree without crossings. With @random, links are
+ * taken in any order rather than by their ports. */
 static void
-put_vertex (AnfLayers *layers, guint vertex, guint position)
+start_by_search (AnfOrderer *orderer, AnfSide side, GRand *random)
 {
-  anf_layers_vertex (layers, vertex)->position = position;
-  anf_buckets_items (&layers->ranks, anf_layers_vertex (layers, vertex)->rank)[position] = vertex;
-}
-
-/* Depth first from each result towards its inputs, which draws a tree without crossings. */
-static void
-order_by_search (AnfLayers *layers)
-{
+  AnfLayers *layers = orderer->layers;
   g_autofree guint *n_placed = g_new0 (guint, layers->n_ranks);
-  g_autofree guint8 *seen = g_new0 (guint8, layers->vertices->len);
-  g_autofree guint *stack = g_new (guint, layers->segments->len + 1);
+  g_autofree guint8 *seen = g_new0 (guint8, layers->n_vertices);
+  g_autofree guint *stack = g_new (guint, layers->n_segments + 1);
+  g_autofree guint *roots = g_memdup2 (layers->ranks.items, layers->n_vertices * sizeof (guint));
 
-  for (guint root = 0; root < layers->vertices->len; root++)
+  /* The furthest end first, so that what branches off the main chain lies beside it. */
+  for (guint turn = 0; turn < layers->n_vertices && !anf_layers_is_cancelled (layers); turn++)
     {
-      guint depth = 0;
+      guint root = roots[side == ANF_ABOVE ? turn : layers->n_vertices - 1 - turn], depth = 0;
 
-      if (anf_layers_degree (layers, root, ANF_BELOW) == 0)
+      if (anf_layers_degree (layers, root, side) == 0)
         stack[depth++] = root;
       while (depth > 0)
         {
-          guint vertex = stack[--depth];
+          guint vertex = stack[--depth], rank = layers->vertices[vertex].rank;
+          const AnfLink *links = orderer->links[!side] + layers->touching[!side].starts[vertex];
 
           if (seen[vertex])
             continue;
           seen[vertex] = TRUE;
-          put_vertex (layers, vertex, n_placed[anf_layers_vertex (layers, vertex)->rank]++);
-          for (guint i = anf_layers_degree (layers, vertex, ANF_ABOVE); i-- > 0;)
-            stack[depth++] = anf_layers_touching (layers, vertex, ANF_ABOVE, i)->ends[ANF_ABOVE];
+          anf_layers_put (layers, rank, n_placed[rank]++, vertex);
+          for (guint i = anf_layers_degree (layers, vertex, !side), first = depth; i-- > 0; depth++)
+            {
+              guint place = random != NULL && depth > first
+                                ? (guint) g_rand_int_range (random, first, depth + 1)
+                                : depth;
+
+              if (place < depth)
+                stack[depth] = stack[place];
+              stack[place] = links[i].far;
+            }
         }
     }
 }
 
-/* Tells the vertices on the far side from @side what @vertex's key is, and where it plugs in. */
 static void
-share_key (Orderer *orderer, guint vertex, AnfSide side, double key)
+sort_by_hints (AnfOrderer *orderer, guint rank)
 {
-  for (guint i = 0; i < anf_layers_degree (orderer->layers, vertex, !side); i++)
-    {
-      const AnfSegment *segment = anf_layers_touching (orderer->layers, vertex, !side, i);
-      Sibling *sibling = &orderer->siblings[segment->ends[!side]];
+  AnfLayers *layers = orderer->layers;
+  AnfKeyed *list = orderer->lists[0];
+  guint length = 0;
 
-      if (segment->priority > sibling->priority)
-        *sibling = (Sibling){ segment->priority, key, segment->ports[!side],
-                              anf_layers_vertex (orderer->layers, vertex)->position };
+  anf_buckets_foreach (&layers->ranks, rank, vertex)
+    list[length++] = (AnfKeyed){ layers->hints[*vertex], 0, *vertex };
+  anf_sort_keyed (list, length);
+  for (guint i = 0; i < length; i++)
+    anf_layers_put (layers, rank, i, list[i].item);
+}
+
+static void
+start (AnfOrderer *orderer, AnfSide side, GRand *random)
+{
+  start_by_search (orderer, side, random);
+  for (guint rank = 0;
+       rank < orderer->layers->n_ranks && !anf_layers_is_cancelled (orderer->layers); rank++)
+    {
+      if (orderer->layers->hints != NULL && random == NULL)
+        sort_by_hints (orderer, rank);
+      anf_orderer_constrain (orderer, rank, ANF_ABOVE);
     }
 }
 
-/* A vertex with no segment on @side, such as a weight, goes right beside one that it shares a
- * neighbour with. Leaves @entry without a key if there is none. */
-static void
-borrow_key (const Orderer *orderer, Entry *entry, AnfSide side)
-{
-  double best = 0;
-
-  for (guint i = 0; i < anf_layers_degree (orderer->layers, entry->vertex, !side); i++)
-    {
-      const AnfSegment *segment = anf_layers_touching (orderer->layers, entry->vertex, !side, i);
-      const Sibling *sibling = &orderer->siblings[segment->ends[!side]];
-      double lean = segment->ports[!side] - sibling->port;
-
-      if (sibling->priority <= best)
-        continue;
-      best = sibling->priority;
-      lean = lean != 0 ? lean
-                       : (double) anf_layers_vertex (orderer->layers, entry->vertex)->position
-                             - sibling->position;
-      entry->key = sibling->key;
-      entry->tie = sibling->position + lean / (2 * (ABS (lean) + 1));
-    }
-}
-
+/* Ports add a fraction to the positions. */
 static double
-barycenter (const AnfLayers *layers, guint vertex, AnfSide side)
+barycenter (const AnfOrderer *orderer, guint vertex, AnfSide side)
 {
+  const AnfLayers *layers = orderer->layers;
   guint degree = anf_layers_degree (layers, vertex, side);
   double sum = 0;
 
-  for (guint i = 0; i < degree; i++)
-    sum += end_position (layers, anf_layers_touching (layers, vertex, side, i), side);
+  anf_orderer_foreach_link (orderer, vertex, side, link)
+    sum += layers->positions[link->far] + link->far_slot / (2.0 * link->far_slot + 64);
   return degree > 0 ? sum / degree : NAN;
+}
+
+static void
+offer_as_sibling (Search *search, guint vertex, AnfSide side)
+{
+  const AnfLayers *layers = search->orderer.layers;
+  const guint *segment = anf_buckets_items (&layers->touching[side], vertex);
+
+  anf_orderer_foreach_link (&search->orderer, vertex, side, link)
+    {
+      Sibling *sibling = &search->siblings[link->far];
+      float priority = layers->segments[*segment++].priority;
+
+      if (sibling->sweep != search->n_sweeps || priority > sibling->priority)
+        *sibling = (Sibling){ search->n_sweeps, vertex, link->far_slot, priority };
+    }
+}
+
+/* A vertex with no key, such as a weight, goes right beside one that it shares a neighbour on @side
+ * with, if there is one. */
+static void
+borrow_key (const Search *search, AnfKeyed *row, guint position, AnfSide side)
+{
+  AnfKeyed *entry = &row[position];
+  float best = -1;
+
+  anf_orderer_foreach_link (&search->orderer, entry->item, side, link)
+    {
+      const Sibling *sibling = &search->siblings[link->far];
+      double place, lean = (double) link->far_slot - sibling->slot;
+
+      if (sibling->sweep != search->n_sweeps || sibling->priority <= best)
+        continue;
+      best = sibling->priority;
+      place = search->orderer.layers->positions[sibling->vertex];
+      lean = lean != 0 ? lean : position - place;
+      entry->key = row[(guint) place].key;
+      entry->tie = place + lean / (2 * (ABS (lean) + 1));
+    }
 }
 
 /* Vertices that get no key keep their places. */
 static void
-sort_by_barycenter (Orderer *orderer, guint rank, AnfSide side)
+sort_by_barycenter (Search *search, guint rank, AnfSide side)
 {
-  AnfLayers *layers = orderer->layers;
+  AnfLayers *layers = search->orderer.layers;
   const guint *row = anf_buckets_items (&layers->ranks, rank);
   guint length = anf_buckets_size (&layers->ranks, rank), n_keyed = 0;
-  Entry *entries = orderer->entries, *keyed = orderer->spare;
+  AnfKeyed *entries = search->orderer.lists[0], *keyed = search->orderer.lists[1];
 
   for (guint i = 0; i < length; i++)
     {
-      entries[i] = (Entry){ barycenter (layers, row[i], side), i, row[i] };
+      entries[i] = (AnfKeyed){ barycenter (&search->orderer, row[i], side), i, row[i] };
       if (!isnan (entries[i].key))
-        share_key (orderer, row[i], side, entries[i].key);
+        offer_as_sibling (search, row[i], !side);
     }
   for (guint i = 0; i < length; i++)
     {
       if (isnan (entries[i].key))
-        borrow_key (orderer, &entries[i], side);
+        borrow_key (search, entries, i, !side);
       if (!isnan (entries[i].key))
         keyed[n_keyed++] = entries[i];
     }
-  g_qsort_with_data (keyed, n_keyed, sizeof (Entry), compare_entries, NULL);
+  anf_sort_keyed (keyed, n_keyed);
   for (guint i = 0; i < length; i++)
     if (!isnan (entries[i].key))
-      put_vertex (layers, keyed++->vertex, i);
-}
-
-static double *
-ends_of (const Orderer *orderer, guint vertex, AnfSide side)
-{
-  return orderer->ends[side] + orderer->layers->touching[side].starts[vertex];
+      anf_layers_put (layers, rank, i, keyed++->item);
 }
 
 static void
-list_ends (Orderer *orderer, guint vertex, AnfSide side)
+sift (AnfOrderer *orderer, AnfSide first, gboolean wanders)
 {
-  guint degree = anf_layers_degree (orderer->layers, vertex, side);
-  double *ends = ends_of (orderer, vertex, side);
-
-  for (guint i = 0; i < degree; i++)
-    ends[i] = end_position (orderer->layers, anf_layers_touching (orderer->layers, vertex, side, i),
-                            side);
-  if (degree > 1)
-    qsort (ends, degree, sizeof (double), compare_reals);
-}
-
-/* How many of the sorted @values are below @limit, or equal to it if @inclusive. */
-static gint64
-count_below (const double *values, guint n_values, double limit, gboolean inclusive)
-{
-  guint low = 0, high = n_values;
-
-  while (low < high)
-    {
-      guint middle = low + (high - low) / 2;
-
-      if (values[middle] < limit || (inclusive && values[middle] == limit))
-        low = middle + 1;
-      else
-        high = middle;
-    }
-  return low;
-}
-
-/* The crossings on one side that swapping two neighbours would save. It walks the shorter list, so
- * a vertex with thousands of segments is cheap to pass. */
-static gint64
-gain_of_swap (const Orderer *orderer, guint left, guint right, AnfSide side)
-{
-  gboolean walks_left = anf_layers_degree (orderer->layers, left, side)
-                        <= anf_layers_degree (orderer->layers, right, side);
-  guint walked = walks_left ? left : right, searched = walks_left ? right : left;
-  guint n_others = anf_layers_degree (orderer->layers, searched, side);
-  const double *ends = ends_of (orderer, walked, side), *others = ends_of (orderer, searched, side);
-  gint64 gain = 0;
-
-  for (guint i = 0; i < anf_layers_degree (orderer->layers, walked, side); i++)
-    gain += count_below (others, n_others, ends[i], FALSE)
-            - (n_others - count_below (others, n_others, ends[i], TRUE));
-  return walks_left ? gain : -gain;
-}
-
-/* Swaps that gain nothing are made if @wanders, to get off a plateau. */
-static gboolean
-swap_if_better (Orderer *orderer, const guint *row, guint i, gboolean wanders)
-{
-  guint left = row[i], right = row[i + 1];
-  gint64 above = gain_of_swap (orderer, left, right, ANF_ABOVE);
-  gint64 gain = above + gain_of_swap (orderer, left, right, ANF_BELOW);
-
-  if (gain < 0 || (gain == 0 && !(wanders && above != 0)))
-    return FALSE;
-  put_vertex (orderer->layers, right, i);
-  put_vertex (orderer->layers, left, i + 1);
-  return gain > 0;
+  for (guint i = 0, n_ranks = orderer->layers->n_ranks; i < n_ranks; i++)
+    anf_orderer_sift (orderer, first == ANF_ABOVE ? i : n_ranks - 1 - i, wanders);
 }
 
 static void
-swap_neighbors (Orderer *orderer, guint rank, gboolean wanders)
+sweep (Search *search)
 {
-  const guint *row = anf_buckets_items (&orderer->layers->ranks, rank);
-  guint length = anf_buckets_size (&orderer->layers->ranks, rank);
-  gboolean improved = length > 1;
+  AnfLayers *layers = search->orderer.layers;
+  AnfSide fixed = search->n_sweeps++ % 2 == 0 ? ANF_ABOVE : ANF_BELOW;
 
-  for (guint i = 0; improved && i < length; i++)
+  for (guint i = 0; i < layers->n_ranks && !anf_layers_is_cancelled (layers); i++)
     {
-      list_ends (orderer, row[i], ANF_ABOVE);
-      list_ends (orderer, row[i], ANF_BELOW);
+      guint rank = fixed == ANF_ABOVE ? i : layers->n_ranks - 1 - i;
+
+      sort_by_barycenter (search, rank, fixed);
+      anf_orderer_constrain (&search->orderer, rank, fixed);
     }
-  for (guint pass = 0; improved && pass < MOST_SWAP_PASSES; pass++)
-    {
-      improved = FALSE;
-      for (guint i = 0; i + 1 < length; i++)
-        improved |=
-            swap_if_better (orderer, row, pass % 2 == 0 ? i : length - 2 - i, wanders && pass == 0);
-    }
+  sift (&search->orderer, !fixed, search->n_sweeps % 4 >= 2);
+  anf_orderer_reroute (&search->orderer);
+  search->orderer.work_left -= (gint64) SWEEP_WORK_PER_VERTEX * layers->n_vertices;
 }
 
-/* Merge sort by @tie, counting the pairs that were out of order. */
-static guint64
-count_inversions (Entry *entries, Entry *merged, guint n_entries)
+static void
+return_to_best (Search *search)
 {
-  guint64 count = 0;
-
-  for (guint run = 1; run < n_entries; run *= 2)
-    {
-      for (guint start = 0; start < n_entries; start += 2 * run)
-        {
-          guint middle = MIN (start + run, n_entries), end = MIN (middle + run, n_entries);
-
-          for (guint left = start, right = middle, out = start; out < end; out++)
-            if (right == end || (left < middle && entries[left].tie <= entries[right].tie))
-              merged[out] = entries[left++];
-            else
-              {
-                count += middle - left;
-                merged[out] = entries[right++];
-              }
-        }
-      memcpy (entries, merged, n_entries * sizeof (Entry));
-    }
-  return count;
-}
-
-static guint64
-count_crossings (Orderer *orderer)
-{
-  const AnfLayers *layers = orderer->layers;
-  guint64 count = 0;
+  AnfLayers *layers = search->orderer.layers;
 
   for (guint rank = 0; rank < layers->n_ranks; rank++)
-    {
-      const guint *row = anf_buckets_items (&layers->ranks, rank);
-      guint n_entries = 0;
-
-      for (guint i = 0; i < anf_buckets_size (&layers->ranks, rank); i++)
-        for (guint j = 0; j < anf_layers_degree (layers, row[i], ANF_BELOW); j++)
-          {
-            const AnfSegment *segment = anf_layers_touching (layers, row[i], ANF_BELOW, j);
-
-            orderer->entries[n_entries++] = (Entry){ end_position (layers, segment, ANF_ABOVE),
-                                                     end_position (layers, segment, ANF_BELOW) };
-          }
-      g_qsort_with_data (orderer->entries, n_entries, sizeof (Entry), compare_entries, NULL);
-      count += count_inversions (orderer->entries, orderer->spare, n_entries);
-    }
-  return count;
+    for (guint i = 0; i < anf_buckets_size (&layers->ranks, rank); i++)
+      anf_layers_put (layers, rank, i, search->best[layers->ranks.starts[rank] + i]);
 }
 
-/* Even sweeps climb and odd ones descend. */
 static void
-sweep (Orderer *orderer, guint number)
+take_as_best (Search *search)
 {
-  guint n_ranks = orderer->layers->n_ranks;
-  AnfSide fixed = number % 2 == 0 ? ANF_BELOW : ANF_ABOVE;
+  const AnfLayers *layers = search->orderer.layers;
 
-  memset (orderer->siblings, 0, orderer->layers->vertices->len * sizeof (Sibling));
-  for (guint i = 0; i < n_ranks; i++)
-    sort_by_barycenter (orderer, fixed == ANF_ABOVE ? i : n_ranks - 1 - i, fixed);
-  for (guint i = 0; i < n_ranks; i++)
-    swap_neighbors (orderer, fixed == ANF_ABOVE ? n_ranks - 1 - i : i, number % 4 >= 2);
+  memcpy (search->best, layers->ranks.items, layers->n_vertices * sizeof (guint));
+  search->best_cost = 0;
+  for (guint rank = 0; rank + 1 < layers->n_ranks && !anf_layers_is_cancelled (layers); rank++)
+    search->best_cost += search->best_costs[rank] = anf_orderer_count (&search->orderer, rank);
+}
+
+static gboolean
+matches_best (const Search *search, guint rank, gboolean is_mirrored)
+{
+  const AnfBuckets *ranks = &search->orderer.layers->ranks;
+  const guint *row = anf_buckets_items (ranks, rank), *best = search->best + ranks->starts[rank];
+
+  for (guint i = 0, length = anf_buckets_size (ranks, rank); i < length; i++)
+    if (row[i] != best[is_mirrored ? length - 1 - i : i])
+      return FALSE;
+  return TRUE;
+}
+
+/* @items is the present order or the best. */
+static void
+mirror (AnfLayers *layers, guint *items, guint rank)
+{
+  guint *row = items + layers->ranks.starts[rank], length = anf_buckets_size (&layers->ranks, rank);
+
+  for (guint i = 0; i < length / 2; i++)
+    {
+      guint left = row[i];
+
+      row[i] = row[length - 1 - i];
+      row[length - 1 - i] = left;
+    }
+  for (guint i = 0; i < length && items == layers->ranks.items; i++)
+    layers->positions[row[i]] = i;
+}
+
+static void
+keep_section (Search *search, guint first, guint end)
+{
+  const AnfBuckets *ranks = &search->orderer.layers->ranks;
+
+  memcpy (search->best + ranks->starts[first], anf_buckets_items (ranks, first),
+          (ranks->starts[end] - ranks->starts[first]) * sizeof (guint));
+  memcpy (search->best_costs + first, search->costs + first, (end - first) * sizeof (guint64));
+}
+
+/* Ranks that match the best order divide the graph into independent sections, and each is kept if
+ * it is better. So a long network needn't be lucky everywhere at once. Where nothing tells left
+ * from right, a mirror image matches too, and the loser is mirrored from there on, which undoes a
+ * twist. Returns the present cost. */
+static guint64
+keep_improvements (Search *search)
+{
+  AnfLayers *layers = search->orderer.layers;
+  gboolean is_symmetric =
+      layers->diagram->style.moves_ports && layers->hints == NULL && layers->spans == NULL;
+  gboolean mirrors[2] = { FALSE }, is_stale = FALSE;
+  guint *const orders[] = { layers->ranks.items, search->best };
+  guint64 total = 0, cost = 0, best_cost = 0;
+
+  for (guint first = 0, end = 1; end <= layers->n_ranks && !anf_layers_is_cancelled (layers); end++)
+    {
+      gboolean is_last = end == layers->n_ranks, is_twisted, is_worth_a_twist, is_better;
+
+      for (guint i = 0; i < 2; i++)
+        if (mirrors[i] && !is_last)
+          mirror (layers, orders[i], end);
+      cost += search->costs[end - 1] = is_last ? 0 : anf_orderer_count (&search->orderer, end - 1);
+      best_cost += search->best_costs[end - 1];
+      is_twisted = !is_last && !matches_best (search, end, FALSE);
+      is_worth_a_twist =
+          is_symmetric && MAX (cost, best_cost) - MIN (cost, best_cost) > ANF_FULL_CROSSING / 2;
+      if (is_twisted && !(is_worth_a_twist && matches_best (search, end, TRUE)))
+        continue;
+      is_better = cost < best_cost;
+      if (is_better)
+        {
+          keep_section (search, first, end);
+          search->best_cost -= best_cost - cost;
+        }
+      if (is_twisted)
+        {
+          mirror (layers, orders[is_better], end);
+          mirrors[is_better] ^= TRUE;
+          is_stale |= is_better;
+        }
+      total += cost;
+      cost = best_cost = 0;
+      first = end;
+    }
+  if (is_stale)
+    {
+      return_to_best (search);
+      take_as_best (search);
+    }
+  return total;
+}
+
+static gboolean
+goes_on (const Search *search)
+{
+  guint64 least =
+      search->orderer.layers->n_vertices > MOST_VERTICES_TO_TIDY ? ANF_CROSSING_COST : 1;
+
+  return search->best_cost >= least && search->orderer.work_left > 0
+         && !anf_layers_is_cancelled (search->orderer.layers);
+}
+
+static void
+descend (Search *search)
+{
+  guint64 least = G_MAXUINT64;
+
+  for (guint n_fruitless = 0; n_fruitless < MOST_FRUITLESS_SWEEPS && goes_on (search);)
+    {
+      guint64 cost;
+
+      sweep (search);
+      cost = keep_improvements (search);
+      n_fruitless = cost < least ? 0 : n_fruitless + 1;
+      least = MIN (least, cost);
+    }
+}
+
+static gboolean
+is_mostly_pinned (const AnfLayers *layers)
+{
+  guint n_pinned = 0;
+
+  for (guint i = 0; i < layers->diagram->boxes->len; i++)
+    n_pinned += anf_layers_is_pinned (layers, i);
+  return n_pinned > layers->diagram->boxes->len / 2;
+}
+
+static void
+improve (Search *search)
+{
+  AnfOrderer *orderer = &search->orderer;
+  const AnfLayers *layers = orderer->layers;
+  gint64 n_vertices = layers->n_vertices;
+  g_autoptr (GRand) random = NULL;
+
+  orderer->work_left =
+      MIN (layers->hints != NULL ? MOST_HINTED_WORK : MOST_WORK, MOST_WORK_PER_VERTEX * n_vertices);
+  orderer->reach =
+      orderer->work_left > n_vertices * LONG_REACH * LONG_REACH ? LONG_REACH : SHORT_REACH;
+  sift (orderer, ANF_BELOW, FALSE);
+  take_as_best (search);
+
+  /* A huge tangle gets one sweep whatever it costs. */
+  if (search->best_cost / ANF_FULL_CROSSING > (guint64) n_vertices / 16)
+    orderer->work_left = MAX (orderer->work_left, 1);
+  descend (search);
+  for (guint i = 0; goes_on (search) && !is_mostly_pinned (layers)
+                    && i < STARTS_PER_CROSSING * search->best_cost / ANF_FULL_CROSSING;
+       i++)
+    {
+      random = random != NULL ? random : g_rand_new_with_seed (1);
+      start (orderer, i % 2 == 0 ? ANF_ABOVE : ANF_BELOW, random);
+      descend (search);
+    }
+  return_to_best (search);
+  if (search->best_cost > 0 && search->n_sweeps > 0)
+    sift (orderer, ANF_ABOVE, FALSE);
 }
 
 void
-anf_layers_order (AnfLayers *layers, GCancellable *cancellable)
+anf_layers_order (AnfLayers *layers)
 {
-  guint n_vertices = layers->vertices->len, n_segments = layers->segments->len, n_fruitless = 0;
-  g_autofree Entry *entries = g_new (Entry, MAX (n_vertices, n_segments));
-  g_autofree Entry *spare = g_new (Entry, MAX (n_vertices, n_segments));
-  g_autofree Sibling *siblings = g_new (Sibling, n_vertices);
-  g_autofree double *ends = g_new (double, 2 * (gsize) n_segments + 1);
-  g_autofree guint *best = NULL;
-  Orderer orderer = { layers, siblings, entries, spare, { ends, ends + n_segments } };
-  guint64 fewest;
+  Search search = { 0 };
 
-  order_by_search (layers);
-  fewest = count_crossings (&orderer);
-  best = g_memdup2 (layers->ranks.items, n_vertices * sizeof (guint));
-  for (guint i = 0; i < MOST_SWEEPS && fewest > 0 && n_fruitless < MOST_FRUITLESS_SWEEPS
-                    && !g_cancellable_is_cancelled (cancellable);
-       i++)
+  anf_orderer_init (&search.orderer, layers);
+  if (!anf_layers_is_cancelled (layers))
+    start (&search.orderer, ANF_BELOW, NULL);
+  if (!layers->is_unchanged && !anf_layers_is_cancelled (layers))
     {
-      guint64 crossings;
+      g_autofree Sibling *siblings = search.siblings = g_new0 (Sibling, layers->n_vertices);
+      g_autofree guint64 *costs = search.costs = g_new0 (guint64, 2 * (gsize) layers->n_ranks);
+      g_autofree guint *best = search.best = g_new (guint, layers->n_vertices);
 
-      sweep (&orderer, i);
-      crossings = count_crossings (&orderer);
-      n_fruitless = crossings < fewest ? 0 : n_fruitless + 1;
-      if (crossings < fewest)
-        memcpy (best, layers->ranks.items, n_vertices * sizeof (guint));
-      fewest = MIN (fewest, crossings);
+      search.best_costs = costs + layers->n_ranks;
+      improve (&search);
     }
-  for (guint i = 0; i < n_vertices; i++)
-    put_vertex (layers, best[i],
-                i - layers->ranks.starts[anf_layers_vertex (layers, best[i])->rank]);
+  anf_orderer_clear (&search.orderer);
 }

@@ -1,29 +1,35 @@
-/* Gives each vertex its x. The segments that matter most are made vertical, which joins vertices
- * into rigid columns. Those are then drawn towards each other, as far as their neighbours allow. */
+/* Gives each vertex its x. Chains, lanes and walls are made vertical, which joins their vertices
+ * into rigid columns. Those are packed around the tallest, then moved to make the other segments
+ * short. */
 #include "viewer/layout/layers.h"
+#include "viewer/layout/network.h"
 
-#define NONE G_MAXUINT
-#define N_SPREADING_ROUNDS 6
-#define N_SETTLING_ROUNDS 4
+/* How hard things pull sideways, for an edge of weight 1. */
+#define SEGMENT_PULL 2
+#define BROKEN_COLUMN_PULL 4
+#define NEIGHBOR_PULL 0.25
+#define CLUSTER_PULL 1
 
-typedef enum
-{
-  LEFT = -1,
-  RIGHT = 1,
-} Direction;
+/* A lane takes no smaller sideways step than this many gaps between boxes, if it can help it. */
+#define SMALLEST_STEP 4
+#define MOST_VERTICES_FOR_STEPS 10000
+
+/* Side chains may step this often, in ranks, if the drawing is this much wider than any rank. */
+#define RANKS_PER_JOINT 6
+#define MOST_SPRAWL 2
 
 typedef struct
 {
-  guint column;  /* the vertex at its top */
-  guint below;   /* the next vertex in the column, or NONE */
-  double offset; /* from the column's x */
+  guint column;
+  float offset; /* from the column's x */
 } Member;
 
 typedef struct
 {
   AnfLayers *layers;
+  const guint8 *steps; /* by segment: it is not to be made vertical */
   Member *members;
-  guint *columns; /* each after all those to its left */
+  guint *heights; /* of the columns, in ranks */
   guint n_columns;
 } Placer;
 
@@ -57,206 +63,294 @@ offer_choice (Choice *tree, guint length, guint position, Choice choice)
 static void
 join_column (Placer *placer, const AnfSegment *segment)
 {
-  const AnfLayers *layers = placer->layers;
-  guint above = segment->ends[ANF_ABOVE], below = segment->ends[ANF_BELOW];
+  Member *member = &placer->members[segment->ends[ANF_BELOW]];
 
-  placer->members[above].below = below;
-  placer->members[below].column = placer->members[above].column;
-  placer->members[below].offset = placer->members[above].offset;
-  if (layers->diagram->style.aligns_ports)
-    placer->members[below].offset += segment->ports[ANF_ABOVE] - segment->ports[ANF_BELOW];
+  *member = placer->members[segment->ends[ANF_ABOVE]];
+  if (placer->layers->diagram->style.aligns_ports)
+    member->offset += segment->ports[ANF_ABOVE] - segment->ports[ANF_BELOW];
 }
 
-/* Straightens the best set of segments under @rank that neither cross nor share a vertex: a
+/* Straightens the best set of segments above @rank that neither cross nor share a vertex: a
  * heaviest increasing subsequence. @before gets, by segment, the best choice to its left. */
 static void
-align_rank (Placer *placer, guint rank, Choice *tree, Choice *before)
+align_rank (Placer *placer, guint rank, Choice *tree, const AnfSegment **before)
 {
   const AnfLayers *layers = placer->layers;
-  const AnfSegment *first = anf_layers_segment (layers, 0);
-  const guint *row = anf_buckets_items (&layers->ranks, rank);
-  guint length = anf_buckets_size (&layers->ranks, rank + 1);
+  guint length = anf_buckets_size (&layers->ranks, rank - 1);
 
   memset (tree, 0, (length + 1) * sizeof (Choice));
-  for (guint i = 0; i < anf_buckets_size (&layers->ranks, rank); i++)
+  anf_buckets_foreach (&layers->ranks, rank, vertex)
     {
-      guint degree = anf_layers_degree (layers, row[i], ANF_BELOW);
+      const AnfSegment *segment = NULL; /* only one into a vertex has a priority */
+      guint position;
+      Choice left;
 
-      for (guint j = 0; j < degree; j++)
-        {
-          const AnfSegment *segment = anf_layers_touching (layers, row[i], ANF_BELOW, j);
-
-          before[segment - first] =
-              best_left_of (tree, anf_layers_vertex (layers, segment->ends[ANF_BELOW])->position);
-        }
-      for (guint j = 0; j < degree; j++)
-        {
-          const AnfSegment *segment = anf_layers_touching (layers, row[i], ANF_BELOW, j);
-
-          offer_choice (tree, length,
-                        anf_layers_vertex (layers, segment->ends[ANF_BELOW])->position,
-                        (Choice){ before[segment - first].priority + segment->priority, segment });
-        }
+      anf_buckets_foreach (&layers->touching[ANF_ABOVE], *vertex, number)
+        if (layers->segments[*number].priority > 0 && !placer->steps[*number])
+          segment = &layers->segments[*number];
+      if (segment == NULL)
+        continue;
+      position = layers->positions[segment->ends[ANF_ABOVE]];
+      left = best_left_of (tree, position);
+      before[layers->positions[*vertex]] = left.segment;
+      offer_choice (tree, length, position, (Choice){ left.priority + segment->priority, segment });
     }
-  for (Choice choice = best_left_of (tree, length); choice.segment != NULL;
-       choice = before[choice.segment - first])
-    join_column (placer, choice.segment);
+  for (const AnfSegment *segment = best_left_of (tree, length).segment; segment != NULL;
+       segment = before[layers->positions[segment->ends[ANF_BELOW]]])
+    join_column (placer, segment);
 }
 
 static void
 form_columns (Placer *placer)
 {
   const AnfLayers *layers = placer->layers;
-  g_autofree Choice *tree = g_new (Choice, layers->vertices->len + 1);
-  g_autofree Choice *before = g_new0 (Choice, layers->segments->len + 1);
+  g_autofree Choice *tree = g_new (Choice, layers->n_vertices + 1);
+  g_autofree const AnfSegment **before = g_new0 (const AnfSegment *, layers->n_vertices);
 
-  for (guint i = 0; i < layers->vertices->len; i++)
-    placer->members[i] = (Member){ .column = i, .below = NONE };
-  for (guint rank = 0; rank + 1 < layers->n_ranks && layers->segments->len > 0; rank++)
-    align_rank (placer, rank, tree, before);
+  for (guint rank = 0; rank < layers->n_ranks && !anf_layers_is_cancelled (layers); rank++)
+    {
+      anf_buckets_foreach (&layers->ranks, rank, vertex)
+        placer->members[*vertex] = (Member){ ANF_NONE };
+      if (rank > 0)
+        align_rank (placer, rank, tree, before);
+      anf_buckets_foreach (&layers->ranks, rank, vertex)
+        {
+          Member *member = &placer->members[*vertex];
+
+          if (layers->vertices[*vertex].leader != *vertex)
+            *member = placer->members[layers->vertices[*vertex].leader];
+          else
+            {
+              member->column = member->column != ANF_NONE ? member->column : placer->n_columns++;
+              placer->heights[member->column]++;
+            }
+        }
+    }
 }
 
-static guint
-neighbor_of (const AnfLayers *layers, guint i, Direction direction)
+static double
+separation (const AnfLayers *layers, guint left, guint right)
 {
-  const AnfVertex *vertex = anf_layers_vertex (layers, i);
-  guint position = vertex->position + direction;
+  AnfVertexKind first = layers->vertices[left].kind, second = layers->vertices[right].kind;
+  double gap = layers->diagram->style.box_gap;
 
-  return position < anf_buckets_size (&layers->ranks, vertex->rank)
-             ? anf_buckets_items (&layers->ranks, vertex->rank)[position]
-             : NONE;
+  if (first == ANF_VERTEX_LEFT_WALL || second == ANF_VERTEX_RIGHT_WALL)
+    gap = MAX (layers->diagram->style.cluster_padding, 1);
+  else if (first == ANF_VERTEX_LANE || second == ANF_VERTEX_LANE)
+    gap *= first == second ? 0.5 : 0.75;
+  return anf_layers_half_width (layers, left, TRUE) + gap
+         + anf_layers_half_width (layers, right, FALSE);
 }
 
-/* Columns never cross, so "left of" has no cycles. */
 static void
-sort_columns (Placer *placer)
+add_arc (AnfNetwork *network, const Placer *placer, guint from, guint to, double length,
+         double pull, gboolean is_minimum)
+{
+  const Member *tail = &placer->members[from], *head = &placer->members[to];
+
+  anf_network_add (network, tail->column, head->column, length + tail->offset - head->offset, pull,
+                   is_minimum);
+}
+
+/* Columns never cross, so these arcs have no cycles. Two columns that run side by side need one. */
+static void
+add_separations (AnfNetwork *network, const Placer *placer)
 {
   const AnfLayers *layers = placer->layers;
-  g_autofree guint *n_waiting = g_new0 (guint, layers->vertices->len);
+  const guint *items = layers->ranks.items;
+  g_autofree AnfArc **latest = g_new0 (AnfArc *, placer->n_columns);
 
-  for (guint i = 0; i < layers->vertices->len; i++)
-    n_waiting[placer->members[i].column] += anf_layers_vertex (layers, i)->position > 0;
-  for (guint i = 0; i < layers->vertices->len; i++)
-    if (placer->members[i].column == i && n_waiting[i] == 0)
-      placer->columns[placer->n_columns++] = i;
-  for (guint done = 0; done < placer->n_columns; done++)
-    for (guint i = placer->columns[done]; i != NONE; i = placer->members[i].below)
-      {
-        guint right = neighbor_of (layers, i, RIGHT);
-
-        if (right != NONE && --n_waiting[placer->members[right].column] == 0)
-          placer->columns[placer->n_columns++] = placer->members[right].column;
-      }
-}
-
-/* @xs holds the x of each column, here and below. */
-static double
-vertex_x (const Placer *placer, const double *xs, guint vertex)
-{
-  return xs[placer->members[vertex].column] + placer->members[vertex].offset;
-}
-
-static double
-separation (const AnfLayers *layers, guint a, guint b)
-{
-  const AnfVertex *first = anf_layers_vertex (layers, a), *second = anf_layers_vertex (layers, b);
-  gboolean are_lanes = first->kind == ANF_VERTEX_LANE && second->kind == ANF_VERTEX_LANE;
-
-  return (first->width + second->width) / 2
-         + layers->diagram->style.box_gap * (are_lanes ? 0.5 : 1);
-}
-
-/* @x, moved as far as it takes for @column to clear its neighbours on one side. */
-static double
-keep_clear (const Placer *placer, const double *xs, guint column, Direction side, double x)
-{
-  for (guint i = column; i != NONE; i = placer->members[i].below)
+  for (guint i = 1; i < layers->n_vertices; i++)
     {
-      guint neighbor = neighbor_of (placer->layers, i, side);
-      double limit;
+      AnfArc *arc = &network->arcs[network->n_arcs], **last;
 
-      if (neighbor == NONE)
+      if (layers->positions[items[i]] == 0 || layers->vertices[items[i]].leader != items[i])
         continue;
-      limit = vertex_x (placer, xs, neighbor) - side * separation (placer->layers, i, neighbor)
-              - placer->members[i].offset;
-      x = side == LEFT ? MAX (x, limit) : MIN (x, limit);
-    }
-  return x;
-}
-
-/* Where the segments to other columns pull @column. */
-static double
-preferred_x (const Placer *placer, const double *xs, guint column)
-{
-  double pull = 0, total = 0;
-
-  for (guint i = column; i != NONE; i = placer->members[i].below)
-    for (AnfSide side = ANF_ABOVE; side <= ANF_BELOW; side++)
-      for (guint j = 0; j < anf_layers_degree (placer->layers, i, side); j++)
+      add_arc (network, placer, items[i - 1], items[i], separation (layers, items[i - 1], items[i]),
+               NEIGHBOR_PULL, TRUE);
+      last = &latest[arc->ends[ANF_TAIL]];
+      if (*last == NULL || (*last)->ends[ANF_HEAD] != arc->ends[ANF_HEAD])
+        *last = arc;
+      else
         {
-          const AnfSegment *segment = anf_layers_touching (placer->layers, i, side, j);
-          double far = vertex_x (placer, xs, segment->ends[side]) + segment->ports[side];
-
-          if (placer->members[segment->ends[side]].column == column)
-            continue;
-          pull += segment->priority * (far - vertex_x (placer, xs, i) - segment->ports[!side]);
-          total += segment->priority;
+          (*last)->length = MAX ((*last)->length, arc->length);
+          (*last)->pull += arc->pull;
+          network->n_arcs--;
         }
-  return xs[column] + (total > 0 ? pull / total : 0);
+    }
+  for (guint i = 0; i < layers->diagram->clusters->len; i++)
+    if (layers->spans[i].top <= layers->spans[i].bottom)
+      add_arc (network, placer, layers->spans[i].first_wall, layers->spans[i].first_wall + 1,
+               anf_diagram_cluster (layers->diagram, i)->least_width, CLUSTER_PULL, TRUE);
 }
 
-/* Lets columns push each other aside. Resolving every overlap rightwards gives a valid placement,
- * as does leftwards, and so does their mean, which favours neither side. */
 static void
-spread (const Placer *placer, double *xs)
+add_segments (AnfNetwork *network, const Placer *placer)
 {
-  g_autofree double *rightwards = g_new0 (double, placer->layers->vertices->len);
+  const AnfLayers *layers = placer->layers;
 
-  for (guint i = 0; i < placer->n_columns; i++)
+  for (guint i = 0; i < layers->n_segments; i++)
     {
-      guint column = placer->columns[i];
+      const AnfSegment *segment = &layers->segments[i];
+      guint above = segment->ends[ANF_ABOVE], below = segment->ends[ANF_BELOW];
 
-      xs[column] = preferred_x (placer, xs, column);
-      rightwards[column] = keep_clear (placer, rightwards, column, LEFT, xs[column]);
+      if (placer->members[above].column != placer->members[below].column)
+        add_arc (network, placer, above, below,
+                 segment->ports[ANF_ABOVE] - segment->ports[ANF_BELOW],
+                 anf_diagram_edge (layers->diagram, segment->edge)->weight
+                     * (segment->priority > 0 ? BROKEN_COLUMN_PULL : SEGMENT_PULL),
+                 FALSE);
     }
-  for (guint i = placer->n_columns; i-- > 0;)
-    xs[placer->columns[i]] =
-        keep_clear (placer, xs, placer->columns[i], RIGHT, xs[placer->columns[i]]);
-  for (guint i = 0; i < placer->n_columns; i++)
-    xs[placer->columns[i]] = (xs[placer->columns[i]] + rightwards[placer->columns[i]]) / 2;
 }
 
-/* Takes up the slack that spreading leaves, without pushing. */
+/* Puts on the axis each column that no taller one, or wall, shares a rank with. The others get
+ * -INFINITY. */
 static void
-settle (const Placer *placer, double *xs, Direction direction)
+find_spine (const Placer *placer, double *xs)
 {
-  for (guint i = 0; i < placer->n_columns; i++)
-    {
-      guint column = placer->columns[direction == RIGHT ? i : placer->n_columns - 1 - i];
-      double x = keep_clear (placer, xs, column, LEFT, preferred_x (placer, xs, column));
+  const AnfLayers *layers = placer->layers;
 
-      xs[column] = keep_clear (placer, xs, column, RIGHT, x);
+  for (guint rank = 0; rank < layers->n_ranks; rank++)
+    {
+      guint tallest = ANF_NONE;
+
+      anf_buckets_foreach (&layers->ranks, rank, vertex)
+        if (!anf_layers_is_wall (layers, *vertex)
+            && (tallest == ANF_NONE
+                || placer->heights[placer->members[*vertex].column] > placer->heights[tallest]))
+          tallest = placer->members[*vertex].column;
+      anf_buckets_foreach (&layers->ranks, rank, vertex)
+        if (placer->members[*vertex].column != tallest)
+          xs[placer->members[*vertex].column] = -INFINITY;
     }
+}
+
+/* Packs what is right of the spine against it, and then the rest. @network has only separations. */
+static void
+pack (const AnfNetwork *network, double *xs)
+{
+  g_autofree guint *order = anf_network_sort (network);
+
+  for (guint turn = 0; turn < network->n_nodes; turn++)
+    anf_buckets_foreach (&network->at[ANF_TAIL], order[turn], number)
+      {
+        const AnfArc *arc = &network->arcs[*number];
+
+        xs[arc->ends[ANF_HEAD]] = MAX (xs[arc->ends[ANF_HEAD]], xs[order[turn]] + arc->length);
+      }
+  for (guint turn = network->n_nodes; turn-- > 0;)
+    {
+      double x = 0;
+
+      if (isfinite (xs[order[turn]]))
+        continue;
+      anf_buckets_foreach (&network->at[ANF_TAIL], order[turn], arc)
+        x = MIN (x, xs[network->arcs[*arc].ends[ANF_HEAD]] - network->arcs[*arc].length);
+      xs[order[turn]] = x;
+    }
+}
+
+/* Returns whether it found the best placement for its columns. */
+static gboolean
+place_columns (AnfLayers *layers, const guint8 *steps)
+{
+  g_autofree Member *members = g_new0 (Member, layers->n_vertices);
+  g_autofree guint *heights = g_new0 (guint, layers->n_vertices);
+  g_autofree double *xs = g_new0 (double, layers->n_vertices);
+  g_auto (AnfNetwork) network = { 0 };
+  Placer placer = { layers, steps, members, heights };
+  gboolean is_best;
+
+  form_columns (&placer);
+  if (anf_layers_is_cancelled (layers))
+    return FALSE;
+  anf_network_init (&network, placer.n_columns,
+                    (gsize) layers->n_vertices + layers->n_segments
+                        + layers->diagram->clusters->len);
+  add_separations (&network, &placer);
+  anf_network_index (&network);
+  if (anf_layers_is_cancelled (layers))
+    return FALSE;
+  find_spine (&placer, xs);
+  pack (&network, xs);
+  if (anf_layers_is_cancelled (layers))
+    return FALSE;
+  add_segments (&network, &placer);
+  anf_network_index (&network);
+  is_best =
+      !anf_layers_is_cancelled (layers) && anf_network_relax (&network, xs, layers->cancellable);
+  for (guint i = 0; i < layers->n_vertices; i++)
+    layers->xs[i] = xs[members[i].column] + members[i].offset;
+  return is_best;
+}
+
+/* Straight lanes that start one after another push each other further and further out. So lanes are
+ * first left free, to see where a step is worth taking. */
+static void
+choose_steps (AnfLayers *layers, guint8 *steps)
+{
+  double smallest = SMALLEST_STEP * layers->diagram->style.box_gap;
+  gboolean is_sure;
+
+  for (guint i = 0; i < layers->n_segments; i++)
+    steps[i] = layers->segments[i].priority == ANF_LANE_PRIORITY;
+  is_sure = memchr (steps, TRUE, layers->n_segments) != NULL && place_columns (layers, steps);
+  for (guint i = 0; i < layers->n_segments; i++)
+    {
+      const guint *ends = layers->segments[i].ends;
+
+      steps[i] &=
+          is_sure && fabs (layers->xs[ends[ANF_ABOVE]] - layers->xs[ends[ANF_BELOW]]) >= smallest;
+    }
+}
+
+static gboolean
+sprawls (const AnfLayers *layers)
+{
+  const guint *items = layers->ranks.items;
+  double left = INFINITY, right = -INFINITY, row = 0, widest = 0;
+
+  for (guint i = 0; i < layers->n_vertices; i++)
+    {
+      left = MIN (left, layers->xs[items[i]]);
+      right = MAX (right, layers->xs[items[i]]);
+      row = layers->positions[items[i]] > 0 ? row + separation (layers, items[i - 1], items[i]) : 0;
+      widest = MAX (widest, row);
+    }
+  return right - left > MOST_SPRAWL * widest;
+}
+
+/* Side chains can push each other outwards too. The longest chain of each rank stays straight. */
+static void
+add_joints (const AnfLayers *layers, guint8 *steps)
+{
+  g_autofree float *highest = g_new0 (float, layers->n_ranks);
+
+  for (guint pass = 0; pass < 2; pass++)
+    for (guint i = 0; i < layers->n_segments; i++)
+      {
+        const AnfSegment *segment = &layers->segments[i];
+        guint rank = layers->vertices[segment->ends[ANF_ABOVE]].rank;
+
+        if (segment->edge == ANF_NONE || rank % RANKS_PER_JOINT != 0)
+          continue;
+        highest[rank] = MAX (highest[rank], segment->priority);
+        steps[i] |= segment->priority < highest[rank];
+      }
 }
 
 void
 anf_layers_place (AnfLayers *layers)
 {
-  guint n_vertices = layers->vertices->len;
-  g_autofree Member *members = g_new0 (Member, n_vertices);
-  g_autofree guint *columns = g_new (guint, n_vertices);
-  g_autofree double *xs = g_new0 (double, n_vertices);
-  Placer placer = { layers, members, columns };
+  g_autofree guint8 *steps = g_new0 (guint8, layers->n_segments + 1);
 
-  form_columns (&placer);
-  sort_columns (&placer);
-  for (guint round = 0; round < N_SPREADING_ROUNDS; round++)
-    spread (&placer, xs);
-  for (guint round = 0; round < N_SETTLING_ROUNDS; round++)
+  layers->xs = g_new0 (double, layers->n_vertices);
+  if (layers->n_vertices <= MOST_VERTICES_FOR_STEPS)
+    choose_steps (layers, steps);
+  place_columns (layers, steps);
+  if (!anf_layers_is_cancelled (layers) && sprawls (layers))
     {
-      settle (&placer, xs, RIGHT);
-      settle (&placer, xs, LEFT);
+      add_joints (layers, steps);
+      place_columns (layers, steps);
     }
-  for (guint i = 0; i < n_vertices; i++)
-    anf_layers_vertex (layers, i)->x = vertex_x (&placer, xs, i);
 }

@@ -1,24 +1,30 @@
 /* Lays out each frame from top to bottom, then the frames from left to right by their calls. The
  * second is the same layout, transposed. */
 #include "viewer/layout/diagram.h"
-#include "viewer/scene/steps.h"
+#include "viewer/scene/draft.h"
+#include "viewer/scene/metrics.h"
+#include "viewer/scene/wording.h"
 
-#define FRAME_MARGIN 24.0
+#include <math.h>
+
+#define FRAME_MARGIN 18.0
 #define STUB_CELLS 13
-#define STUB_WIDTH (STUB_CELLS * ANF_CELL_WIDTH + ANF_PADDING)
-#define STUB_HEIGHT 18.0
+#define STUB_WIDTH 76.0
+#define STUB_HEIGHT 16.0
 
 static const AnfDiagramStyle node_style = {
-  .box_gap = 26,
-  .rank_gap = 18,
-  .lead = 14,
+  .box_gap = 22,
+  .rank_gap = 12,
+  .lead = 11,
   .stub_width = STUB_WIDTH,
   .stub_height = STUB_HEIGHT,
+  .cluster_padding = 10,
+  .cluster_title_height = ANF_SCOPE_TITLE_HEIGHT,
 };
 
 static const AnfDiagramStyle frame_style = {
-  .box_gap = 32,
-  .rank_gap = 44,
+  .box_gap = 24,
+  .rank_gap = 40,
   .lead = 12,
   .stub_width = STUB_HEIGHT,
   .stub_height = STUB_WIDTH,
@@ -48,110 +54,194 @@ mount_rect (Mount mount, AnfRect rect)
                              : (AnfRect){ corner.x, corner.y, rect.width, rect.height };
 }
 
-/* The graph as it is now stays straight, and what a diff removed goes beside it. */
+static Mount
+mount_inside (const AnfSceneFrame *frame)
+{
+  return (Mount){ { frame->rect.x + round ((frame->rect.width - frame->diagram->width) / 2),
+                    frame->rect.y + ANF_FRAME_TITLE_HEIGHT + FRAME_MARGIN } };
+}
+
+/* The values of the graph as it is now stay straight, and the rest goes beside them. */
 static double
 link_weight (const AnfSceneLink *link)
 {
-  return link->kind == ANF_LINK_MERGE ? 0.1 : link->change == ANF_CHANGE_REMOVED ? 1 : 2;
+  if (link->kind == ANF_LINK_TIE || link->kind == ANF_LINK_ORDER)
+    return link->kind == ANF_LINK_TIE ? 0.1 : 0.5;
+  return link->change == ANF_CHANGE_REMOVED ? 1 : 2;
+}
+
+/* The box that showed @node, or what it came from. */
+static const AnfSceneBox *
+find_earlier (const AnfSceneOptions *options, const AnfNode *node)
+{
+  const AnfSceneBox *box;
+
+  if (options->earlier == NULL || node == NULL)
+    return NULL;
+  box = anf_scene_find (options->earlier, node);
+  if (box == NULL && options->link != NULL
+      && (node->graph->module == options->link->before
+          || node->graph->module == options->link->after))
+    box = anf_scene_find (options->earlier, anf_diff_follow (options->link, node));
+  return box;
+}
+
+static void
+add_box (AnfDiagram *diagram, const AnfSceneBox *box, const AnfSceneOptions *options)
+{
+  const AnfSceneBox *earlier = find_earlier (options, box->node);
+  guint number = anf_diagram_add_box (diagram, box->rect.width, box->rect.height);
+
+  anf_diagram_set_cluster (diagram, number, box->around->cluster);
+  if (box->caption != NULL)
+    anf_diagram_set_caption (diagram, number, box->caption_rect.width, box->caption_rect.height);
+  if (earlier != NULL && earlier->frame->diagram != NULL)
+    anf_diagram_set_hint (diagram, number,
+                          (AnfDiagramHint){ earlier->frame->diagram, earlier->number,
+                                            mount_inside (earlier->frame).origin.x });
 }
 
 static AnfDiagram *
-diagram_of_frame (const AnfSceneFrame *frame)
+diagram_of_frame (const AnfSceneFrame *frame, const AnfSceneOptions *options)
 {
   AnfDiagram *diagram = anf_diagram_new (&node_style);
 
-  for (guint i = 0; i < frame->boxes->len; i++)
+  diagram->style.moves_ports = options->style != ANF_STYLE_ANF;
+  frame->group->cluster = ANF_NO_CLUSTER;
+  for (guint i = 0; i < frame->groups->len; i++)
     {
-      const AnfSceneBox *box = frame->boxes->pdata[i];
+      AnfSceneGroup *group = frame->groups->pdata[i];
 
-      anf_diagram_add_box (diagram, box->rect.width, box->rect.height);
+      group->cluster = anf_diagram_add_cluster (diagram, group->parent->cluster,
+                                                anf_scene_title_rect (group).width);
     }
+  for (guint i = 0; i < frame->boxes->len; i++)
+    add_box (diagram, frame->boxes->pdata[i], options);
   for (guint i = 0; i < frame->links->len; i++)
     {
-      const AnfSceneLink *link = frame->links->pdata[i];
-      double port = link->to->rect.width / 2 + anf_scene_port_offset (link->to, link->port);
+      const AnfSceneLink *link = &g_array_index (frame->links, AnfSceneLink, i);
 
       anf_diagram_add_edge (diagram, (AnfDiagramEdge){ link->from->number, link->to->number,
-                                                       link->from->rect.width / 2, port,
+                                                       link->from->rect.width / 2, link->port,
                                                        link_weight (link) });
     }
   return diagram;
 }
 
-static Mount
-mount_inside (const AnfSceneFrame *frame, const AnfDiagram *inside)
+/* The row that names the callee, or else the title. */
+static const AnfSceneRow *
+calling_row (const AnfScene *scene, const AnfSceneLink *call)
 {
-  return (Mount){ { frame->rect.x + (frame->rect.width - inside->width) / 2,
-                    frame->rect.y + ANF_FRAME_TITLE_HEIGHT + FRAME_MARGIN } };
+  /* Rows of inputs come early and in order, so the input's number bounds the search. */
+  guint i = MIN (call->from->n_rows - 1, call->input + 5);
+  const AnfSceneRow *rows = anf_scene_row (scene, call->from, 0);
+
+  while (i > 0 && (rows[i].input != call->input || rows[i].kind != ANF_ROW_GRAPH))
+    i--;
+  return &rows[i];
 }
 
-/* A call leaves its frame level with the row that names the callee or, if other boxes are in the
- * way, under them. */
+/* How far below the caller's top a call leaves it. From a shape, it passes over the others. */
 static double
-exit_y (const AnfScene *scene, const AnfSceneLink *call, const AnfDiagram *inside)
+leaving_y (const AnfScene *scene, const AnfSceneLink *call)
 {
-  const AnfDiagramBox *caller = anf_diagram_box (inside, call->from->number);
-  guint row = call->from->n_rows - 1;
+  const AnfSceneRow *row = calling_row (scene, call);
 
-  while (row > 0 && anf_scene_row (scene, call->from, row)->input != call->input)
-    row--;
+  return anf_scene_row_is_shape (scene, row) ? -4 + 4 * (call->input % 2 == 1)
+                                             : anf_rect_center (row->rect).y;
+}
+
+/* Keeps the calls of a branch or a loop apart, where they go round other boxes. */
+static double
+call_spacing (const AnfScene *scene, const AnfSceneLink *call)
+{
+  const AnfSceneRow *row = calling_row (scene, call);
+
+  return row->kind == ANF_ROW_GRAPH && row[-1].kind == ANF_ROW_GRAPH ? 4 : 0;
+}
+
+/* A call leaves its frame level with that or, if other boxes are in the way, under them. */
+static double
+exit_y (const AnfScene *scene, const AnfSceneLink *call)
+{
+  const AnfDiagramBox *caller = anf_diagram_box (call->from->frame->diagram, call->from->number);
+
   if (!caller->ends_rank)
-    return caller->gap_y + (double) row / call->from->n_rows; /* keeps the callees in order */
-  return caller->rect.y + anf_rect_center (anf_scene_row_rect (call->from, row)).y
-         - call->from->rect.y;
+    return caller->gap_y + call_spacing (scene, call)
+           + leaving_y (scene, call) / caller->rect.height; /* keeps the callees in order */
+  return caller->rect.y + leaving_y (scene, call);
+}
+
+static void
+add_frame (AnfDiagram *diagram, const AnfSceneFrame *frame, const AnfSceneOptions *options)
+{
+  const AnfSceneBox *earlier = find_earlier (options, frame->group->node);
+  AnfRect size =
+      frame->diagram == NULL
+          ? ((const AnfSceneBox *) frame->boxes->pdata[0])->rect
+          : (AnfRect){ 0, 0, MAX (frame->rect.width, frame->diagram->width + 2 * FRAME_MARGIN),
+                       ANF_FRAME_TITLE_HEIGHT + frame->diagram->height + 2 * FRAME_MARGIN };
+  guint number = anf_diagram_add_box (diagram, ceil (size.height), ceil (size.width));
+
+  if (earlier != NULL)
+    anf_diagram_set_hint (diagram, number,
+                          (AnfDiagramHint){ options->earlier->diagram, earlier->frame->number });
 }
 
 static AnfDiagram *
-diagram_of_calls (const AnfScene *scene, GPtrArray *insides)
+diagram_of_calls (const AnfScene *scene, const AnfSceneOptions *options)
 {
   AnfDiagram *diagram = anf_diagram_new (&frame_style);
 
   for (guint i = 0; i < scene->frames->len; i++)
-    {
-      const AnfDiagram *inside = insides->pdata[i];
-
-      anf_diagram_add_box (
-          diagram, ANF_FRAME_TITLE_HEIGHT + inside->height + 2 * FRAME_MARGIN,
-          MAX (anf_scene_frame (scene, i)->rect.width, inside->width + 2 * FRAME_MARGIN));
-    }
+    add_frame (diagram, anf_scene_frame (scene, i), options);
   for (guint i = 0; i < scene->calls->len; i++)
     {
-      const AnfSceneLink *link = scene->calls->pdata[i];
-      guint caller = link->from->frame->number;
-      double port =
-          ANF_FRAME_TITLE_HEIGHT + FRAME_MARGIN + exit_y (scene, link, insides->pdata[caller]);
+      const AnfSceneLink *link = &g_array_index (scene->calls, AnfSceneLink, i);
+      double port = ANF_FRAME_TITLE_HEIGHT + FRAME_MARGIN + exit_y (scene, link);
 
       anf_diagram_add_edge (diagram,
-                            (AnfDiagramEdge){ caller, link->callee->number, port,
-                                              ANF_FRAME_TITLE_HEIGHT / 2, link_weight (link) });
+                            (AnfDiagramEdge){ link->from->frame->number, link->callee->number, port,
+                                              ANF_TITLE_HEIGHT / 2, link_weight (link) });
     }
   return diagram;
 }
 
+/* Lengthens the latest wire by a straight line. */
 static void
-add_wire (AnfScene *scene, AnfSceneWire wire, Mount mount, const AnfPoint *points)
+extend_wire (AnfScene *scene, AnfPoint end)
 {
-  wire.first_point = scene->points->len;
-  wire.bounds = mount_rect (mount, (AnfRect){ points[0].x, points[0].y });
-  for (guint i = 0; i < wire.n_points; i++)
-    {
-      AnfPoint point = mount_point (mount, points[i]);
+  const AnfPoint line[] = { g_array_index (scene->points, AnfPoint, scene->points->len - 1), end,
+                            end };
 
-      g_array_append_val (scene->points, point);
-      wire.bounds = anf_rect_include (wire.bounds, point);
-    }
+  g_array_append_vals (scene->points, line, G_N_ELEMENTS (line));
+  g_array_index (scene->wires, AnfSceneWire, scene->wires->len - 1).n_points += G_N_ELEMENTS (line);
+}
+
+static void
+add_wire (AnfScene *scene, const AnfSceneLink *link, gboolean arrives, Mount mount,
+          const AnfPoint *points, guint n_points)
+{
+  AnfSceneWire wire = { link, scene->points->len, n_points, arrives };
+
+  g_array_set_size (scene->points, wire.first_point + n_points);
+  for (guint i = 0; i < n_points; i++)
+    g_array_index (scene->points, AnfPoint, wire.first_point + i) = mount_point (mount, points[i]);
   g_array_append_val (scene->wires, wire);
 }
 
 static void
-add_stub (AnfScene *scene, const AnfSceneLink *link, const AnfDiagramStub *place, Mount mount)
+add_stub (AnfScene *scene, const AnfSceneLink *link, const AnfDiagramStub *place, Mount mount,
+          GString *text)
 {
   AnfSceneStub stub = { mount_rect (mount, place->rect), link,
-                        place->arrives ? link->from : link->to };
-  g_autoptr (GString) text = g_string_new (place->arrives ? "from " : "to ");
+                        place->arrives ? link->from_node : link->to_node };
 
-  anf_node_append_reference (stub.far_box != NULL ? stub.far_box->node : link->callee->graph->node,
-                             text);
+  g_string_assign (text, place->arrives ? "from " : "to ");
+  if (link->callee != NULL && !place->arrives)
+    g_string_append (text, link->callee->group->label);
+  else
+    anf_wording_append_reference (stub.far_end, text);
   if (place->n_edges > 1)
     g_string_append_printf (text, " +%u", place->n_edges - 1);
   stub.text = anf_scene_keep_text (scene, text->str, STUB_CELLS);
@@ -160,88 +250,113 @@ add_stub (AnfScene *scene, const AnfSceneLink *link, const AnfDiagramStub *place
 
 /* @links are the diagram's edges. */
 static void
-mount_links (AnfScene *scene, const AnfDiagram *diagram, GPtrArray *links, Mount mount)
+mount_links (AnfScene *scene, const AnfDiagram *diagram, GArray *links, Mount mount)
 {
+  g_autoptr (GString) text = g_string_new (NULL);
+
   for (guint i = 0; i < diagram->routes->len; i++)
     {
       const AnfDiagramRoute *route = &g_array_index (diagram->routes, AnfDiagramRoute, i);
-      AnfSceneWire wire = { .link = links->pdata[route->edge],
-                            .n_points = route->n_points,
-                            .arrives = route->arrives };
+      AnfSceneLink *link = &g_array_index (links, AnfSceneLink, route->edge);
 
-      add_wire (scene, wire, mount, &g_array_index (diagram->points, AnfPoint, route->first_point));
+      link->is_cut = route->is_cut;
+      link->port = anf_diagram_edge (diagram, route->edge)->to_port;
+      add_wire (scene, link, route->arrives, mount,
+                &g_array_index (diagram->points, AnfPoint, route->first_point), route->n_points);
+      if (route->arrives && link->to != NULL && link->to->body_y > 0)
+        extend_wire (scene, (AnfPoint){ link->to->rect.x + link->port,
+                                        link->to->rect.y + link->to->body_y });
     }
   for (guint i = 0; i < diagram->stubs->len; i++)
     {
       const AnfDiagramStub *stub = &g_array_index (diagram->stubs, AnfDiagramStub, i);
 
-      add_stub (scene, links->pdata[stub->edge], stub, mount);
+      add_stub (scene, &g_array_index (links, AnfSceneLink, stub->edge), stub, mount, text);
     }
 }
 
 /* The piece of a call between the calling node and the side of its frame. */
 static void
-add_call_exit (AnfScene *scene, const AnfSceneLink *link, const AnfDiagram *inside)
+add_call_exit (AnfScene *scene, const AnfSceneLink *link)
 {
-  const AnfSceneFrame *frame = link->from->frame;
-  const AnfDiagramBox *caller = anf_diagram_box (inside, link->from->number);
-  Mount mount = mount_inside (frame, inside);
-  double right = caller->rect.x + caller->rect.width, y = exit_y (scene, link, inside);
-  AnfPoint side = { right, y }, end = { frame->rect.x + frame->rect.width - mount.origin.x, y };
-  AnfPoint bottom = { right - 2 * ANF_PADDING, caller->rect.y + caller->rect.height },
-           corner = { bottom.x, y };
-  const AnfPoint points[] = { bottom, corner, corner, side, side, end, end };
-  guint first = caller->ends_rank ? 3 : 0;
+  const AnfSceneBox *box = link->from;
+  const AnfSceneRow *row = calling_row (scene, link);
+  AnfRect shape = anf_scene_row_rect (box, row), frame = box->frame->rect;
+  double y = mount_inside (box->frame).origin.y + exit_y (scene, link);
+  AnfPoint side = { box->rect.x + box->rect.width, box->rect.y + leaving_y (scene, link) };
+  AnfPoint start =
+      anf_scene_row_is_shape (scene, row) ? (AnfPoint){ anf_rect_center (shape).x, shape.y } : side;
 
-  add_wire (scene, (AnfSceneWire){ .link = link, .n_points = G_N_ELEMENTS (points) - first }, mount,
-            points + first);
+  add_wire (scene, link, FALSE, (Mount){ { 0 } }, &start, 1);
+  if (start.y != side.y)
+    extend_wire (scene, (AnfPoint){ start.x, side.y });
+  if (!anf_diagram_box (box->frame->diagram, box->number)->ends_rank)
+    {
+      extend_wire (scene, (AnfPoint){ side.x + 9 - call_spacing (scene, link), side.y });
+      extend_wire (scene, (AnfPoint){ side.x + 9 - call_spacing (scene, link), y });
+    }
+  extend_wire (scene, (AnfPoint){ frame.x + frame.width, y });
 }
 
 static void
-mount_frame (AnfScene *scene, AnfSceneFrame *frame, const AnfDiagram *inside)
+mount_contents (AnfScene *scene, AnfSceneFrame *frame)
 {
-  Mount mount = mount_inside (frame, inside);
+  Mount mount = mount_inside (frame);
 
   for (guint i = 0; i < frame->boxes->len; i++)
     {
       AnfSceneBox *box = frame->boxes->pdata[i];
+      const AnfDiagramBox *place = anf_diagram_box (frame->diagram, i);
 
-      box->rect = mount_rect (mount, anf_diagram_box (inside, i)->rect);
-      box->rank = anf_diagram_box (inside, i)->rank;
+      box->rect = mount_rect (mount, place->rect);
+      box->caption_rect = mount_rect (mount, place->caption);
+      box->rank = place->rank;
     }
-  mount_links (scene, inside, frame->links, mount);
+  for (guint i = 0; i < frame->groups->len; i++)
+    ((AnfSceneGroup *) frame->groups->pdata[i])->rect =
+        mount_rect (mount, anf_diagram_cluster (frame->diagram, i)->rect);
+  mount_links (scene, frame->diagram, frame->links, mount);
+}
+
+static void
+mount_frame (AnfScene *scene, AnfSceneFrame *frame, AnfRect rect)
+{
+  frame->group->rect = frame->rect = rect;
+  if (frame->diagram != NULL)
+    mount_contents (scene, frame);
+  else
+    ((AnfSceneBox *) frame->boxes->pdata[0])->rect = rect;
+  for (AnfSceneGroup *shelf = frame->group->parent; shelf != NULL; shelf = shelf->parent)
+    shelf->rect = shelf->rect.width > 0 ? anf_rect_union (shelf->rect, rect) : rect;
 }
 
 gboolean
-anf_scene_arrange (AnfScene *scene, GCancellable *cancellable, GError **error)
+anf_scene_arrange (AnfScene *scene, const AnfSceneOptions *options, GCancellable *cancellable,
+                   GError **error)
 {
-  g_autoptr (GPtrArray) insides =
-      g_ptr_array_new_with_free_func ((GDestroyNotify) anf_diagram_free);
-  g_autoptr (AnfDiagram) calls = NULL;
   const Mount sideways = { .is_transposed = TRUE };
 
   for (guint i = 0; i < scene->frames->len; i++)
     {
-      g_ptr_array_add (insides, diagram_of_frame (anf_scene_frame (scene, i)));
-      if (!anf_diagram_lay_out (insides->pdata[i], cancellable, error))
+      AnfSceneFrame *frame = anf_scene_frame (scene, i);
+
+      if (frame->group->is_folded)
+        continue;
+      frame->diagram = diagram_of_frame (frame, options);
+      if (!anf_diagram_lay_out (frame->diagram, cancellable, error))
         return FALSE;
     }
-  calls = diagram_of_calls (scene, insides);
-  if (!anf_diagram_lay_out (calls, cancellable, error))
+  scene->diagram = diagram_of_calls (scene, options);
+  if (!anf_diagram_lay_out (scene->diagram, cancellable, error))
     return FALSE;
 
   for (guint i = 0; i < scene->frames->len; i++)
-    {
-      anf_scene_frame (scene, i)->rect = mount_rect (sideways, anf_diagram_box (calls, i)->rect);
-      mount_frame (scene, anf_scene_frame (scene, i), insides->pdata[i]);
-    }
+    mount_frame (scene, anf_scene_frame (scene, i),
+                 mount_rect (sideways, anf_diagram_box (scene->diagram, i)->rect));
   for (guint i = 0; i < scene->calls->len; i++)
-    {
-      const AnfSceneLink *link = scene->calls->pdata[i];
-
-      add_call_exit (scene, link, insides->pdata[link->from->frame->number]);
-    }
-  mount_links (scene, calls, scene->calls, sideways);
-  scene->bounds = mount_rect (sideways, (AnfRect){ 0, 0, calls->width, calls->height });
+    add_call_exit (scene, &g_array_index (scene->calls, AnfSceneLink, i));
+  mount_links (scene, scene->diagram, scene->calls, sideways);
+  scene->bounds =
+      mount_rect (sideways, (AnfRect){ 0, 0, scene->diagram->width, scene->diagram->height });
   return TRUE;
 }

@@ -21,6 +21,15 @@ anf_camera_to_screen (const AnfCamera *camera, AnfPoint point)
                      point.y * camera->zoom + camera->offset.y };
 }
 
+gboolean
+anf_camera_sees (const AnfCamera *camera, AnfRect rect)
+{
+  AnfPoint corner = anf_camera_to_scene (camera, (AnfPoint){ 0, 0 });
+
+  return anf_rect_overlaps (rect, (AnfRect){ corner.x, corner.y, camera->width / camera->zoom,
+                                             camera->height / camera->zoom });
+}
+
 static void
 pin (AnfCamera *camera, AnfPoint in_scene, AnfPoint on_screen)
 {
@@ -72,7 +81,7 @@ void
 anf_camera_start (AnfCamera *camera, const AnfScene *scene)
 {
   anf_camera_fit (camera, scene->bounds);
-  if (camera->zoom >= LEAST_ZOOM_FOR_OVERVIEW)
+  if (camera->zoom >= LEAST_ZOOM_FOR_OVERVIEW || scene->frames->len == 0)
     return;
   camera->zoom = MAX (zoom_to_fit (camera->width, scene->bounds.width), LEAST_READABLE_ZOOM);
   pin (camera, (AnfPoint){ starting_x (camera, scene), anf_scene_frame (scene, 0)->rect.y },

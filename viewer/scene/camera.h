@@ -15,6 +15,9 @@ typedef struct
 AnfPoint anf_camera_to_scene (const AnfCamera *camera, AnfPoint point);
 AnfPoint anf_camera_to_screen (const AnfCamera *camera, AnfPoint point);
 
+/* Whether any of @rect is in sight. */
+gboolean anf_camera_sees (const AnfCamera *camera, AnfRect rect);
+
 /* The whole scene if it can be read that way, and otherwise the top of its entry. */
 void anf_camera_start (AnfCamera *camera, const AnfScene *scene);
 

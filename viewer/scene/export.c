@@ -2,9 +2,8 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "viewer/scene/brush.h"
-#include "viewer/scene/paint.h"
-#include "viewer/scene/steps.h"
+#include "viewer/scene/painter.h"
+#include "viewer/scene/wording.h"
 
 #include <cairo-pdf.h>
 #include <cairo-svg.h>
@@ -37,7 +36,9 @@ write_caption (const AnfScene *scene)
       append_module_name (scene->diff->before, caption);
       g_string_append (caption, " → ");
     }
-  append_module_name (scene->module, caption);
+  append_module_name (scene->diff != NULL ? scene->diff->after : scene->module, caption);
+  if (scene->diff != NULL && scene->is_one_side)
+    g_string_append (caption, scene->module == scene->diff->after ? ", after" : ", before");
   if (scene->module->failure != NULL && scene->module->failed_node == NULL)
     g_string_append_printf (caption, ": %s", scene->module->failure);
   return g_strdelimit (anf_text_printable (caption->str), "\n", ' ');
@@ -47,9 +48,10 @@ AnfRect
 anf_scene_page (const AnfScene *scene)
 {
   g_autofree char *caption = write_caption (scene);
-  double width =
-      MAX (anf_scene_legend_width (scene), MIN (anf_scene_text_width (caption), WIDEST_CAPTION));
-  double height = CAPTION_HEIGHT + (scene->diff != NULL ? ANF_LEGEND_HEIGHT + PAGE_MARGIN : 0);
+  double width = MAX (anf_scene_legend_size (scene).x,
+                      MIN (ceil (anf_wording_width (caption) * ANF_TITLE_SIZE * ANF_BOLD_WIDENING),
+                           WIDEST_CAPTION));
+  double height = CAPTION_HEIGHT + anf_scene_legend_size (scene).y + PAGE_MARGIN / 2;
 
   return anf_rect_grow (anf_rect_union (scene->bounds, (AnfRect){ 0, -height, width, height }),
                         PAGE_MARGIN);
@@ -94,9 +96,9 @@ paint_heading (const AnfScene *scene, cairo_t *cr, const AnfPalette *palette, An
   g_autofree char *caption = write_caption (scene);
   AnfRect line = { 0, page.y + PAGE_MARGIN / 2, page.width - PAGE_MARGIN, CAPTION_HEIGHT };
 
-  anf_brush_text (&brush, ANF_FONT_BOLD, palette->text, line, 0, caption);
+  anf_brush_text (&brush, (AnfLettering){ palette->text, ANF_TITLE_SIZE, 0, TRUE }, line, caption);
   anf_scene_paint_legend (scene, cr, palette,
-                          (AnfPoint){ 0, page.y + PAGE_MARGIN + CAPTION_HEIGHT });
+                          (AnfPoint){ 0, page.y + PAGE_MARGIN / 2 + CAPTION_HEIGHT });
 }
 
 GString *

@@ -1,4 +1,4 @@
-/* A scene as a picture: the drawing under a caption and, for a diff, its legend. */
+/* A scene as a picture: the drawing under a caption and its legend. */
 #pragma once
 
 #include "viewer/scene/palette.h"
@@ -20,3 +20,6 @@ double anf_scene_export_scale (const AnfScene *scene, AnfPictureFormat format);
 /* The contents of the file. */
 GString *anf_scene_export (const AnfScene *scene, AnfPictureFormat format,
                            const AnfPalette *palette, GError **error);
+
+/* The boxes and edges as JSON, in the coordinates of a picture at full scale. */
+GString *anf_scene_export_geometry (const AnfScene *scene);

@@ -1,273 +1,302 @@
-/* What each box and frame says, and so how large it is. */
+/* What each box and frame says. */
 #include "core/text.h"
 #include "dump/text/text.h"
-#include "ir/op.h"
-#include "viewer/scene/steps.h"
+#include "ir/foreign.h"
+#include "viewer/scene/labeler.h"
 
-#include <math.h>
-
-/* In cells. The inspector and `irview show` have the whole text. */
-#define LONGEST_NAME 28
-#define LONGEST_TYPE 36
-#define LONGEST_NOTE 52
-
-#define MOST_INPUT_ROWS 6
+#define MOST_INPUT_ROWS 8
+#define MOST_ATTRIBUTE_ROWS 4
 #define MOST_CHANGE_ROWS 3
 #define MOST_ERROR_ROWS 6
 #define MOST_ELEMENTS_SHOWN 4
-#define NARROWEST_BOX 96
-#define PORT_PITCH 34
-#define ROW_INSET 3
-
-/* Combining marks count too, which bounds how many can pile up. */
-static guint
-cells_of (const char *character)
-{
-  return (guchar) *character < 0x80 || !g_unichar_iswide (g_utf8_get_char (character)) ? 1 : 2;
-}
-
-static guint
-count_cells (const char *text)
-{
-  guint count = 0;
-
-  for (; *text != '\0'; text = g_utf8_next_char (text))
-    count += cells_of (text);
-  return count;
-}
-
-/* The end of the longest start of @text that fits in @n_cells. */
-static const char *
-skip_cells (const char *text, guint n_cells)
-{
-  for (; *text != '\0' && cells_of (text) <= n_cells; text = g_utf8_next_char (text))
-    n_cells -= cells_of (text);
-  return text;
-}
-
-const char *
-anf_scene_keep_text (AnfScene *scene, const char *text, guint most_cells)
-{
-  g_autofree char *line = g_strdelimit (anf_text_printable (text), "\n", ' ');
-  g_autofree char *shortened = NULL;
-  guint n_cells = count_cells (line), n_head = most_cells / 3;
-
-  if (n_cells <= most_cells)
-    return g_string_chunk_insert (scene->strings, line);
-  shortened = g_strdup_printf ("%.*s…%s", (int) (skip_cells (line, n_head) - line), line,
-                               skip_cells (line, n_cells - (most_cells - n_head - 2)));
-  return g_string_chunk_insert (scene->strings, shortened);
-}
-
-double
-anf_scene_text_width (const char *text)
-{
-  return count_cells (text) * ANF_CELL_WIDTH;
-}
-
-double
-anf_scene_number_width (guint input)
-{
-  double width = 2 * ANF_NUMBER_RADIUS;
-
-  for (; input >= 10; input /= 10)
-    width += ANF_CELL_WIDTH * 0.75;
-  return width;
-}
-
-double
-anf_scene_port_offset (const AnfSceneBox *box, guint port)
-{
-  double place = port < box->n_own_ports ? port : (double) port - box->n_ports;
-
-  return (place - (box->n_own_ports - 1.0) / 2) * PORT_PITCH;
-}
-
-AnfRect
-anf_scene_row_rect (const AnfSceneBox *box, guint i)
-{
-  double top = box->rect.y + (box->n_ports > 0 ? ROW_INSET : 0);
-
-  if (i == 0)
-    return (AnfRect){ box->rect.x, top, box->rect.width, ANF_TITLE_HEIGHT };
-  return (AnfRect){ box->rect.x, top + ANF_TITLE_HEIGHT + ROW_INSET + (i - 1) * ANF_ROW_HEIGHT,
-                    box->rect.width, ANF_ROW_HEIGHT };
-}
-
-static double
-row_width (const AnfSceneRow *row)
-{
-  double width = 2 * ANF_PADDING + anf_scene_text_width (row->text);
-
-  if (row->input != ANF_NO_INPUT)
-    width += anf_scene_number_width (row->input) + ANF_CELL_WIDTH;
-  if (*row->detail != '\0')
-    width += 2 * ANF_CELL_WIDTH + anf_scene_text_width (row->detail);
-  return ceil (width);
-}
-
-typedef struct
-{
-  AnfScene *scene;
-  GString *text; /* of the row being written */
-  GString *detail;
-} Labeler;
-
-static AnfSceneRow
-finish_row (Labeler *labeler, AnfRowKind kind, guint input, guint most_cells)
-{
-  AnfSceneRow row = {
-    .kind = kind,
-    .input = input,
-    .text = anf_scene_keep_text (labeler->scene, labeler->text->str, most_cells),
-    .detail = anf_scene_keep_text (labeler->scene, labeler->detail->str, LONGEST_TYPE),
-  };
-
-  g_string_truncate (labeler->text, 0);
-  g_string_truncate (labeler->detail, 0);
-  return row;
-}
 
 static void
-add_input_row (Labeler *labeler, const AnfNode *value, guint input)
+add_title (AnfLabeler *labeler, const AnfNode *node)
 {
-  AnfSceneRow row = finish_row (labeler, ANF_ROW_PLAIN, input, LONGEST_NAME);
-
-  row.value = value;
-  g_array_append_val (labeler->scene->rows, row);
+  if (node->kind == ANF_NODE_CNODE)
+    {
+      if (anf_node_is_indirect_call (node) && anf_node_literal (anf_node_input (node, 0)) == NULL)
+        g_string_append (labeler->text, "call ");
+      anf_wording_append_reference (anf_node_input (node, 0), labeler->text);
+      anf_wording_append_name (node, labeler->detail);
+      if (labeler->detail->len > 0)
+        g_string_printf (labeler->detail, "%s ",
+                         anf_labeler_take (labeler, labeler->detail, ANF_LONGEST_NAME - 10));
+      anf_wording_append_reference (node, labeler->detail);
+    }
+  else if (node->name != NULL && !g_str_has_suffix (node->id, node->name))
+    {
+      g_string_append (labeler->text, node->name);
+      anf_wording_append_reference (node, labeler->detail);
+    }
+  else
+    {
+      if (node->name != NULL)
+        g_string_append (labeler->text, node->name);
+      else
+        anf_wording_append_reference (node, labeler->text);
+      if (node->kind == ANF_NODE_PARAMETER)
+        g_string_printf (labeler->detail, "param %u", node->position);
+    }
+  anf_labeler_add_row_about (labeler, ANF_ROW_TITLE, ANF_NO_INPUT, NULL, ANF_LONGEST_LABEL);
 }
 
+/* A small constant by its value, and a large one or a weight by its name. */
 static void
-add_row (Labeler *labeler, AnfRowKind kind)
-{
-  AnfSceneRow row = finish_row (labeler, kind, ANF_NO_INPUT, LONGEST_NOTE);
-
-  g_array_append_val (labeler->scene->rows, row);
-}
-
-/* A CNode's title is its input 0. A name that only repeats the op is left out. */
-static void
-add_title (Labeler *labeler, const AnfNode *node)
-{
-  gboolean is_cnode = node->kind == ANF_NODE_CNODE;
-
-  if (is_cnode)
-    anf_node_append_reference (anf_node_input (node, 0), labeler->text);
-  else if (node->name != NULL)
-    g_string_append (labeler->text, node->name);
-  anf_node_append_reference (node, labeler->text->len > 0 ? labeler->detail : labeler->text);
-  if (is_cnode && node->name != NULL && g_ascii_strcasecmp (node->name, labeler->text->str) != 0)
-    g_string_append_printf (labeler->detail, " %s",
-                            anf_scene_keep_text (labeler->scene, node->name, LONGEST_NAME));
-  add_input_row (labeler, NULL, is_cnode ? 0 : ANF_NO_INPUT);
-}
-
-static void
-describe_input (Labeler *labeler, const AnfNode *value)
+describe_tucked (AnfLabeler *labeler, const AnfNode *reader, const AnfNode *value)
 {
   const AnfTensor *tensor = anf_node_constant (value);
 
-  if (tensor != NULL && value->file == NULL && tensor->n_elements <= MOST_ELEMENTS_SHOWN)
-    anf_text_append_value (value, labeler->text);
-  else if (value->kind == ANF_NODE_CONSTANT && value->name != NULL)
+  if (anf_node_literal (value) != NULL
+      || (tensor != NULL && value->file == NULL && tensor->n_elements <= MOST_ELEMENTS_SHOWN))
+    {
+      anf_text_append_value (value, labeler->text);
+      if (tensor == NULL || tensor->rank <= 1)
+        return;
+    }
+  else if (value->name != NULL)
+    anf_wording_append_weight (value->name, reader->scope, labeler->text);
+  else
+    anf_wording_append_reference (value, labeler->text);
+  if (value->type != NULL && value->type->n_items > 0)
+    anf_wording_append_type (value->type, labeler->detail);
+}
+
+static void
+describe_far (AnfLabeler *labeler, const AnfNode *user, const AnfNode *value)
+{
+  if (value->kind == ANF_NODE_PARAMETER && value->name != NULL)
     g_string_append (labeler->text, value->name);
   else
-    anf_node_append_reference (value, labeler->text);
-  if (value->type != NULL)
-    anf_type_append (value->type, labeler->detail);
+    anf_wording_append_reference (value, labeler->text);
+  if (value->graph != user->graph)
+    g_string_append (labeler->detail, "free");
+  else if (value->kind == ANF_NODE_CNODE)
+    anf_wording_append_reference (anf_node_input (value, 0), labeler->detail);
 }
 
-/* The arguments that no wire brings: constants, graphs, and values outside the drawing. */
-static void
-add_tucked_inputs (Labeler *labeler, const AnfSceneBox *box)
+static AnfRowKind
+kind_of_input (const AnfScene *scene, const AnfNode *value)
 {
-  guint n_tucked = 0;
+  if (!anf_node_is_value (value))
+    return value->kind == ANF_NODE_GRAPH ? ANF_ROW_GRAPH : ANF_ROW_PRIMITIVE;
+  if (!anf_scene_tucks (scene, value))
+    return ANF_ROW_FAR;
+  return value->kind == ANF_NODE_CONSTANT ? ANF_ROW_CONSTANT : ANF_ROW_WEIGHT;
+}
 
-  for (guint i = 1; i < box->node->n_inputs; i++)
+static void
+add_input_row (AnfLabeler *labeler, AnfSceneBox *box, guint i, AnfNode *value)
+{
+  AnfRowKind kind = kind_of_input (labeler->scene, value);
+
+  if (kind == ANF_ROW_CONSTANT || kind == ANF_ROW_WEIGHT)
     {
-      const AnfNode *value = anf_node_input (box->node, i);
+      AnfPlace *place = anf_scene_place (labeler->scene, value);
 
-      if (value->kind == ANF_NODE_NONE
-          || anf_scene_wired_source (labeler->scene, box, value) != NULL
-          || ++n_tucked > MOST_INPUT_ROWS)
-        continue;
-      describe_input (labeler, value);
-      add_input_row (labeler, value, i);
+      describe_tucked (labeler, box->node, value);
+      if (!place->is_shown)
+        *place = (AnfPlace){ box, box->around, TRUE };
     }
-  if (n_tucked <= MOST_INPUT_ROWS)
-    return;
-  g_string_printf (labeler->text, "and %u more", n_tucked - MOST_INPUT_ROWS);
-  add_row (labeler, ANF_ROW_QUIET);
+  else if (kind == ANF_ROW_FAR)
+    describe_far (labeler, box->node, value);
+  else
+    anf_wording_append_reference (value, labeler->text);
+  if (anf_node_input_candidates (box->node, i) != NULL)
+    g_string_assign (labeler->detail, "ambiguous");
+  anf_labeler_add_row_about (labeler, kind, i, kind != ANF_ROW_PRIMITIVE ? value : NULL,
+                             kind == ANF_ROW_GRAPH ? ANF_LONGEST_LABEL : ANF_LONGEST_NAME);
 }
 
-/* Attributes that are words, such as a fused activation, say what a node does. Numbers are details.
- */
-static void
-add_word_attributes (Labeler *labeler, const AnfNode *node)
+/* The links into a box come in the order of its inputs, which is how @next goes through them. */
+static gboolean
+is_wired (const AnfLabeler *labeler, const AnfSceneBox *box, guint input, const AnfNode *value,
+          guint *next)
 {
-  for (guint i = 0; i < anf_attrs_length (node->attrs); i++)
+  gboolean has_wire = FALSE;
+
+  for (; *next < box->n_links && anf_scene_link_into (box, *next)->input == input
+         && !anf_scene_link_into (box, *next)->is_former;
+       ++*next)
+    has_wire = TRUE;
+  /* A weight may come with an order, through a hidden Load. */
+  return has_wire
+         && !(anf_scene_tucks (labeler->scene, value)
+              && (value->kind == ANF_NODE_PARAMETER
+                  || (value->type != NULL && value->type->n_items > 0)));
+}
+
+/* The compact style has input 0 in its title, and a fused group in a row of its own. */
+static gboolean
+is_said_elsewhere (const AnfScene *scene, const AnfSceneBox *box, guint i, const AnfNode *value)
+{
+  if (value->kind == ANF_NODE_NONE)
+    return TRUE;
+  if (scene->style == ANF_STYLE_ANF)
+    return FALSE;
+  return i == 0 ? kind_of_input (scene, value) != ANF_ROW_FAR
+                : box->fused != NULL && value->kind == ANF_NODE_GRAPH
+                      && anf_scene_group_of_graph (scene, value->target) == box->fused;
+}
+
+/* The inputs that no wire brings. */
+static void
+add_input_rows (AnfLabeler *labeler, AnfSceneBox *box)
+{
+  guint n_shown = 0, n_more = 0, next_link = 0;
+
+  for (guint i = 0; i < box->node->n_inputs; i++)
+    {
+      AnfNode *value = anf_draft_carried (labeler->draft, anf_node_input (box->node, i));
+
+      if (is_wired (labeler, box, i, value, &next_link)
+          || is_said_elsewhere (labeler->scene, box, i, value))
+        continue;
+      if (n_shown++ < MOST_INPUT_ROWS || labeler->scene->style == ANF_STYLE_ANF
+          || value == labeler->draft->options->revealed)
+        add_input_row (labeler, box, i, value);
+      else
+        n_more++;
+    }
+  if (n_more == 0)
+    return;
+  g_string_printf (labeler->text, "and %u more", n_more);
+  anf_labeler_add_row (labeler, ANF_ROW_QUIET);
+}
+
+static void
+add_ports (AnfLabeler *labeler, const AnfNode *node)
+{
+  for (guint i = 0; i < node->n_inputs; i++)
+    {
+      g_string_printf (labeler->text, "%u%s", i,
+                       anf_node_input (node, i)->kind == ANF_NODE_NONE ? " none" : "");
+      anf_labeler_add_row_about (labeler, ANF_ROW_PORT, i, NULL, ANF_LONGEST_NAME);
+    }
+}
+
+/* Attributes that are words, such as a fused activation, say what one of our nodes does. Numbers
+ * are details, and so are the many that other compilers attach. */
+static void
+add_word_attributes (AnfLabeler *labeler, const AnfNode *node)
+{
+  for (guint i = 0; node->graph->module->producer == NULL && i < anf_attrs_length (node->attrs);
+       i++)
     if (node->attrs->items[i].kind == ANF_ATTR_STRING)
       g_string_append_printf (labeler->text, "%s%s: %s", labeler->text->len > 0 ? ", " : "",
                               node->attrs->items[i].name, node->attrs->items[i].string);
   if (labeler->text->len > 0)
-    add_row (labeler, ANF_ROW_QUIET);
+    anf_labeler_add_row (labeler, ANF_ROW_QUIET);
+}
+
+/* Names that begin with # are the producer's own records, and lists of names repeat the signature.
+ */
+static gboolean
+is_worth_showing (const AnfAttr *attr)
+{
+  return *attr->name != '#' && !g_str_has_suffix (attr->name, "_names");
 }
 
 static void
-add_result (Labeler *labeler, const AnfNode *node)
+add_attributes (AnfLabeler *labeler, const AnfNode *node)
 {
-  if (node->type == NULL && node->kind == ANF_NODE_CNODE)
+  guint count = 0;
+
+  for (guint i = 0; i < anf_attrs_length (node->attrs); i++)
+    if (is_worth_showing (&node->attrs->items[i]) && ++count <= MOST_ATTRIBUTE_ROWS)
+      {
+        g_string_printf (labeler->text, "%s: ", node->attrs->items[i].name);
+        anf_attr_append_value (&node->attrs->items[i], labeler->text);
+        anf_labeler_add_row_about (labeler, ANF_ROW_QUIET, ANF_NO_INPUT, NULL, ANF_LONGEST_LABEL);
+      }
+  if (count <= MOST_ATTRIBUTE_ROWS)
     return;
-  anf_type_append (node->type, labeler->text);
-  if (node->kind == ANF_NODE_PARAMETER)
-    g_string_printf (labeler->detail, "param %u", node->position);
-  else if (node->kind == ANF_NODE_CONSTANT)
-    g_string_append (labeler->detail, "unused const");
+  g_string_printf (labeler->text, "and %u more", count - MOST_ATTRIBUTE_ROWS);
+  anf_labeler_add_row (labeler, ANF_ROW_QUIET);
+}
+
+static void
+set_caption (AnfLabeler *labeler, AnfSceneBox *box, const AnfNode *value)
+{
+  if (value->type == NULL || labeler->scene->style == ANF_STYLE_ANF)
+    return;
+  anf_wording_append_type (value->type, labeler->text);
+  box->caption = anf_labeler_take (labeler, labeler->text, ANF_LONGEST_TYPE);
+}
+
+/* The type goes on the edges, if there are any. */
+static void
+add_result (AnfLabeler *labeler, AnfSceneBox *box, gboolean has_wires)
+{
+  const AnfNode *node = box->node;
+
+  if (has_wires)
+    set_caption (labeler, box, node);
+  if (node->type != NULL && box->caption == NULL)
+    {
+      anf_wording_append_type (node->type, labeler->text);
+      anf_labeler_add_row (labeler,
+                           labeler->scene->style == ANF_STYLE_ANF ? ANF_ROW_PLAIN : ANF_ROW_QUIET);
+    }
+  if (node->kind == ANF_NODE_CONSTANT)
+    g_string_append (labeler->text, "unused constant");
   else if (node->placement.storage == ANF_STORAGE_ARENA)
-    g_string_printf (labeler->detail, "offset %" G_GINT64_FORMAT, node->placement.offset);
+    g_string_printf (labeler->text, "offset %" G_GINT64_FORMAT, node->placement.offset);
   else if (node->placement.storage != ANF_STORAGE_UNPLANNED)
-    g_string_append (labeler->detail, anf_storage_name (node->placement.storage));
-  add_row (labeler, ANF_ROW_PLAIN);
+    g_string_append (labeler->text, anf_storage_name (node->placement.storage));
+  if (labeler->text->len > 0)
+    anf_labeler_add_row (labeler, ANF_ROW_QUIET);
 }
 
 static void
-add_hidden_users (Labeler *labeler, const AnfNode *node)
+add_changes (AnfLabeler *labeler, const AnfSceneBox *box)
 {
-  guint n_hidden = 0;
+  g_auto (GStrv) lines = anf_diff_describe (labeler->scene->diff, box->node);
 
-  anf_node_foreach_use (node, use)
-    n_hidden += anf_scene_find (labeler->scene, use->user) == NULL;
-  if (n_hidden == 0)
-    return;
-  g_string_printf (labeler->text, "%u use%s not shown", n_hidden, anf_plural (n_hidden));
-  add_row (labeler, ANF_ROW_QUIET);
-}
-
-static void
-add_changes (Labeler *labeler, const AnfSceneBox *box)
-{
-  g_auto (GStrv) lines = box->change == ANF_CHANGE_CHANGED
-                             ? anf_diff_describe (labeler->scene->diff, box->node)
-                             : NULL;
-
-  for (guint i = 0; lines != NULL && lines[i] != NULL && i < MOST_CHANGE_ROWS; i++)
+  for (guint i = 0; lines[i] != NULL && i < MOST_CHANGE_ROWS; i++)
     {
       g_string_append (labeler->text, lines[i]);
       if (i + 1 == MOST_CHANGE_ROWS && lines[i + 1] != NULL)
         g_string_printf (labeler->text, "and %u more changes", g_strv_length (lines) - i);
-      add_row (labeler, ANF_ROW_CHANGE);
+      anf_labeler_add_row (labeler, ANF_ROW_CHANGED);
     }
-  if (box->merge == NULL)
-    return;
-  g_string_printf (labeler->text, "became %%%s", box->merge->into->id);
-  if (box->merge->event != NULL)
-    g_string_append (labeler->detail, box->merge->event->rule);
-  add_row (labeler, ANF_ROW_CHANGE);
+}
+
+static void
+add_tie (AnfLabeler *labeler, const char *verb, AnfNode *other, guint n_others,
+         const AnfEvent *event)
+{
+  anf_wording_append_reference (other, g_string_append (labeler->text, verb));
+  if (n_others > 1)
+    g_string_append_printf (labeler->text, " +%u", n_others - 1);
+  if (event != NULL && event->rule != NULL)
+    g_string_append (labeler->detail, event->rule);
+  anf_labeler_add_row_about (labeler, ANF_ROW_TIE, ANF_NO_INPUT, other, ANF_LONGEST_NOTE);
+}
+
+static void
+add_ties (AnfLabeler *labeler, const AnfSceneBox *box)
+{
+  const AnfDiff *diff = labeler->scene->diff;
+  const AnfNode *other = anf_diff_counterpart (diff, box->node);
+  const AnfMerge *merge = g_hash_table_lookup (labeler->merges, box->node);
+  const AnfCloning *cloning = g_hash_table_lookup (labeler->clonings, box->node);
+  const AnfEvent *fate = box->change == ANF_CHANGE_ADDED ? anf_diff_fate (diff, box->node) : NULL;
+
+  if (cloning == NULL)
+    cloning = g_hash_table_lookup (labeler->clonings, other);
+  if (merge != NULL)
+    add_tie (labeler, "became ", merge->into, 1, merge->event);
+  else if (cloning != NULL)
+    add_tie (labeler, "copied to ", cloning->into->pdata[0], cloning->into->len, NULL);
+  else if (fate != NULL && fate->kind == ANF_EVENT_CLONED
+           && anf_diff_follow (diff, box->node) != NULL)
+    add_tie (labeler, "copy of ", anf_diff_follow (diff, box->node), 1, NULL);
 }
 
 /* The first line of the message, wrapped at spaces. */
 static void
-add_failure (Labeler *labeler, const char *failure)
+add_failure (AnfLabeler *labeler, const char *failure)
 {
   g_autofree char *message =
       anf_text_printable (failure != NULL && *failure != '\0' ? failure : "failed here");
@@ -276,49 +305,58 @@ add_failure (Labeler *labeler, const char *failure)
   message[strcspn (message, "\n")] = '\0';
   for (guint i = 0; i < MOST_ERROR_ROWS && *rest != '\0'; i++)
     {
-      const char *end =
-          i + 1 < MOST_ERROR_ROWS ? skip_cells (rest, LONGEST_NOTE) : strchr (rest, '\0');
+      const char *end = i + 1 < MOST_ERROR_ROWS ? anf_wording_skip_cells (rest, ANF_LONGEST_NOTE)
+                                                : strchr (rest, '\0');
       const char *space = *end != '\0' ? memrchr (rest, ' ', end - rest) : NULL;
 
       g_string_append_len (labeler->text, rest, (space != NULL ? space : end) - rest);
-      add_row (labeler, ANF_ROW_ERROR);
+      anf_labeler_add_row (labeler, ANF_ROW_ERROR);
       rest = space != NULL ? space + 1 : end;
     }
 }
 
 static void
-label_box (Labeler *labeler, AnfSceneBox *box)
+label_node (AnfLabeler *labeler, AnfSceneBox *box, gboolean has_wires)
 {
   AnfScene *scene = labeler->scene;
-  AnfRect last;
+  guint n_lost =
+      anf_draft_item (labeler->draft, anf_draft_item_of (labeler->draft, box->node))->n_lost_uses;
 
-  box->first_row = scene->rows->len;
   add_title (labeler, box->node);
-  add_tucked_inputs (labeler, box);
-  add_word_attributes (labeler, box->node);
-  add_result (labeler, box->node);
-  add_hidden_users (labeler, box->node);
-  add_changes (labeler, box);
+  if (box->fused != NULL)
+    anf_labeler_add_fused_ops (labeler, box->fused->graph);
+  if (box->fused != NULL && box->change == ANF_CHANGE_NONE)
+    anf_labeler_add_hidden_changes (labeler, box->fused);
+  add_input_rows (labeler, box);
+  if (scene->style == ANF_STYLE_COMPACT)
+    add_word_attributes (labeler, box->node);
+  add_result (labeler, box, has_wires);
+  if (scene->style == ANF_STYLE_ANF && box->node->kind == ANF_NODE_CNODE)
+    {
+      add_attributes (labeler, box->node);
+      add_ports (labeler, box->node);
+    }
+  if (n_lost > 0)
+    {
+      g_string_printf (labeler->text, "%u use%s not shown", n_lost, anf_plural (n_lost));
+      anf_labeler_add_row (labeler, ANF_ROW_QUIET);
+    }
+  if (box->change == ANF_CHANGE_CHANGED)
+    add_changes (labeler, box);
+  if (scene->diff != NULL)
+    add_ties (labeler, box);
   if (box->node == scene->module->failed_node)
     add_failure (labeler, scene->module->failure);
-  box->n_rows = scene->rows->len - box->first_row;
-
-  box->rect.width = MAX (NARROWEST_BOX, (2 * box->n_ports - box->n_own_ports + 1) * PORT_PITCH);
-  for (guint i = 0; i < box->n_rows; i++)
-    box->rect.width = MAX (box->rect.width, row_width (anf_scene_row (scene, box, i)));
-  last = anf_scene_row_rect (box, box->n_rows - 1);
-  box->rect.height = last.y + last.height + (box->n_rows > 1 ? ROW_INSET : 0);
 }
 
 static void
-label_frame (Labeler *labeler, AnfSceneFrame *frame)
+label_frame (AnfLabeler *labeler, AnfSceneFrame *frame)
 {
-  const AnfGraph *graph = frame->graph;
+  const AnfGraph *graph = frame->group->graph;
   g_autofree char *arena = graph->arena_bytes >= 0
                                ? g_format_size_full (graph->arena_bytes, G_FORMAT_SIZE_IEC_UNITS)
                                : NULL;
 
-  anf_node_append_reference (graph->node, labeler->text);
   if (frame->change != ANF_CHANGE_NONE)
     g_string_append (labeler->detail, frame->change == ANF_CHANGE_ADDED ? "added" : "removed");
   else if (graph == graph->module->entry)
@@ -326,19 +364,87 @@ label_frame (Labeler *labeler, AnfSceneFrame *frame)
   if (arena != NULL)
     g_string_append_printf (labeler->detail, "%sarena %s", labeler->detail->len > 0 ? ", " : "",
                             arena);
-  frame->title = finish_row (labeler, ANF_ROW_PLAIN, ANF_NO_INPUT, LONGEST_NOTE);
-  frame->rect.width = row_width (&frame->title);
+  frame->detail = anf_labeler_take (labeler, labeler->detail, ANF_LONGEST_TYPE);
+}
+
+/* The node whose value leaves each box by wire: NULL if none does, and @several if more than one
+ * do. */
+static const AnfNode **
+find_outputs (const AnfSceneFrame *frame, const AnfNode *several)
+{
+  const AnfNode **outputs = g_new0 (const AnfNode *, frame->boxes->len + 1);
+
+  for (guint i = 0; i < frame->links->len; i++)
+    {
+      const AnfSceneLink *link = &g_array_index (frame->links, AnfSceneLink, i);
+      const AnfNode **output = &outputs[link->from->number];
+
+      if (link->kind != ANF_LINK_TIE)
+        *output = (*output == NULL || *output == link->from_node) && !link->is_bundle
+                      ? link->from_node
+                      : several;
+    }
+  return outputs;
+}
+
+static void
+label_boxes (AnfLabeler *labeler, AnfSceneFrame *frame)
+{
+  static const AnfNode untyped;
+  g_autofree const AnfNode **outputs = find_outputs (frame, &untyped);
+
+  for (guint i = 0; i < frame->boxes->len; i++)
+    {
+      AnfSceneBox *box = frame->boxes->pdata[i];
+
+      box->first_row = labeler->scene->rows->len;
+      if (box->folded == NULL)
+        label_node (labeler, box, outputs[i] != NULL);
+      else
+        anf_labeler_summarize (labeler, box);
+      if (box->folded != NULL && outputs[i] != NULL)
+        set_caption (labeler, box, outputs[i]);
+      box->n_rows = labeler->scene->rows->len - box->first_row;
+    }
+}
+
+static void
+index_lineage (AnfLabeler *labeler, const AnfDiff *diff)
+{
+  for (guint i = 0; i < diff->merges->len; i++)
+    {
+      AnfMerge *merge = &g_array_index (diff->merges, AnfMerge, i);
+
+      for (guint j = 0; j < merge->from->len; j++)
+        g_hash_table_insert (labeler->merges, merge->from->pdata[j], merge);
+    }
+  for (guint i = 0; i < diff->clonings->len; i++)
+    {
+      AnfCloning *cloning = &g_array_index (diff->clonings, AnfCloning, i);
+
+      if (cloning->into->len > 0)
+        g_hash_table_insert (labeler->clonings, cloning->from, cloning);
+    }
 }
 
 void
-anf_scene_label (AnfScene *scene)
+anf_draft_label (AnfDraft *draft)
 {
+  AnfScene *scene = draft->scene;
   g_autoptr (GString) text = g_string_new (NULL);
   g_autoptr (GString) detail = g_string_new (NULL);
-  Labeler labeler = { scene, text, detail };
+  g_autoptr (GHashTable) clonings = g_hash_table_new (NULL, NULL);
+  g_autoptr (GHashTable) merges = g_hash_table_new (NULL, NULL);
+  AnfLabeler labeler = { draft, scene, text, detail, clonings, merges };
 
-  for (guint i = 0; i < scene->boxes->len; i++)
-    label_box (&labeler, anf_scene_box (scene, i));
+  if (scene->diff != NULL)
+    index_lineage (&labeler, scene->diff);
+  for (guint i = 0; i < draft->drawn_groups->len; i++)
+    if (((AnfSceneGroup *) draft->drawn_groups->pdata[i])->kind == ANF_GROUP_RUN)
+      anf_labeler_name_run (&labeler, draft->drawn_groups->pdata[i]);
   for (guint i = 0; i < scene->frames->len; i++)
-    label_frame (&labeler, anf_scene_frame (scene, i));
+    {
+      label_frame (&labeler, anf_scene_frame (scene, i));
+      label_boxes (&labeler, anf_scene_frame (scene, i));
+    }
 }

@@ -1,65 +1,162 @@
-#include "viewer/scene/brush.h"
-#include "viewer/scene/paint.h"
-#include "viewer/scene/steps.h"
+/* The key to a scene: an entry for each kind of mark that it has. */
+#include "viewer/scene/draft.h"
+#include "viewer/scene/painter.h"
+#include "viewer/scene/wording.h"
 
-#define SAMPLE_WIDTH 24.0
+#include <math.h>
 
-/* The entry for ties comes after those for changes, which are numbered as in AnfChange. */
-#define TIE_ENTRY (ANF_CHANGE_CHANGED + 1)
+#define SAMPLE_WIDTH 18.0
+#define LINE_HEIGHT 18.0
+#define WIDEST_LEGEND 420.0
+#define MARGIN 5.0
 
-static guint
-last_entry (const AnfDiff *diff)
+/* Each kind of entry is numbered from one of these by its own enumeration. */
+enum
 {
-  return diff->merges->len > 0 ? TIE_ENTRY : ANF_CHANGE_CHANGED;
+  CHANGES = 0,
+  ROLES = CHANGES + ANF_CHANGE_CHANGED + 1,
+  SHAPES = ROLES + ANF_N_ROLES - ANF_ROW_PORT,
+  LINKS = SHAPES + ANF_ROW_FAR + 1,
+  FOLDED = LINKS + ANF_LINK_INDIRECT_CALL + 1,
+  N_ENTRIES,
+};
+
+G_STATIC_ASSERT (N_ENTRIES <= 32);
+
+static const char *const names[N_ENTRIES] = {
+  [CHANGES + ANF_CHANGE_ADDED] = "added",
+  [CHANGES + ANF_CHANGE_REMOVED] = "removed",
+  [CHANGES + ANF_CHANGE_CHANGED] = "changed",
+  [ROLES + ANF_FAMILY_ELEMENTWISE] = "elementwise",
+  [ROLES + ANF_FAMILY_LINEAR] = "linear",
+  [ROLES + ANF_FAMILY_POOLING] = "pooling",
+  [ROLES + ANF_FAMILY_NORMALIZATION] = "normalization",
+  [ROLES + ANF_FAMILY_REDUCTION] = "reduction",
+  [ROLES + ANF_FAMILY_SHAPE] = "shape",
+  [ROLES + ANF_FAMILY_CONTROL] = "control",
+  [ROLES + ANF_FAMILY_OTHER] = "other",
+  [ROLES + ANF_ROLE_PARAMETER] = "parameter",
+  [ROLES + ANF_ROLE_CALL] = "graph",
+  [SHAPES + ANF_ROW_PORT] = "CNode's input",
+  [SHAPES + ANF_ROW_PRIMITIVE] = "primitive",
+  [SHAPES + ANF_ROW_CONSTANT] = "constant",
+  [SHAPES + ANF_ROW_WEIGHT] = "parameter",
+  [SHAPES + ANF_ROW_GRAPH] = "graph",
+  [SHAPES + ANF_ROW_FAR] = "from elsewhere",
+  [LINKS + ANF_LINK_ORDER] = "comes before",
+  [LINKS + ANF_LINK_TIE] = "became",
+  [LINKS + ANF_LINK_CALL] = "calls",
+  [LINKS + ANF_LINK_INDIRECT_CALL] = "may call",
+  [FOLDED] = "folded",
+};
+
+void
+anf_scene_choose_legend (AnfScene *scene)
+{
+  gboolean is_anf = scene->style == ANF_STYLE_ANF;
+
+  for (AnfChange change = ANF_CHANGE_ADDED; scene->diff != NULL && change <= ANF_CHANGE_CHANGED;
+       change++)
+    scene->legend |= 1U << (CHANGES + change);
+  for (guint i = 0; i < scene->boxes->len; i++)
+    {
+      const AnfSceneBox *box = anf_scene_box (scene, i);
+
+      if (box->folded != NULL || box->fused != NULL)
+        scene->legend |= 1U << FOLDED;
+      if (scene->diff == NULL && !is_anf)
+        scene->legend |= 1U << (ROLES + box->role);
+      if (is_anf && box->role == ANF_ROLE_PARAMETER)
+        scene->legend |= 1U << (SHAPES + ANF_ROW_WEIGHT);
+    }
+  for (guint i = 0; is_anf && i < scene->rows->len; i++)
+    if (g_array_index (scene->rows, AnfSceneRow, i).kind >= ANF_ROW_PORT)
+      scene->legend |= 1U << (SHAPES + g_array_index (scene->rows, AnfSceneRow, i).kind);
+  for (guint i = 0; i < scene->wires->len; i++)
+    scene->legend |= 1U << (LINKS + g_array_index (scene->wires, AnfSceneWire, i).link->kind);
 }
 
 static char *
-entry_text (const AnfDiff *diff, guint entry)
+write_entry (const AnfScene *scene, guint entry)
 {
-  switch (entry)
-    {
-    case ANF_CHANGE_ADDED:
-      return g_strdup_printf ("%u added", diff->added->len);
-    case ANF_CHANGE_REMOVED:
-      return g_strdup_printf ("%u removed", diff->removed->len);
-    case ANF_CHANGE_CHANGED:
-      return g_strdup_printf ("%u changed", diff->changed->len);
-    default:
-      return g_strdup ("became");
-    }
-}
+  const AnfDiff *diff = scene->diff;
 
-static double
-entry_width (const char *text)
-{
-  return SAMPLE_WIDTH + anf_scene_text_width (text) + 1.5 * ANF_PADDING;
-}
-
-double
-anf_scene_legend_width (const AnfScene *scene)
-{
-  double width = ANF_PADDING;
-
-  if (scene->diff == NULL)
-    return 0;
-  for (guint entry = ANF_CHANGE_ADDED; entry <= last_entry (scene->diff); entry++)
-    {
-      g_autofree char *text = entry_text (scene->diff, entry);
-
-      width += entry_width (text);
-    }
-  return width;
+  if (entry >= ROLES)
+    return g_strdup (names[entry]);
+  return g_strdup_printf ("%u %s",
+                          (entry == ANF_CHANGE_ADDED     ? diff->added
+                           : entry == ANF_CHANGE_REMOVED ? diff->removed
+                                                         : diff->changed)
+                              ->len,
+                          names[entry]);
 }
 
 static void
-paint_tie (const AnfBrush *brush, AnfPoint center)
+paint_arrow (const AnfBrush *brush, AnfRect sample, AnfPen pen)
 {
-  AnfPoint tip = { center.x + SAMPLE_WIDTH / 3, center.y };
+  AnfPoint tip = anf_brush_snap_line (
+      brush, (AnfPoint){ sample.x + sample.width, anf_rect_center (sample).y }, pen.width);
 
-  cairo_move_to (brush->cr, center.x - SAMPLE_WIDTH / 2, center.y);
-  cairo_line_to (brush->cr, center.x, center.y);
-  anf_brush_stroke (brush, brush->palette->merge, 1.8, ANF_LINE_DOTTED);
-  anf_brush_arrowhead (brush, tip, (AnfPoint){ 1, 0 }, brush->palette->merge);
+  cairo_move_to (brush->cr, sample.x, tip.y);
+  cairo_line_to (brush->cr, tip.x - 2, tip.y);
+  anf_brush_stroke (brush, pen);
+  anf_brush_arrowhead (brush, tip, (AnfPoint){ 1, 0 }, pen.color);
+}
+
+static void
+paint_sample (const AnfBrush *brush, guint entry, AnfRect sample)
+{
+  const AnfPalette *palette = brush->palette;
+
+  if (entry < ROLES)
+    anf_brush_change_mark (brush, anf_rect_center (sample), entry - CHANGES);
+  else if (entry < ROLES + ANF_N_ROLES)
+    anf_brush_card (brush, sample, 3,
+                    anf_color_mix (palette->card, palette->roles[entry - ROLES], 0.3),
+                    (AnfPen){ palette->roles[entry - ROLES], 1 });
+  else if (entry < LINKS)
+    anf_paint_shape (brush, entry - SHAPES, sample);
+  else if (entry < FOLDED)
+    paint_arrow (brush, sample, anf_pen_for_link (palette, entry - LINKS, ANF_CHANGE_NONE));
+  else
+    anf_brush_handle (brush, anf_rect_center (sample), TRUE, palette->text);
+}
+
+/* Sets the entries in lines, and paints them if there is a @brush. Returns their size. */
+static AnfPoint
+set_entries (const AnfScene *scene, AnfBrush *brush, AnfPoint corner)
+{
+  AnfPoint at = { ANF_PADDING, MARGIN }, size = { 0 };
+
+  for (guint entry = 0; entry < N_ENTRIES; entry++)
+    if (names[entry] != NULL && (scene->legend >> entry & 1))
+      {
+        g_autofree char *text = write_entry (scene, entry);
+        double width =
+            SAMPLE_WIDTH + MARGIN + ceil (anf_wording_width (text) * ANF_SMALL_SIZE) + ANF_GAP;
+
+        if (at.x + width > WIDEST_LEGEND)
+          at = (AnfPoint){ ANF_PADDING, at.y + LINE_HEIGHT };
+        if (brush != NULL)
+          {
+            paint_sample (
+                brush, entry,
+                (AnfRect){ corner.x + at.x, corner.y + at.y + 3, SAMPLE_WIDTH, LINE_HEIGHT - 6 });
+            anf_brush_text (brush, (AnfLettering){ brush->palette->text, ANF_SMALL_SIZE },
+                            (AnfRect){ corner.x + at.x + SAMPLE_WIDTH + MARGIN, corner.y + at.y,
+                                       width - SAMPLE_WIDTH - MARGIN, LINE_HEIGHT },
+                            text);
+          }
+        at.x += width;
+        size = (AnfPoint){ MAX (size.x, at.x), at.y + LINE_HEIGHT + MARGIN };
+      }
+  return size;
+}
+
+AnfPoint
+anf_scene_legend_size (const AnfScene *scene)
+{
+  return set_entries (scene, NULL, (AnfPoint){ 0 });
 }
 
 void
@@ -67,28 +164,11 @@ anf_scene_paint_legend (const AnfScene *scene, cairo_t *cr, const AnfPalette *pa
                         AnfPoint corner)
 {
   g_auto (AnfBrush) brush = anf_brush_begin (cr, palette);
-  AnfRect plate = { corner.x, corner.y, anf_scene_legend_width (scene), ANF_LEGEND_HEIGHT };
-  double x = plate.x + ANF_PADDING;
+  AnfPoint size = anf_scene_legend_size (scene);
 
-  if (scene->diff == NULL)
+  if (size.x == 0)
     return;
-  anf_brush_round_rect (&brush, plate, ANF_PADDING);
-  anf_brush_fill (&brush, palette->card);
-  anf_brush_round_rect (&brush, plate, ANF_PADDING);
-  anf_brush_stroke (&brush, palette->border, 1, ANF_LINE_SOLID);
-  for (guint entry = ANF_CHANGE_ADDED; entry <= last_entry (scene->diff); entry++)
-    {
-      g_autofree char *text = entry_text (scene->diff, entry);
-      AnfPoint center = { x + SAMPLE_WIDTH / 2 - 2, anf_rect_center (plate).y };
-
-      if (entry == TIE_ENTRY)
-        paint_tie (&brush, center);
-      else
-        anf_brush_change_mark (&brush, center, entry);
-      anf_brush_text (
-          &brush, ANF_FONT_PLAIN, palette->text,
-          (AnfRect){ x + SAMPLE_WIDTH, plate.y, entry_width (text) - SAMPLE_WIDTH, plate.height },
-          0, text);
-      x += entry_width (text);
-    }
+  anf_brush_card (&brush, (AnfRect){ corner.x, corner.y, size.x, size.y }, ANF_BOX_RADIUS,
+                  palette->card, (AnfPen){ palette->border, 1 });
+  set_entries (scene, &brush, corner);
 }

@@ -1,356 +1,436 @@
-#include "viewer/scene/paint.h"
-
-#include "viewer/scene/brush.h"
-#include "viewer/scene/steps.h"
+/* A frame of the view, layer by layer. Each layer asks an index for what is in sight and large
+ * enough to see. */
+#include "viewer/scene/painter.h"
+#include "viewer/scene/wording.h"
 
 #include <math.h>
 
-/* Below the first zoom a box shows only its title, and below the second it is a plain block. */
-#define LEAST_ZOOM_FOR_ROWS 0.5
-#define LEAST_ZOOM_FOR_TITLES 0.22
-
-#define BOX_RADIUS 6.0
-#define PARAMETER_RADIUS 12.0
 #define FRAME_RADIUS 8.0
+#define SCOPE_RADIUS 6.0
 
-/* How far ports, marks and rings stick out of what they belong to. */
-#define OVERHANG 24.0
+/* How far a caption reaches from its box. */
+#define CAPTION_REACH 240.0
 
-typedef struct
+/* In pixels. */
+#define BLOCK_GRAIN 4.0
+#define SHORTEST_WIRE 3.0
+#define SMALLEST_GROUP 12.0
+#define DISTANT_NAME_SIZE 11.0
+#define FURTHEST_POINT 1e5
+
+/* The pixels of the view for each thing in it, below which smaller things are merged or left out.
+ */
+#define PIXELS_PER_BLOCK 200
+#define PIXELS_PER_WIRE 800
+#define PIXELS_PER_GROUP 2000
+
+/* Where boxes can be read a missing wire would mislead, so this many times more are drawn. */
+#define NEAR_ALLOWANCE 4
+
+AnfPainter
+anf_painter_begin (const AnfScene *scene, AnfBrush *brush, double zoom, const AnfMarks *marks)
 {
-  const AnfScene *scene;
-  const AnfBrush *brush;
-  const AnfPalette *palette;
-  AnfRect visible;
-  double zoom;
-  const AnfNode *selected;
-  const AnfSceneBox *selected_box; /* NULL if the selection is a row of some boxes */
-} Painter;
+  AnfPainter painter = { scene, brush, brush->palette, zoom,
+                         marks != NULL ? *marks : (AnfMarks){ 0 } };
+  const AnfNode *selected = painter.marks.selected;
 
-/* No line gets thinner than a pixel. Dashes that small would only cost time. */
+  painter.failed_box = anf_scene_find (scene, scene->module->failed_node);
+  painter.selected_box = anf_scene_find (scene, selected);
+  /* A constant or a weight is marked in its rows, where those can be seen. */
+  if (selected != NULL && painter.selected_box != NULL
+      && painter.selected_box->node->kind != selected->kind && anf_scene_shows (scene, selected)
+      && zoom >= ANF_LEAST_ZOOM_FOR_ROWS)
+    painter.selected_box = NULL;
+  return painter;
+}
+
+static const AnfRectEntry *
+entry_at (const GPtrArray *found, guint i)
+{
+  return found->pdata[i];
+}
+
+static int
+compare_items (gconstpointer a, gconstpointer b)
+{
+  guint first = (*(const AnfRectEntry *const *) a)->item,
+        second = (*(const AnfRectEntry *const *) b)->item;
+
+  return (first > second) - (first < second);
+}
+
+static guint
+room_for (const AnfPainter *painter, guint pixels_each)
+{
+  AnfRect reach = painter->brush->reach;
+
+  return CLAMP (reach.width * painter->zoom * reach.height * painter->zoom / pixels_each, 1000,
+                G_MAXUINT);
+}
+
+/* What is at least @least pixels long. From afar, as much longer as keeps the view from filling up.
+ */
+static GPtrArray *
+find_largest (const AnfPainter *painter, const AnfRectIndex *index, double least, guint pixels_each)
+{
+  GPtrArray *found = g_ptr_array_new ();
+  AnfRectSearch search = { painter->brush->reach, .least = least / painter->zoom,
+                           .most = room_for (painter, pixels_each) };
+
+  if (painter->zoom >= ANF_LEAST_ZOOM_FOR_TITLES)
+    search.most = MIN (search.most, G_MAXUINT / NEAR_ALLOWANCE) * NEAR_ALLOWANCE;
+  while (!anf_rect_index_search (index, &search, found)
+         && painter->zoom < ANF_LEAST_ZOOM_FOR_TITLES)
+    search.least *= 2;
+  return found;
+}
+
+static AnfColor
+group_fill (const AnfPainter *painter, const AnfSceneGroup *group)
+{
+  return anf_color_mix (painter->palette->frame, painter->palette->wire,
+                        group->depth == 0       ? 0
+                        : group->depth % 2 == 1 ? 0.06
+                                                : 0.015);
+}
+
+static AnfColor
+frame_color (const AnfPainter *painter, const AnfSceneFrame *frame, AnfColor unchanged)
+{
+  return frame->change != ANF_CHANGE_NONE ? painter->palette->changes[frame->change] : unchanged;
+}
+
 static void
-stroke (const Painter *painter, AnfColor color, double width, AnfLine line)
-{
-  anf_brush_stroke (painter->brush, color, MAX (width, 1 / painter->zoom),
-                    painter->zoom < LEAST_ZOOM_FOR_TITLES ? ANF_LINE_SOLID : line);
-}
-
-static AnfLine
-line_of (AnfChange change)
-{
-  return change == ANF_CHANGE_REMOVED ? ANF_LINE_DASHED : ANF_LINE_SOLID;
-}
-
-static void
-paint_row (const Painter *painter, const AnfSceneRow *row, AnfRect line, AnfFont font,
-           AnfColor color)
-{
-  const AnfBrush *brush = painter->brush;
-  double detail_width =
-      *row->detail != '\0' ? anf_scene_text_width (row->detail) + ANF_CELL_WIDTH : 0;
-  double left = line.x + ANF_PADDING, right = line.x + line.width - ANF_PADDING;
-
-  if (row->input != ANF_NO_INPUT)
-    {
-      double width = anf_scene_number_width (row->input);
-
-      anf_brush_number (brush, (AnfPoint){ left + width / 2, anf_rect_center (line).y }, row->input,
-                        painter->palette->wire);
-      left += width + ANF_CELL_WIDTH;
-    }
-  anf_brush_text (
-      brush, font, color,
-      (AnfRect){ left, line.y, right - left - detail_width + ANF_CELL_WIDTH, line.height }, 0,
-      row->text);
-  anf_brush_text (brush, ANF_FONT_PLAIN, painter->palette->quiet,
-                  (AnfRect){ right - detail_width, line.y, detail_width, line.height }, 1,
-                  row->detail);
-}
-
-/* Cairo's coordinates have 24 bits, which the frame of a very long graph exceeds. */
-static AnfRect
-trim_to_visible (const Painter *painter, AnfRect rect)
-{
-  AnfRect limit = anf_rect_grow (painter->visible, 2 * FRAME_RADIUS);
-  double left = MAX (rect.x, limit.x), top = MAX (rect.y, limit.y);
-
-  return (AnfRect){ left, top, MIN (rect.x + rect.width, limit.x + limit.width) - left,
-                    MIN (rect.y + rect.height, limit.y + limit.height) - top };
-}
-
-static void
-paint_frame (const Painter *painter, const AnfSceneFrame *frame)
+paint_group (const AnfPainter *painter, const AnfSceneGroup *group)
 {
   const AnfPalette *palette = painter->palette;
-  gboolean is_changed = frame->change != ANF_CHANGE_NONE;
-  AnfColor edge = is_changed ? palette->changes[frame->change] : palette->border;
-  AnfRect shape = trim_to_visible (painter, frame->rect), title = frame->rect;
+  const AnfSceneFrame *frame = group->frame;
+  AnfPen border = { frame_color (painter, frame, palette->border), 1,
+                    frame->change == ANF_CHANGE_REMOVED ? ANF_LINE_DASHED : ANF_LINE_SOLID };
 
-  anf_brush_round_rect (painter->brush, shape, FRAME_RADIUS);
-  anf_brush_fill (painter->brush, palette->frame);
-  anf_brush_round_rect (painter->brush, shape, FRAME_RADIUS);
-  stroke (painter, edge, 1.2, line_of (frame->change));
+  if (group->depth > 0)
+    {
+      anf_brush_card (painter->brush, group->rect, SCOPE_RADIUS, group_fill (painter, group),
+                      (AnfPen){ anf_color_mix (palette->frame, palette->border, 0.7), 1 });
+      return;
+    }
+  anf_brush_card (painter->brush, group->rect, FRAME_RADIUS, palette->frame, border);
+  if (painter->zoom >= ANF_LEAST_ZOOM_FOR_TITLES)
+    anf_brush_card_head (painter->brush, group->rect, FRAME_RADIUS, ANF_FRAME_TITLE_HEIGHT,
+                         anf_color_mix (palette->frame, border.color, 0.18), border);
+}
 
-  title.height = ANF_FRAME_TITLE_HEIGHT;
-  if (painter->zoom < LEAST_ZOOM_FOR_TITLES || !anf_rect_overlaps (painter->visible, title))
+/* From afar, a name keeps a size that can be read, if the group is large enough for it. */
+static void
+paint_distant_name (const AnfPainter *painter, const AnfSceneGroup *group)
+{
+  double size = DISTANT_NAME_SIZE / painter->zoom, width = anf_wording_width (group->label) * size;
+  AnfRect line = { group->rect.x + size / 3, group->rect.y, width + size / 3, 1.4 * size };
+
+  if (group->depth > 0 || width > group->rect.width || 3 * line.height > group->rect.height)
     return;
-  cairo_move_to (painter->brush->cr, shape.x, title.y + title.height);
-  cairo_rel_line_to (painter->brush->cr, shape.width, 0);
-  stroke (painter, anf_color_mix (palette->frame, edge, 0.5), 1, ANF_LINE_SOLID);
-  if (painter->zoom < LEAST_ZOOM_FOR_ROWS)
-    anf_brush_text (painter->brush, ANF_FONT_DISTANT, palette->text,
-                    anf_rect_grow (title, -ANF_PADDING), 0, frame->title.text);
+  anf_brush_text (
+      painter->brush,
+      (AnfLettering){ frame_color (painter, group->frame, painter->palette->text), size }, line,
+      group->label);
+}
+
+static void
+paint_group_name (const AnfPainter *painter, const AnfSceneGroup *group)
+{
+  const AnfPalette *palette = painter->palette;
+  AnfRect title = anf_scene_title_rect (group);
+  AnfRect line = { title.x + ANF_HANDLE_WIDTH, title.y,
+                   title.width - ANF_HANDLE_WIDTH - ANF_PADDING, title.height };
+  AnfLettering name = { frame_color (painter, group->frame, palette->text), ANF_TITLE_SIZE, 0,
+                        TRUE };
+
+  if (!anf_rect_overlaps (title, painter->brush->reach))
+    return;
+  if (group->depth > 0)
+    {
+      /* Wires pass under a scope's name. */
+      name = (AnfLettering){ palette->quiet, ANF_SMALL_SIZE };
+      anf_brush_add_block (painter->brush, anf_rect_grow (title, -4));
+      anf_brush_fill (painter->brush, group_fill (painter, group));
+    }
   else
-    paint_row (painter, &frame->title, title, ANF_FONT_BOLD, is_changed ? edge : palette->text);
+    anf_brush_text (painter->brush, (AnfLettering){ palette->quiet, ANF_SMALL_SIZE, 1 }, line,
+                    group->frame->detail);
+  if (group->node != NULL)
+    anf_brush_handle (painter->brush,
+                      (AnfPoint){ title.x + ANF_HANDLE_WIDTH / 2 + 1, anf_rect_center (title).y },
+                      FALSE, name.color);
+  anf_brush_text (painter->brush, name, line, group->label);
+}
+
+AnfPen
+anf_pen_for_link (const AnfPalette *palette, AnfLinkKind kind, AnfChange change)
+{
+  AnfPen pen = { kind == ANF_LINK_TIE    ? palette->merge
+                 : kind >= ANF_LINK_CALL ? palette->call
+                                         : palette->wire,
+                 kind == ANF_LINK_VALUE || kind == ANF_LINK_ORDER ? 1 : 1.4,
+                 kind == ANF_LINK_VALUE || kind == ANF_LINK_CALL ? ANF_LINE_SOLID
+                                                                 : ANF_LINE_DOTTED };
+
+  if (change != ANF_CHANGE_NONE)
+    pen.color = palette->changes[change];
+  if (change == ANF_CHANGE_ADDED)
+    pen.width = 2;
+  if (change == ANF_CHANGE_REMOVED)
+    pen.line = ANF_LINE_DASHED;
+  return pen;
 }
 
 static gboolean
-touches_selection (const Painter *painter, const AnfSceneLink *link)
+touches_selection (const AnfPainter *painter, const AnfSceneLink *link)
 {
   return painter->selected_box != NULL
          && (link->from == painter->selected_box || link->to == painter->selected_box);
 }
 
-static AnfColor
-link_color (const Painter *painter, const AnfSceneLink *link)
+static AnfPen
+pen_for (const AnfPainter *painter, const AnfSceneLink *link)
 {
-  if (link->change != ANF_CHANGE_NONE)
-    return painter->palette->changes[link->change];
-  if (link->kind != ANF_LINK_VALUE)
-    return link->kind == ANF_LINK_CALL ? painter->palette->call : painter->palette->merge;
-  return touches_selection (painter, link) ? painter->palette->selection : painter->palette->wire;
+  AnfPen pen = anf_pen_for_link (painter->palette, link->kind, link->change);
+
+  if (painter->scene->style == ANF_STYLE_ANF && link->kind == ANF_LINK_VALUE && link->input == 0
+      && pen.line == ANF_LINE_SOLID)
+    pen.line = ANF_LINE_DOTTED;
+  if (touches_selection (painter, link))
+    return (AnfPen){ pen.color == painter->palette->wire ? painter->palette->selection : pen.color,
+                     MAX (pen.width + 1, 1.5 / painter->zoom), pen.line };
+  if (painter->zoom < ANF_LEAST_ZOOM_FOR_ROWS)
+    pen.color = anf_color_mix (painter->palette->frame, pen.color,
+                               painter->zoom < ANF_LEAST_ZOOM_FOR_TITLES ? 0.5 : 0.75);
+  return pen;
 }
 
-static const AnfPoint *
-wire_points (const Painter *painter, const AnfSceneWire *wire)
+/* Points far out of sight are drawn in, to stay within Cairo's coordinates. */
+static AnfPoint
+wire_point (const AnfPainter *painter, AnfPoint point, double width)
 {
-  return &g_array_index (painter->scene->points, AnfPoint, wire->first_point);
+  AnfRect limit = anf_rect_grow (painter->brush->reach, FURTHEST_POINT / painter->zoom);
+
+  point = (AnfPoint){ CLAMP (point.x, limit.x, limit.x + limit.width),
+                      CLAMP (point.y, limit.y, limit.y + limit.height) };
+  return anf_brush_snap_line (painter->brush, point, width);
 }
 
 static void
-paint_wire (const Painter *painter, const AnfSceneWire *wire)
+paint_wire (const AnfPainter *painter, const AnfSceneWire *wire)
 {
-  const AnfPoint *points = wire_points (painter, wire);
-  const AnfSceneLink *link = wire->link;
-  double width = (link->kind == ANF_LINK_VALUE ? 1.3 : 1.8) + touches_selection (painter, link);
+  const AnfPoint *points = &g_array_index (painter->scene->points, AnfPoint, wire->first_point);
+  AnfPen pen = pen_for (painter, wire->link);
+  AnfPoint start = wire_point (painter, points[0], pen.width);
+  cairo_t *cr = painter->brush->cr;
 
-  if ((wire->bounds.width + wire->bounds.height) * painter->zoom < 1)
-    return;
-  cairo_move_to (painter->brush->cr, points[0].x, points[0].y);
+  cairo_move_to (cr, start.x, start.y);
   for (guint i = 1; i < wire->n_points; i += 3)
-    cairo_curve_to (painter->brush->cr, points[i].x, points[i].y, points[i + 1].x, points[i + 1].y,
-                    points[i + 2].x, points[i + 2].y);
-  stroke (painter, link_color (painter, link), width,
-          link->kind == ANF_LINK_MERGE ? ANF_LINE_DOTTED : line_of (link->change));
+    {
+      AnfPoint a = wire_point (painter, points[i], pen.width),
+               b = wire_point (painter, points[i + 1], pen.width),
+               end = wire_point (painter, points[i + 2], pen.width);
+
+      if (anf_curve_is_straight (points + i - 1)
+          || fabs (points[i + 2].y - points[i - 1].y) * painter->zoom < 4)
+        cairo_line_to (cr, end.x, end.y);
+      else
+        cairo_curve_to (cr, a.x, a.y, b.x, b.y, end.x, end.y);
+    }
+  anf_brush_stroke (painter->brush, pen);
 }
 
+/* An arrowhead and, where the node has several arguments and no table, the input's number. */
 static void
-paint_arrival (const Painter *painter, const AnfSceneWire *wire)
+paint_arrival (const AnfPainter *painter, const AnfSceneWire *wire)
 {
   const AnfSceneLink *link = wire->link;
-  AnfPoint end = wire_points (painter, wire)[wire->n_points - 1], tip = end;
-  AnfColor color = link_color (painter, link);
+  AnfPoint end =
+      g_array_index (painter->scene->points, AnfPoint, wire->first_point + wire->n_points - 1);
+  AnfPen pen = pen_for (painter, link);
+  char digits[16];
 
-  if (link->kind == ANF_LINK_VALUE && painter->zoom >= LEAST_ZOOM_FOR_ROWS)
-    {
-      anf_brush_number (painter->brush, end, link->input, color);
-      tip.y -= ANF_NUMBER_RADIUS;
-    }
-  anf_brush_arrowhead (painter->brush, tip,
-                       link->kind == ANF_LINK_CALL ? (AnfPoint){ 1, 0 } : (AnfPoint){ 0, 1 },
-                       color);
+  if (!wire->arrives || !anf_rect_contains (painter->brush->reach, end))
+    return;
+  anf_brush_arrowhead (painter->brush, wire_point (painter, end, pen.width),
+                       link->to == NULL ? (AnfPoint){ 1, 0 } : (AnfPoint){ 0, 1 }, pen.color);
+  if (link->to == NULL || link->input == ANF_NO_INPUT || painter->scene->style == ANF_STYLE_ANF
+      || (link->input == 1 && link->to_node->n_inputs == 2))
+    return;
+  g_snprintf (digits, sizeof digits, "%u", link->input);
+  anf_brush_text (painter->brush, (AnfLettering){ pen.color, ANF_PORT_SIZE, 1 },
+                  (AnfRect){ end.x - 25, end.y - 12, 20, 10 }, digits);
 }
 
 static void
-paint_stub (const Painter *painter, const AnfSceneStub *stub)
+paint_stub (const AnfPainter *painter, const AnfSceneStub *stub)
 {
-  AnfColor color = link_color (painter, stub->link);
+  AnfColor color = pen_for (painter, stub->link).color,
+           fill = anf_color_mix (painter->palette->frame, color, 0.16);
+  AnfRect pill = stub->rect;
 
-  anf_brush_round_rect (painter->brush, stub->rect, stub->rect.height / 2);
-  anf_brush_fill (painter->brush, anf_color_mix (painter->palette->frame, color, 0.16));
-  if (painter->zoom >= LEAST_ZOOM_FOR_ROWS)
-    anf_brush_text (painter->brush, ANF_FONT_PLAIN,
-                    anf_color_mix (color, painter->palette->text, 0.4), stub->rect, 0.5,
-                    stub->text);
+  if (stub->link->callee == NULL)
+    pill.width = MIN (pill.width, anf_wording_width (stub->text) * ANF_PORT_SIZE + 12);
+  pill.x += (stub->rect.width - pill.width) / 2;
+  anf_brush_card (painter->brush, pill, pill.height / 2, fill, (AnfPen){ fill, 1 });
+  if (painter->zoom >= ANF_LEAST_ZOOM_FOR_ROWS)
+    anf_brush_text (
+        painter->brush,
+        (AnfLettering){ anf_color_mix (color, painter->palette->text, 0.4), ANF_PORT_SIZE, 0.5 },
+        anf_rect_grow (pill, -3), stub->text);
 }
 
-/* In a diff, colour means change and nothing else. */
-static AnfColor
-box_hue (const Painter *painter, const AnfSceneBox *box)
+static const AnfSceneWire *
+wire_at (const AnfPainter *painter, const GPtrArray *found, guint i)
 {
-  if (box->node == painter->scene->module->failed_node)
-    return painter->palette->error;
-  return painter->scene->diff != NULL ? painter->palette->changes[box->change]
-                                      : anf_palette_hue_of (painter->palette, box->node);
+  return &g_array_index (painter->scene->wires, AnfSceneWire, entry_at (found, i)->item);
+}
+
+/* The selection's wires go on top. */
+static void
+paint_wires (const AnfPainter *painter)
+{
+  g_autoptr (GPtrArray) wires =
+      find_largest (painter, painter->scene->wire_index, SHORTEST_WIRE, PIXELS_PER_WIRE);
+  g_autoptr (GPtrArray) stubs =
+      find_largest (painter, painter->scene->stub_index, SMALLEST_GROUP, PIXELS_PER_WIRE);
+
+  for (gboolean is_selected = FALSE; is_selected <= TRUE; is_selected++)
+    for (guint i = 0; i < wires->len; i++)
+      if (touches_selection (painter, wire_at (painter, wires, i)->link) == is_selected)
+        {
+          paint_wire (painter, wire_at (painter, wires, i));
+          if (painter->zoom >= ANF_LEAST_ZOOM_FOR_ROWS)
+            paint_arrival (painter, wire_at (painter, wires, i));
+        }
+  for (guint i = 0; i < stubs->len; i++)
+    paint_stub (painter,
+                &g_array_index (painter->scene->stubs, AnfSceneStub, entry_at (stubs, i)->item));
 }
 
 static gboolean
-stands_out (const Painter *painter, const AnfSceneBox *box)
+is_found (const AnfPainter *painter, const AnfSceneBox *box)
 {
-  return box->change != ANF_CHANGE_NONE || box->node == painter->scene->module->failed_node;
-}
-
-static double
-box_radius (const AnfSceneBox *box)
-{
-  return box->node->kind == ANF_NODE_PARAMETER ? PARAMETER_RADIUS : BOX_RADIUS;
-}
-
-static AnfColor
-row_color (const Painter *painter, const AnfSceneBox *box, const AnfSceneRow *row)
-{
-  const AnfPalette *palette = painter->palette;
-
-  if (row->kind == ANF_ROW_CHANGE)
-    return box->merge != NULL ? palette->merge : palette->changes[box->change];
-  if (row->kind == ANF_ROW_ERROR)
-    return palette->error;
-  return row->kind == ANF_ROW_QUIET || row->value != NULL || box->change == ANF_CHANGE_REMOVED
-             ? palette->quiet
-             : palette->text;
+  return painter->marks.found != NULL && g_hash_table_contains (painter->marks.found, box);
 }
 
 static void
-paint_rows (const Painter *painter, const AnfSceneBox *box)
+paint_ring (const AnfPainter *painter, const AnfSceneBox *box, double distance, AnfPen pen)
 {
-  const AnfBrush *brush = painter->brush;
-  AnfRect line = anf_scene_row_rect (box, 0);
-
-  paint_row (painter, anf_scene_row (painter->scene, box, 0), line, ANF_FONT_BOLD,
-             painter->palette->text);
-  if (box->n_rows == 1)
+  if (!anf_rect_overlaps (box->rect, painter->brush->reach))
     return;
+  anf_brush_ring (painter->brush, anf_rect_grow (box->rect, distance), ANF_BOX_RADIUS + distance,
+                  pen);
+}
 
-  /* The body covers the tint under the title, and is square where the two meet. */
-  line.y += ANF_TITLE_HEIGHT;
-  line.height = box->rect.y + box->rect.height - line.y;
-  cairo_rectangle (brush->cr, line.x, line.y, line.width, line.height / 2);
-  anf_brush_round_rect (brush, line, MIN (box_radius (box), line.height / 2));
-  anf_brush_fill (brush, painter->palette->card);
+static void
+paint_caption (const AnfPainter *painter, const AnfSceneBox *box)
+{
+  AnfRect line = box->caption_rect;
 
-  for (guint i = 1; i < box->n_rows; i++)
+  line.x += 2;
+  line.width -= 2;
+  anf_brush_text (painter->brush,
+                  (AnfLettering){ box == painter->selected_box ? painter->palette->text
+                                                               : painter->palette->quiet,
+                                  ANF_SMALL_SIZE },
+                  line, box->caption);
+}
+
+static void
+paint_boxes (const AnfPainter *painter)
+{
+  g_autoptr (GPtrArray) found = g_ptr_array_new ();
+  AnfRectSearch search = { painter->brush->reach, .most = G_MAXUINT };
+
+  search.area.x -= CAPTION_REACH;
+  search.area.width += CAPTION_REACH;
+  anf_rect_index_search (painter->scene->box_index, &search, found);
+  for (guint i = 0; i < found->len; i++)
     {
-      const AnfSceneRow *row = anf_scene_row (painter->scene, box, i);
+      const AnfSceneBox *box = anf_scene_box (painter->scene, entry_at (found, i)->item);
 
-      line = anf_scene_row_rect (box, i);
-      if (row->value != NULL && row->value == painter->selected)
-        {
-          cairo_rectangle (brush->cr, line.x, line.y, line.width, line.height);
-          anf_brush_fill (brush,
-                          anf_color_mix (painter->palette->card, painter->palette->selection, 0.3));
-        }
-      paint_row (painter, row, line, ANF_FONT_PLAIN, row_color (painter, box, row));
-    }
-}
-
-static void
-paint_box (const Painter *painter, const AnfSceneBox *box)
-{
-  const AnfBrush *brush = painter->brush;
-  AnfColor hue = box_hue (painter, box), card = painter->palette->card;
-  gboolean is_marked = stands_out (painter, box);
-
-  anf_brush_round_rect (brush, box->rect, box_radius (box));
-  anf_brush_fill (brush,
-                  anf_color_mix (card, hue, box->change == ANF_CHANGE_REMOVED ? 0.13 : 0.22));
-  if (painter->zoom >= LEAST_ZOOM_FOR_ROWS)
-    paint_rows (painter, box);
-  else
-    anf_brush_text (brush, ANF_FONT_DISTANT, painter->palette->text, anf_rect_grow (box->rect, -2),
-                    0.5, anf_scene_row (painter->scene, box, 0)->text);
-  anf_brush_round_rect (brush, box->rect, box_radius (box));
-  stroke (painter, is_marked ? hue : anf_color_mix (card, hue, 0.75), is_marked ? 1.7 : 1,
-          line_of (box->change));
-  if (box->change != ANF_CHANGE_NONE)
-    anf_brush_change_mark (brush, (AnfPoint){ box->rect.x, box->rect.y }, box->change);
-}
-
-/* Boxes that land on the pixel just painted are skipped, unless they stand out. */
-static void
-paint_block (const Painter *painter, const AnfSceneBox *box, AnfPoint *last_pixel)
-{
-  AnfPoint pixel = { floor (box->rect.x * painter->zoom), floor (box->rect.y * painter->zoom) };
-  double least = (stands_out (painter, box) ? 3 : 1) / painter->zoom;
-
-  if (pixel.x == last_pixel->x && pixel.y == last_pixel->y && !stands_out (painter, box))
-    return;
-  *last_pixel = pixel;
-  cairo_rectangle (painter->brush->cr, box->rect.x, box->rect.y, MAX (box->rect.width, least),
-                   MAX (box->rect.height, least));
-  anf_brush_fill (painter->brush,
-                  anf_color_mix (painter->palette->frame, box_hue (painter, box), 0.8));
-}
-
-static void
-paint_ring (const Painter *painter, const AnfSceneBox *box)
-{
-  double distance = MAX (4, 3 / painter->zoom);
-
-  anf_brush_round_rect (painter->brush, anf_rect_grow (box->rect, distance),
-                        box_radius (box) + distance);
-  anf_brush_stroke (painter->brush, painter->palette->selection, MAX (2.5, 2 / painter->zoom),
-                    ANF_LINE_SOLID);
-}
-
-static void
-paint_boxes (const Painter *painter)
-{
-  AnfPoint last_pixel = { -1, -1 };
-
-  for (guint i = 0; i < painter->scene->boxes->len; i++)
-    {
-      const AnfSceneBox *box = anf_scene_box (painter->scene, i);
-
-      if (!anf_rect_overlaps (painter->visible, box->rect))
+      if (box->caption != NULL && painter->zoom >= ANF_LEAST_ZOOM_FOR_ROWS)
+        paint_caption (painter, box);
+      if (!anf_rect_overlaps (box->rect, painter->brush->reach))
         continue;
-      if (box == painter->selected_box || box->is_focus)
-        paint_ring (painter, box);
-      if (painter->zoom >= LEAST_ZOOM_FOR_TITLES)
-        paint_box (painter, box);
-      else
-        paint_block (painter, box, &last_pixel);
+      if (is_found (painter, box))
+        paint_ring (painter, box, 3, (AnfPen){ painter->palette->found, 4 });
+      else if (box->is_focus)
+        paint_ring (painter, box, 2, (AnfPen){ painter->palette->text, 2 });
+      anf_painter_paint_box (painter, box);
     }
 }
 
-static AnfRect
-visible_rect (cairo_t *cr)
+static void
+paint_found_blocks (const AnfPainter *painter)
 {
-  double left, top, right, bottom;
+  AnfBlocks *blocks = anf_blocks_new (painter->brush);
+  GHashTableIter iter;
+  gpointer box;
 
-  cairo_clip_extents (cr, &left, &top, &right, &bottom);
-  return anf_rect_grow ((AnfRect){ left, top, right - left, bottom - top }, OVERHANG);
+  g_hash_table_iter_init (&iter, painter->marks.found);
+  while (g_hash_table_iter_next (&iter, &box, NULL))
+    anf_blocks_add (blocks, anf_rect_grow (((const AnfSceneBox *) box)->rect, 2 / painter->zoom),
+                    6 / painter->zoom, painter->palette->found);
+  anf_blocks_finish (blocks);
+}
+
+/* Boxes too close to tell apart make one block, in the colour of the most notable. */
+static void
+paint_blocks (const AnfPainter *painter)
+{
+  g_autoptr (GPtrArray) found = g_ptr_array_new ();
+  AnfRectSearch search = { painter->brush->reach, BLOCK_GRAIN / painter->zoom,
+                           .most = room_for (painter, PIXELS_PER_BLOCK) };
+
+  while (!anf_rect_index_search (painter->scene->box_index, &search, found))
+    search.grain *= 2;
+  if (painter->marks.found != NULL)
+    paint_found_blocks (painter);
+  for (gboolean stands_out = FALSE; stands_out <= TRUE; stands_out++)
+    {
+      AnfBlocks *blocks = anf_blocks_new (painter->brush);
+
+      for (guint i = 0; i < found->len; i++)
+        if ((entry_at (found, i)->priority > 0) == stands_out)
+          {
+            AnfColor hue = anf_painter_hue_of (
+                painter, anf_scene_box (painter->scene, entry_at (found, i)->item));
+
+            anf_blocks_add (blocks, entry_at (found, i)->rect, (stands_out ? 3 : 1) / painter->zoom,
+                            stands_out ? hue : anf_color_mix (painter->palette->frame, hue, 0.65));
+          }
+      anf_blocks_finish (blocks);
+    }
 }
 
 void
 anf_scene_paint (const AnfScene *scene, cairo_t *cr, const AnfPalette *palette, double zoom,
-                 const AnfNode *selected)
+                 const AnfMarks *marks)
 {
   g_auto (AnfBrush) brush = anf_brush_begin (cr, palette);
-  const AnfSceneBox *box = anf_scene_find (scene, selected);
-  const AnfSceneWire *wires = (const AnfSceneWire *) scene->wires->data;
-  const AnfSceneStub *stubs = (const AnfSceneStub *) scene->stubs->data;
-  Painter painter = { scene,
-                      &brush,
-                      palette,
-                      visible_rect (cr),
-                      zoom,
-                      selected,
-                      box != NULL && box->node == selected ? box : NULL };
+  AnfPainter painter = anf_painter_begin (scene, &brush, zoom, marks);
+  g_autoptr (GPtrArray) groups =
+      find_largest (&painter, scene->group_index, SMALLEST_GROUP, PIXELS_PER_GROUP);
 
-  cairo_rectangle (cr, painter.visible.x, painter.visible.y, painter.visible.width,
-                   painter.visible.height);
-  anf_brush_fill (&brush, palette->canvas);
-  for (guint i = 0; i < scene->frames->len; i++)
-    if (anf_rect_overlaps (painter.visible, anf_scene_frame (scene, i)->rect))
-      paint_frame (&painter, anf_scene_frame (scene, i));
-  for (guint i = 0; i < scene->wires->len; i++)
-    if (anf_rect_overlaps (painter.visible, wires[i].bounds))
-      paint_wire (&painter, &wires[i]);
-  for (guint i = 0; i < scene->stubs->len; i++)
-    if (stubs[i].rect.height * zoom >= 1 && anf_rect_overlaps (painter.visible, stubs[i].rect))
-      paint_stub (&painter, &stubs[i]);
-  paint_boxes (&painter);
-  for (guint i = 0; i < scene->wires->len && zoom >= LEAST_ZOOM_FOR_TITLES; i++)
-    if (wires[i].arrives && anf_rect_overlaps (painter.visible, wires[i].bounds))
-      paint_arrival (&painter, &wires[i]);
+  anf_brush_set_color (&brush, palette->canvas);
+  cairo_paint (cr);
+  g_ptr_array_sort (groups, compare_items);
+  for (guint i = 0; i < groups->len; i++)
+    paint_group (&painter, scene->groups->pdata[entry_at (groups, i)->item]);
+  paint_wires (&painter);
+  if (zoom >= ANF_LEAST_ZOOM_FOR_TITLES)
+    paint_boxes (&painter);
+  else
+    paint_blocks (&painter);
+  for (guint i = 0; i < groups->len; i++)
+    (zoom >= ANF_LEAST_ZOOM_FOR_ROWS ? paint_group_name : paint_distant_name) (
+        &painter, scene->groups->pdata[entry_at (groups, i)->item]);
+  if (painter.selected_box != NULL)
+    paint_ring (&painter, painter.selected_box,
+                zoom >= ANF_LEAST_ZOOM_FOR_ROWS ? MAX (2, 2 / zoom) : 4 / zoom,
+                (AnfPen){ palette->selection, MAX (2, 2 / zoom) });
 }

@@ -5,8 +5,15 @@
 static const AnfPalette light_palette = {
   .canvas = 0xeef0f3, .frame = 0xf9fafb, .card = 0xffffff, .border = 0xc3c8d0, .text = 0x1f2328,
   .quiet = 0x636c78, .wire = 0x737c89, .selection = 0x1c71d8, .error = 0xc01c28, .call = 0x3a63c8,
-  .merge = 0x8a4fd0, .parameter = 0x1f93c4,
-  .families = {
+  .merge = 0x8a4fd0, .found = 0xf5c211,
+  .anf = {
+    .cnode = 0xfffde7, .port = 0xfff3a3, .primitive = 0xd5c4fb, .constant = 0xebebeb,
+    .parameter = 0xbfe2ee, .graph = 0xbdf0bd, .outline = 0x6b7078,
+  },
+  .roles = {
+    [ANF_ROLE_PARAMETER] = 0x1f93c4,
+    [ANF_ROLE_CALL] = 0x3a63c8,
+    [ANF_ROLE_CONSTANT] = 0x8b939f,
     [ANF_FAMILY_ELEMENTWISE] = 0xd9822b,
     [ANF_FAMILY_LINEAR] = 0x5b5fd6,
     [ANF_FAMILY_POOLING] = 0x5c9a2e,
@@ -14,6 +21,7 @@ static const AnfPalette light_palette = {
     [ANF_FAMILY_REDUCTION] = 0xc8519b,
     [ANF_FAMILY_SHAPE] = 0x94795d,
     [ANF_FAMILY_CONTROL] = 0x5d6b82,
+    [ANF_FAMILY_OTHER] = 0x7d8591,
   },
   .changes = {
     [ANF_CHANGE_NONE] = 0x99a1ad,
@@ -26,8 +34,15 @@ static const AnfPalette light_palette = {
 static const AnfPalette dark_palette = {
   .canvas = 0x18191c, .frame = 0x202226, .card = 0x2a2d33, .border = 0x484d57, .text = 0xe8eaed,
   .quiet = 0xa0a8b4, .wire = 0x8a93a1, .selection = 0x78aeed, .error = 0xff7b72, .call = 0x7c9ff5,
-  .merge = 0xc297ff, .parameter = 0x54b9e6,
-  .families = {
+  .merge = 0xc297ff, .found = 0xc99a06,
+  .anf = {
+    .cnode = 0x38362a, .port = 0x57502a, .primitive = 0x4d3f7a, .constant = 0x3b3e45,
+    .parameter = 0x27505f, .graph = 0x2c5535, .outline = 0x8d929b,
+  },
+  .roles = {
+    [ANF_ROLE_PARAMETER] = 0x54b9e6,
+    [ANF_ROLE_CALL] = 0x7c9ff5,
+    [ANF_ROLE_CONSTANT] = 0x858d99,
     [ANF_FAMILY_ELEMENTWISE] = 0xeda252,
     [ANF_FAMILY_LINEAR] = 0x8f93ff,
     [ANF_FAMILY_POOLING] = 0x8cc45c,
@@ -35,6 +50,7 @@ static const AnfPalette dark_palette = {
     [ANF_FAMILY_REDUCTION] = 0xe884c1,
     [ANF_FAMILY_SHAPE] = 0xbfa588,
     [ANF_FAMILY_CONTROL] = 0x96a5bd,
+    [ANF_FAMILY_OTHER] = 0x9aa1ab,
   },
   .changes = {
     [ANF_CHANGE_NONE] = 0x747c89,
@@ -50,12 +66,18 @@ anf_palette_get (gboolean dark)
   return dark ? &dark_palette : &light_palette;
 }
 
+AnfRole
+anf_role_of (const AnfNode *node)
+{
+  if (node->kind != ANF_NODE_CNODE)
+    return node->kind == ANF_NODE_PARAMETER ? ANF_ROLE_PARAMETER : ANF_ROLE_CONSTANT;
+  return anf_node_op (node) != NULL ? (AnfRole) anf_node_op (node)->family : ANF_ROLE_CALL;
+}
+
 AnfColor
 anf_palette_hue_of (const AnfPalette *palette, const AnfNode *node)
 {
-  if (node->kind != ANF_NODE_CNODE)
-    return node->kind == ANF_NODE_PARAMETER ? palette->parameter : palette->quiet;
-  return anf_node_op (node) != NULL ? palette->families[anf_node_op (node)->family] : palette->call;
+  return palette->roles[anf_role_of (node)];
 }
 
 AnfColor

@@ -6,6 +6,15 @@
 
 typedef guint32 AnfColor;
 
+/* What gives a box its colour: an AnfOpFamily, or one of these. */
+typedef enum
+{
+  ANF_ROLE_PARAMETER = ANF_FAMILY_OTHER + 1,
+  ANF_ROLE_CALL,
+  ANF_ROLE_CONSTANT,
+  ANF_N_ROLES,
+} AnfRole;
+
 typedef struct
 {
   AnfColor canvas;
@@ -19,14 +28,20 @@ typedef struct
   AnfColor error;
   AnfColor call;
   AnfColor merge;
-  AnfColor parameter;
-  AnfColor families[ANF_FAMILY_CONTROL + 1];
+  AnfColor found;
+  AnfColor roles[ANF_N_ROLES];
   AnfColor changes[ANF_CHANGE_CHANGED + 1];
+
+  /* The fills of the ANF style, after those of the .dot files. */
+  struct
+  {
+    AnfColor cnode, port, primitive, constant, parameter, graph, outline;
+  } anf;
 } AnfPalette;
 
 const AnfPalette *anf_palette_get (gboolean dark);
 
-/* By what @node is: a parameter, a constant, a call, or an op of some family. */
+AnfRole anf_role_of (const AnfNode *node);
 AnfColor anf_palette_hue_of (const AnfPalette *palette, const AnfNode *node);
 
 /* @amount of the way from @base to @tint. */

@@ -1,0 +1,24 @@
+/* Nodes as people name and recognise them. */
+#pragma once
+
+#include "ir/graph.h"
+
+typedef enum
+{
+  ANF_BY_ID,
+  ANF_BY_NAME,   /* its name, or its producer's full name for it */
+  ANF_BY_SOURCE, /* "net.py:12", in any folder, as its own line or a caller's */
+  ANF_BY_OP,
+} AnfLookup;
+
+/* Those of @nodes that @spec names, in the first of these ways that any fits. @way may be NULL. */
+GPtrArray *anf_nodes_look_up (const GPtrArray *nodes, const char *spec, AnfLookup *way);
+
+/* The innermost source line that is not a library's, or else the node's own, or NULL. */
+const AnfSource *anf_node_user_source (const AnfNode *node);
+
+/* " offset 4096 kernel conv  # net.py:12", as far as the node has these. */
+void anf_node_append_whereabouts (const AnfNode *node, GString *out);
+
+/* The node on one line, briefly, with its whereabouts. */
+char *anf_node_summarize (const AnfNode *node);

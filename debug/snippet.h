@@ -1,0 +1,17 @@
+/* The lines around one that a node came from. */
+#pragma once
+
+#include "ir/graph.h"
+
+typedef struct
+{
+  char *file;  /* as it was recorded */
+  GStrv lines; /* printable, and without the indentation that all have */
+  guint first; /* the number of the first */
+  guint own;   /* the number of the node's */
+} AnfSnippet;
+
+/* Reads the file, which if it is relative may lie in the current folder, or in or above that of the
+ * snapshot @beside. NULL unless it still has the recorded text on the recorded line. */
+AnfSnippet *anf_snippet_read (const AnfSource *source, const char *beside);
+void anf_snippet_free (AnfSnippet *snippet);

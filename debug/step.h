@@ -1,0 +1,31 @@
+/* What one stage did, as a list of events, whether the dump records them or a diff infers them.
+ * Events name nodes by keys, which stand for one node on both sides of the step. */
+#pragma once
+
+#include "debug/diff.h"
+
+typedef struct
+{
+  AnfDiff *diff;
+  GPtrArray *events; /* of AnfEvent, in order. Inferred ones have no stage or rule */
+
+  /*< private >*/
+  GHashTable *nodes[2]; /* key -> node, before and after */
+  GStringChunk *keys;
+} AnfStep;
+
+/* Takes @diff. */
+AnfStep *anf_step_new (AnfDiff *diff);
+void anf_step_free (AnfStep *step);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfStep, anf_step_free)
+
+/* Each is NULL if the node is not on that side. One that came and went is on neither. */
+const AnfNode *anf_step_node_before (const AnfStep *step, const char *key);
+const AnfNode *anf_step_node_after (const AnfStep *step, const char *key);
+
+/* The keys of the nodes that only those calls among @keys run which the stage has removed. */
+GHashTable *anf_step_find_inlined (const AnfStep *step, GHashTable *keys);
+
+/* These turn a set of ids on one side into a set of keys, and back. A set of ids owns them. */
+GHashTable *anf_step_keys_of (const AnfStep *step, gboolean is_after, GHashTable *ids);
+GHashTable *anf_step_ids_of (const AnfStep *step, gboolean is_after, GHashTable *keys);

@@ -1,0 +1,60 @@
+/* What the parts of the window share. */
+#pragma once
+
+#include "viewer/gtk/base-chooser.h"
+#include "viewer/gtk/graph-pane.h"
+#include "viewer/gtk/pane.h"
+#include "viewer/gtk/progress.h"
+#include "viewer/gtk/search-bar.h"
+#include "viewer/gtk/stage-list.h"
+#include "viewer/gtk/watcher.h"
+#include "viewer/gtk/window.h"
+
+struct _AnfWindow
+{
+  AdwApplicationWindow parent;
+  AdwWindowTitle *heading;
+  AdwToastOverlay *toasts;
+  GMenu *recents;
+  GtkWidget *sidebar;
+  AnfStageList *stages;
+  AnfPane *graphs;
+  GtkWidget *graph_tools;
+  GtkButton *focus_chip;
+  GtkWidget *diff_bar;
+  AnfBaseChooser *base_chooser;
+  AnfSearchBar *search_bar;
+  AnfProgress *progress;
+  GtkStack *stack;
+  AnfGraphPane *drawing;
+  AnfPane *text;
+  AnfPane *memory;
+  AdwStatusPage *notice;
+  AnfPane *inspector;
+
+  AnfSession *session;
+  AnfWatcher *watcher;
+  AnfWatcher *other_watcher; /* of the dump that is compared with, or NULL */
+  gboolean is_remembered;    /* among the recent dumps */
+  GtkNativeDialog *dialog;
+};
+
+/* window.c */
+void anf_window_apply_settings (AnfWindow *self);
+void anf_window_focus_center (AnfWindow *self);
+void anf_window_tell (AnfWindow *self, const char *format, ...) G_GNUC_PRINTF (2, 3);
+
+/* window-actions.c. A setting is an action with a state. */
+void anf_window_add_actions (AnfWindow *self);
+void anf_window_update_actions (AnfWindow *self);
+gboolean anf_window_get_setting (AnfWindow *self, const char *name);
+gboolean anf_window_shows_tab (AnfWindow *self, const char *name);
+void anf_window_show_tab (AnfWindow *self, const char *name);
+
+/* window-files.c */
+void anf_window_add_file_actions (AnfWindow *self);
+void anf_window_update_recents (AnfWindow *self);
+
+/* shortcuts.c */
+void anf_window_class_add_keys (GtkWidgetClass *widget_class);
+void anf_window_show_shortcuts (AnfWindow *self);
