@@ -1,11 +1,8 @@
 engine_sources += files(
   'cpu/conv.c', 'cpu/isa.c', 'cpu/map.c', 'cpu/pack.c', 'cpu/pool.c', 'cpu/softmax.c',
   'cpu/transpose.c',
-  'reference/conv_transpose.c', 'reference/index.c', 'reference/order.c', 'reference/quantize.c',
-  'reference/lanes.c', 'reference/resize.c',
-  'reference/conv.c', 'reference/map.c', 'reference/matmul.c', 'reference/move.c',
-  'reference/normalize.c', 'reference/pool.c', 'reference/reduce.c', 'reference/walk.c',
 )
+subdir('reference')
 
 instruction_sets = {'portable': ['-DLANES=4', '-DTILE_VECTORS=2']}
 if host_machine.cpu_family() == 'x86_64'

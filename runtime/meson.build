@@ -1,4 +1,4 @@
 engine_sources += files(
-  'control.c', 'executor.c', 'foresight.c', 'interpreter.c', 'loop.c',
-  'cpu/attention.c', 'cpu/backend.c', 'cpu/map.c', 'cpu/product.c',
+  'control.c', 'eager.c', 'executor.c', 'foresight.c', 'interpreter.c', 'loop.c',
 )
+subdir('cpu')

@@ -1,0 +1,1 @@
+engine_sources += files('attention.c', 'backend.c', 'map.c', 'product.c')

@@ -1,0 +1,7 @@
+/* One op, run at once. */
+#pragma once
+
+#include "ir/op.h"
+
+/* Computes @call, whose values are all known. The result of a view shares its argument's memory. */
+AnfTensor *anf_eager_compute (const AnfCall *call, GError **error);
