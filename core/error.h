@@ -3,6 +3,9 @@
 
 #include "anfora.h"
 
+/* Only a run with a host ends so: see core/host.h. */
+#define ANF_ERROR_INTERRUPTED 100
+
 /* Set an ANF_ERROR and give what a failing function returns: return anf_fail (error, ...); */
 #define anf_fail(error, code, ...) (g_set_error (error, ANF_ERROR, code, __VA_ARGS__), FALSE)
 #define anf_fail_null(error, code, ...) (g_set_error (error, ANF_ERROR, code, __VA_ARGS__), NULL)

@@ -17,6 +17,7 @@ typedef enum
   ANF_ERROR_TYPE,        /* shapes or dtypes that don't fit */
   ANF_ERROR_UNSUPPORTED, /* valid, but beyond our ops or limits */
   ANF_ERROR_MEMORY,
+  ANF_ERROR_ASSERTION, /* an Assert in the model */
 } AnfError;
 
 /* Numbered as in ONNX. A bool takes one byte, 0 or 1. */

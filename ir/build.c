@@ -546,6 +546,22 @@ anf_node_add_sources_of (AnfNode *node, const AnfNode *other)
       add_interned_source (node, other->sources->pdata[i]);
 }
 
+static void
+spread_effects (AnfGraph *first)
+{
+  GQueue pending = G_QUEUE_INIT;
+
+  for (AnfGraph *graph = first; graph != NULL; graph = g_queue_pop_head (&pending))
+    {
+      if (graph->has_effects)
+        continue;
+      graph->has_effects = TRUE;
+      anf_node_foreach_use (graph->node, use)
+        if (use->user->graph != NULL)
+          g_queue_push_tail (&pending, use->user->graph);
+    }
+}
+
 void
 anf_node_set_input (AnfNode *node, guint i, AnfNode *value)
 {
@@ -565,6 +581,10 @@ anf_node_set_input (AnfNode *node, guint i, AnfNode *value)
       if (use->next != NULL)
         use->next->link = &use->next;
       value->uses = use;
+      if (!anf_node_is_value (value)
+          && (value->target != NULL ? value->target->has_effects
+                                    : value->op == &anf_op_print || value->op == &anf_op_assert))
+        spread_effects (node->graph);
     }
 }
 

@@ -122,8 +122,9 @@ struct _AnfGraph
   GPtrArray *parameters;
   AnfNode *first; /* constants and CNodes in the order that they run, ending in a Return */
   AnfNode *last;
-  gint64 arena_bytes; /* -1 until memory is planned */
-  guint line;         /* in the file that the module was read from, or 0 */
+  gint64 arena_bytes;   /* -1 until memory is planned */
+  guint line;           /* in the file that the module was read from, or 0 */
+  gboolean has_effects; /* it has, or once had, a Print or an Assert at any depth */
 
   /* Only in other compilers' dumps. */
   AnfGraph *parent; /* that it is nested in, or NULL */

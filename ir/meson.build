@@ -2,7 +2,8 @@ engine_sources += files(
   'attrs.c', 'build.c', 'event.c', 'foreign.c', 'graph.c', 'infer.c', 'op.c', 'path.c',
   'pattern-parse.c', 'pattern.c', 'propagate.c', 'rewriter-graphs.c', 'rewriter-rules.c',
   'rewriter.c', 'type.c', 'verify.c',
-  'ops/attention.c', 'ops/control.c', 'ops/elementwise.c', 'ops/epilogue.c', 'ops/filling.c',
+  'ops/attention.c', 'ops/control.c', 'ops/effects.c',
+  'ops/elementwise.c', 'ops/epilogue.c', 'ops/filling.c',
   'ops/indexing.c', 'ops/linear.c', 'ops/normalization.c', 'ops/quantization.c', 'ops/reduction.c',
   'ops/resize.c', 'ops/rules.c', 'ops/shape.c', 'ops/slicing.c', 'ops/window.c',
 )

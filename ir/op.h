@@ -35,6 +35,9 @@ typedef enum
 
 #define ANF_VARIADIC G_MAXUINT
 
+/* Our own nodes have their graphs among this many first inputs. */
+#define ANF_MAX_GRAPH_INPUTS 4
+
 typedef struct
 {
   const char *name;
@@ -170,10 +173,20 @@ anf_node_is_elementwise (const AnfNode *node)
   return anf_node_op (node) != NULL && anf_node_op (node)->family == ANF_FAMILY_ELEMENTWISE;
 }
 
+/* Whether @node is an effect, or runs a graph with one. */
+static inline gboolean
+anf_node_has_effect (const AnfNode *node)
+{
+  for (guint i = 0; i < MIN (node->n_inputs, ANF_MAX_GRAPH_INPUTS); i++)
+    if (anf_node_input (node, i)->target != NULL && anf_node_input (node, i)->target->has_effects)
+      return TRUE;
+  return anf_node_has_flag (node, ANF_OP_EFFECT);
+}
+
 /* Whether @node is still in its graph, though nothing needs it. */
 static inline gboolean
 anf_node_is_dead (const AnfNode *node)
 {
   return node->graph != NULL && node->uses == NULL && node->kind != ANF_NODE_PARAMETER
-         && !anf_node_has_flag (node, ANF_OP_EFFECT);
+         && !anf_node_has_effect (node);
 }

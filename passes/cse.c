@@ -73,7 +73,7 @@ merge_in_graph (AnfRewriter *rewriter, const AnfGraph *graph)
       AnfNode *earlier;
 
       next = node->next;
-      if (anf_node_has_flag (node, ANF_OP_EFFECT))
+      if (anf_node_has_effect (node))
         continue;
       earlier = g_hash_table_lookup (seen, node);
       if (earlier == NULL)

@@ -42,25 +42,37 @@ add_fail (AnfRewriter *rewriter, AnfTensorType type, const char *message)
   return anf_rewriter_add_op (rewriter, &anf_op_fail, attrs, 0, NULL);
 }
 
+/* The effects before @misfit still happen. */
 static void
-make_fail (AnfRewriter *rewriter, const AnfGraph *graph, const char *message)
+make_fail (AnfRewriter *rewriter, const AnfNode *misfit, const char *message)
 {
   g_autoptr (GPtrArray) old = g_ptr_array_new ();
+  const AnfGraph *graph = misfit->graph;
   AnfNode *returner = graph->last;
+  gboolean is_reached = FALSE;
 
-  for (AnfNode *node = graph->first; node != returner; node = node->next)
+  for (AnfNode *node = returner->previous; node != NULL; node = node->previous)
     g_ptr_array_add (old, node);
   anf_rewriter_begin (rewriter, "misfit", returner);
   for (guint i = 0; i < anf_node_n_args (returner); i++)
     anf_rewriter_set_input (rewriter, i + 1,
                             add_fail (rewriter, returner->type->items[i], message));
+  if (graph->has_effects && anf_node_n_args (returner) == 0)
+    anf_rewriter_add_op (
+        rewriter, &anf_op_assert, NULL, 1,
+        (AnfNode *[]){ add_fail (rewriter, (AnfTensorType){ ANF_DTYPE_BOOL }, message) });
   anf_rewriter_keep (rewriter);
   for (guint i = 0; i < old->len; i++)
-    if (anf_node_is_dead (old->pdata[i]))
-      {
-        anf_rewriter_begin (rewriter, "misfit", old->pdata[i]);
-        anf_rewriter_remove (rewriter);
-      }
+    {
+      AnfNode *node = old->pdata[i];
+
+      if (anf_node_is_dead (node) || (!is_reached && node->graph != NULL))
+        {
+          anf_rewriter_begin (rewriter, "misfit", node);
+          anf_rewriter_remove (rewriter);
+        }
+      is_reached |= node == misfit;
+    }
 }
 
 /* Whether inference failed at a node that making its graph fail would do away with. */
@@ -88,7 +100,7 @@ anf_infer_deferring_misfits (AnfRewriter *rewriter, const AnfFolder *folder, GEr
           g_propagate_error (error, cause);
           return FALSE;
         }
-      make_fail (rewriter, module->failed_node->graph, cause->message);
+      make_fail (rewriter, module->failed_node, cause->message);
       module->failure = NULL;
       module->failed_node = NULL;
       g_clear_error (&cause);

@@ -119,7 +119,7 @@ run (Schedule *schedule, AnfNode *first, gboolean is_eager)
       {
         Value *reader = value_of (schedule, use->user);
 
-        if (--reader->n_waiting == 0 && !anf_node_has_flag (use->user, ANF_OP_EFFECT)
+        if (--reader->n_waiting == 0 && !anf_node_has_effect (use->user)
             && release_inputs (schedule, use->user, FALSE) >= reader->bytes)
           run_one (schedule, use->user);
       }
@@ -175,8 +175,7 @@ order_depth_first (const AnfGraph *graph, Value *values)
   GPtrArray *order = g_ptr_array_new ();
 
   for (AnfNode *node = graph->last; node != NULL; node = node->previous)
-    if (node->kind == ANF_NODE_CNODE
-        && (node->uses == NULL || anf_node_has_flag (node, ANF_OP_EFFECT)))
+    if (node->kind == ANF_NODE_CNODE && (node->uses == NULL || anf_node_has_effect (node)))
       g_ptr_array_add (stack, node);
   while (stack->len > 0)
     {

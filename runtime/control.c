@@ -1,6 +1,7 @@
 /* How the executor runs calls, branches and loops. */
 #include "runtime/run.h"
 
+#include "core/host.h"
 #include "ir/ops/control.h"
 #include "runtime/loop.h"
 
@@ -207,7 +208,7 @@ run_loop (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, GError 
         return FALSE;
       if (!goes_on)
         return finish_loop (&loop, error);
-      if (!run_trip (&loop, error))
+      if (!anf_host_poll (error) || !run_trip (&loop, error))
         return FALSE;
     }
 }

@@ -73,7 +73,7 @@ needs_check (const AnfNode *node)
       const AnfNode *arg = anf_node_arg (node, i);
 
       /* Integers may be shapes or axes. */
-      if (arg != NULL && arg->kind != ANF_NODE_CONSTANT)
+      if (arg != NULL && arg->kind != ANF_NODE_CONSTANT && !anf_node_has_flag (node, ANF_OP_EFFECT))
         needs |= anf_node_tensor_type (arg)->dtype == ANF_DTYPE_INT64;
     }
   return needs;

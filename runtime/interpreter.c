@@ -1,5 +1,6 @@
 #include "runtime/interpreter.h"
 
+#include "core/host.h"
 #include "ir/ops/control.h"
 #include "runtime/loop.h"
 
@@ -132,7 +133,7 @@ run_loop (Slot *slots, const AnfNode *node, GPtrArray *args, GError **error)
         return NULL;
       if (!goes_on)
         break;
-      if (!run_trip (slots, node, trip, args, stacks, error))
+      if (!anf_host_poll (error) || !run_trip (slots, node, trip, args, stacks, error))
         return NULL;
     }
 

@@ -180,6 +180,8 @@ static const char *const samples[] = {
   "const %large : i64[1] = 50000 %y = ConstantOfShape(%large, %half)",
   "const %large : i64[3] = [5000, 3, 3] %y = Expand(%v, %large)",
   "const %far : i64[] = 50000 %y = Range(%zero, %far, %two)",
+  "%x = Slice(%row, %zero, %two) %key = Reshape(%x, %two) %y = Uniform(%key, %sizes)",
+  "%y = Assert(%yes, %at) {format: \"{}\"}",
   "%y = Gather(%m, %at)",
   "%x = GatherElements(%m, %at) %y = ScatterElements(%m, %at, %x) {reduction: \"add\"}",
   "%x = GatherND(%m, %row) %y = ScatterND(%m, %row, %x)",
@@ -192,9 +194,10 @@ static const char *const samples[] = {
   "%x = Foreach(@both, %v, %m) {states: 1, sequences: 1} %y = TupleGetItem(%x) {index: 1}",
 };
 
-/* NonZero's size depends on data, Shape is folded wherever sizes are known, and Fail gives nothing.
- */
-static const AnfOp *const exempt[] = { &anf_op_non_zero, &anf_op_shape, &anf_op_fail };
+/* NonZero's size depends on data, Shape is folded wherever sizes are known, Fail gives nothing, and
+ * Print makes a text. */
+static const AnfOp *const exempt[] = { &anf_op_non_zero, &anf_op_shape, &anf_op_fail,
+                                       &anf_op_print };
 
 /* Adds the ops that ran to @covered. */
 static void

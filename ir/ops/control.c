@@ -260,6 +260,31 @@ infer_elementwise (const AnfNode *node, GError **error)
   return anf_call_infer_layout (&call, &type, error) ? anf_type_new (1, &type) : NULL;
 }
 
+/* The last results are the new values of the parameters that 'updates' lists. */
+static gboolean
+check_updates (const AnfNode *node, const AnfType *results, GError **error)
+{
+  const AnfAttr *updates = anf_attrs_find (node->attrs, "updates");
+  const AnfGraph *graph = node->graph;
+
+  if (updates != NULL && (graph != graph->module->entry || updates->length > results->n_items))
+    return anf_fail (error, ANF_ERROR_INVALID,
+                     "only the entry can have 'updates', and it needs a result for each");
+  for (guint i = 0; updates != NULL && i < updates->length; i++)
+    {
+      gint64 position = updates->integers[i];
+
+      if (position < 0 || position >= graph->parameters->len)
+        return anf_fail (error, ANF_ERROR_INVALID,
+                         "there is no parameter %" G_GINT64_FORMAT " to update", position);
+      if (!anf_parameter_check (anf_graph_parameter (graph, position),
+                                &results->items[results->n_items - updates->length + i],
+                                anf_tensor_type_may_agree, error))
+        return FALSE;
+    }
+  return TRUE;
+}
+
 static AnfType *
 infer_return (const AnfNode *node, GError **error)
 {
@@ -276,7 +301,7 @@ infer_return (const AnfNode *node, GError **error)
                               "results must have the plain layout; convert input %u with ToLayout",
                               i + 1);
     }
-  return g_steal_pointer (&type);
+  return check_updates (node, type, error) ? g_steal_pointer (&type) : NULL;
 }
 
 static AnfType *
@@ -387,7 +412,7 @@ const AnfOp anf_op_return = {
   .family = ANF_FAMILY_CONTROL,
   .flags = ANF_OP_EFFECT,
   .max_args = ANF_VARIADIC,
-  .attrs = ANF_ATTRS ({ "names", ANF_ATTR_STRINGS }),
+  .attrs = ANF_ATTRS ({ "names", ANF_ATTR_STRINGS }, { "updates", ANF_ATTR_INTEGERS }),
   .infer_structure = infer_return,
 };
 

@@ -60,6 +60,37 @@ eval_constant_of_shape (const AnfCall *call, AnfTensor *result, GError **error)
   return TRUE;
 }
 
+static gboolean
+infer_uniform (const AnfCall *call, AnfTensorType *result, GError **error)
+{
+  const AnfTensorType *key = &call->args[0].type;
+
+  if (key->dtype != ANF_DTYPE_INT64 || key->rank != 1 || key->dims[0] != 2)
+    return anf_fail (error, ANF_ERROR_TYPE, "the key must be i64[2]: a seed and a counter");
+  return read_shape (call, 1, ANF_DTYPE_FLOAT32, result, error);
+}
+
+/* SplitMix64's finaliser. */
+static guint64
+scramble (guint64 bits)
+{
+  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+  return bits ^ bits >> 31;
+}
+
+/* Each element follows from the key and its own index, so any device can draw the same ones. */
+static gboolean
+eval_uniform (const AnfCall *call, AnfTensor *result, GError **error)
+{
+  const guint64 step = 0x9e3779b97f4a7c15, *key = call->args[0].value->data;
+  guint64 stream = scramble (scramble (key[0] + step) + key[1] * step);
+
+  for (gint64 i = 0; i < result->n_elements; i++)
+    ((float *) result->data)[i] = (float) (scramble (stream + (i + 1) * step) >> 40) * 0x1p-24f;
+  return TRUE;
+}
+
 /* These two give a negative count or 0 for an empty range. */
 static double
 count_reals (const AnfTensor *start, const AnfTensor *limit, const AnfTensor *delta)
@@ -139,4 +170,14 @@ const AnfOp anf_op_range = {
   .max_args = 3,
   .infer = infer_range,
   .eval = eval_range,
+};
+
+/* Uniform (key, shape) draws from [0, 1). */
+const AnfOp anf_op_uniform = {
+  .name = "Uniform",
+  .family = ANF_FAMILY_SHAPE,
+  .min_args = 2,
+  .max_args = 2,
+  .infer = infer_uniform,
+  .eval = eval_uniform,
 };

@@ -113,6 +113,7 @@ ANF_OP (slice)
 ANF_OP (constant_of_shape)
 ANF_OP (expand)
 ANF_OP (range)
+ANF_OP (uniform)
 
 /* indexing.c */
 ANF_OP (gather)
@@ -128,6 +129,10 @@ ANF_OP (resize)
 /* quantization.c */
 ANF_OP (dequantize_linear)
 ANF_OP (quantize_linear)
+
+/* effects.c */
+ANF_OP (assert)
+ANF_OP (print)
 
 /* control.c */
 ANF_OP (elementwise)

@@ -183,6 +183,18 @@ write_fail (AnfExporter *exporter, AnfTensorType type)
   return anf_export_op (exporter, &anf_op_cast, attrs, VALUES (value));
 }
 
+static AnfExportValue *
+leave_out_effect (AnfExporter *exporter, const AnfNode *node)
+{
+  g_autoptr (AnfTensor) done = anf_tensor_new_scalar (ANF_DTYPE_BOOL, TRUE);
+  g_autoptr (GError) warning = g_error_new_literal (
+      ANF_ERROR, ANF_ERROR_UNSUPPORTED, "ONNX can't print or assert, so this is left out");
+
+  anf_node_locate_error (node, &warning);
+  anf_warn ("%s", warning->message);
+  return anf_export_constant (exporter, NULL, done);
+}
+
 static GPtrArray *
 write_node (AnfExporter *exporter, const AnfNode *node)
 {
@@ -197,6 +209,9 @@ write_node (AnfExporter *exporter, const AnfNode *node)
   args = list_args (exporter, node, anf_node_first_passed_arg (node));
   if (op == &anf_op_return)
     return g_steal_pointer (&args);
+  if (anf_node_has_flag (node, ANF_OP_EFFECT)
+      || (node->type->n_items == 0 && anf_node_has_effect (node)))
+    return list_one (leave_out_effect (exporter, node));
   if (node->type->n_items == 0)
     return g_ptr_array_new ();
   if (op == NULL || op == &anf_op_elementwise)
