@@ -65,6 +65,11 @@ typedef struct
   gpointer scratch; /* for a kernel: as much working memory as it measured */
 } AnfCall;
 
+/* Writes the gradient of argument @i into a recipe. See ir/gradient.h. */
+typedef gint AnfTerm;
+typedef struct _AnfDerivation AnfDerivation;
+typedef AnfTerm AnfGradientRule (AnfDerivation *derivation, guint i);
+
 struct _AnfOp
 {
   const char *name;
@@ -85,6 +90,9 @@ struct _AnfOp
    * allocates nothing, unless it fails. */
   gboolean (*eval) (const AnfCall *call, AnfTensor *result, GError **error);
   AnfScalarOp scalar;
+
+  /* NULL if no gradient can pass. Only floats have gradients. */
+  AnfGradientRule *gradient;
 
   /* The bytes of scratch that the kernel needs, or NULL for none. The types are static, and @result
    * is not empty. */

@@ -14,7 +14,7 @@ typedef struct
   GError **error;
 } Parser;
 
-static AnfTerm *parse_alternatives (Parser *parser);
+static AnfPatternTerm *parse_alternatives (Parser *parser);
 
 static gboolean
 fail (Parser *parser, const char *cause)
@@ -100,7 +100,7 @@ skip_integer (Parser *parser, gint64 *integer)
 }
 
 static gboolean
-parse_integers (Parser *parser, AnfTerm *term, const char *name)
+parse_integers (Parser *parser, AnfPatternTerm *term, const char *name)
 {
   g_autoptr (GArray) list = g_array_new (FALSE, FALSE, sizeof (gint64));
 
@@ -116,7 +116,7 @@ parse_integers (Parser *parser, AnfTerm *term, const char *name)
 }
 
 static gboolean
-parse_attr (Parser *parser, AnfTerm *term)
+parse_attr (Parser *parser, AnfPatternTerm *term)
 {
   const char *name, *string;
   gint64 integer;
@@ -139,7 +139,7 @@ parse_attr (Parser *parser, AnfTerm *term)
 }
 
 static gboolean
-parse_attrs (Parser *parser, AnfTerm *term)
+parse_attrs (Parser *parser, AnfPatternTerm *term)
 {
   do
     if (!parse_attr (parser, term))
@@ -167,7 +167,7 @@ parse_dims (Parser *parser, AnfTensorType *type)
 }
 
 static gboolean
-parse_type (Parser *parser, AnfTerm *term)
+parse_type (Parser *parser, AnfPatternTerm *term)
 {
   static const char cause[] = "expected a type, such as f32, [_,3] or i64[]";
 
@@ -189,9 +189,9 @@ parse_type (Parser *parser, AnfTerm *term)
 }
 
 static gboolean
-parse_args (Parser *parser, AnfTerm *term)
+parse_args (Parser *parser, AnfPatternTerm *term)
 {
-  for (AnfTerm **link = &term->child; !skip (parser, ")"); link = &(*link)->sibling)
+  for (AnfPatternTerm **link = &term->child; !skip (parser, ")"); link = &(*link)->sibling)
     {
       if (term->child != NULL && !expect (parser, ",", "expected ',' or ')'"))
         return FALSE;
@@ -206,7 +206,7 @@ parse_args (Parser *parser, AnfTerm *term)
 }
 
 static gboolean
-parse_applied (Parser *parser, AnfTerm *term)
+parse_applied (Parser *parser, AnfPatternTerm *term)
 {
   for (AnfOpFamily family = 0; family <= ANF_FAMILY_CONTROL; family++)
     if (skip_word (parser, anf_op_family_name (family)))
@@ -224,7 +224,7 @@ parse_applied (Parser *parser, AnfTerm *term)
 }
 
 static gboolean
-parse_cnode (Parser *parser, AnfTerm *term)
+parse_cnode (Parser *parser, AnfPatternTerm *term)
 {
   if (!skip_word (parser, "_"))
     {
@@ -239,7 +239,7 @@ parse_cnode (Parser *parser, AnfTerm *term)
 }
 
 static gboolean
-parse_variable (Parser *parser, AnfTerm *term)
+parse_variable (Parser *parser, AnfPatternTerm *term)
 {
   const char **variables = parser->pattern->variables, *name;
 
@@ -255,7 +255,7 @@ parse_variable (Parser *parser, AnfTerm *term)
 }
 
 static gboolean
-skip_kind (Parser *parser, AnfTerm *term)
+skip_kind (Parser *parser, AnfPatternTerm *term)
 {
   static const char *const words[] = {
     [ANF_NODE_PARAMETER] = "param", [ANF_NODE_CONSTANT] = "const", [ANF_NODE_NONE] = "none"
@@ -270,7 +270,7 @@ skip_kind (Parser *parser, AnfTerm *term)
   return FALSE;
 }
 
-static AnfTerm *
+static AnfPatternTerm *
 new_term (Parser *parser)
 {
   if (parser->pattern->n_terms < ANF_PATTERN_MAX_TERMS)
@@ -279,10 +279,10 @@ new_term (Parser *parser)
   return NULL;
 }
 
-static AnfTerm *parse_term (Parser *parser);
+static AnfPatternTerm *parse_term (Parser *parser);
 
 static gboolean
-parse_untyped (Parser *parser, AnfTerm *term)
+parse_untyped (Parser *parser, AnfPatternTerm *term)
 {
   if (skip (parser, "?"))
     return parse_variable (parser, term)
@@ -302,10 +302,10 @@ parse_untyped (Parser *parser, AnfTerm *term)
   return TRUE;
 }
 
-static AnfTerm *
+static AnfPatternTerm *
 parse_term (Parser *parser)
 {
-  AnfTerm *term = new_term (parser);
+  AnfPatternTerm *term = new_term (parser);
 
   if (term == NULL)
     return NULL;
@@ -320,14 +320,14 @@ parse_term (Parser *parser)
   return term;
 }
 
-static AnfTerm *
+static AnfPatternTerm *
 parse_alternatives (Parser *parser)
 {
-  AnfTerm *first = parse_term (parser), *either;
+  AnfPatternTerm *first = parse_term (parser), *either;
 
   if (first == NULL || peek (parser) != '|')
     return first;
-  for (AnfTerm *last = first; skip (parser, "|"); last = last->sibling)
+  for (AnfPatternTerm *last = first; skip (parser, "|"); last = last->sibling)
     {
       last->sibling = parse_term (parser);
       if (last->sibling == NULL)
@@ -335,7 +335,7 @@ parse_alternatives (Parser *parser)
     }
   either = new_term (parser);
   if (either != NULL)
-    *either = (AnfTerm){ ANF_TERM_EITHER, .child = first };
+    *either = (AnfPatternTerm){ ANF_TERM_EITHER, .child = first };
   return either;
 }
 

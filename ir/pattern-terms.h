@@ -17,17 +17,17 @@ typedef enum
   ANF_TERM_CALL,
 } AnfTermKind;
 
-typedef struct _AnfTerm AnfTerm;
+typedef struct _AnfPatternTerm AnfPatternTerm;
 
-struct _AnfTerm
+struct _AnfPatternTerm
 {
   AnfTermKind kind;
   const char *name; /* of an op or a graph */
   guint which;      /* an AnfNodeKind, an AnfOpFamily, or a variable's number */
   double number;
 
-  AnfTerm *child;
-  AnfTerm *sibling;
+  AnfPatternTerm *child;
+  AnfPatternTerm *sibling;
   gboolean lists_all_args;
   gboolean is_private;
   AnfAttrs *attrs;
@@ -39,9 +39,9 @@ struct _AnfTerm
 
 struct _AnfPattern
 {
-  AnfTerm *root;
+  AnfPatternTerm *root;
   guint n_terms;
-  AnfTerm terms[ANF_PATTERN_MAX_TERMS];
+  AnfPatternTerm terms[ANF_PATTERN_MAX_TERMS];
   const char *variables[ANF_PATTERN_MAX_VARIABLES + 1];
   const char *ops[ANF_PATTERN_MAX_TERMS + 1];
   GStringChunk *strings;

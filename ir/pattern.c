@@ -13,7 +13,7 @@ typedef struct _Rest Rest;
 
 struct _Rest
 {
-  const AnfTerm *term;
+  const AnfPatternTerm *term;
   const AnfNode *node;
   guint position;
   gboolean is_swapped;
@@ -28,7 +28,8 @@ typedef struct
   gpointer data;
 } Search;
 
-static gboolean match_term (Search *search, const AnfTerm *term, AnfNode *node, const Rest *rest);
+static gboolean match_term (Search *search, const AnfPatternTerm *term, AnfNode *node,
+                            const Rest *rest);
 
 static gboolean
 match_rest (Search *search, const Rest *rest)
@@ -86,7 +87,7 @@ holds_number (const AnfNode *node, double number)
 }
 
 static gboolean
-has_type (const AnfNode *node, const AnfTerm *term)
+has_type (const AnfNode *node, const AnfPatternTerm *term)
 {
   const AnfTensorType *wanted = &term->type, *type;
 
@@ -122,7 +123,7 @@ has_attrs (const AnfNode *node, const AnfAttrs *attrs)
 }
 
 static gboolean
-applies (const AnfNode *node, const AnfTerm *term)
+applies (const AnfNode *node, const AnfPatternTerm *term)
 {
   const AnfOp *op = anf_node_op (node);
 
@@ -138,11 +139,11 @@ applies (const AnfNode *node, const AnfTerm *term)
 }
 
 static gboolean
-has_unlisted_args (const AnfNode *node, const AnfTerm *term)
+has_unlisted_args (const AnfNode *node, const AnfPatternTerm *term)
 {
   guint position = 0;
 
-  for (const AnfTerm *arg = term->child; arg != NULL; arg = arg->sibling)
+  for (const AnfPatternTerm *arg = term->child; arg != NULL; arg = arg->sibling)
     position++;
   for (; position < anf_node_n_args (node); position++)
     if (anf_node_arg (node, position) != NULL)
@@ -151,14 +152,14 @@ has_unlisted_args (const AnfNode *node, const AnfTerm *term)
 }
 
 static gboolean
-may_swap (const AnfNode *node, const AnfTerm *term)
+may_swap (const AnfNode *node, const AnfPatternTerm *term)
 {
   return term->child != NULL && anf_node_has_flag (node, ANF_OP_COMMUTATIVE)
          && anf_node_n_args (node) == 2 && anf_node_arg (node, 0) != anf_node_arg (node, 1);
 }
 
 static gboolean
-match_cnode (Search *search, const AnfTerm *term, AnfNode *node, const Rest *rest)
+match_cnode (Search *search, const AnfPatternTerm *term, AnfNode *node, const Rest *rest)
 {
   AnfMatch *match = &search->match;
 
@@ -176,7 +177,7 @@ match_cnode (Search *search, const AnfTerm *term, AnfNode *node, const Rest *res
 }
 
 static gboolean
-match_variable (Search *search, const AnfTerm *term, AnfNode *node, const Rest *rest)
+match_variable (Search *search, const AnfPatternTerm *term, AnfNode *node, const Rest *rest)
 {
   AnfNode **value = &search->match.values[term->which], *before = *value;
 
@@ -192,7 +193,7 @@ match_variable (Search *search, const AnfTerm *term, AnfNode *node, const Rest *
 
 /* @node is NULL for an argument that is left out, and @rest is NULL at the root. */
 static gboolean
-match_term (Search *search, const AnfTerm *term, AnfNode *node, const Rest *rest)
+match_term (Search *search, const AnfPatternTerm *term, AnfNode *node, const Rest *rest)
 {
   if (++search->n_steps > MOST_STEPS || !has_type (node, term))
     return FALSE;
@@ -208,7 +209,7 @@ match_term (Search *search, const AnfTerm *term, AnfNode *node, const Rest *rest
     case ANF_TERM_VARIABLE:
       return match_variable (search, term, node, rest);
     case ANF_TERM_EITHER:
-      for (const AnfTerm *choice = term->child; choice != NULL; choice = choice->sibling)
+      for (const AnfPatternTerm *choice = term->child; choice != NULL; choice = choice->sibling)
         if (match_term (search, choice, node, rest))
           return TRUE;
       return FALSE;

@@ -286,6 +286,42 @@ check_updates (const AnfNode *node, const AnfType *results, GError **error)
 }
 
 static AnfType *
+infer_grad (const AnfNode *node, GError **error)
+{
+  g_autoptr (AnfType) own = anf_graph_infer_application (anf_node_body (node), node, error);
+  g_autoptr (AnfType) result = NULL;
+  const AnfAttr *wrt = anf_attrs_find (node->attrs, "wrt");
+
+  if (own == NULL)
+    return NULL;
+  if (own->n_items == 0 || !anf_dtype_is_float (own->items[0].dtype))
+    return anf_fail_null (error, ANF_ERROR_TYPE,
+                          "the first result of @%s must be a float to have a gradient",
+                          anf_node_body (node)->name);
+  result = anf_type_new (own->n_items + wrt->length, NULL);
+  memcpy (result->items, own->items, own->n_items * sizeof (AnfTensorType));
+  for (guint i = 0; i < wrt->length; i++)
+    {
+      gint64 position = wrt->integers[i];
+      AnfTensorType *gradient = &result->items[own->n_items + i];
+
+      if (position < 0 || position >= anf_node_n_passed (node))
+        return anf_fail_null (error, ANF_ERROR_INVALID,
+                              "'wrt' lists %" G_GINT64_FORMAT
+                              ", but @%s has %u parameter%s, counted from 0",
+                              position, anf_node_body (node)->name, anf_node_n_passed (node),
+                              anf_plural (anf_node_n_passed (node)));
+      *gradient = *anf_node_tensor_type (anf_node_passed_arg (node, position));
+      if (!anf_dtype_is_float (gradient->dtype) || gradient->layout != ANF_LAYOUT_PLAIN)
+        return anf_fail_null (error, ANF_ERROR_TYPE,
+                              "'wrt' lists %" G_GINT64_FORMAT
+                              ", but only floats in the plain layout have gradients",
+                              position);
+    }
+  return g_steal_pointer (&result);
+}
+
+static AnfType *
 infer_return (const AnfNode *node, GError **error)
 {
   g_autoptr (AnfType) type = anf_type_new (anf_node_n_args (node), NULL);
@@ -390,6 +426,14 @@ const AnfOp anf_op_foreach = {
   APPLIES ("Foreach", 0, 1, infer_loop),
   .family = ANF_FAMILY_CONTROL,
   .attrs = ANF_ATTRS (STATES, { "sequences", ANF_ATTR_INTEGER, .required = TRUE }),
+};
+
+/* Grad (@f, arg…) gives the results of f, and then the gradient of the sum of the first one for
+ * each parameter whose position is in "wrt". */
+const AnfOp anf_op_grad = {
+  APPLIES ("Grad", 0, 1, infer_grad),
+  .family = ANF_FAMILY_CONTROL,
+  .attrs = ANF_ATTRS ({ "wrt", ANF_ATTR_INTEGERS, .required = TRUE }),
 };
 
 /* If (condition, @then, @else, capture…) applies one of the graphs to the captures. */

@@ -267,71 +267,77 @@ ON_BOTH     (where, x[0] != 0 ? x[1] : x[2])
 #define REALS(name) .scalar = { name##_real, NULL }
 #define INTEGERS(name) .scalar = { NULL, name##_integer }
 #define BOTH(name) .scalar = { name##_real, name##_integer }
+#define RULE(name) .gradient = anf_gradient_##name
 
-const AnfOp anf_op_abs = { OP ("Abs", 1, infer_number), BOTH (abs) };
-const AnfOp anf_op_acos = { OP ("Acos", 1, infer_float), REALS (acos) };
-const AnfOp anf_op_acosh = { OP ("Acosh", 1, infer_float), REALS (acosh) };
-const AnfOp anf_op_add = { COMMUTATIVE ("Add", infer_number), BOTH (add) };
+const AnfOp anf_op_abs = { OP ("Abs", 1, infer_number), BOTH (abs), RULE (abs) };
+const AnfOp anf_op_acos = { OP ("Acos", 1, infer_float), REALS (acos), RULE (acos) };
+const AnfOp anf_op_acosh = { OP ("Acosh", 1, infer_float), REALS (acosh), RULE (acosh) };
+const AnfOp anf_op_add = { COMMUTATIVE ("Add", infer_number), BOTH (add), RULE (add) };
 const AnfOp anf_op_and = { COMMUTATIVE ("And", infer_logic), INTEGERS (and) };
-const AnfOp anf_op_asin = { OP ("Asin", 1, infer_float), REALS (asin) };
-const AnfOp anf_op_asinh = { OP ("Asinh", 1, infer_float), REALS (asinh) };
-const AnfOp anf_op_atan = { OP ("Atan", 1, infer_float), REALS (atan) };
-const AnfOp anf_op_atanh = { OP ("Atanh", 1, infer_float), REALS (atanh) };
+const AnfOp anf_op_asin = { OP ("Asin", 1, infer_float), REALS (asin), RULE (asin) };
+const AnfOp anf_op_asinh = { OP ("Asinh", 1, infer_float), REALS (asinh), RULE (asinh) };
+const AnfOp anf_op_atan = { OP ("Atan", 1, infer_float), REALS (atan), RULE (atan) };
+const AnfOp anf_op_atanh = { OP ("Atanh", 1, infer_float), REALS (atanh), RULE (atanh) };
 const AnfOp anf_op_bitwise_and = { COMMUTATIVE ("BitwiseAnd", infer_bits), INTEGERS (bitwise_and) };
 const AnfOp anf_op_bitwise_or = { COMMUTATIVE ("BitwiseOr", infer_bits), INTEGERS (bitwise_or) };
 const AnfOp anf_op_bitwise_xor = { COMMUTATIVE ("BitwiseXor", infer_bits), INTEGERS (bitwise_xor) };
-const AnfOp anf_op_cast = { OP ("Cast", 1, infer_cast), BOTH (cast),
+const AnfOp anf_op_cast = { OP ("Cast", 1, infer_cast), BOTH (cast), RULE (cast),
                             .attrs = ANF_ATTRS ({ "to", ANF_ATTR_STRING, .required = TRUE }) };
-const AnfOp anf_op_ceil = { OP ("Ceil", 1, infer_float), REALS (ceil) };
-const AnfOp anf_op_clip = { OP ("Clip", 3, infer_number), BOTH (clip) };
-const AnfOp anf_op_cos = { OP ("Cos", 1, infer_float), REALS (cos) };
-const AnfOp anf_op_cosh = { OP ("Cosh", 1, infer_float), REALS (cosh) };
-const AnfOp anf_op_div = { ROW ("Div", 2, infer_number, 0, eval_div), BOTH (div) };
-const AnfOp anf_op_elu = { OP ("Elu", 1, infer_float), REALS (elu),
+const AnfOp anf_op_ceil = { OP ("Ceil", 1, infer_float), REALS (ceil), RULE (none) };
+const AnfOp anf_op_clip = { OP ("Clip", 3, infer_number), BOTH (clip), RULE (clip) };
+const AnfOp anf_op_cos = { OP ("Cos", 1, infer_float), REALS (cos), RULE (cos) };
+const AnfOp anf_op_cosh = { OP ("Cosh", 1, infer_float), REALS (cosh), RULE (cosh) };
+const AnfOp anf_op_div = { ROW ("Div", 2, infer_number, 0, eval_div), BOTH (div), RULE (div) };
+const AnfOp anf_op_elu = { OP ("Elu", 1, infer_float), REALS (elu), RULE (elu),
                            .attrs = ANF_ATTRS ({ "alpha", ANF_ATTR_REAL, .fallback = 1 }) };
 const AnfOp anf_op_equal = { COMMUTATIVE ("Equal", infer_comparison), BOTH (equal) };
-const AnfOp anf_op_erf = { OP ("Erf", 1, infer_float), REALS (erf) };
-const AnfOp anf_op_exp = { OP ("Exp", 1, infer_float), REALS (exp) };
-const AnfOp anf_op_floor = { OP ("Floor", 1, infer_float), REALS (floor) };
-const AnfOp anf_op_gelu = { OP ("Gelu", 1, infer_gelu), REALS (gelu),
+const AnfOp anf_op_erf = { OP ("Erf", 1, infer_float), REALS (erf), RULE (erf) };
+const AnfOp anf_op_exp = { OP ("Exp", 1, infer_float), REALS (exp), RULE (exp) };
+const AnfOp anf_op_floor = { OP ("Floor", 1, infer_float), REALS (floor), RULE (none) };
+const AnfOp anf_op_gelu = { OP ("Gelu", 1, infer_gelu), REALS (gelu), RULE (gelu),
                             .attrs = ANF_ATTRS ({ "approximate", ANF_ATTR_STRING }) };
 const AnfOp anf_op_greater = { OP ("Greater", 2, infer_comparison), BOTH (greater) };
 const AnfOp anf_op_greater_or_equal = { OP ("GreaterOrEqual", 2, infer_comparison),
                                         BOTH (greater_or_equal) };
 const AnfOp anf_op_hard_sigmoid = { OP ("HardSigmoid", 1, infer_float), REALS (hard_sigmoid),
+                                    RULE (hard_sigmoid),
                                     .attrs = ANF_ATTRS ({ "alpha", ANF_ATTR_REAL, .fallback = 0.2 },
                                                         { "beta", ANF_ATTR_REAL, .fallback = 0.5 }) };
-const AnfOp anf_op_hard_swish = { OP ("HardSwish", 1, infer_float), REALS (hard_swish) };
+const AnfOp anf_op_hard_swish = { OP ("HardSwish", 1, infer_float), REALS (hard_swish),
+                                  RULE (hard_swish) };
 const AnfOp anf_op_is_nan = { OP ("IsNaN", 1, infer_is_nan), REALS (is_nan) };
 const AnfOp anf_op_leaky_relu = { OP ("LeakyRelu", 1, infer_float), REALS (leaky_relu),
+                                  RULE (leaky_relu),
                                   .attrs = ANF_ATTRS ({ "alpha", ANF_ATTR_REAL, .fallback = 0.01 }) };
 const AnfOp anf_op_less = { OP ("Less", 2, infer_comparison), BOTH (less) };
 const AnfOp anf_op_less_or_equal = { OP ("LessOrEqual", 2, infer_comparison),
                                      BOTH (less_or_equal) };
-const AnfOp anf_op_log = { OP ("Log", 1, infer_float), REALS (log) };
-const AnfOp anf_op_max = { OP ("Max", 2, infer_number), BOTH (max) };
-const AnfOp anf_op_min = { OP ("Min", 2, infer_number), BOTH (min) };
-const AnfOp anf_op_mod = { ROW ("Mod", 2, infer_number, 0, eval_div), BOTH (mod),
+const AnfOp anf_op_log = { OP ("Log", 1, infer_float), REALS (log), RULE (log) };
+const AnfOp anf_op_max = { OP ("Max", 2, infer_number), BOTH (max), RULE (extreme) };
+const AnfOp anf_op_min = { OP ("Min", 2, infer_number), BOTH (min), RULE (extreme) };
+const AnfOp anf_op_mod = { ROW ("Mod", 2, infer_number, 0, eval_div), BOTH (mod), RULE (mod),
                            .attrs = ANF_ATTRS ({ "fmod", ANF_ATTR_INTEGER }) };
-const AnfOp anf_op_mul = { COMMUTATIVE ("Mul", infer_number), BOTH (mul) };
-const AnfOp anf_op_neg = { OP ("Neg", 1, infer_number), BOTH (neg) };
+const AnfOp anf_op_mul = { COMMUTATIVE ("Mul", infer_number), BOTH (mul), RULE (mul) };
+const AnfOp anf_op_neg = { OP ("Neg", 1, infer_number), BOTH (neg), RULE (neg) };
 const AnfOp anf_op_not = { OP ("Not", 1, infer_logic), INTEGERS (not) };
 const AnfOp anf_op_or = { COMMUTATIVE ("Or", infer_logic), INTEGERS (or) };
-const AnfOp anf_op_pow = { OP ("Pow", 2, infer_pow), BOTH (pow) };
-const AnfOp anf_op_prelu = { OP ("PRelu", 2, infer_number), BOTH (prelu) };
-const AnfOp anf_op_reciprocal = { OP ("Reciprocal", 1, infer_float), REALS (reciprocal) };
-const AnfOp anf_op_relu = { OP ("Relu", 1, infer_number), BOTH (relu) };
-const AnfOp anf_op_round = { OP ("Round", 1, infer_float), REALS (round) };
-const AnfOp anf_op_sigmoid = { OP ("Sigmoid", 1, infer_float), REALS (sigmoid) };
-const AnfOp anf_op_sign = { OP ("Sign", 1, infer_number), BOTH (sign) };
-const AnfOp anf_op_sin = { OP ("Sin", 1, infer_float), REALS (sin) };
-const AnfOp anf_op_sinh = { OP ("Sinh", 1, infer_float), REALS (sinh) };
-const AnfOp anf_op_softplus = { OP ("Softplus", 1, infer_float), REALS (softplus) };
-const AnfOp anf_op_sqrt = { OP ("Sqrt", 1, infer_float), REALS (sqrt) };
-const AnfOp anf_op_sub = { OP ("Sub", 2, infer_number), BOTH (sub) };
-const AnfOp anf_op_swish = { OP ("Swish", 1, infer_float), REALS (swish),
+const AnfOp anf_op_pow = { OP ("Pow", 2, infer_pow), BOTH (pow), RULE (pow) };
+const AnfOp anf_op_prelu = { OP ("PRelu", 2, infer_number), BOTH (prelu), RULE (prelu) };
+const AnfOp anf_op_reciprocal = { OP ("Reciprocal", 1, infer_float), REALS (reciprocal),
+                                  RULE (reciprocal) };
+const AnfOp anf_op_relu = { OP ("Relu", 1, infer_number), BOTH (relu), RULE (relu) };
+const AnfOp anf_op_round = { OP ("Round", 1, infer_float), REALS (round), RULE (none) };
+const AnfOp anf_op_sigmoid = { OP ("Sigmoid", 1, infer_float), REALS (sigmoid), RULE (sigmoid) };
+const AnfOp anf_op_sign = { OP ("Sign", 1, infer_number), BOTH (sign), RULE (none) };
+const AnfOp anf_op_sin = { OP ("Sin", 1, infer_float), REALS (sin), RULE (sin) };
+const AnfOp anf_op_sinh = { OP ("Sinh", 1, infer_float), REALS (sinh), RULE (sinh) };
+const AnfOp anf_op_softplus = { OP ("Softplus", 1, infer_float), REALS (softplus),
+                                RULE (softplus) };
+const AnfOp anf_op_sqrt = { OP ("Sqrt", 1, infer_float), REALS (sqrt), RULE (sqrt) };
+const AnfOp anf_op_sub = { OP ("Sub", 2, infer_number), BOTH (sub), RULE (sub) };
+const AnfOp anf_op_swish = { OP ("Swish", 1, infer_float), REALS (swish), RULE (swish),
                              .attrs = ANF_ATTRS ({ "alpha", ANF_ATTR_REAL, .fallback = 1 }) };
-const AnfOp anf_op_tan = { OP ("Tan", 1, infer_float), REALS (tan) };
-const AnfOp anf_op_tanh = { OP ("Tanh", 1, infer_float), REALS (tanh) };
-const AnfOp anf_op_where = { OP ("Where", 3, infer_where), BOTH (where) };
+const AnfOp anf_op_tan = { OP ("Tan", 1, infer_float), REALS (tan), RULE (tan) };
+const AnfOp anf_op_tanh = { OP ("Tanh", 1, infer_float), REALS (tanh), RULE (tanh) };
+const AnfOp anf_op_where = { OP ("Where", 3, infer_where), BOTH (where), RULE (where) };
 /* clang-format on */

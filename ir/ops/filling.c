@@ -4,31 +4,12 @@
 
 #include <math.h>
 
-/* The shape that argument @i holds. */
-static gboolean
-read_shape (const AnfCall *call, guint i, AnfDType dtype, AnfTensorType *shape, GError **error)
-{
-  const AnfTensor *sizes = anf_call_value (call, i);
-  guint rank;
-
-  if (!anf_rule_index_vector (call, i, &rank, error)
-      || !anf_rule_unknown_dims (dtype, rank, shape, error))
-    return FALSE;
-  for (guint axis = 0; sizes != NULL && axis < rank; axis++)
-    {
-      shape->dims[axis] = anf_tensor_get_integer (sizes, axis);
-      if (shape->dims[axis] < 0)
-        return anf_fail (error, ANF_ERROR_TYPE, "the sizes in input %u can't be negative", i + 1);
-    }
-  return TRUE;
-}
-
 static gboolean
 infer_expand (const AnfCall *call, AnfTensorType *result, GError **error)
 {
   const AnfTensorType *x = &call->args[0].type;
 
-  return read_shape (call, 1, x->dtype, result, error)
+  return anf_rule_shape (call, 1, x->dtype, result, error)
          && anf_rule_broadcast (result, x->rank, x->dims, error);
 }
 
@@ -45,7 +26,7 @@ infer_constant_of_shape (const AnfCall *call, AnfTensorType *result, GError **er
   const AnfTensorType *value = anf_call_type (call, 1);
   AnfDType dtype = value != NULL ? value->dtype : ANF_DTYPE_FLOAT32;
 
-  return anf_rule_single (call, 1, dtype, error) && read_shape (call, 0, dtype, result, error);
+  return anf_rule_single (call, 1, dtype, error) && anf_rule_shape (call, 0, dtype, result, error);
 }
 
 static gboolean
@@ -67,7 +48,7 @@ infer_uniform (const AnfCall *call, AnfTensorType *result, GError **error)
 
   if (key->dtype != ANF_DTYPE_INT64 || key->rank != 1 || key->dims[0] != 2)
     return anf_fail (error, ANF_ERROR_TYPE, "the key must be i64[2]: a seed and a counter");
-  return read_shape (call, 1, ANF_DTYPE_FLOAT32, result, error);
+  return anf_rule_shape (call, 1, ANF_DTYPE_FLOAT32, result, error);
 }
 
 /* SplitMix64's finaliser. */
@@ -152,6 +133,7 @@ const AnfOp anf_op_constant_of_shape = {
   .max_args = 2,
   .infer = infer_constant_of_shape,
   .eval = eval_constant_of_shape,
+  .gradient = anf_gradient_constant_of_shape,
 };
 
 const AnfOp anf_op_expand = {
@@ -161,6 +143,7 @@ const AnfOp anf_op_expand = {
   .max_args = 2,
   .infer = infer_expand,
   .eval = eval_expand,
+  .gradient = anf_gradient_expand,
 };
 
 const AnfOp anf_op_range = {
@@ -170,6 +153,7 @@ const AnfOp anf_op_range = {
   .max_args = 3,
   .infer = infer_range,
   .eval = eval_range,
+  .gradient = anf_gradient_range,
 };
 
 /* Uniform (key, shape) draws from [0, 1). */

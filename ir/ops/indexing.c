@@ -173,16 +173,19 @@ eval_non_zero (const AnfCall *call, AnfTensor *result, GError **error)
 const AnfOp anf_op_gather = {
   ROW ("Gather", 2, infer_gather, eval_gather),
   .attrs = ANF_ATTRS ({ "axis", ANF_ATTR_INTEGER }),
+  .gradient = anf_gradient_gather,
 };
 
 const AnfOp anf_op_gather_elements = {
   ROW ("GatherElements", 2, infer_gather_elements, eval_gather_elements),
   .attrs = ANF_ATTRS ({ "axis", ANF_ATTR_INTEGER }),
+  .gradient = anf_gradient_gather_at,
 };
 
 const AnfOp anf_op_gather_nd = {
   ROW ("GatherND", 2, infer_gather_nd, eval_gather_nd),
   .attrs = ANF_ATTRS ({ "batch_dims", ANF_ATTR_INTEGER }),
+  .gradient = anf_gradient_gather_at,
 };
 
 const AnfOp anf_op_non_zero = { ROW ("NonZero", 1, infer_non_zero, eval_non_zero) };
@@ -190,9 +193,11 @@ const AnfOp anf_op_non_zero = { ROW ("NonZero", 1, infer_non_zero, eval_non_zero
 const AnfOp anf_op_scatter_elements = {
   ROW ("ScatterElements", 3, infer_scatter, eval_scatter),
   .attrs = ANF_ATTRS ({ "axis", ANF_ATTR_INTEGER }, { "reduction", ANF_ATTR_STRING }),
+  .gradient = anf_gradient_scatter,
 };
 
 const AnfOp anf_op_scatter_nd = {
   ROW ("ScatterND", 3, infer_scatter, eval_scatter),
   .attrs = ANF_ATTRS ({ "reduction", ANF_ATTR_STRING }),
+  .gradient = anf_gradient_scatter,
 };

@@ -144,6 +144,7 @@ const AnfOp anf_op_gemm = {
   .infer = infer_gemm,
   .eval = eval_gemm,
   .measure_scratch = measure_product,
+  .gradient = anf_gradient_gemm,
 };
 
 const AnfOp anf_op_matmul = {
@@ -154,4 +155,5 @@ const AnfOp anf_op_matmul = {
   .infer = infer_matmul,
   .eval = eval_matmul,
   .measure_scratch = measure_product,
+  .gradient = anf_gradient_matmul,
 };

@@ -69,12 +69,14 @@ ANF_OP (softmax_attention)
 /* window.c */
 ANF_OP (arg_max_pool)
 ANF_OP (average_pool)
+ANF_OP (average_pool_gradient)
 ANF_OP (conv)
 ANF_OP (conv_transpose)
 ANF_OP (fused_conv)
 ANF_OP (fused_conv_transpose)
 ANF_OP (global_average_pool)
 ANF_OP (max_pool)
+ANF_OP (max_pool_gradient)
 
 /* normalization.c */
 ANF_OP (batch_normalization)
@@ -93,6 +95,7 @@ ANF_OP (reduce_mean)
 ANF_OP (reduce_min)
 ANF_OP (reduce_prod)
 ANF_OP (reduce_sum)
+ANF_OP (sum_to_shape)
 
 /* shape.c */
 ANF_OP (concat)
@@ -101,6 +104,7 @@ ANF_OP (identity)
 ANF_OP (reshape)
 ANF_OP (shape)
 ANF_OP (squeeze)
+ANF_OP (stop_gradient)
 ANF_OP (to_layout)
 ANF_OP (transpose)
 ANF_OP (unsqueeze)
@@ -125,6 +129,7 @@ ANF_OP (scatter_nd)
 
 /* resize.c */
 ANF_OP (resize)
+ANF_OP (resize_gradient)
 
 /* quantization.c */
 ANF_OP (dequantize_linear)
@@ -138,6 +143,7 @@ ANF_OP (print)
 ANF_OP (elementwise)
 ANF_OP (fail)
 ANF_OP (foreach)
+ANF_OP (grad)
 ANF_OP (if)
 ANF_OP (return )
 ANF_OP (tuple_get_item)

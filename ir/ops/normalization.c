@@ -41,24 +41,13 @@ eval_instance_normalization (const AnfCall *call, AnfTensor *result, GError **er
 }
 
 static gboolean
-broadcasts_to (const AnfTensorType *type, const AnfTensorType *whole)
-{
-  gboolean fits = type->rank <= whole->rank;
-
-  for (guint back = 1; fits && back <= type->rank; back++)
-    fits = type->dims[type->rank - back] == 1
-           || anf_dims_may_agree (type->dims[type->rank - back], whole->dims[whole->rank - back]);
-  return fits;
-}
-
-static gboolean
 infer_layer_normalization (const AnfCall *call, AnfTensorType *result, GError **error)
 {
   guint axis;
 
   *result = call->args[0].type;
   for (guint i = 1; i < call->n_args; i++)
-    if (anf_call_type (call, i) != NULL && !broadcasts_to (&call->args[i].type, result))
+    if (anf_call_type (call, i) != NULL && !anf_rule_broadcasts_to (&call->args[i].type, result))
       return anf_fail (error, ANF_ERROR_TYPE, "input %u does not broadcast to the shape of input 1",
                        i + 1);
   return anf_rule_same_float (call, error) && anf_rule_axis_attr (call, -1, &axis, error);
@@ -105,6 +94,7 @@ const AnfOp anf_op_batch_normalization = {
   .attrs = ANF_ATTRS ({ "epsilon", ANF_ATTR_REAL }),
   .infer = infer_by_channel,
   .eval = eval_batch_normalization,
+  .gradient = anf_gradient_batch_normalization,
 };
 
 const AnfOp anf_op_instance_normalization = {
@@ -115,6 +105,7 @@ const AnfOp anf_op_instance_normalization = {
   .attrs = ANF_ATTRS ({ "epsilon", ANF_ATTR_REAL }),
   .infer = infer_by_channel,
   .eval = eval_instance_normalization,
+  .gradient = anf_gradient_instance_normalization,
 };
 
 const AnfOp anf_op_layer_normalization = {
@@ -125,6 +116,7 @@ const AnfOp anf_op_layer_normalization = {
   .attrs = ANF_ATTRS ({ "axis", ANF_ATTR_INTEGER }, { "epsilon", ANF_ATTR_REAL }),
   .infer = infer_layer_normalization,
   .eval = eval_layer_normalization,
+  .gradient = anf_gradient_layer_normalization,
 };
 
 const AnfOp anf_op_log_softmax = {
@@ -135,6 +127,7 @@ const AnfOp anf_op_log_softmax = {
   .attrs = ANF_ATTRS ({ "axis", ANF_ATTR_INTEGER }),
   .infer = infer_softmax,
   .eval = eval_softmax,
+  .gradient = anf_gradient_log_softmax,
 };
 
 const AnfOp anf_op_softmax = {
@@ -145,4 +138,5 @@ const AnfOp anf_op_softmax = {
   .attrs = ANF_ATTRS ({ "axis", ANF_ATTR_INTEGER }),
   .infer = infer_softmax,
   .eval = eval_softmax,
+  .gradient = anf_gradient_softmax,
 };

@@ -102,5 +102,8 @@ eval_quantization (const AnfCall *call, AnfTensor *result, GError **error)
   .infer = (rule), .eval = eval_quantization,                                                      \
   .attrs = ANF_ATTRS ({ "axis", ANF_ATTR_INTEGER }, { "block_size", ANF_ATTR_INTEGER })
 
-const AnfOp anf_op_dequantize_linear = { ROW ("DequantizeLinear", infer_dequantize) };
+const AnfOp anf_op_dequantize_linear = {
+  ROW ("DequantizeLinear", infer_dequantize),
+  .gradient = anf_gradient_dequantize_linear,
+};
 const AnfOp anf_op_quantize_linear = { ROW ("QuantizeLinear", infer_quantize) };

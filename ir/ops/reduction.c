@@ -1,4 +1,5 @@
 #include "ir/ops/rules.h"
+#include "ir/ops/shape.h"
 #include "kernels/reference/reference.h"
 
 static gboolean
@@ -63,7 +64,7 @@ reduce (AnfReduction reduction, const AnfCall *call, AnfTensor *result, GError *
   return TRUE;
 }
 
-#define REDUCTION(symbol, spelling, reduction)                                                     \
+#define REDUCTION(symbol, spelling, reduction, rule)                                               \
   static gboolean eval_##symbol (const AnfCall *call, AnfTensor *result, GError **error)           \
   {                                                                                                \
     return reduce (reduction, call, result, error);                                                \
@@ -77,13 +78,14 @@ reduce (AnfReduction reduction, const AnfCall *call, AnfTensor *result, GError *
                         { "noop_with_empty_axes", ANF_ATTR_INTEGER }),                             \
     .infer = infer_reduction,                                                                      \
     .eval = eval_##symbol,                                                                         \
+    .gradient = (rule),                                                                            \
   }
 
-REDUCTION (reduce_max, "ReduceMax", ANF_REDUCE_MAX);
-REDUCTION (reduce_mean, "ReduceMean", ANF_REDUCE_MEAN);
-REDUCTION (reduce_min, "ReduceMin", ANF_REDUCE_MIN);
-REDUCTION (reduce_prod, "ReduceProd", ANF_REDUCE_PRODUCT);
-REDUCTION (reduce_sum, "ReduceSum", ANF_REDUCE_SUM);
+REDUCTION (reduce_max, "ReduceMax", ANF_REDUCE_MAX, anf_gradient_reduce_extreme);
+REDUCTION (reduce_mean, "ReduceMean", ANF_REDUCE_MEAN, anf_gradient_reduce_mean);
+REDUCTION (reduce_min, "ReduceMin", ANF_REDUCE_MIN, anf_gradient_reduce_extreme);
+REDUCTION (reduce_prod, "ReduceProd", ANF_REDUCE_PRODUCT, anf_gradient_reduce_prod);
+REDUCTION (reduce_sum, "ReduceSum", ANF_REDUCE_SUM, anf_gradient_reduce_sum);
 
 static gboolean
 infer_arg_extreme (const AnfCall *call, AnfTensorType *result, GError **error)
@@ -204,4 +206,53 @@ const AnfOp anf_op_cum_sum = {
   .attrs = ANF_ATTRS ({ "exclusive", ANF_ATTR_INTEGER }, { "reverse", ANF_ATTR_INTEGER }),
   .infer = infer_cum_sum,
   .eval = eval_cum_sum,
+  .gradient = anf_gradient_cum_sum,
+};
+
+static gboolean
+infer_sum_to_shape (const AnfCall *call, AnfTensorType *result, GError **error)
+{
+  const AnfTensorType *x = &call->args[0].type;
+
+  if (!anf_rule_number (call, error) || !anf_rule_shape (call, 1, x->dtype, result, error)
+      || !anf_rule_promised_dims (call, result, error))
+    return FALSE;
+  return anf_rule_broadcasts_to (result, x)
+         || anf_fail (error, ANF_ERROR_TYPE, "the shape does not broadcast to that of input 1");
+}
+
+guint
+anf_sum_to_shape_axes (const AnfTensorType *x, const AnfTensorType *result)
+{
+  guint n_leading = x->rank - result->rank, axes = 0;
+
+  for (guint axis = 0; axis < x->rank; axis++)
+    if (axis < n_leading || x->dims[axis] != result->dims[axis - n_leading])
+      axes |= 1u << axis;
+  return axes;
+}
+
+static gboolean
+eval_sum_to_shape (const AnfCall *call, AnfTensor *result, GError **error)
+{
+  AnfTensorType type = anf_tensor_type_of (result);
+  guint axes = anf_sum_to_shape_axes (&call->args[0].type, &type);
+
+  if (axes == 0)
+    memcpy (result->data, anf_call_value (call, 0)->data, anf_tensor_bytes (result));
+  else
+    anf_reference_reduce (ANF_REDUCE_SUM, anf_call_value (call, 0), axes, result);
+  return TRUE;
+}
+
+/* Undoes a broadcast whose axes are not known until the sizes are. */
+const AnfOp anf_op_sum_to_shape = {
+  .name = "SumToShape",
+  .family = ANF_FAMILY_REDUCTION,
+  .min_args = 2,
+  .max_args = 2,
+  .attrs = ANF_ATTRS ({ "dims", ANF_ATTR_INTEGERS }),
+  .infer = infer_sum_to_shape,
+  .eval = eval_sum_to_shape,
+  .gradient = anf_gradient_sum_to_shape,
 };

@@ -208,18 +208,89 @@ measure_resize (const AnfCall *call, const AnfTensorType *result)
                                        call->args[0].type.dims, result->dims);
 }
 
+/* The Resize that @call is the gradient of. */
+static AnfCall
+forward_resize (const AnfCall *call, AnfOperand args[ARG_SIZES + 1])
+{
+  args[0] = call->args[0];
+  memcpy (args + 1, call->args + 2, (call->n_args - 2) * sizeof (AnfOperand));
+  return (AnfCall){ &anf_op_resize, call->attrs, call->n_args - 1, args };
+}
+
+static gboolean
+infer_resize_gradient (const AnfCall *call, AnfTensorType *result, GError **error)
+{
+  AnfOperand args[ARG_SIZES + 1];
+  AnfCall resize = forward_resize (call, args);
+
+  return infer_resize (&resize, result, error) && anf_rule_gradient_of (call, result, error);
+}
+
+static gboolean
+eval_resize_gradient (const AnfCall *call, AnfTensor *result, GError **error)
+{
+  AnfOperand args[ARG_SIZES + 1];
+  AnfCall resize = forward_resize (call, args);
+  const AnfTensor *seed = anf_call_value (call, 1);
+  AnfResizing resizing;
+  AnfTensorType type;
+
+  if (!read_resizing (&resize, &resizing, &type, error)
+      || !anf_rule_gradient_of (call, &type, error))
+    return FALSE;
+  resizing.is_gradient = TRUE;
+  if (seed->n_elements == 0)
+    memset (result->data, 0, anf_tensor_bytes (result));
+  else
+    anf_reference_resize (seed, &resizing, call->scratch, result);
+  return TRUE;
+}
+
+static gint64
+measure_resize_gradient (const AnfCall *call, const AnfTensorType *result)
+{
+  const AnfTensorType *seed = &call->args[1].type;
+
+  return anf_tensor_type_n_elements (seed) == 0
+             ? 0
+             : anf_reference_resize_scratch (&(AnfResizing){ .is_gradient = TRUE }, result->dtype,
+                                             result->rank, seed->dims, result->dims);
+}
+
+static const AnfAttrSpec attrs[] = {
+  { "antialias", ANF_ATTR_INTEGER },
+  { "axes", ANF_ATTR_INTEGERS },
+  { "coordinate_transformation_mode", ANF_ATTR_STRING },
+  { "cubic_coeff_a", ANF_ATTR_REAL },
+  { "exclude_outside", ANF_ATTR_INTEGER },
+  { "extrapolation_value", ANF_ATTR_REAL },
+  { "keep_aspect_ratio_policy", ANF_ATTR_STRING },
+  { "mode", ANF_ATTR_STRING },
+  { "nearest_mode", ANF_ATTR_STRING },
+  { NULL },
+};
+
 const AnfOp anf_op_resize = {
   .name = "Resize",
   .family = ANF_FAMILY_POOLING,
   .min_args = 1,
   .max_args = 4,
-  .attrs = ANF_ATTRS ({ "antialias", ANF_ATTR_INTEGER }, { "axes", ANF_ATTR_INTEGERS },
-                      { "coordinate_transformation_mode", ANF_ATTR_STRING },
-                      { "cubic_coeff_a", ANF_ATTR_REAL }, { "exclude_outside", ANF_ATTR_INTEGER },
-                      { "extrapolation_value", ANF_ATTR_REAL },
-                      { "keep_aspect_ratio_policy", ANF_ATTR_STRING }, { "mode", ANF_ATTR_STRING },
-                      { "nearest_mode", ANF_ATTR_STRING }),
+  .attrs = attrs,
   .infer = infer_resize,
   .eval = eval_resize,
   .measure_scratch = measure_resize,
+  .gradient = anf_gradient_resize,
+};
+
+/* ResizeGradient (x, seed, roi, scales, sizes) */
+const AnfOp anf_op_resize_gradient = {
+  .name = "ResizeGradient",
+  .family = ANF_FAMILY_POOLING,
+  .min_args = 2,
+  .max_args = 5,
+  .attrs = attrs,
+  .infer = infer_resize_gradient,
+  .eval = eval_resize_gradient,
+  .measure_scratch = measure_resize_gradient,
+  .gradient = anf_gradient_resize_gradient,
 };

@@ -164,3 +164,62 @@ anf_rule_unknown_dims (AnfDType dtype, gint64 rank, AnfTensorType *result, GErro
     result->dims[i] = ANF_DIM_UNKNOWN;
   return TRUE;
 }
+
+gboolean
+anf_rule_shape (const AnfCall *call, guint i, AnfDType dtype, AnfTensorType *shape, GError **error)
+{
+  const AnfTensor *sizes = anf_call_value (call, i);
+  guint rank;
+
+  if (!anf_rule_index_vector (call, i, &rank, error)
+      || !anf_rule_unknown_dims (dtype, rank, shape, error))
+    return FALSE;
+  for (guint axis = 0; sizes != NULL && axis < rank; axis++)
+    {
+      shape->dims[axis] = anf_tensor_get_integer (sizes, axis);
+      if (shape->dims[axis] < 0)
+        return anf_fail (error, ANF_ERROR_TYPE, "the sizes in input %u can't be negative", i + 1);
+    }
+  return TRUE;
+}
+
+gboolean
+anf_rule_broadcasts_to (const AnfTensorType *type, const AnfTensorType *whole)
+{
+  gboolean fits = type->rank <= whole->rank;
+
+  for (guint back = 1; fits && back <= type->rank; back++)
+    fits = type->dims[type->rank - back] == 1
+           || anf_dims_may_agree (type->dims[type->rank - back], whole->dims[whole->rank - back]);
+  return fits;
+}
+
+gboolean
+anf_rule_promised_dims (const AnfCall *call, AnfTensorType *result, GError **error)
+{
+  const AnfAttr *dims = anf_attrs_find (call->attrs, "dims");
+  gboolean fit = dims == NULL || dims->length == result->rank;
+
+  for (guint axis = 0; fit && dims != NULL && axis < result->rank; axis++)
+    {
+      fit = anf_dims_may_agree (dims->integers[axis], result->dims[axis]);
+      if (dims->integers[axis] >= 0)
+        result->dims[axis] = dims->integers[axis];
+    }
+  return fit || anf_fail (error, ANF_ERROR_TYPE, "'dims' does not fit the shape");
+}
+
+gboolean
+anf_rule_gradient_of (const AnfCall *call, AnfTensorType *result, GError **error)
+{
+  g_autofree char *expected = NULL;
+
+  if (anf_dtype_is_float (result->dtype) && anf_tensor_type_may_agree (result, &call->args[1].type))
+    {
+      *result = call->args[0].type;
+      return TRUE;
+    }
+  expected = anf_tensor_type_to_string (result);
+  return anf_fail (error, ANF_ERROR_TYPE,
+                   "input 2 must be the gradient of a %s, which takes floats", expected);
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/error.h"
+#include "ir/gradients/rules.h"
 #include "ir/ops/epilogue.h"
 
 #define ANF_DEFAULT_EPSILON 1e-5
@@ -46,3 +47,17 @@ gboolean anf_rule_axis_set (const AnfTensor *axes, guint rank, guint *set, GErro
 
 /* The type of a result whose sizes depend on values that are not known yet. */
 gboolean anf_rule_unknown_dims (AnfDType dtype, gint64 rank, AnfTensorType *result, GError **error);
+
+/* The shape that argument @i holds. */
+gboolean anf_rule_shape (const AnfCall *call, guint i, AnfDType dtype, AnfTensorType *shape,
+                         GError **error);
+
+/* Fills in the sizes that the attribute "dims" states, if it is there. -1 leaves one open. */
+gboolean anf_rule_promised_dims (const AnfCall *call, AnfTensorType *result, GError **error);
+
+/* Whether @type may broadcast to @whole without enlarging it. */
+gboolean anf_rule_broadcasts_to (const AnfTensorType *type, const AnfTensorType *whole);
+
+/* For the gradient of an op on argument 0. Checks argument 1 against @result, which comes in as
+ * that op's, and leaves with the type of argument 0. */
+gboolean anf_rule_gradient_of (const AnfCall *call, AnfTensorType *result, GError **error);

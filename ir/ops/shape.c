@@ -323,13 +323,32 @@ eval_shape (const AnfCall *call, AnfTensor *result, GError **error)
   .name = (spelling), .family = ANF_FAMILY_SHAPE, .flags = ANF_OP_VIEW, .min_args = (least),       \
   .max_args = (most), .infer = (rule), .eval = eval_copy
 
-const AnfOp anf_op_flatten = { VIEW ("Flatten", 1, 1, infer_flatten),
-                               .attrs = ANF_ATTRS ({ "axis", ANF_ATTR_INTEGER }) };
-const AnfOp anf_op_identity = { VIEW ("Identity", 1, 1, infer_identity) };
-const AnfOp anf_op_reshape = { VIEW ("Reshape", 2, 2, infer_reshape),
-                               .attrs = ANF_ATTRS ({ "allowzero", ANF_ATTR_INTEGER }) };
-const AnfOp anf_op_squeeze = { VIEW ("Squeeze", 1, 2, infer_squeeze) };
-const AnfOp anf_op_unsqueeze = { VIEW ("Unsqueeze", 2, 2, infer_unsqueeze) };
+const AnfOp anf_op_flatten = {
+  VIEW ("Flatten", 1, 1, infer_flatten),
+  .attrs = ANF_ATTRS ({ "axis", ANF_ATTR_INTEGER }),
+  .gradient = anf_gradient_reshape,
+};
+const AnfOp anf_op_identity = {
+  VIEW ("Identity", 1, 1, infer_identity),
+  .gradient = anf_gradient_identity,
+};
+const AnfOp anf_op_reshape = {
+  VIEW ("Reshape", 2, 2, infer_reshape),
+  .attrs = ANF_ATTRS ({ "allowzero", ANF_ATTR_INTEGER }),
+  .gradient = anf_gradient_reshape,
+};
+const AnfOp anf_op_squeeze = {
+  VIEW ("Squeeze", 1, 2, infer_squeeze),
+  .gradient = anf_gradient_squeeze,
+};
+const AnfOp anf_op_stop_gradient = {
+  VIEW ("StopGradient", 1, 1, infer_identity),
+  .gradient = anf_gradient_none,
+};
+const AnfOp anf_op_unsqueeze = {
+  VIEW ("Unsqueeze", 2, 2, infer_unsqueeze),
+  .gradient = anf_gradient_unsqueeze,
+};
 
 const AnfOp anf_op_concat = {
   .name = "Concat",
@@ -339,6 +358,7 @@ const AnfOp anf_op_concat = {
   .attrs = ANF_ATTRS ({ "axis", ANF_ATTR_INTEGER, .required = TRUE }),
   .infer = infer_concat,
   .eval = eval_concat,
+  .gradient = anf_gradient_concat,
 };
 
 const AnfOp anf_op_shape = {
@@ -370,4 +390,5 @@ const AnfOp anf_op_transpose = {
   .attrs = ANF_ATTRS ({ "perm", ANF_ATTR_INTEGERS }),
   .infer = infer_transpose,
   .eval = eval_transpose,
+  .gradient = anf_gradient_transpose,
 };

@@ -241,6 +241,7 @@ const AnfOp anf_op_pad = {
   .attrs = ANF_ATTRS ({ "mode", ANF_ATTR_STRING }),
   .infer = infer_pad,
   .eval = eval_pad,
+  .gradient = anf_gradient_pad,
 };
 
 const AnfOp anf_op_slice = {
@@ -250,4 +251,5 @@ const AnfOp anf_op_slice = {
   .max_args = 5,
   .infer = infer_slice,
   .eval = eval_slice,
+  .gradient = anf_gradient_slice,
 };

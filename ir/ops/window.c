@@ -305,6 +305,43 @@ eval_arg_max_pool (const AnfCall *call, AnfTensor *result, GError **error)
   return TRUE;
 }
 
+/* The pool that @call is the gradient of. */
+static AnfCall
+forward_pool (const AnfCall *call)
+{
+  return (AnfCall){ call->op == &anf_op_max_pool_gradient ? &anf_op_max_pool : &anf_op_average_pool,
+                    call->attrs, 1, call->args };
+}
+
+static gboolean
+infer_pool_gradient (const AnfCall *call, AnfTensorType *result, GError **error)
+{
+  AnfCall pool = forward_pool (call);
+
+  return anf_rule_same_float (call, error) && infer_pool (&pool, result, error)
+         && anf_rule_gradient_of (call, result, error);
+}
+
+static gboolean
+eval_pool_gradient (const AnfCall *call, AnfTensor *result, GError **error)
+{
+  AnfCall pool = forward_pool (call);
+  AnfWindow window = anf_call_window (&pool);
+
+  anf_reference_pool_gradient (&window, anf_call_pooling (&pool), anf_call_value (call, 0),
+                               anf_call_value (call, 1), call->scratch, result);
+  return TRUE;
+}
+
+static gint64
+measure_pool_gradient (const AnfCall *call, const AnfTensorType *result)
+{
+  AnfCall pool = forward_pool (call);
+  AnfWindow window = anf_call_window (&pool);
+
+  return anf_reference_pool_gradient_scratch (&window);
+}
+
 #define WINDOW_ATTRS                                                                               \
   { "auto_pad", ANF_ATTR_STRING }, { "dilations", ANF_ATTR_INTEGERS },                             \
       { "pads", ANF_ATTR_INTEGERS },                                                               \
@@ -341,6 +378,7 @@ const AnfOp anf_op_average_pool = {
   .nhwc_args = 1,
   .infer = infer_pool,
   .eval = eval_pool,
+  .gradient = anf_gradient_average_pool,
 };
 
 const AnfOp anf_op_conv = {
@@ -353,6 +391,7 @@ const AnfOp anf_op_conv = {
   .infer = infer_conv,
   .eval = eval_conv,
   .measure_scratch = measure_conv,
+  .gradient = anf_gradient_conv,
 };
 
 const AnfOp anf_op_conv_transpose = {
@@ -364,6 +403,7 @@ const AnfOp anf_op_conv_transpose = {
   .infer = infer_conv,
   .eval = eval_conv,
   .measure_scratch = measure_conv,
+  .gradient = anf_gradient_conv,
 };
 
 const AnfOp anf_op_fused_conv = {
@@ -397,6 +437,7 @@ const AnfOp anf_op_global_average_pool = {
   .nhwc_args = 1,
   .infer = infer_pool,
   .eval = eval_pool,
+  .gradient = anf_gradient_global_average_pool,
 };
 
 const AnfOp anf_op_max_pool = {
@@ -408,4 +449,23 @@ const AnfOp anf_op_max_pool = {
   .nhwc_args = 1,
   .infer = infer_pool,
   .eval = eval_pool,
+  .gradient = anf_gradient_max_pool,
+};
+
+/* These take the pool's input and the gradient of its result. */
+#define POOL_GRADIENT(spelling)                                                                    \
+  .name = (spelling), .family = ANF_FAMILY_POOLING, .min_args = 2, .max_args = 2,                  \
+  .infer = infer_pool_gradient, .eval = eval_pool_gradient,                                        \
+  .measure_scratch = measure_pool_gradient
+
+const AnfOp anf_op_average_pool_gradient = {
+  POOL_GRADIENT ("AveragePoolGradient"),
+  .attrs = ANF_ATTRS (POOL_ATTRS, { "count_include_pad", ANF_ATTR_INTEGER }),
+  .gradient = anf_gradient_average_pool_gradient,
+};
+
+const AnfOp anf_op_max_pool_gradient = {
+  POOL_GRADIENT ("MaxPoolGradient"),
+  .attrs = ANF_ATTRS (POOL_ATTRS),
+  .gradient = anf_gradient_max_pool_gradient,
 };

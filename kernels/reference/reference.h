@@ -21,6 +21,11 @@ gint64 anf_reference_conv_transpose_scratch (const AnfWindow *window);
 void anf_reference_pool (const AnfWindow *window, AnfPooling pooling, const AnfTensor *x,
                          AnfTensor *result);
 
+/* Shares out @seed, the gradient of the pool's result, among the elements of @x. */
+void anf_reference_pool_gradient (const AnfWindow *window, AnfPooling pooling, const AnfTensor *x,
+                                  const AnfTensor *seed, gpointer scratch, AnfTensor *result);
+gint64 anf_reference_pool_gradient_scratch (const AnfWindow *window);
+
 /* Where in all of @x each window's first maximum stands, or -1 for a window of padding alone. */
 void anf_reference_arg_max_pool (const AnfWindow *window, gboolean by_columns, const AnfTensor *x,
                                  AnfTensor *result);

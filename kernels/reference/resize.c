@@ -55,13 +55,31 @@ filter_weight (const AnfResizing *resizing, double distance)
   return distance < 2 ? a * (((distance - 5) * distance + 8) * distance - 4) : 0;
 }
 
-/* Sets slice @out of @axis in @to, which like @from holds doubles. */
+/* Adds slice @in of @axis in @input to slice @out in @output, or for a gradient the other way
+ * round. Both hold doubles. */
 static void
-interpolate (const AnfResizing *resizing, guint axis, double position, const AnfTensor *from,
-             gint64 out, AnfTensor *to)
+add_slice (const AnfResizing *resizing, guint axis, double weight, const AnfTensor *input,
+           gint64 in, const AnfTensor *output, gint64 out)
 {
-  gint64 run = anf_tensor_stride (from, axis), n_in = from->dims[axis],
-         n_blocks = anf_dims_product (axis, from->dims);
+  gint64 run = anf_tensor_stride (input, axis), n_blocks = anf_dims_product (axis, input->dims);
+
+  for (gint64 block = 0; weight != 0 && block < n_blocks; block++)
+    {
+      double *of_input = (double *) input->data + (block * input->dims[axis] + in) * run;
+      double *of_output = (double *) output->data + (block * output->dims[axis] + out) * run;
+      const double *terms = resizing->is_gradient ? of_output : of_input;
+      double *sums = resizing->is_gradient ? of_input : of_output;
+
+      for (gint64 i = 0; i < run; i++)
+        sums[i] += weight * terms[i];
+    }
+}
+
+static void
+interpolate (const AnfResizing *resizing, guint axis, double position, const AnfTensor *input,
+             gint64 out, const AnfTensor *output)
+{
+  gint64 n_in = input->dims[axis];
   double squeeze = resizing->antialias ? MIN (resizing->axes[axis].scale, 1) : 1;
   double reach = (resizing->mode == ANF_RESIZE_LINEAR ? 1 : 2) / squeeze, total = 0;
   gint64 first = (gint64) ceil (position - reach), last = (gint64) floor (position + reach);
@@ -74,19 +92,9 @@ interpolate (const AnfResizing *resizing, guint axis, double position, const Anf
   for (gint64 tap = first; tap <= last; tap++)
     total += filter_weight (resizing, fabs ((double) tap - position) * squeeze);
   for (gint64 tap = first; tap <= last; tap++)
-    {
-      double weight = filter_weight (resizing, fabs ((double) tap - position) * squeeze) / total;
-
-      for (gint64 block = 0; weight != 0 && block < n_blocks; block++)
-        {
-          const double *in =
-              (double *) from->data + (block * n_in + CLAMP (tap, 0, n_in - 1)) * run;
-          double *sums = (double *) to->data + (block * to->dims[axis] + out) * run;
-
-          for (gint64 i = 0; i < run; i++)
-            sums[i] += weight * in[i];
-        }
-    }
+    add_slice (resizing, axis,
+               filter_weight (resizing, fabs ((double) tap - position) * squeeze) / total, input,
+               CLAMP (tap, 0, n_in - 1), output, out);
 }
 
 static gboolean
@@ -121,6 +129,27 @@ resize_axis (const AnfResizing *resizing, guint axis, const AnfTensor *from, Anf
     }
 }
 
+static void
+return_gradient (const AnfResizing *resizing, guint axis, const AnfTensor *from, AnfTensor *to)
+{
+  gint64 n_in = to->dims[axis], n_out = from->dims[axis];
+
+  memset (to->data, 0, anf_tensor_bytes (to));
+  for (gint64 out = 0; out < n_out; out++)
+    {
+      double position =
+          source_position (resizing, axis, (double) out, (double) n_in, (double) n_out);
+      double nearest = round_position (resizing->rounding, position);
+
+      if (is_outside (resizing, position, n_in))
+        continue;
+      if (resizing->mode != ANF_RESIZE_NEAREST)
+        interpolate (resizing, axis, position, to, out, from);
+      else
+        add_slice (resizing, axis, 1, to, (gint64) CLAMP (nearest, 0, n_in - 1), from, out);
+    }
+}
+
 /* The tensors on the way take turns in two buffers of this size. */
 static gint64
 measure_buffer (AnfDType dtype, guint rank, const gint64 *from, const gint64 *to)
@@ -139,7 +168,7 @@ measure_buffer (AnfDType dtype, guint rank, const gint64 *from, const gint64 *to
 static AnfDType
 working_dtype (const AnfResizing *resizing, AnfDType dtype)
 {
-  return resizing->mode == ANF_RESIZE_NEAREST ? dtype : ANF_DTYPE_FLOAT64;
+  return resizing->mode == ANF_RESIZE_NEAREST && !resizing->is_gradient ? dtype : ANF_DTYPE_FLOAT64;
 }
 
 gint64
@@ -175,7 +204,7 @@ anf_reference_resize (const AnfTensor *x, const AnfResizing *resizing, gpointer 
       memcpy (dims, previous.dims, sizeof dims);
       dims[axis] = result->dims[axis];
       anf_tensor_init (&current, dtype, x->rank, dims, buffers[previous.data == buffers[0]]);
-      resize_axis (resizing, axis, &previous, &current);
+      (resizing->is_gradient ? return_gradient : resize_axis) (resizing, axis, &previous, &current);
     }
   if (dtype == result->dtype)
     anf_copy_run (&current, 0, result->n_elements, result, 0);

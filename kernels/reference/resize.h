@@ -42,6 +42,7 @@ typedef struct
   AnfResizeMode mode;
   AnfRounding rounding;
   AnfResizeMapping mapping;
+  gboolean is_gradient; /* to go from the gradient of the result to that of the input */
   gboolean antialias;
   gboolean exclude_outside;
   double cubic_a;
