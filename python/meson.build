@@ -10,7 +10,8 @@ if not python_dep.found()
 endif
 
 extension_sources = files(
-  'engine/array.c', 'engine/module.c', 'engine/program.c', 'engine/trace.c', 'engine/values.c',
+  'engine/array.c', 'engine/eager.c', 'engine/module.c', 'engine/program.c', 'engine/recipe.c',
+  'engine/trace.c', 'engine/values.c',
   'trace/outline.c', 'trace/trace.c',
 )
 

@@ -1,10 +1,13 @@
 """Anfora: a tensor-graph compiler that shows its work."""
 
 from anfora import _engine, nn, ops
+from anfora._autograd import grad, no_grad, value_and_grad
 from anfora._convert.signature import InputSpec
 from anfora._convert.static import to_static
+from anfora._device import Device
 from anfora._dtypes import bool_ as bool
 from anfora._dtypes import float32, float64, int8, int16, int32, int64, uint8
+from anfora._exchange import asarray, from_dlpack
 from anfora._load import load
 from anfora._tensor import Tensor, tensor
 from anfora._trace import ConversionError
@@ -13,19 +16,25 @@ __version__ = _engine.version
 
 __all__ = [
     "ConversionError",
+    "Device",
     "InputSpec",
     "Tensor",
+    "asarray",
     "bool",
     "float32",
     "float64",
+    "from_dlpack",
+    "grad",
     "int8",
     "int16",
     "int32",
     "int64",
     "load",
     "nn",
+    "no_grad",
     "ops",
     "tensor",
     "to_static",
     "uint8",
+    "value_and_grad",
 ]

@@ -29,6 +29,8 @@ IR_NAMES: dict[np.dtype, str] = {
     float64: "f64",
 }
 
+BY_CODE = {dtype.str[1:]: dtype for dtype in IR_NAMES}
+
 _DEFAULTS: dict[type, np.dtype] = {bool: bool_, int: int64, float: float32}
 _RANKS = {"b": 0, "u": 1, "i": 1, "f": 2}
 

@@ -6,16 +6,29 @@ import numpy as np
 # NumPy's code for the dtype, such as "f4", and the dimensions. None is unknown; a str is a symbol.
 _Type: TypeAlias = tuple[str, tuple[int | None, ...]]
 _DeclaredType: TypeAlias = tuple[str, tuple[int | str, ...]]
-_Attrs: TypeAlias = dict[str, int | str | tuple[int, ...]]
+_Attrs: TypeAlias = dict[str, int | float | str | tuple[int, ...]]
+# A constant, or an op on earlier values.
+_RecipeStep: TypeAlias = Array | tuple[str, list[int | None], _Attrs]
 
 version: str
 
 @final
 class Array:
-    def __new__(cls, type: _DeclaredType, data: np.ndarray, /) -> Array: ...
-    def __buffer__(self, flags: int, /) -> memoryview: ...
+    def __new__(cls, type: _DeclaredType, data: np.ndarray, borrows: bool = False, /) -> Array: ...
     @property
     def type(self) -> _Type: ...
+    def share(self) -> Array:
+        """Another on the same memory, which doesn't own it."""
+    def own(self) -> Array:
+        """Itself, moved to a copy unless it owns its memory."""
+    def hand_over(self) -> Array:
+        """Another on the same memory, which owns it if this one did."""
+    def isolate(self) -> None:
+        """Makes it the only one on its memory, so that it can be written."""
+    def lend(self, is_writable: bool, /) -> memoryview: ...
+
+class Lender:
+    """Its buffer is that of `self._buffer(is_writable)`."""
 
 @final
 class Program:
@@ -39,5 +52,10 @@ class Trace:
     def end(self, results: list[int], /) -> Program: ...
     def report_failure(self, message: bytes, failed: int | None, /) -> str: ...
 
-def evaluate(op: str, args: list[Array], attrs: _Attrs, /) -> Array: ...
+def evaluate(op: str, args: list[Array | None], attrs: _Attrs, /) -> Array: ...
+def recipe(
+    op: str, args: list[Array | None], attrs: _Attrs, result: _Type, wanted: list[bool], /
+) -> tuple[list[_RecipeStep], list[int | None]]:
+    """The steps, and each argument's gradient. See ir/gradient.h."""
+
 def load(path: str | PathLike[str], /) -> Program: ...

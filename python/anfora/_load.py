@@ -7,7 +7,8 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from anfora import _engine, _trace
-from anfora._tensor import Tensor, array_of, tensor
+from anfora._memory import array_of
+from anfora._tensor import Tensor, as_tensor
 
 
 def load(path: str | PathLike[str]) -> Callable[..., Any]:
@@ -17,7 +18,7 @@ def load(path: str | PathLike[str]) -> Callable[..., Any]:
     def model(*inputs: ArrayLike) -> Tensor | tuple[Tensor, ...]:
         if _trace.active.get() is not None:
             _trace.refuse("a loaded model can't be called under to_static")
-        outputs = program.run([array_of(tensor(x), "a model") for x in inputs])
+        outputs = program.run([array_of(as_tensor(x)) for x in inputs])
         return Tensor(outputs[0]) if len(outputs) == 1 else tuple(map(Tensor, outputs))
 
     return model

@@ -31,7 +31,7 @@ def storage_for(kinds: Iterable[type]) -> np.dtype:
     return _STORAGE[max(kinds, key=list(_STORAGE).index)]
 
 
-def as_tensor(number: Number | float, dtype: np.dtype) -> Tensor:
+def number_as_tensor(number: Number | float, dtype: np.dtype) -> Tensor:
     return number.stored.astype(dtype) if isinstance(number, Number) else tensor(number, dtype)
 
 
@@ -45,7 +45,7 @@ def _compute(function: Callable[..., Any], *operands: Number | float) -> Number:
     if step is not None and function in (operator.truediv, operator.floordiv, operator.mod):
         step.trace.refuse_if_caught(ZeroDivisionError)
     dtype = storage_for(kinds.union(*map(kinds_of, operands)))
-    return Number(function(*(as_tensor(x, dtype) for x in operands)), kinds)
+    return Number(function(*(number_as_tensor(x, dtype) for x in operands)), kinds)
 
 
 def _operator(function: Callable[..., Any], *, reflected: bool = False) -> Callable[..., Any]:

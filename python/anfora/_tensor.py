@@ -10,8 +10,8 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-import anfora  # for `ops` and `_number`, which import this module and so are looked up late
-from anfora import _dtypes, _engine, _trace
+import anfora  # for the modules that import this one, and so are looked up late
+from anfora import _device, _dtypes, _engine, _memory, _tape, _trace
 from anfora._source import current_place
 from anfora._trace import Attr, Step
 
@@ -35,22 +35,57 @@ def _operators(name: str) -> tuple[_Operator, _Operator]:
     return _operator(name), _operator(name, reflected=True)
 
 
-class Tensor:
-    """An immutable array. Make one with `anfora.tensor`."""
+def _update(name: str) -> _Operator:
+    """`x += y` makes a new tensor, as `x + y` does, but for a leaf under `no_grad()`."""
+
+    def method(self: Tensor, other: ArrayLike) -> Any:
+        if not _tape.is_recording.get() and self.is_leaf:
+            self[...] = getattr(self, f"__{name}__")(other)
+            return self
+        if isinstance(self._value, Step):  # it may stand for a NumPy array, which would change
+            self._value.trace.note_update(self._value)
+        return NotImplemented
+
+    return method
+
+
+class Tensor(_engine.Lender):
+    """An array. Make one with `anfora.tensor`."""
 
     __module__ = "anfora"
-    __slots__ = ("_dims", "_dtype", "_value")
+    __slots__ = (
+        *("_value", "_dtype", "_dims", "_origin", "_grad", "_birth", "__weakref__"),
+        *("_lens", "_version", "_is_exposed", "_is_read_only"),
+    )
     __array_priority__ = 1000  # so that `array + tensor` is left to the tensor
 
-    def __init__(self, value: _engine.Array | Step) -> None:
+    def __init__(self, value: _engine.Array | Step, origin: _tape.Origin | None = None) -> None:
         if isinstance(value, _engine.Array):
             code, self._dims = value.type
+            self._birth: _trace.Birth | None = None
         elif isinstance(value, Step):
             code, self._dims = value.trace.steps.type_of(value.id)
+            self._birth = value.trace.now
         else:
             raise TypeError("make tensors with anfora.tensor()")
-        self._dtype = np.dtype(code)
+        self._dtype = _dtypes.BY_CODE[code]
         self._value = value
+        self._origin = origin
+        self._grad: Tensor | None = None
+        self._lens: _memory.Lens | None = None
+        self._version = 0  # counts the writes
+        self._is_exposed = self._is_read_only = False  # others may write its memory; we may not
+
+    @property
+    def device(self) -> _device.Device:
+        return _device.CPU
+
+    def to(self, target: DTypeLike, /) -> Tensor:
+        """This tensor on a device, such as "cpu", or in a dtype. It is itself if nothing changes."""
+        if isinstance(target, str) and target not in map(str, _dtypes.IR_NAMES):
+            _device.check(target)
+            return self
+        return cast_to(self, _dtypes.check(target))
 
     @property
     def dtype(self) -> np.dtype:
@@ -69,8 +104,83 @@ class Tensor:
         sizes = [size_of(self, axis) if dim is None else dim for axis, dim in enumerate(self._dims)]
         return cast(tuple[int, ...], tuple(sizes))
 
+    # Gradients
+
+    @property
+    def requires_grad(self) -> bool:
+        return _current(self)._origin is not None
+
+    @requires_grad.setter
+    def requires_grad(self, wanted: bool) -> None:
+        if wanted == self.requires_grad:
+            return
+        if wanted and self.dtype.kind != "f":
+            raise TypeError(f"only a float tensor can require a gradient, not one of {self.dtype}")
+        if not wanted and not self.is_leaf:
+            raise RuntimeError("this tensor was computed from others that require it; use detach()")
+        trace = _trace.active.get()
+        if trace is not None:
+            trace.set_requires_grad(self, wanted)
+            return
+        self._value, self._lens = _memory.array_of(self), None
+        self._origin = _tape.Origin(_tape.Leaf(self), 0) if wanted else None
+        self._version += 1
+
+    @property
+    def is_leaf(self) -> bool:
+        """Whether it was asked to require a gradient, and so gathers it in `grad`."""
+        node = self._origin and self._origin.node
+        return isinstance(node, _tape.Leaf) and node.tensor() is self
+
+    @property
+    def grad(self) -> Tensor | None:
+        trace = _trace.active.get()
+        return self._grad if trace is None else trace.grad_of(self)
+
+    @grad.setter
+    def grad(self, value: ArrayLike | None) -> None:
+        gradient = None if value is None else as_tensor(value)
+        if gradient is not None and (gradient.dtype, gradient.ndim) != (self.dtype, self.ndim):
+            raise ValueError(
+                f"a gradient needs its tensor's dtype and shape: {self.dtype}, {self._dims}"
+            )
+        trace = _trace.active.get()
+        if trace is None:
+            self._grad = gradient
+        else:
+            trace.set_grad(self, gradient)
+
+    def backward(self, gradient: ArrayLike | None = None, retain_graph: bool = False) -> None:
+        """Adds this tensor's gradient to the `grad` of each leaf that it was computed from."""
+        anfora._autograd.backward(self, gradient, retain_graph)
+
+    def detach(self) -> Tensor:
+        """A view of the whole tensor, which no gradient passes."""
+        with _tape.recording(False):
+            return _memory.view(self, _copy, lambda _, value: value, lambda array: array)
+
+    def copy(self) -> Tensor:
+        return _copy(self)
+
+    # Reading
+
     def _read(self, reader: str) -> np.ndarray:
-        return np.frombuffer(memoryview(array_of(self, reader)), self.dtype).reshape(self.shape)
+        trace = _trace.active.get()
+        array = _memory.array_of(self) if trace is None else trace.read(self, reader)
+        return _memory.as_numpy(array.own() if self._lens is None else array, self)
+
+    def _buffer(self, is_writable: bool) -> np.ndarray:
+        if not is_writable:
+            return self._read("NumPy")
+        if _trace.active.get() is not None:
+            _trace.refuse("a tensor's memory can't be shared under to_static")
+        return _memory.expose(self)
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return (self.numpy() if options.get("copy") else self._buffer(True)).__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return 1, 0  # DLPack's number for the CPU
 
     def _read_element(self, reader: str) -> Any:
         values = self._read(reader)
@@ -122,11 +232,18 @@ class Tensor:
         return format(self._read("printing"), spec) if spec else str(self)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return tensor, (self._read("copying or pickling"),)
+        return tensor, (self._read("copying or pickling"), None, self.device, self.is_leaf)
 
     def astype(self, dtype: DTypeLike) -> Tensor:
         dtype = _dtypes.check(dtype)
-        return self if dtype == self.dtype else apply("Cast", self, to=_dtypes.IR_NAMES[dtype])
+        return self.copy() if dtype == self.dtype else cast_to(self, dtype)
+
+    def __setitem__(self, index: Any, value: ArrayLike) -> None:
+        if index is not Ellipsis:
+            raise NotImplementedError("only x[...] can be assigned")
+        _memory.store(
+            self, apply("Expand", as_tensor(value).astype(self.dtype), apply("Shape", self))
+        )
 
     def reshape(self, *shape: int | Sequence[int]) -> Tensor:
         is_packed = len(shape) == 1 and isinstance(shape[0], Sequence)
@@ -149,7 +266,7 @@ class Tensor:
         return anfora.ops.min(self, axis, keepdims=keepdims)
 
     def __pos__(self) -> Tensor:
-        return self
+        return self.copy()
 
     def __neg__(self) -> Tensor:
         return anfora.ops.neg(self)
@@ -185,14 +302,10 @@ class Tensor:
             )
         return object.__hash__(self)
 
-    def _update(self, other: ArrayLike) -> Any:
-        """`x += y` is left to `x + y`, but a traced `x` may stand for a mutable array."""
-        if isinstance(self._value, Step):
-            self._value.trace.note_update(self._value)
-        return NotImplemented
-
-    __iadd__ = __isub__ = __imul__ = __itruediv__ = __ifloordiv__ = __imod__ = _update
-    __ipow__ = __imatmul__ = __iand__ = __ior__ = __ixor__ = _update
+    __iadd__, __isub__, __imul__ = _update("add"), _update("sub"), _update("mul")
+    __itruediv__, __ifloordiv__ = _update("truediv"), _update("floordiv")
+    __imod__, __ipow__, __imatmul__ = _update("mod"), _update("pow"), _update("matmul")
+    __iand__, __ior__, __ixor__ = _update("and"), _update("or"), _update("xor")
 
 
 def tensor(
@@ -202,14 +315,23 @@ def tensor(
     requires_grad: bool = False,
 ) -> Tensor:
     """A tensor with a copy of `data`. Arrays keep their dtype; Python floats become float32."""
-    if device != "cpu":
-        raise NotImplementedError(f"the only device is 'cpu', not {device!r}")
-    if requires_grad:
-        raise NotImplementedError("gradients are not supported, so requires_grad must be False")
+    _device.check(device)
     if isinstance(data, Tensor):
-        return data if dtype is None else data.astype(dtype)
-    if isinstance(data, anfora._number.Number):
-        return anfora.ops._tensor(data) if dtype is None else data.stored.astype(dtype)
+        source = data.detach() if requires_grad else data
+        result = source.astype(data.dtype if dtype is None else dtype)
+    elif isinstance(data, anfora._number.Number):
+        result = anfora.ops._tensor(data).copy() if dtype is None else data.stored.astype(dtype)
+    else:
+        result = _from_numpy(data, dtype)
+        trace = _trace.active.get()
+        if trace is not None:
+            result._birth = trace.now
+    if requires_grad:
+        result.requires_grad = True
+    return result
+
+
+def _from_numpy(data: ArrayLike, dtype: DTypeLike | None) -> Tensor:
     values = np.asarray(data, None if dtype is None else _dtypes.check(dtype))
     if dtype is None:
         is_python_float = values.dtype == _dtypes.float64 and not hasattr(data, "__array__")
@@ -218,21 +340,44 @@ def tensor(
     return Tensor(_engine.Array((_dtypes.code(values.dtype), values.shape), values))
 
 
-def array_of(x: Tensor, reader: str) -> _engine.Array:
-    if isinstance(x._value, _engine.Array):
-        return x._value
-    if x._value.trace is not _trace.active.get():
-        _trace.refuse_escaped(x._value)
-    _trace.refuse(f"{reader} needs a value that is not known until the program runs")
+def as_tensor(data: ArrayLike) -> Tensor:
+    """For a value that is only read, so a tensor need not be copied."""
+    return data if isinstance(data, Tensor) else tensor(data)
 
 
-def apply(op: str, *args: Tensor, **attrs: Attr) -> Tensor:
-    """Runs a row of the op table, or records it if a function is being converted."""
+def cast_to(x: Tensor, dtype: np.dtype) -> Tensor:
+    """Likewise."""
+    return x if dtype == x._dtype else apply("Cast", x, to=_dtypes.IR_NAMES[dtype])
+
+
+def _current(x: Tensor) -> Tensor:
+    trace = _trace.active.get()
+    return _memory.current(x) if trace is None else trace.current(x)
+
+
+def _copy(x: Tensor) -> Tensor:
+    """It shares the memory until one of the two is written, unless that may go unnoticed."""
     trace = _trace.active.get()
     if trace is not None:
-        return Tensor(trace.record(op, [arg._value for arg in args], attrs))
-    arrays = [array_of(arg, op) for arg in args]
+        return trace.copy(x)
+    array = _memory.array_of(x).share()
+    origin = x._origin if _tape.is_recording.get() else None
+    return Tensor(array.own() if _memory.root_of(x)._is_exposed else array, origin)
+
+
+def apply(op: str, *args: Tensor | None, **attrs: Attr) -> Tensor:
+    """Runs a row of the op table, or records it in a trace. None leaves an argument out."""
+    trace = _trace.active.get()
+    if trace is not None:
+        return trace.apply(op, args, attrs)
+    arrays = [None if arg is None else _memory.array_of(arg) for arg in args]
     try:
-        return Tensor(_engine.evaluate(op, arrays, attrs))
+        array = _engine.evaluate(op, arrays, attrs)
     except (ValueError, NotImplementedError) as error:
         raise type(error)(current_place().cite(error)) from None
+    result = Tensor(array)
+    if result._dtype.kind == "f" and _tape.is_recording.get():
+        origins = [None if arg is None else arg._origin for arg in args]
+        if any(origins):
+            result._origin = _tape.Origin(_tape.OpNode(origins, op, arrays, attrs, array), 0)
+    return result

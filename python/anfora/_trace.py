@@ -1,21 +1,26 @@
 """The trace that ops are recorded in, rather than run, while a function is being converted."""
 
+import contextlib
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any, NamedTuple, NoReturn
 
+import anfora  # for `_tensor`, which imports this module and so is looked up late
 from anfora import _engine
 from anfora._source import Place, current_place
 
-Attr = int | str | tuple[int, ...]
+Attr = int | float | str | tuple[int, ...]
 
 
 class ConversionError(RuntimeError):
     """`to_static` can't be sure to give the answer that the function gives eagerly."""
 
     __module__ = "anfora"
+
+
+Birth = tuple[object, int]
 
 
 class Step(NamedTuple):
@@ -37,6 +42,7 @@ class Trace(ABC):
     def __init__(self, name: str) -> None:
         self.steps = _engine.Trace(name)
         self.scope = name
+        self.now: Birth = self, 0
         self.constant_names: dict[_engine.Array, str] = {}
         self._constants: dict[_engine.Array, int] = {}
         self.handlers: list[Handler] = []
@@ -50,6 +56,24 @@ class Trace(ABC):
     @abstractmethod
     def call(self, target: Callable[..., Any]) -> Callable[..., Any]:
         """What to call in place of `target`, so that it is converted and becomes a graph."""
+
+    def stand_in(self, x: Any) -> Any:
+        return x
+
+    current = stand_in
+
+    def apply(self, op: str, args: Sequence[Any], attrs: dict[str, Attr]) -> Any:
+        return anfora._tensor.Tensor(self.record(op, [arg._value for arg in args], attrs))
+
+    def copy(self, x: Any) -> Any:
+        return anfora._tensor.Tensor(x._value)
+
+    def read(self, x: Any, reader: str) -> _engine.Array:
+        if isinstance(x._value, _engine.Array):
+            return x._value
+        if x._value.trace is not self:
+            refuse_escaped(x._value)
+        self.refuse(f"{reader} needs a value that is not known until the program runs")
 
     def move_to(self, place: Place) -> None:
         """Says where the next steps come from."""
@@ -125,6 +149,16 @@ class Trace(ABC):
 
 
 active: ContextVar[Trace | None] = ContextVar("trace", default=None)
+
+
+@contextlib.contextmanager
+def using(trace: Trace | None) -> Iterator[None]:
+    """With None, ops run eagerly: for making tensors that outlive a trace, such as weights."""
+    token = active.set(trace)
+    try:
+        yield
+    finally:
+        active.reset(token)
 
 
 def refuse(cause: str) -> NoReturn:

@@ -7,8 +7,23 @@ shared_module(
 )
 
 foreach file : [
-  '__init__.py', '_dtypes.py', '_engine.pyi', '_load.py', '_number.py', '_source.py', '_tensor.py',
-  '_trace.py', '_tree.py', 'nn.py', 'ops.py', 'py.typed',
+  '__init__.py',
+  '_autograd.py',
+  '_device.py',
+  '_dtypes.py',
+  '_engine.pyi',
+  '_exchange.py',
+  '_load.py',
+  '_memory.py',
+  '_number.py',
+  '_source.py',
+  '_tape.py',
+  '_tensor.py',
+  '_trace.py',
+  '_tree.py',
+  'nn.py',
+  'ops.py',
+  'py.typed',
 ]
   fs.copyfile(file)
   python.install_sources(file, subdir: 'anfora')

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from anfora import _dtypes, _trace
-from anfora._number import Number, as_tensor, is_number, kinds_of
+from anfora._number import Number, is_number, kinds_of, number_as_tensor
 from anfora._source import current_place
-from anfora._tensor import Axes, Tensor, apply, tensor
+from anfora._tensor import Axes, Tensor, apply, cast_to, tensor
 
 __all__ = [
     "abs",
@@ -48,7 +48,7 @@ __all__ = [
 
 def _promote(*operands: ArrayLike, at_least: type = bool) -> list[Tensor]:
     """The operands in one dtype, of the kind `at_least` or a higher one."""
-    values = [x if is_number(x) else tensor(x) for x in operands]
+    values = [x if isinstance(x, Tensor) or is_number(x) else tensor(x) for x in operands]
     dtypes: list[np.dtype] = [x.dtype for x in values if isinstance(x, Tensor)]
     widest = functools.reduce(_dtypes.promote, dtypes, np.dtype(bool))
     choices = {
@@ -61,7 +61,9 @@ def _promote(*operands: ArrayLike, at_least: type = bool) -> list[Tensor]:
             "of different types; give them one type"
         )
     dtype = choices.pop()
-    return [x.astype(dtype) if isinstance(x, Tensor) else as_tensor(x, dtype) for x in values]
+    return [
+        cast_to(x, dtype) if isinstance(x, Tensor) else number_as_tensor(x, dtype) for x in values
+    ]
 
 
 def _tensor(x: ArrayLike) -> Tensor:
@@ -170,7 +172,7 @@ def softmax(x: ArrayLike, /, axis: int = -1) -> Tensor:
 def _reduce(op: str, x: Tensor, axis: Axes, keepdims: bool) -> Tensor:
     if axis is None:
         return apply(op, x, keepdims=int(keepdims))
-    return apply(op, x, _index_vector(axis), keepdims=int(keepdims)) if _indexes(axis) else x
+    return apply(op, x, _index_vector(axis), keepdims=int(keepdims)) if _indexes(axis) else x.copy()
 
 
 def sum(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Tensor:

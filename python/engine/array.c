@@ -1,20 +1,45 @@
-/* Array, an AnfTensor that Python can read but not write, and eager ops on Arrays. */
+/* Array, a value that tensors and the tape hold. Arrays may share memory, which one of them owns.
+ * Before that one is written, the others move to copies, so no holder sees its value change. */
 #include "python/engine/engine.h"
 
-typedef struct
+typedef struct _Array Array;
+
+struct _Array
 {
   PyObject base;
   AnfTensor *tensor;
-} Array;
+  Array *previous, *next; /* in the ring of those that share its memory */
+  gboolean is_owner;
+  gboolean lends_writable;
+};
 
 PyObject *
 anf_py_array_new (AnfPyEngine *engine, AnfTensor *tensor)
 {
   Array *self = PyObject_New (Array, engine->array_type);
 
-  if (self != NULL)
-    self->tensor = anf_tensor_ref (tensor);
-  return (PyObject *) self;
+  if (self == NULL)
+    return NULL;
+  self->tensor = anf_tensor_ref (tensor);
+  self->previous = self->next = self;
+  self->is_owner = TRUE;
+  self->lends_writable = FALSE;
+  return &self->base;
+}
+
+PyObject *
+anf_py_array_new_sharing (PyObject *array, AnfTensor *tensor)
+{
+  Array *other = (Array *) array,
+        *self = (Array *) anf_py_array_new (anf_py_engine_of (array), tensor);
+
+  if (self == NULL)
+    return NULL;
+  self->is_owner = FALSE;
+  self->previous = other;
+  self->next = other->next;
+  other->next = other->next->previous = self;
+  return &self->base;
 }
 
 AnfTensor *
@@ -33,47 +58,134 @@ anf_py_array_tensors (AnfPyEngine *engine, PyObject *list)
 
   for (Py_ssize_t i = 0; i < PyList_Size (list); i++)
     {
-      AnfTensor *tensor = anf_py_array_tensor (engine, PyList_GetItem (list, i));
+      PyObject *item = PyList_GetItem (list, i);
+      AnfTensor *tensor = item != Py_None ? anf_py_array_tensor (engine, item) : NULL;
 
-      if (tensor != NULL)
-        g_ptr_array_add (tensors, anf_tensor_ref (tensor));
+      g_ptr_array_add (tensors, tensor != NULL ? anf_tensor_ref (tensor) : NULL);
     }
   return PyErr_Occurred () ? NULL : g_steal_pointer (&tensors);
+}
+
+/* The last reference to a tensor may go in any thread. */
+static void
+release_buffer (gpointer buffer)
+{
+  PyGILState_STATE state = PyGILState_Ensure ();
+
+  PyBuffer_Release (buffer);
+  PyGILState_Release (state);
+  g_free (buffer);
 }
 
 static PyObject *
 array_new (PyTypeObject *class, PyObject *args, PyObject *keywords)
 {
+  g_autofree Py_buffer *bytes = g_new (Py_buffer, 1);
   g_autoptr (AnfTensor) tensor = NULL;
   g_autoptr (GError) error = NULL;
   AnfTensorType type;
-  Py_buffer bytes;
+  int borrows = FALSE;
+  gpointer data;
 
-  if (!PyArg_ParseTuple (args, "O&y*", anf_py_to_type, &type, &bytes))
+  if (!PyArg_ParseTuple (args, "O&y*|p", anf_py_to_type, &type, bytes, &borrows))
     return NULL;
-  tensor = anf_tensor_new (type.dtype, type.rank, type.dims, &error);
-  if (tensor == NULL)
-    anf_py_raise (error);
+  data = bytes->buf;
+  if (borrows && anf_dims_check (type.rank, type.dims, &error))
+    tensor = anf_tensor_new_wrapping (type.dtype, type.rank, type.dims, data,
+                                      g_steal_pointer (&bytes), release_buffer);
   else
-    PyBuffer_ToContiguous (tensor->data, &bytes, anf_tensor_bytes (tensor), 'C');
-  PyBuffer_Release (&bytes);
+    {
+      tensor = borrows ? NULL : anf_tensor_new (type.dtype, type.rank, type.dims, &error);
+      if (tensor != NULL)
+        PyBuffer_ToContiguous (tensor->data, bytes, anf_tensor_bytes (tensor), 'C');
+      PyBuffer_Release (bytes);
+    }
+  if (tensor == NULL)
+    return anf_py_raise (error);
   return PyErr_Occurred () ? NULL : anf_py_array_new (PyType_GetModuleState (class), tensor);
+}
+
+static void
+leave_ring (Array *self)
+{
+  self->previous->next = self->next;
+  self->next->previous = self->previous;
+  self->previous = self->next = self;
 }
 
 static void
 array_dealloc (Array *self)
 {
+  leave_ring (self);
   anf_tensor_unref (self->tensor);
   anf_py_free (&self->base);
+}
+
+static gboolean
+move_to_copy (Array *self)
+{
+  g_autoptr (GError) error = NULL;
+  g_autoptr (AnfTensor) old = NULL;
+  AnfTensor *copy = anf_tensor_copy (self->tensor, &error);
+
+  if (copy == NULL)
+    return anf_py_raise (error) != NULL;
+  leave_ring (self);
+  old = g_steal_pointer (&self->tensor);
+  self->tensor = copy;
+  self->is_owner = TRUE;
+  return TRUE;
+}
+
+static PyObject *
+array_share (Array *self, PyObject *unused)
+{
+  return anf_py_array_new_sharing (&self->base, self->tensor);
+}
+
+static PyObject *
+array_own (Array *self, PyObject *unused)
+{
+  return self->is_owner || move_to_copy (self) ? Py_NewRef (&self->base) : NULL;
+}
+
+static PyObject *
+array_hand_over (Array *self, PyObject *unused)
+{
+  Array *heir = (Array *) array_share (self, NULL);
+
+  if (heir != NULL)
+    heir->is_owner = self->is_owner;
+  self->is_owner &= heir == NULL;
+  return (PyObject *) heir;
+}
+
+static PyObject *
+array_isolate (Array *self, PyObject *unused)
+{
+  while (!self->is_owner || self->next != self)
+    if (!move_to_copy (self->is_owner ? self->next : self))
+      return NULL;
+  Py_RETURN_NONE;
+}
+
+/* The loan is in no ring, so it stays with the memory. */
+static PyObject *
+array_lend (Array *self, PyObject *is_writable)
+{
+  g_autoptr (PyObject) loan = anf_py_array_new (anf_py_engine_of (&self->base), self->tensor);
+
+  if (loan == NULL)
+    return NULL;
+  ((Array *) loan)->lends_writable = is_writable == Py_True;
+  return PyMemoryView_FromObject (loan);
 }
 
 static int
 array_get_buffer (Array *self, Py_buffer *view, int flags)
 {
-  const int read_only = 1;
-
   return PyBuffer_FillInfo (view, &self->base, self->tensor->data, anf_tensor_bytes (self->tensor),
-                            read_only, flags);
+                            !self->lends_writable, flags);
 }
 
 static PyObject *
@@ -84,6 +196,15 @@ array_get_type (Array *self, void *closure)
   return anf_py_from_type (&type);
 }
 
+static PyMethodDef array_methods[] = {
+  { "share", (PyCFunction) array_share, METH_NOARGS },
+  { "own", (PyCFunction) array_own, METH_NOARGS },
+  { "hand_over", (PyCFunction) array_hand_over, METH_NOARGS },
+  { "isolate", (PyCFunction) array_isolate, METH_NOARGS },
+  { "lend", (PyCFunction) array_lend, METH_O },
+  { NULL },
+};
+
 PyType_Spec anf_py_array_spec = {
   .name = "anfora._engine.Array",
   .basicsize = sizeof (Array),
@@ -93,51 +214,26 @@ PyType_Spec anf_py_array_spec = {
           { Py_tp_new, array_new },
           { Py_tp_dealloc, array_dealloc },
           { Py_bf_getbuffer, array_get_buffer },
+          { Py_tp_methods, array_methods },
           { Py_tp_getset, (PyGetSetDef[]){ { "type", (getter) array_get_type }, { NULL } } },
           { 0 },
       },
 };
 
-/* Puts "Add(f32[2], f32[3]): " before the cause. */
-static PyObject *
-raise_for_call (const AnfCall *call, GError **error)
+static int
+lender_get_buffer (PyObject *self, Py_buffer *view, int flags)
 {
-  g_autoptr (GString) types = g_string_new (NULL);
+  g_autoptr (PyObject) source =
+      PyObject_CallMethod (self, "_buffer", "O", flags & PyBUF_WRITABLE ? Py_True : Py_False);
 
-  for (guint i = 0; i < call->n_args; i++)
-    anf_tensor_type_append (&call->args[i].type, g_string_append (types, i > 0 ? ", " : ""));
-  g_prefix_error (error, "%s(%s): ", call->op->name, types->str);
-  return anf_py_raise (*error);
+  view->obj = NULL;
+  return source != NULL ? PyObject_GetBuffer (source, view, flags) : -1;
 }
 
-static PyObject *
-evaluate (AnfPyEngine *engine, const AnfOp *op, const AnfAttrs *attrs, GPtrArray *tensors)
-{
-  g_autofree AnfOperand *operands = g_new (AnfOperand, tensors->len);
-  const AnfCall call = { op, attrs, tensors->len, operands };
-  g_autoptr (AnfTensor) result = NULL;
-  g_autoptr (GError) error = NULL;
-  PyThreadState *thread;
-
-  for (guint i = 0; i < tensors->len; i++)
-    operands[i] = anf_operand_of (tensors->pdata[i]);
-  thread = PyEval_SaveThread ();
-  result = anf_call_evaluate (&call, &error);
-  PyEval_RestoreThread (thread);
-  return result != NULL ? anf_py_array_new (engine, result) : raise_for_call (&call, &error);
-}
-
-PyObject *
-anf_py_evaluate (PyObject *module, PyObject *args)
-{
-  AnfPyEngine *engine = PyModule_GetState (module);
-  g_autoptr (GPtrArray) tensors = NULL;
-  g_autoptr (AnfAttrs) attrs = NULL;
-  const AnfOp *op;
-  PyObject *arrays;
-
-  if (!PyArg_ParseTuple (args, "O&OO&", anf_py_to_op, &op, &arrays, anf_py_to_attrs, &attrs))
-    return NULL;
-  tensors = anf_py_array_tensors (engine, arrays);
-  return tensors != NULL ? evaluate (engine, op, attrs, tensors) : NULL;
-}
+/* A class written in Python has no other way to the buffer protocol before 3.12. */
+PyType_Spec anf_py_lender_spec = {
+  .name = "anfora._engine.Lender",
+  .basicsize = sizeof (PyObject),
+  .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_BASETYPE,
+  .slots = (PyType_Slot[]){ { Py_bf_getbuffer, lender_get_buffer }, { 0 } },
+};

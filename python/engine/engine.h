@@ -12,6 +12,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (PyObject, Py_DecRef)
 typedef struct
 {
   PyTypeObject *array_type;
+  PyTypeObject *lender_type;
   PyTypeObject *program_type;
   PyTypeObject *trace_type;
 } AnfPyEngine;
@@ -40,6 +41,7 @@ PyObject *anf_py_raise (const GError *error);
 /* A tensor's type is (code, dims). The code is NumPy's, such as "f4". A dimension is a size, a
  * symbol on the way in, or None on the way out. */
 PyObject *anf_py_from_type (const AnfTensorType *type);
+PyObject *anf_py_from_attrs (const AnfAttrs *attrs);
 
 /* Converters for PyArg_ParseTuple()'s "O&". The caller frees the attributes, also on failure. */
 int anf_py_to_type (PyObject *object, AnfTensorType *type);
@@ -48,15 +50,40 @@ int anf_py_to_attrs (PyObject *dict, AnfAttrs **attrs);
 
 /* array.c */
 
-extern PyType_Spec anf_py_array_spec;
+extern PyType_Spec anf_py_array_spec, anf_py_lender_spec;
 
 PyObject *anf_py_array_new (AnfPyEngine *engine, AnfTensor *tensor);
+
+/* For a @tensor in the memory of @array. */
+PyObject *anf_py_array_new_sharing (PyObject *array, AnfTensor *tensor);
 AnfTensor *anf_py_array_tensor (AnfPyEngine *engine, PyObject *array);
 
-/* The tensors of a list of Arrays, with references of their own for use without the GIL. */
+/* The tensors of a list of Arrays, with references of their own for use without the GIL. None gives
+ * NULL. */
 GPtrArray *anf_py_array_tensors (AnfPyEngine *engine, PyObject *list);
 
+/* eager.c */
+
+typedef struct
+{
+  AnfCall call;
+  GPtrArray *tensors;
+} AnfPyCall;
+
+/* @self starts out zeroed, and is cleared also on failure. */
+gboolean anf_py_call_parse (AnfPyCall *self, AnfPyEngine *engine, PyObject *op, PyObject *arrays,
+                            PyObject *attrs);
+void anf_py_call_clear (AnfPyCall *self);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (AnfPyCall, anf_py_call_clear)
+
+/* Raises @error, with "Add(f32[2], f32[3]): " before the cause. */
+PyObject *anf_py_call_raise (const AnfPyCall *self, GError **error);
+
 PyObject *anf_py_evaluate (PyObject *module, PyObject *args);
+
+/* recipe.c */
+
+PyObject *anf_py_recipe (PyObject *module, PyObject *args);
 
 /* program.c */
 

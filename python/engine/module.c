@@ -13,6 +13,7 @@ engine_exec (PyObject *module)
   AnfPyEngine *engine = PyModule_GetState (module);
 
   if (!add_type (module, &anf_py_array_spec, &engine->array_type)
+      || !add_type (module, &anf_py_lender_spec, &engine->lender_type)
       || !add_type (module, &anf_py_program_spec, &engine->program_type)
       || !add_type (module, &anf_py_trace_spec, &engine->trace_type))
     return -1;
@@ -25,6 +26,7 @@ engine_traverse (PyObject *module, visitproc visit, void *arg)
   AnfPyEngine *engine = PyModule_GetState (module);
 
   Py_VISIT (engine->array_type);
+  Py_VISIT (engine->lender_type);
   Py_VISIT (engine->program_type);
   Py_VISIT (engine->trace_type);
   return 0;
@@ -36,12 +38,14 @@ engine_clear (PyObject *module)
   AnfPyEngine *engine = PyModule_GetState (module);
 
   Py_CLEAR (engine->array_type);
+  Py_CLEAR (engine->lender_type);
   Py_CLEAR (engine->program_type);
   Py_CLEAR (engine->trace_type);
   return 0;
 }
 
 static PyMethodDef engine_functions[] = {
+  { "recipe", anf_py_recipe, METH_VARARGS },
   { "evaluate", anf_py_evaluate, METH_VARARGS },
   { "load", anf_py_load, METH_O },
   { NULL },

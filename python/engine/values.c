@@ -10,6 +10,8 @@ exception_for (const GError *error)
     return PyExc_MemoryError;
   if (g_error_matches (error, ANF_ERROR, ANF_ERROR_UNSUPPORTED))
     return PyExc_NotImplementedError;
+  if (g_error_matches (error, ANF_ERROR, ANF_ERROR_ASSERTION))
+    return PyExc_AssertionError;
   return PyExc_ValueError;
 }
 
@@ -34,6 +36,44 @@ anf_py_from_type (const AnfTensorType *type)
         return NULL;
     }
   return Py_BuildValue ("sO", anf_dtype_numpy_code (type->dtype), dims);
+}
+
+static PyObject *
+from_attr (const AnfAttr *attr)
+{
+  g_autoptr (PyObject) tuple = NULL;
+
+  if (attr->kind == ANF_ATTR_INTEGER)
+    return PyLong_FromLongLong (attr->integer);
+  if (attr->kind == ANF_ATTR_REAL)
+    return PyFloat_FromDouble (attr->real);
+  if (attr->kind == ANF_ATTR_STRING)
+    return PyUnicode_FromString (attr->string);
+  g_assert (attr->kind == ANF_ATTR_INTEGERS);
+  tuple = PyTuple_New (attr->length);
+  for (guint i = 0; tuple != NULL && i < attr->length; i++)
+    {
+      PyObject *item = PyLong_FromLongLong (attr->integers[i]);
+
+      if (item == NULL || PyTuple_SetItem (tuple, i, item) < 0)
+        return NULL;
+    }
+  return g_steal_pointer (&tuple);
+}
+
+PyObject *
+anf_py_from_attrs (const AnfAttrs *attrs)
+{
+  g_autoptr (PyObject) dict = PyDict_New ();
+
+  for (guint i = 0; dict != NULL && i < anf_attrs_length (attrs); i++)
+    {
+      g_autoptr (PyObject) value = from_attr (&attrs->items[i]);
+
+      if (value == NULL || PyDict_SetItemString (dict, attrs->items[i].name, value) < 0)
+        return NULL;
+    }
+  return g_steal_pointer (&dict);
 }
 
 static gboolean
@@ -100,6 +140,8 @@ set_attr (AnfAttrs **attrs, const char *name, PyObject *value)
 
   if (PyTuple_Check (value))
     set_integers (attrs, name, value);
+  else if (PyFloat_Check (value))
+    anf_attrs_set_real (attrs, name, PyFloat_AsDouble (value));
   else if (!PyUnicode_Check (value))
     anf_attrs_set_integer (attrs, name, PyLong_AsLongLong (value));
   else if (PyArg_Parse (value, "s", &text))

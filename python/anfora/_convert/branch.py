@@ -7,7 +7,7 @@ import numpy as np
 
 from anfora import _dtypes, _tree
 from anfora._convert.snapshot import Snapshot
-from anfora._number import Number, as_tensor, is_number, kinds_of, step_of, storage_for
+from anfora._number import Number, is_number, kinds_of, number_as_tensor, step_of, storage_for
 from anfora._source import Place, current_place
 from anfora._tensor import Tensor, tensor
 from anfora._trace import Step, Trace
@@ -90,7 +90,7 @@ class Branch:
         ids = []
         for side, value in enumerate([a, b]):
             self.enter(side)
-            given = as_tensor(value, dtype) if is_number(value) else value
+            given = number_as_tensor(value, dtype) if is_number(value) else value
             ids.append(self.trace.id_of(given._value))
             self.leave(side)
         step = Step(self.trace, self.trace.steps.add_join(self.id, *ids), self.place)

@@ -9,9 +9,10 @@ from anfora._convert.conversion import Conversion
 from anfora._convert.functions import Call, short_name
 from anfora._convert.signature import Signature, is_input
 from anfora._convert.snapshot import Snapshot
+from anfora._memory import array_of
 from anfora._number import Number
 from anfora._source import Place, place_of_function
-from anfora._tensor import Tensor, array_of
+from anfora._tensor import Tensor
 
 
 class _Output:
@@ -102,7 +103,7 @@ class Compiled:
                         "place, which can't be converted; write `x = x + y`, or pass a tensor"
                     )
                 )
-        outputs = self._program.run([array_of(x, "a program") for _, x in signature.inputs])
+        outputs = self._program.run([array_of(x) for _, x in signature.inputs])
 
         def fill(leaf: object) -> object:
             if not isinstance(leaf, _Output):

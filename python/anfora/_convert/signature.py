@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from anfora import _dtypes, _tree
 from anfora._convert.functions import Call
 from anfora._source import current_place
-from anfora._tensor import Tensor, tensor
+from anfora._tensor import Tensor, as_tensor
 
 
 @dataclass(frozen=True, init=False)
@@ -61,7 +61,7 @@ class Signature:
         self.function = call.function
         self.bound = call.bind()
         leaves = list(_tree.leaves(self.bound.arguments))
-        self.inputs = [(path, tensor(value)) for path, value in leaves if is_input(value)]
+        self.inputs = [(path, as_tensor(value)) for path, value in leaves if is_input(value)]
         self.is_array = [isinstance(value, np.ndarray) for _, value in leaves if is_input(value)]
         self.others = [(path, value) for path, value in leaves if not is_input(value)]
         self.types = self._input_types(input_spec)

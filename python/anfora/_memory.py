@@ -1,0 +1,164 @@
+"""Views of tensors, writes to them, and lending their memory to NumPy and DLPack.
+
+A tensor that is no view is a root. A view holds its own copy of the value, with a lens that says
+how to read it again once its root has been written, and how to write through to that root. So
+writes work alike on concrete and traced tensors, and gradients pass them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from anfora import _engine, _tape, _trace
+from anfora._source import current_place
+
+if TYPE_CHECKING:
+    from anfora._tensor import Tensor
+
+
+class Lens:
+    __slots__ = ("base", "is_recorded", "read", "root", "seen", "select", "write")
+
+    def __init__(
+        self,
+        base: Tensor,
+        read: Callable[[Tensor], Tensor],
+        write: Callable[[Tensor, Tensor], Tensor],
+        select: Callable[[np.ndarray], np.ndarray],
+    ) -> None:
+        self.base, self.read, self.write, self.select = base, read, write, select
+        self.root = root_of(base)
+        self.seen = self.root._version
+        self.is_recorded = _tape.is_recording.get()
+
+
+def root_of(x: Tensor) -> Tensor:
+    """A view that is made a leaf becomes a root, so a lens's root may be out of date."""
+    while x._lens is not None:
+        x = x._lens.base
+    return x
+
+
+def view(
+    base: Tensor,
+    read: Callable[[Tensor], Tensor],
+    write: Callable[[Tensor, Tensor], Tensor],
+    select: Callable[[np.ndarray], np.ndarray],
+) -> Tensor:
+    """`read(base)`, as a view. `read` makes a new tensor with ops, and no view.
+
+    `write(base, value)` makes what `base` would be with `value` in the view's place. `select` is
+    `read` for a NumPy array.
+    """
+    trace = _trace.active.get()
+    base = base if trace is None else trace.stand_in(base)
+    result = read(base)
+    result._lens = Lens(base, read, write, select)
+    return result
+
+
+def _lenses(x: Tensor) -> list[Lens]:
+    """From the root's outwards."""
+    lenses = []
+    while x._lens is not None:
+        lenses.append(x._lens)
+        x = x._lens.base
+    return lenses[::-1]
+
+
+def _along(root: Tensor, lenses: list[Lens]) -> list[Tensor]:
+    """The root, and what each lens shows now."""
+    values = [root]
+    for lens in lenses:
+        with _tape.recording(lens.is_recorded):
+            values.append(lens.read(values[-1]))
+    return values
+
+
+def current(x: Tensor) -> Tensor:
+    """`x`, or what stands for it, with the value that it has now."""
+    lens = x._lens
+    if lens is None:
+        return x
+    root = root_of(x)
+    if lens.root is root and lens.seen == root._version and not root._is_exposed:
+        return x
+    now = _along(root, _lenses(x))[-1]
+    if isinstance(now._value, _trace.Step):
+        return now  # a branch may end before `x` does
+    x._value, x._origin = now._value, now._origin
+    lens.root, lens.seen = root, root._version
+    return x
+
+
+def array_of(x: Tensor) -> _engine.Array:
+    """Outside a trace."""
+    if not isinstance(x._value, _engine.Array):
+        _trace.refuse_escaped(x._value)
+    return x._value if x._lens is None else current(x)._value  # type: ignore[return-value]
+
+
+def as_numpy(array: _engine.Array, x: Tensor, is_writable: bool = False) -> np.ndarray:
+    return np.frombuffer(array.lend(is_writable), x._dtype).reshape(x.shape)
+
+
+def _open(root: Tensor) -> np.ndarray:
+    """The root's memory, which nothing else now takes its value from."""
+    if root._is_read_only:
+        cause = "this tensor shares the memory of a read-only array; write to a copy()"
+        raise ValueError(current_place().cite(cause))
+    root._value = array = array_of(root).hand_over()
+    array.isolate()
+    root._version += 1
+    return as_numpy(array, root, is_writable=True)
+
+
+def _select(x: Tensor, memory: np.ndarray) -> np.ndarray | None:
+    """The part of the root's memory that `x` shows, unless NumPy would need a copy."""
+    part = memory
+    for lens in _lenses(x):
+        part = lens.select(part)
+    return part if isinstance(part, np.ndarray) and np.may_share_memory(part, memory) else None
+
+
+def edit(x: Tensor, value: Tensor) -> np.ndarray | None:
+    """The memory of `x`, to put `value` in at once. None if the write must go through `store`."""
+    root = root_of(x)
+    if _trace.active.get() is not None:
+        return None
+    if not root.is_leaf and (root._origin or (_tape.is_recording.get() and value.requires_grad)):
+        return None
+    return _select(x, _open(root))
+
+
+def store(x: Tensor, value: Tensor) -> None:
+    """Gives `x` the elements of `value`, which has its dtype and shape."""
+    trace = _trace.active.get()
+    x = x if trace is None else trace.stand_in(x)
+    root, lenses = root_of(x), _lenses(x)
+    bases = _along(root, lenses[:-1]) if lenses else []
+    for lens, base in zip(reversed(lenses), reversed(bases), strict=True):
+        value = lens.write(base, value)
+    if trace is not None:
+        trace.store(root, value)
+        return
+    elements = as_numpy(array_of(value), value)
+    _open(root)[...] = elements
+    if not root.is_leaf:
+        root._origin = value._origin if _tape.is_recording.get() else None
+
+
+def expose(x: Tensor) -> np.ndarray:
+    """The memory of `x`, for others to write whenever they like."""
+    root = root_of(x)
+    if root._is_read_only:
+        return as_numpy(array_of(x), x)
+    memory = _open(root)
+    part = _select(x, memory) if 0 not in x.shape else np.empty(x.shape, x.dtype)
+    if part is None:
+        raise BufferError("strides can't describe this view of a tensor; share a copy() of it")
+    root._is_exposed = True
+    return part

@@ -1,0 +1,69 @@
+/* Eager ops on Arrays. */
+#include "python/engine/engine.h"
+
+#include "runtime/eager.h"
+
+gboolean
+anf_py_call_parse (AnfPyCall *self, AnfPyEngine *engine, PyObject *op, PyObject *arrays,
+                   PyObject *attrs)
+{
+  AnfOperand *operands;
+
+  if (!anf_py_to_op (op, &self->call.op)
+      || !anf_py_to_attrs (attrs, (AnfAttrs **) &self->call.attrs))
+    return FALSE;
+  self->tensors = anf_py_array_tensors (engine, arrays);
+  if (self->tensors == NULL)
+    return FALSE;
+  self->call.n_args = self->tensors->len;
+  self->call.args = operands = g_new (AnfOperand, self->tensors->len);
+  for (guint i = 0; i < self->tensors->len; i++)
+    operands[i] = anf_operand_of (self->tensors->pdata[i]);
+  return TRUE;
+}
+
+void
+anf_py_call_clear (AnfPyCall *self)
+{
+  g_clear_pointer (&self->tensors, g_ptr_array_unref);
+  anf_attrs_free ((AnfAttrs *) self->call.attrs);
+  anf_call_clear (&self->call);
+}
+
+PyObject *
+anf_py_call_raise (const AnfPyCall *self, GError **error)
+{
+  g_autoptr (GString) types = g_string_new (NULL);
+
+  for (guint i = 0; i < self->call.n_args; i++)
+    if (anf_call_type (&self->call, i) != NULL)
+      anf_tensor_type_append (&self->call.args[i].type, g_string_append (types, i > 0 ? ", " : ""));
+  g_prefix_error (error, "%s(%s): ", self->call.op->name, types->str);
+  return anf_py_raise (*error);
+}
+
+PyObject *
+anf_py_evaluate (PyObject *module, PyObject *args)
+{
+  AnfPyEngine *engine = PyModule_GetState (module);
+  g_auto (AnfPyCall) parsed = { 0 };
+  g_autoptr (AnfTensor) result = NULL;
+  g_autoptr (GError) error = NULL;
+  PyObject *op, *arrays, *attrs;
+  PyThreadState *thread;
+  gboolean is_view;
+
+  if (!PyArg_UnpackTuple (args, "evaluate", 3, 3, &op, &arrays, &attrs)
+      || !anf_py_call_parse (&parsed, engine, op, arrays, attrs))
+    return NULL;
+  /* With the GIL, a view's argument can't move to other memory meanwhile. */
+  is_view = (parsed.call.op->flags & ANF_OP_VIEW) != 0;
+  thread = is_view ? NULL : PyEval_SaveThread ();
+  result = anf_eager_compute (&parsed.call, &error);
+  if (thread != NULL)
+    PyEval_RestoreThread (thread);
+  if (result == NULL)
+    return anf_py_call_raise (&parsed, &error);
+  return is_view ? anf_py_array_new_sharing (PyList_GetItem (arrays, 0), result)
+                 : anf_py_array_new (engine, result);
+}
