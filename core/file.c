@@ -224,6 +224,36 @@ anf_draft_publish (AnfDraft *draft, const char *path, GError **error)
   return anf_file_fail (error, "write", path);
 }
 
+static gboolean
+check_replaceable (const char *path, GError **error)
+{
+  return !g_file_test (path, G_FILE_TEST_EXISTS) || g_file_test (path, G_FILE_TEST_IS_REGULAR)
+         || anf_fail (error, ANF_ERROR_INVALID, "cannot write %s: it is not a regular file", path);
+}
+
+gboolean
+anf_draft_replace (AnfDraft *draft, const char *path, GError **error)
+{
+  if (!check_replaceable (path, error))
+    return FALSE;
+  if (fsync (draft->fd) != 0 && errno != EINVAL)
+    return anf_file_fail (error, "write", path);
+  /* Only a file that has a name can take another's. */
+  if (draft->hidden_path == NULL)
+    {
+      g_autofree char *unique = g_uuid_string_random ();
+      g_autofree char *hidden = g_strconcat (draft->folder, "/.draft-", unique, NULL);
+
+      if (!anf_draft_publish (draft, hidden, error))
+        return FALSE;
+      draft->hidden_path = g_steal_pointer (&hidden);
+    }
+  if (rename (draft->hidden_path, path) != 0)
+    return anf_file_fail (error, "write", path);
+  g_clear_pointer (&draft->hidden_path, g_free);
+  return TRUE;
+}
+
 void
 anf_draft_free (AnfDraft *draft)
 {
@@ -241,8 +271,8 @@ anf_file_write (const char *path, gconstpointer data, gsize length, GError **err
 {
   g_autoptr (GError) cause = NULL;
 
-  if (g_file_test (path, G_FILE_TEST_EXISTS) && !g_file_test (path, G_FILE_TEST_IS_REGULAR))
-    return anf_fail (error, ANF_ERROR_INVALID, "cannot write %s: it is not a regular file", path);
+  if (!check_replaceable (path, error))
+    return FALSE;
   if (g_file_set_contents (path, data, length, &cause))
     return TRUE;
 

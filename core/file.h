@@ -36,6 +36,9 @@ gboolean anf_draft_append (AnfDraft *draft, gconstpointer data, gsize length, GE
 
 /* Fails with G_FILE_ERROR_EXIST if @path is taken, and can then be tried with another. */
 gboolean anf_draft_publish (AnfDraft *draft, const char *path, GError **error);
+
+/* Publishes it over any file at @path, once it is safely on the disk. */
+gboolean anf_draft_replace (AnfDraft *draft, const char *path, GError **error);
 void anf_draft_free (AnfDraft *draft);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfDraft, anf_draft_free)

@@ -12,6 +12,7 @@ endif
 extension_sources = files(
   'engine/array.c', 'engine/eager.c', 'engine/module.c', 'engine/program.c', 'engine/recipe.c',
   'engine/trace.c', 'engine/values.c',
+  'engine/checkpoint.c',
   'trace/outline.c', 'trace/trace.c',
 )
 

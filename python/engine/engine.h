@@ -85,6 +85,11 @@ PyObject *anf_py_evaluate (PyObject *module, PyObject *args);
 
 PyObject *anf_py_recipe (PyObject *module, PyObject *args);
 
+/* checkpoint.c */
+
+PyObject *anf_py_read_safetensors (PyObject *module, PyObject *path);
+PyObject *anf_py_write_safetensors (PyObject *module, PyObject *args);
+
 /* program.c */
 
 extern PyType_Spec anf_py_program_spec;

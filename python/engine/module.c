@@ -48,6 +48,8 @@ static PyMethodDef engine_functions[] = {
   { "recipe", anf_py_recipe, METH_VARARGS },
   { "evaluate", anf_py_evaluate, METH_VARARGS },
   { "load", anf_py_load, METH_O },
+  { "read_safetensors", anf_py_read_safetensors, METH_O },
+  { "write_safetensors", anf_py_write_safetensors, METH_VARARGS },
   { NULL },
 };
 
