@@ -223,15 +223,24 @@ anf_drawing_list_subgraphs (Agraph_t *graph)
   return subgraphs;
 }
 
+void
+anf_drawing_append_in_edges (Agnode_t *node, GPtrArray *edges)
+{
+  Agraph_t *root = agroot (node);
+  guint first = edges->len;
+
+  for (Agedge_t *edge = agfstin (root, node); edge != NULL; edge = agnxtin (root, edge))
+    g_ptr_array_add (edges, edge);
+  if (edges->len > first + 1)
+    qsort (edges->pdata + first, edges->len - first, sizeof (gpointer), compare_places);
+}
+
 GPtrArray *
 anf_drawing_list_in_edges (Agnode_t *node)
 {
   GPtrArray *edges = g_ptr_array_new ();
-  Agraph_t *root = agroot (node);
 
-  for (Agedge_t *edge = agfstin (root, node); edge != NULL; edge = agnxtin (root, edge))
-    g_ptr_array_add (edges, edge);
-  g_ptr_array_sort (edges, compare_places);
+  anf_drawing_append_in_edges (node, edges);
   return edges;
 }
 

@@ -39,6 +39,7 @@ anf_drawing_has (const AnfDrawing *drawing, void *object, const char *attribute,
 /* In the order of the file. */
 GPtrArray *anf_drawing_list_subgraphs (Agraph_t *graph);
 GPtrArray *anf_drawing_list_in_edges (Agnode_t *node);
+void anf_drawing_append_in_edges (Agnode_t *node, GPtrArray *edges);
 
 #define anf_drawing_foreach_node(graph, box)                                                       \
   for (Agnode_t *box = agfstnode (graph); box != NULL; box = agnxtnode (graph, box)) /* NOLINT */

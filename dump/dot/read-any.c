@@ -13,7 +13,10 @@ typedef struct
   const AnfDrawing *drawing;
   Agraph_t *root;
   AnfGraph *graph;
-  GHashTable *nodes; /* cgraph's -> ours */
+  AnfNode **nodes;        /* by cgraph's sequence numbers */
+  GPtrArray *inputs;      /* the edges into each node in turn */
+  GHashTable *primitives; /* by the op's name */
+  gboolean has_edge_attributes;
   gboolean has_guessed_charset;
 } Reader;
 
@@ -46,24 +49,41 @@ read_name (Reader *self, void *object)
   return decode (self, anf_drawing_name (self->drawing, object));
 }
 
+/* Most labels are one line that needs no decoding. */
+static gboolean
+is_plain (const char *label)
+{
+  const char *end = label;
+
+  while (g_ascii_isalnum (*end) || *end == '_' || *end == '.' || *end == '/')
+    end++;
+  return end > label && *end == '\0';
+}
+
 /* The lines, fields or cells of @object's label that are not blank. */
 static GStrv
 read_label (Reader *self, void *object, const char *name)
 {
   gboolean is_html;
-  g_autofree char *label = decode (self, anf_drawing_label (self->drawing, object, &is_html));
-  g_autofree char *text =
-      is_html ? anf_unescape_html (label)
-              : anf_unescape_label (
-                  label, name,
-                  g_str_has_suffix (anf_drawing_get (self->drawing, object, "shape"), "record"));
-  g_auto (GStrv) lines = g_strsplit_set (text, "\n\t", -1);
-  g_autoptr (GStrvBuilder) kept = g_strv_builder_new ();
+  const char *raw = anf_drawing_label (self->drawing, object, &is_html);
+  g_autofree char *label = NULL, *text = NULL;
+  GStrv lines, kept;
 
+  if (is_plain (raw))
+    return g_strdupv ((char *[]){ (char *) raw, NULL });
+  label = decode (self, raw);
+  text = is_html ? anf_unescape_html (label)
+                 : anf_unescape_label (
+                     label, name,
+                     g_str_has_suffix (anf_drawing_get (self->drawing, object, "shape"), "record"));
+  lines = kept = g_strsplit_set (text, "\n\t", -1);
   for (char **line = lines; *line != NULL; line++)
     if (*g_strstrip (*line) != '\0')
-      g_strv_builder_add (kept, *line);
-  return g_strv_builder_end (kept);
+      *kept++ = *line;
+    else
+      g_free (*line);
+  *kept = NULL;
+  return lines;
 }
 
 /* Empty if @text does not end in a digit. */
@@ -89,10 +109,22 @@ name_op (const char *title, const char *name)
   return g_strdup (title);
 }
 
+static AnfNode *
+find_primitive (Reader *self, const char *op)
+{
+  AnfNode *primitive = g_hash_table_lookup (self->primitives, op);
+
+  if (primitive == NULL)
+    {
+      primitive = anf_module_primitive (self->drawing->module, anf_op_opaque (op));
+      g_hash_table_insert (self->primitives, (gpointer) primitive->op->name, primitive);
+    }
+  return primitive;
+}
+
 static void
 describe (Reader *self, Agnode_t *box, const char *name, AnfNode *node)
 {
-  AnfModule *module = self->drawing->module;
   g_auto (GStrv) lines = read_label (self, box, name);
   const char *title = lines[0] != NULL ? lines[0] : *name != '\0' ? name : "?";
   g_autofree char *op = name_op (title, name);
@@ -105,7 +137,7 @@ describe (Reader *self, Agnode_t *box, const char *name, AnfNode *node)
   if (is_long || (lines[0] != NULL && lines[1] != NULL))
     anf_attrs_set_strings (&node->attrs, "label", g_strv_length (lines),
                            (const char *const *) lines);
-  anf_node_set_input (node, 0, anf_module_primitive (module, anf_op_opaque (op)));
+  anf_node_set_input (node, 0, find_primitive (self, op));
 }
 
 /* The number that ends the port of an edge's head, as in "in2:n", or -1. */
@@ -127,61 +159,79 @@ compare_ports (gconstpointer a, gconstpointer b, gpointer drawing)
   return (first > second) - (first < second);
 }
 
-/* Invisible edges only steer the layout. */
-static GPtrArray *
-list_inputs (const AnfDrawing *drawing, Agnode_t *box)
+/* Returns how many. Invisible edges only steer the layout. */
+static guint
+add_inputs (Reader *self, Agnode_t *box)
 {
-  g_autoptr (GPtrArray) edges = anf_drawing_list_in_edges (box);
-  GPtrArray *inputs = g_ptr_array_new ();
+  const AnfDrawing *drawing = self->drawing;
+  GPtrArray *inputs = self->inputs;
+  guint first = inputs->len, end = first;
   gboolean are_numbered = TRUE;
 
-  for (guint i = 0; i < edges->len; i++)
-    if (strstr (anf_drawing_get (drawing, edges->pdata[i], "style"), "invis") == NULL)
+  anf_drawing_append_in_edges (box, inputs);
+  if (!self->has_edge_attributes)
+    return inputs->len - first;
+  for (guint i = first; i < inputs->len; i++)
+    if (strstr (anf_drawing_get (drawing, inputs->pdata[i], "style"), "invis") == NULL)
       {
-        g_ptr_array_add (inputs, edges->pdata[i]);
-        are_numbered = are_numbered && port_number (drawing, edges->pdata[i]) >= 0;
+        are_numbered = are_numbered && port_number (drawing, inputs->pdata[i]) >= 0;
+        inputs->pdata[end++] = inputs->pdata[i];
       }
-  if (are_numbered)
-    g_ptr_array_sort_with_data (inputs, compare_ports, (gpointer) drawing);
-  return inputs;
+  g_ptr_array_set_size (inputs, (int) end);
+  if (are_numbered && end > first)
+    g_qsort_with_data (inputs->pdata + first, (int) (end - first), sizeof (gpointer), compare_ports,
+                       (gpointer) drawing);
+  return end - first;
 }
 
 static void
 add_node (Reader *self, Agnode_t *box)
 {
-  g_autoptr (GPtrArray) inputs = list_inputs (self->drawing, box);
+  guint n_inputs = add_inputs (self, box);
   g_autofree char *name = read_name (self, box);
   const char *local_id = *name != '\0' ? name : "\"\"";
-  g_autofree char *id = self->drawing->graphs->len > 1
-                            ? g_strconcat (self->graph->name, ":", local_id, NULL)
-                            : g_strdup (local_id);
-  AnfNode *node =
-      anf_drawing_add_cnode (self->drawing, box, self->graph,
-                             anf_module_claim_id (self->drawing->module, id), inputs->len + 1);
+  g_autofree char *id =
+      self->drawing->graphs->len > 1 ? g_strconcat (self->graph->name, ":", local_id, NULL) : NULL;
+  AnfNode *node = anf_drawing_add_cnode (
+      self->drawing, box, self->graph,
+      anf_module_claim_id (self->drawing->module, id != NULL ? id : local_id), n_inputs + 1);
 
   describe (self, box, name, node);
-  g_hash_table_insert (self->nodes, box, node);
+  self->nodes[AGSEQ (box)] = node;
 }
 
 static void
-connect_node (Reader *self, Agnode_t *box)
+read_edge_labels (Reader *self, AnfNode *node, Agedge_t **edges)
 {
-  g_autoptr (GPtrArray) inputs = list_inputs (self->drawing, box);
   g_autoptr (GPtrArray) labels = g_ptr_array_new_with_free_func (g_free);
-  AnfNode *node = g_hash_table_lookup (self->nodes, box);
   gboolean has_labels = FALSE;
 
-  for (guint i = 0; i < MIN (inputs->len, anf_node_n_args (node)); i++)
+  for (guint i = 0; i < anf_node_n_args (node); i++)
     {
-      Agedge_t *edge = inputs->pdata[i];
-      g_auto (GStrv) lines = read_label (self, edge, "");
+      g_auto (GStrv) lines = read_label (self, edges[i], "");
 
-      anf_node_set_input (node, i + 1, g_hash_table_lookup (self->nodes, agtail (edge)));
       g_ptr_array_add (labels, g_strjoinv (" ", lines));
       has_labels |= lines[0] != NULL;
     }
   if (has_labels)
     anf_attrs_set_strings (&node->attrs, "edges", labels->len, (const char *const *) labels->pdata);
+}
+
+/* The graph has its nodes in the order that they were added in. */
+static void
+connect_nodes (Reader *self)
+{
+  guint first = 0;
+
+  anf_graph_foreach_node (self->graph, node)
+    {
+      for (guint i = 0; i < anf_node_n_args (node); i++)
+        anf_node_set_input (
+            node, i + 1, self->nodes[AGSEQ (agtail ((Agedge_t *) self->inputs->pdata[first + i]))]);
+      if (self->has_edge_attributes && anf_node_n_args (node) > 0)
+        read_edge_labels (self, node, (Agedge_t **) self->inputs->pdata + first);
+      first += anf_node_n_args (node);
+    }
 }
 
 /* What to call @subgraph in a scope, or NULL if it is not a cluster. */
@@ -222,7 +272,7 @@ set_scopes (Reader *self, Agraph_t *parent, const char *parent_scope)
       if (name != NULL)
         anf_drawing_foreach_node (subgraphs->pdata[i], box)
           {
-            AnfNode *node = g_hash_table_lookup (self->nodes, box);
+            AnfNode *node = self->nodes[AGSEQ (box)];
 
             if (node->scope == NULL)
               node->scope = scope;
@@ -230,27 +280,36 @@ set_scopes (Reader *self, Agraph_t *parent, const char *parent_scope)
     }
 }
 
+static void
+read_graph (Reader *self, Agraph_t *root)
+{
+  g_autofree AnfNode **nodes =
+      g_new (AnfNode *, agnnodes (root) > 0 ? AGSEQ (aglstnode (root)) + 1 : 0);
+  g_autoptr (GPtrArray) inputs = g_ptr_array_new ();
+  g_autofree char *whole_name = NULL, *name = NULL;
+
+  self->root = root;
+  self->nodes = nodes;
+  self->inputs = inputs;
+  self->has_edge_attributes = agnxtattr (root, AGEDGE, NULL) != NULL;
+  whole_name = read_name (self, root);
+  name = anf_drawing_cut_name (whole_name);
+  self->graph = anf_module_add_graph (self->drawing->module, *name != '\0' ? name : "graph");
+  anf_drawing_foreach_node (root, box)
+    add_node (self, box);
+  connect_nodes (self);
+  set_scopes (self, root, NULL);
+}
+
 void
 anf_drawing_read_any (const AnfDrawing *drawing)
 {
-  g_autoptr (GHashTable) nodes = g_hash_table_new (NULL, NULL);
-  Reader reader = { drawing, .nodes = nodes };
+  g_autoptr (GHashTable) primitives = g_hash_table_new (g_str_hash, g_str_equal);
+  Reader reader = { drawing, .primitives = primitives };
 
   drawing->module->producer = "Graphviz";
   drawing->module->omissions = ANF_OMITS_TYPES | ANF_OMITS_PLACEMENT;
   for (guint i = 0; i < drawing->graphs->len; i++)
-    {
-      g_autofree char *whole_name = NULL, *name = NULL;
-
-      reader.root = drawing->graphs->pdata[i];
-      whole_name = read_name (&reader, reader.root);
-      name = anf_drawing_cut_name (whole_name);
-      reader.graph = anf_module_add_graph (drawing->module, *name != '\0' ? name : "graph");
-      anf_drawing_foreach_node (reader.root, box)
-        add_node (&reader, box);
-      anf_drawing_foreach_node (reader.root, box)
-        connect_node (&reader, box);
-      set_scopes (&reader, reader.root, NULL);
-    }
+    read_graph (&reader, drawing->graphs->pdata[i]);
   anf_drawing_sort_nodes (drawing->module);
 }

@@ -161,7 +161,9 @@ note_name (Screener *self)
       || self->previous == '+')
     return TOKEN_NAME;
   if (!g_hash_table_contains (self->out->lines, self->name->str))
-    g_hash_table_insert (self->out->lines, keep_name (self), GUINT_TO_POINTER (self->line));
+    g_hash_table_insert (self->out->lines,
+                         g_string_chunk_insert (self->out->strings, self->name->str),
+                         GUINT_TO_POINTER (self->line));
   if (self->previous == TOKEN_SUBGRAPH)
     return TOKEN_SUBGRAPH_NAME;
   begin_operand (self);
@@ -178,7 +180,7 @@ is_word_byte (char byte)
 static gboolean
 sees_keyword (const Screener *self, const char *keyword)
 {
-  return g_ascii_tolower (*self->next) == *keyword
+  return (*self->next | 0x20) == *keyword
          && g_ascii_strncasecmp (self->next, keyword, strlen (keyword)) == 0
          && !is_word_byte (self->next[strlen (keyword)]);
 }
@@ -196,15 +198,17 @@ pass_word (Screener *self)
   gboolean is_subgraph = sees_keyword (self, "subgraph");
   gboolean is_keyword =
       sees_keyword (self, "node") || sees_keyword (self, "edge") || sees_keyword (self, "graph");
-  const char *start = self->next++, *quote;
+  const char *start = self->next++;
 
   while (is_word_byte (*self->next))
     self->next++;
   g_string_append_len (g_string_truncate (self->name, 0), start, self->next - start);
   check_string_length (self);
-  quote = self->name->len > LONGEST_BARE_WORD ? "\"" : "";
-  g_string_append (g_string_append_c (self->out->text, ' '), quote);
-  g_string_append (g_string_append (self->out->text, self->name->str), quote);
+  g_string_append_c (self->out->text, ' ');
+  if (self->name->len > LONGEST_BARE_WORD)
+    g_string_append_printf (self->out->text, "\"%s\"", self->name->str);
+  else
+    g_string_append_len (self->out->text, start, self->next - start);
   if (is_subgraph)
     begin_operand (self);
   return is_subgraph ? TOKEN_SUBGRAPH : is_keyword ? TOKEN_KEYWORD : note_name (self);
@@ -457,7 +461,7 @@ anf_screen_dot (const char *text, gsize length, AnfModule *module, GError **erro
                         .subgraph_sizes = subgraph_sizes,
                         .label_places = label_places };
 
-  screened->text = g_string_new (NULL);
+  screened->text = g_string_sized_new (length + length / 4);
   screened->strings = g_string_chunk_new (1 << 16);
   screened->labels = g_ptr_array_new ();
   screened->lines = g_hash_table_new (g_str_hash, g_str_equal);
