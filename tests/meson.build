@@ -39,9 +39,19 @@ endif
 executable('ir-to-dot', 'ir-to-dot.c', dependencies: engine_dep)
 
 scene_support = static_library('scene-support', 'scene-support.c', dependencies: scene_dep)
-foreach name : ['folds', 'layout', 'scene']
+foreach name : ['folds', 'scene']
   program = executable(
     'test-' + name, 'test-' + name + '.c', link_with: scene_support, dependencies: scene_dep,
+  )
+  test(name, program, kwargs: test_options)
+endforeach
+
+layout_support = static_library(
+  'layout-support', 'layout-checks.c', 'layout-samples.c', dependencies: layout_dep,
+)
+foreach name : ['layout', 'layout-clusters', 'layout-hints', 'layout-simplex', 'layout-size']
+  program = executable(
+    'test-' + name, 'test-' + name + '.c', link_with: layout_support, dependencies: layout_dep,
   )
   test(name, program, kwargs: test_options)
 endforeach

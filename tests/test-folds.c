@@ -92,6 +92,38 @@ test_a_scope_that_is_only_scattered_stays_whole (void)
   assert_boxes (scene, "x [early] [late] r");
 }
 
+/* Each branch gives one op to the scope "across". */
+static void
+test_a_scope_across_branches_has_no_frame_but_folds (void)
+{
+  g_autoptr (GString) text = g_string_new ("graph @g(%x) {\n");
+  g_autoptr (AnfFolds) folds = anf_folds_new (ANF_FOLD_NOTHING);
+  g_autoptr (AnfModule) module = NULL;
+  g_autoptr (AnfScene) open = NULL;
+  g_autoptr (AnfScene) again = NULL;
+  g_autoptr (AnfScene) closed = NULL;
+
+  for (guint i = 0; i < 8; i++)
+    g_string_append_printf (
+        text, "%%a%u = Neg(%%x) %%b%u = Exp(%%a%u) %%c%u = Abs(%%a%u) scope \"across\"\n", i, i, i,
+        i, i);
+  module =
+      parse (g_string_append (text, "%r = Return(%b0, %b1, %b2, %b3, %b4, %b5, %b6, %b7) }")->str);
+  open = draw_folded (module, folds);
+  assert_is_tidy (open);
+  g_assert_cmpuint (open->groups->len, ==, 1);
+
+  again = draw_with (module, (AnfSceneOptions){ .folds = folds, .earlier = open });
+  g_assert_cmpuint (again->groups->len, ==, 1);
+  for (guint i = 0; i < open->boxes->len; i++)
+    g_assert_cmpmem (&anf_scene_box (open, i)->rect, sizeof (AnfRect),
+                     &anf_scene_box (again, i)->rect, sizeof (AnfRect));
+
+  anf_folds_set (folds, anf_scene_group_around (open, box_of (open, "c0")), TRUE);
+  closed = draw_folded (module, folds);
+  g_assert_cmpstr (anf_scene_find (closed, node_of (module, "c7"))->folded->label, ==, "across");
+}
+
 static void
 test_a_folded_graph_hides_its_callees (void)
 {
@@ -299,6 +331,7 @@ main (int argc, char **argv)
   g_test_add_func ("/folds/scopes", test_scopes_nest_and_fold);
   g_test_add_func ("/folds/split", test_a_scope_that_is_left_and_entered_again_is_split);
   g_test_add_func ("/folds/scattered", test_a_scope_that_is_only_scattered_stays_whole);
+  g_test_add_func ("/folds/frameless", test_a_scope_across_branches_has_no_frame_but_folds);
   g_test_add_func ("/folds/graphs", test_a_folded_graph_hides_its_callees);
   g_test_add_func ("/folds/fused", test_fused_groups_are_listed_in_their_op);
   g_test_add_func ("/folds/fit", test_only_large_graphs_are_folded_to_fit);

@@ -83,8 +83,8 @@ anf_diagram_set_hint (AnfDiagram *diagram, guint box, AnfDiagramHint hint)
   anf_diagram_box (diagram, box)->hint = hint;
 }
 
-static void
-clear_layers (AnfLayers *layers)
+void
+anf_layers_clear (AnfLayers *layers)
 {
   g_free (layers->chain_lengths);
   g_free (layers->spans);
@@ -100,20 +100,40 @@ clear_layers (AnfLayers *layers)
   g_free (layers->is_pinned);
 }
 
+typedef void (*Phase) (AnfLayers *layers);
+
 /* A phase that sees the cancellation may leave its work half done. */
+static void
+run_phases (AnfLayers *layers, const Phase *phases)
+{
+  for (; *phases != NULL && !anf_layers_is_cancelled (layers); phases++)
+    (*phases) (layers);
+}
+
+void
+anf_layers_sort (AnfLayers *layers)
+{
+  static const Phase phases[] = { anf_layers_rank, anf_layers_build, anf_layers_recall,
+                                  anf_layers_order, NULL };
+
+  run_phases (layers, phases);
+}
+
 gboolean
 anf_diagram_lay_out (AnfDiagram *diagram, GCancellable *cancellable, GError **error)
 {
-  static void (*const phases[]) (AnfLayers *) = {
-    anf_layers_rank, anf_layers_build, anf_layers_recall, anf_layers_order,
-    anf_layers_comb, anf_layers_place, anf_layers_route,  anf_layers_remember,
+  static const Phase phases[] = {
+    anf_layers_sort,
+    anf_layers_prune,
+    anf_layers_comb,
+    anf_layers_place,
+    anf_layers_route,
+    anf_layers_remember,
+    NULL,
   };
-  AnfLayers layers = { diagram, cancellable };
+  g_auto (AnfLayers) layers = { diagram, cancellable };
 
-  for (guint i = 0;
-       i < G_N_ELEMENTS (phases) && diagram->boxes->len > 0 && !anf_layers_is_cancelled (&layers);
-       i++)
-    phases[i](&layers);
-  clear_layers (&layers);
+  if (diagram->boxes->len > 0)
+    run_phases (&layers, phases);
   return !g_cancellable_set_error_if_cancelled (cancellable, error);
 }

@@ -50,9 +50,14 @@ typedef struct
 /* A titled frame around boxes and other clusters. No other box or cluster overlaps it. */
 typedef struct
 {
-  AnfRect rect; /* empty if it has no box, or is one of thousands that span a huge graph */
+  AnfRect
+      rect; /* empty if it is dropped, has no box, or is one of thousands that span a huge graph */
   guint parent; /* or ANF_NO_CLUSTER */
   double least_width;
+
+  /* Its boxes are not kept together, which would cost many crossings. The layout decides that,
+   * unless most boxes have hints. Then set it as the earlier layout had it. */
+  gboolean is_dropped;
 } AnfDiagramCluster;
 
 typedef struct

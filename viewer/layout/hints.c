@@ -179,6 +179,16 @@ anf_layers_recall (AnfLayers *layers)
   guess_hints (layers);
 }
 
+gboolean
+anf_layers_are_mostly_pinned (const AnfLayers *layers)
+{
+  guint n_pinned = 0;
+
+  for (guint i = 0; i < layers->diagram->boxes->len; i++)
+    n_pinned += anf_layers_is_pinned (layers, i);
+  return n_pinned > layers->diagram->boxes->len / 2;
+}
+
 void
 anf_layers_remember (AnfLayers *layers)
 {

@@ -65,6 +65,8 @@ measure_clusters (AnfLayers *layers)
   for (guint i = n_clusters; i-- > 0;)
     {
       extend_span (layers, anf_diagram_cluster (diagram, i)->parent, spans[i].top, spans[i].bottom);
+      if (anf_diagram_cluster (diagram, i)->is_dropped)
+        spans[i].top = ANF_NONE;
       by_height[i] = (AnfKeyed){ span_height (&spans[i]), 0, i };
     }
   anf_sort_keyed (by_height, n_clusters);

@@ -96,10 +96,19 @@ void anf_layers_rank (AnfLayers *layers);
 void anf_layers_build (AnfLayers *layers);
 void anf_layers_recall (AnfLayers *layers);
 void anf_layers_order (AnfLayers *layers);
+void anf_layers_prune (AnfLayers *layers);
 void anf_layers_comb (AnfLayers *layers);
 void anf_layers_place (AnfLayers *layers);
 void anf_layers_route (AnfLayers *layers);
 void anf_layers_remember (AnfLayers *layers);
+
+/* The phases up to the order, which pruning repeats. */
+void anf_layers_sort (AnfLayers *layers);
+
+void anf_layers_clear (AnfLayers *layers);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (AnfLayers, anf_layers_clear)
+
+gboolean anf_layers_are_mostly_pinned (const AnfLayers *layers);
 
 /* Call it after changing the segments. */
 void anf_layers_index (AnfLayers *layers);
@@ -158,6 +167,15 @@ anf_layers_move (AnfLayers *layers, guint vertex, guint position)
   for (int step = position > i ? 1 : -1; i != position; i += step)
     anf_layers_put (layers, rank, i, anf_buckets_items (&layers->ranks, rank)[i + step]);
   anf_layers_put (layers, rank, position, vertex);
+}
+
+/* @cluster, or the nearest around it that is not dropped. */
+static inline guint
+anf_diagram_kept_cluster (const AnfDiagram *diagram, guint cluster)
+{
+  while (cluster != ANF_NO_CLUSTER && anf_diagram_cluster (diagram, cluster)->is_dropped)
+    cluster = anf_diagram_cluster (diagram, cluster)->parent;
+  return cluster;
 }
 
 static inline gboolean

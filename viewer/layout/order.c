@@ -349,16 +349,6 @@ descend (Search *search)
     }
 }
 
-static gboolean
-is_mostly_pinned (const AnfLayers *layers)
-{
-  guint n_pinned = 0;
-
-  for (guint i = 0; i < layers->diagram->boxes->len; i++)
-    n_pinned += anf_layers_is_pinned (layers, i);
-  return n_pinned > layers->diagram->boxes->len / 2;
-}
-
 static void
 improve (Search *search)
 {
@@ -378,7 +368,7 @@ improve (Search *search)
   if (search->best_cost / ANF_FULL_CROSSING > (guint64) n_vertices / 16)
     orderer->work_left = MAX (orderer->work_left, 1);
   descend (search);
-  for (guint i = 0; goes_on (search) && !is_mostly_pinned (layers)
+  for (guint i = 0; goes_on (search) && !anf_layers_are_mostly_pinned (layers)
                     && i < STARTS_PER_CROSSING * search->best_cost / ANF_FULL_CROSSING;
        i++)
     {

@@ -82,6 +82,7 @@ bottom_for (const AnfDiagram *diagram, guint top)
 static void
 enclose (AnfNetwork *network, const AnfDiagram *diagram, guint top, guint cluster)
 {
+  cluster = anf_diagram_kept_cluster (diagram, cluster);
   if (cluster == ANF_NO_CLUSTER)
     return;
   anf_network_add (network, top_of (diagram, cluster), top, 0, 0, TRUE);
@@ -93,8 +94,10 @@ static void
 add_passage (AnfNetwork *passages, const AnfDiagram *diagram, const AnfDiagramEdge *edge)
 {
   guint tops[] = { edge->from, edge->to };
-  guint clusters[] = { anf_diagram_box (diagram, edge->from)->cluster,
-                       anf_diagram_box (diagram, edge->to)->cluster };
+  guint clusters[] = {
+    anf_diagram_kept_cluster (diagram, anf_diagram_box (diagram, edge->from)->cluster),
+    anf_diagram_kept_cluster (diagram, anf_diagram_box (diagram, edge->to)->cluster)
+  };
 
   if (clusters[0] == clusters[1])
     return;
@@ -104,7 +107,8 @@ add_passage (AnfNetwork *passages, const AnfDiagram *diagram, const AnfDiagramEd
       AnfEnd inner = clusters[1] + 1 > clusters[0] + 1;
 
       tops[inner] = top_of (diagram, clusters[inner]);
-      clusters[inner] = anf_diagram_cluster (diagram, clusters[inner])->parent;
+      clusters[inner] = anf_diagram_kept_cluster (
+          diagram, anf_diagram_cluster (diagram, clusters[inner])->parent);
     }
   anf_network_add (passages, tops[0], tops[1], 1, 0, TRUE);
 }

@@ -1,5 +1,6 @@
 /* Lays out each frame from top to bottom, then the frames from left to right by their calls. The
  * second is the same layout, transposed. */
+#include "core/slab.h"
 #include "viewer/layout/diagram.h"
 #include "viewer/scene/draft.h"
 #include "viewer/scene/metrics.h"
@@ -61,6 +62,14 @@ mount_inside (const AnfSceneFrame *frame)
                     frame->rect.y + ANF_FRAME_TITLE_HEIGHT + FRAME_MARGIN } };
 }
 
+/* Spares an empty array the copies and page faults of growing to @length. */
+static void
+reserve (GArray *array, guint length)
+{
+  g_array_set_size (g_array_set_size (array, length), 0);
+  anf_prefer_huge_pages (array->data, (gsize) length * g_array_get_element_size (array));
+}
+
 /* The values of the graph as it is now stay straight, and the rest goes beside them. */
 static double
 link_weight (const AnfSceneLink *link)
@@ -107,6 +116,8 @@ diagram_of_frame (const AnfSceneFrame *frame, const AnfSceneOptions *options)
   AnfDiagram *diagram = anf_diagram_new (&node_style);
 
   diagram->style.moves_ports = options->style != ANF_STYLE_ANF;
+  reserve (diagram->boxes, frame->boxes->len);
+  reserve (diagram->edges, frame->links->len);
   frame->group->cluster = ANF_NO_CLUSTER;
   for (guint i = 0; i < frame->groups->len; i++)
     {
@@ -114,6 +125,9 @@ diagram_of_frame (const AnfSceneFrame *frame, const AnfSceneOptions *options)
 
       group->cluster = anf_diagram_add_cluster (diagram, group->parent->cluster,
                                                 anf_scene_title_rect (group).width);
+      anf_diagram_cluster (diagram, group->cluster)->is_dropped =
+          options->earlier != NULL
+          && g_hash_table_contains (options->earlier->dropped, &group->key);
     }
   for (guint i = 0; i < frame->boxes->len; i++)
     add_box (diagram, frame->boxes->pdata[i], options);
@@ -298,11 +312,40 @@ add_call_exit (AnfScene *scene, const AnfSceneLink *link)
   extend_wire (scene, (AnfPoint){ frame.x + frame.width, y });
 }
 
+static gboolean
+has_frame (const AnfSceneGroup *group)
+{
+  return group == group->frame->group
+         || anf_diagram_cluster (group->frame->diagram, group->cluster)->rect.width > 0;
+}
+
+static void
+cover (AnfSceneGroup *group, AnfRect rect)
+{
+  group->rect = group->rect.width > 0 ? anf_rect_union (group->rect, rect) : rect;
+}
+
+/* It can still be folded from one of its boxes, and needs a place to do so in. */
+static void
+cover_if_frameless (AnfSceneGroup *group, AnfRect rect)
+{
+  if (!has_frame (group))
+    cover (group, rect);
+}
+
 static void
 mount_contents (AnfScene *scene, AnfSceneFrame *frame)
 {
   Mount mount = mount_inside (frame);
 
+  for (guint i = 0; i < frame->groups->len; i++)
+    {
+      AnfSceneGroup *group = frame->groups->pdata[i];
+
+      group->rect = mount_rect (mount, anf_diagram_cluster (frame->diagram, i)->rect);
+      if (anf_diagram_cluster (frame->diagram, i)->is_dropped)
+        g_hash_table_add (scene->dropped, &group->key);
+    }
   for (guint i = 0; i < frame->boxes->len; i++)
     {
       AnfSceneBox *box = frame->boxes->pdata[i];
@@ -311,11 +354,26 @@ mount_contents (AnfScene *scene, AnfSceneFrame *frame)
       box->rect = mount_rect (mount, place->rect);
       box->caption_rect = mount_rect (mount, place->caption);
       box->rank = place->rank;
+      cover_if_frameless (box->around, box->rect);
     }
-  for (guint i = 0; i < frame->groups->len; i++)
-    ((AnfSceneGroup *) frame->groups->pdata[i])->rect =
-        mount_rect (mount, anf_diagram_cluster (frame->diagram, i)->rect);
+  for (guint i = frame->groups->len; i-- > 0;)
+    {
+      AnfSceneGroup *group = frame->groups->pdata[i];
+
+      cover_if_frameless (group->parent, group->rect);
+    }
   mount_links (scene, frame->diagram, frame->links, mount);
+}
+
+static void
+keep_framed_groups (GPtrArray *groups)
+{
+  guint n_kept = 0;
+
+  for (guint i = 0; i < groups->len; i++)
+    if (has_frame (groups->pdata[i]))
+      groups->pdata[n_kept++] = groups->pdata[i];
+  g_ptr_array_set_size (groups, (int) n_kept);
 }
 
 static void
@@ -327,7 +385,27 @@ mount_frame (AnfScene *scene, AnfSceneFrame *frame, AnfRect rect)
   else
     ((AnfSceneBox *) frame->boxes->pdata[0])->rect = rect;
   for (AnfSceneGroup *shelf = frame->group->parent; shelf != NULL; shelf = shelf->parent)
-    shelf->rect = shelf->rect.width > 0 ? anf_rect_union (shelf->rect, rect) : rect;
+    cover (shelf, rect);
+}
+
+static void
+reserve_wires (AnfScene *scene)
+{
+  guint n_wires = 0, n_points = 0, n_stubs = 0;
+
+  for (guint i = 0; i < scene->frames->len; i++)
+    {
+      const AnfDiagram *diagram = anf_scene_frame (scene, i)->diagram;
+
+      if (diagram == NULL)
+        continue;
+      n_wires += diagram->routes->len;
+      n_points += diagram->points->len;
+      n_stubs += diagram->stubs->len;
+    }
+  reserve (scene->wires, n_wires);
+  reserve (scene->points, n_points);
+  reserve (scene->stubs, n_stubs);
 }
 
 gboolean
@@ -350,12 +428,14 @@ anf_scene_arrange (AnfScene *scene, const AnfSceneOptions *options, GCancellable
   if (!anf_diagram_lay_out (scene->diagram, cancellable, error))
     return FALSE;
 
+  reserve_wires (scene);
   for (guint i = 0; i < scene->frames->len; i++)
     mount_frame (scene, anf_scene_frame (scene, i),
                  mount_rect (sideways, anf_diagram_box (scene->diagram, i)->rect));
   for (guint i = 0; i < scene->calls->len; i++)
     add_call_exit (scene, &g_array_index (scene->calls, AnfSceneLink, i));
   mount_links (scene, scene->diagram, scene->calls, sideways);
+  keep_framed_groups (scene->groups);
   scene->bounds =
       mount_rect (sideways, (AnfRect){ 0, 0, scene->diagram->width, scene->diagram->height });
   return TRUE;

@@ -163,6 +163,7 @@ anf_scene_new (AnfModule *module, const AnfSceneOptions *options, GCancellable *
     .wires = g_array_new (FALSE, FALSE, sizeof (AnfSceneWire)),
     .stubs = g_array_new (FALSE, FALSE, sizeof (AnfSceneStub)),
     .points = g_array_new (FALSE, FALSE, sizeof (AnfPoint)),
+    .dropped = g_hash_table_new (g_int64_hash, g_int64_equal),
     .slab = anf_slab_new (),
     .strings = g_string_chunk_new (1 << 14),
   };
@@ -189,6 +190,7 @@ anf_scene_free (AnfScene *scene)
   g_array_unref (scene->points);
   g_free (scene->places);
   g_clear_pointer (&scene->diagram, anf_diagram_free);
+  g_hash_table_unref (scene->dropped);
   g_free (scene->box_index);
   g_free (scene->group_index);
   g_free (scene->stub_index);

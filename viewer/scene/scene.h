@@ -208,7 +208,7 @@ struct _AnfScene
   AnfRect bounds;
   GPtrArray *frames; /* the entry's first; none if a filter leaves nothing */
   GPtrArray *boxes;  /* frame by frame */
-  GPtrArray *groups; /* the open ones, each after its parent */
+  GPtrArray *groups; /* the open ones that have frames, each after its parent */
   GArray *calls;     /* of AnfSceneLink */
   GArray *rows;
   GArray *wires;
@@ -218,6 +218,7 @@ struct _AnfScene
   /*< private >*/
   struct _AnfPlace *places;    /* by slot */
   struct _AnfDiagram *diagram; /* of the frames */
+  GHashTable *dropped; /* the keys of the open groups whose frames would cost too many crossings */
   AnfRectIndex *box_index, *group_index, *wire_index, *stub_index;
   guint legend; /* a bit for each entry that applies */
   struct _AnfSlab *slab;
