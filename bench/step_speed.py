@@ -38,6 +38,14 @@ def dump_disguised(folder: Path, train: bool) -> None:
         (folder / f"{i:02}_{kind}_{i:04}.ir").write_text(text)
 
 
+def generate_dumps(folder: Path) -> list[Path]:
+    folder.mkdir()
+    dump_compilation(folder / "training, recorded")
+    dump_disguised(folder / "inference, inferred", train=False)
+    dump_disguised(folder / "training, inferred", train=True)
+    return sorted(path for path in folder.iterdir() if path.is_dir())
+
+
 def measure(dump: Path, mode: str, rounds: int) -> list[float]:
     """The median time of each step, forwards and back."""
     driver = Path(shutil.which("irview") or "").parent.parent / "bench" / "time-steps"
@@ -57,13 +65,8 @@ def main() -> None:
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch, "generated")
-        folder.mkdir()
-        dump_compilation(folder / "training, recorded")
-        dump_disguised(folder / "inference, inferred", train=False)
-        dump_disguised(folder / "training, inferred", train=True)
         print(f"{'dump':24}{'':10}{'median':>10}{'slowest':>10}")
-        for dump in options.dumps or sorted(path for path in folder.iterdir() if path.is_dir()):
+        for dump in options.dumps or generate_dumps(Path(scratch, "generated")):
             for mode in ("folded", "unfolded"):
                 steps = measure(dump, mode, options.rounds)
                 median, slowest = statistics.median(steps) * 1e3, max(steps) * 1e3

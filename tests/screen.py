@@ -1,27 +1,20 @@
-"""A private X server, and a window on it that is driven as a user would drive it."""
+"""A window that is driven as a user would drive it."""
 
-import contextlib
 import os
 import subprocess
 import time
 from pathlib import Path
 
 from pixels import Picture
+from x_screen import grab
 
-WIDTH, HEIGHT = 1400, 900
 PATIENCE = 120  # seconds, which only a failing test waits out
 
 
-@contextlib.contextmanager
-def x_server():
-    """Gives the display's name."""
-    screen = f"{WIDTH}x{HEIGHT}x24"
-    command = ["Xvfb", "-displayfd", "1", "-noreset", "-nolisten", "tcp", "-screen", "0", screen]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
-        try:
-            yield f":{int(server.stdout.readline())}"
-        finally:
-            server.terminate()
+class Screenshot(Picture):
+    def __init__(self, display):
+        self.pixels = grab(display)
+        self.height, self.width, _ = self.pixels.shape
 
 
 class Window:
@@ -78,7 +71,7 @@ class Window:
         self.expect(expect)
 
     def screenshot(self):
-        return Picture(["import", "-silent", "-window", "root"], self.env)
+        return Screenshot(self.env["DISPLAY"])
 
     def quit(self):
         try:

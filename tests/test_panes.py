@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 from conftest import BUILD, FIXTURES
-from screen import Window, x_server
+from screen import Window
 from screen_reader import Gone, accessibility_bus, desktop
+from x_screen import x_server
 
 pytestmark = pytest.mark.skipif(
     not (BUILD / "tools" / "irview-gtk").exists(), reason="built without GTK"

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 from conftest import BUILD, FIXTURES
 from diff_speed import write_snapshot
-from pixels import ADDED, DARK_CANVAS, ERROR, REMOVED, SELECTION
-from screen import HEIGHT, WIDTH, Window, x_server
+from pixels import ADDED, DARK_CANVAS, ERROR, LIGHT_CANVAS, REMOVED, SELECTION, Picture
+from screen import Window
+from x_screen import HEIGHT, WIDTH, x_server
 
 pytestmark = pytest.mark.skipif(
     not (BUILD / "tools" / "irview-gtk").exists(), reason="built without GTK"
@@ -437,7 +438,75 @@ def test_open_dialog_recent_dumps_and_export(open_window, branch_dump):
     window.expect("parse")
 
 
+def test_both_sides_of_a_diff_are_exported(open_window, branch_dump):
+    window = open_window(branch_dump)
+    window.press("bracketright", "bracketright", "s", expect="infer → inline")
+    choose_file(window, "ctrl+e", "Export", Path("sides.png").absolute())
+    window.wait(Path("sides.png").exists)
+    picture = Picture.read("sides.png")
+    below_legends = (0, 120, picture.width, picture.height)
+    removed, added = (picture.find(color, below_legends)[0] for color in (REMOVED, ADDED))
+    assert removed.max() < added.min()
+
+
+def test_side_panes_make_way_in_a_narrow_window(open_window, branch_dump):
+    def expect_sides(has_sidebar, has_inspector, width):
+        def look():
+            xs = window.screenshot().find(LIGHT_CANVAS, (0, 150, width, HEIGHT - 10))[0]
+            filled = np.flatnonzero(np.bincount(xs) > 300)
+            return len(filled) and (filled[0] > 200, filled[-1] < width - 200)
+
+        window.wait(lambda: look() == (has_sidebar, has_inspector))
+
+    window = open_window(branch_dump)
+    for width, has_sidebar, has_inspector in [
+        (1100, True, False),
+        (800, False, False),
+        (WIDTH, True, True),
+    ]:
+        window.xdotool("windowsize", window.id, width, HEIGHT)
+        expect_sides(has_sidebar, has_inspector, width)
+
+    # What the user hid stays hidden.
+    window.press("F9")
+    window.xdotool("windowsize", window.id, 800, HEIGHT)
+    expect_sides(False, False, 800)
+    window.xdotool("windowsize", window.id, WIDTH, HEIGHT)
+    expect_sides(False, True, WIDTH)
+
+
+def test_lists_scroll_while_their_rows_are_replaced(open_window):
+    Path("ir").mkdir()
+    for i, n_graphs in enumerate([60, 25, 70]):
+        calls = "".join(f"%c{k} = @g{k}(%x)\n" for k in range(n_graphs))
+        graphs = "".join(
+            f"graph @g{k}(%y{k}) {{ %r{k} = Return(%y{k}) }}\n" for k in range(n_graphs)
+        )
+        Path(f"ir/{i:02}_s{i}_{i:04}.ir").write_text(
+            f"anfora-ir 1\nstage s{i}\ngraph @main(%x) {{ {calls} %r = Return(%x) }}\n{graphs}"
+        )
+    window = open_window("ir")
+    window.xdotool("mousemove", 100, HEIGHT - 100)
+    for key, stage in [
+        ("bracketright", "s1"),
+        ("bracketright", "s2"),
+        ("bracketleft", "s1"),
+        ("bracketleft", "s0"),
+    ]:
+        window.xdotool(
+            "key",
+            "--delay",
+            0,
+            key,
+            *"click --repeat 6 --delay 2 5 click --repeat 6 --delay 2 4".split() * 4,
+        )
+        window.expect(stage)
+
+
 def test_a_slow_load_can_be_cancelled(open_window, branch_dump):
+    def look():
+        return window.screenshot().crop(GRAPH)
+
     Path("ir").mkdir()
     shutil.copy(next(branch_dump.glob("00_*.ir")), "ir")
     Path("ir/01_infer_0001.ir").write_text(write_snapshot(400_000, True, "plain")[0])
@@ -447,13 +516,15 @@ def test_a_slow_load_can_be_cancelled(open_window, branch_dump):
     window.wait(lambda: shows(window, SELECTION))
     window.press("Escape", expect="parse")
     window.wait(lambda: not shows(window, SELECTION))
-    before = window.screenshot().crop(GRAPH)
-    window.press("e", "bracketright")
-    window.wait(
-        lambda: (window.screenshot().crop(GRAPH) < 90).mean() > (before < 90).mean() + 0.005
-    )
+    before = look()
+    window.press("e", "bracketright", "a", "s")
+    window.wait(lambda: (look() < 90).mean() > (before < 90).mean() + 0.005)
     window.press("Escape")
-    window.wait(lambda: np.array_equal(window.screenshot().crop(GRAPH), before))
+    window.wait(lambda: np.array_equal(look(), before))
+
+    # The Diff tab has gone with its bar. So has the ANF style, or this key would change nothing.
+    window.press("a")
+    window.wait(lambda: not np.array_equal(look(), before))
     select_first_node(window, "parse", "%x")
 
 

@@ -1,6 +1,7 @@
 #include "viewer/gtk/base-chooser.h"
 
 #include "core/text.h"
+#include "viewer/gtk/scrolling.h"
 
 struct _AnfBaseChooser
 {
@@ -8,6 +9,7 @@ struct _AnfBaseChooser
   GtkMenuButton *button;
   GtkLabel *label;
   GtkEditable *entry;
+  GtkListView *list;
   GtkStringList *names;
   GtkSelectionModel *shown;
 
@@ -134,6 +136,7 @@ anf_base_chooser_class_init (AnfBaseChooserClass *class)
   gtk_widget_class_bind_template_child (widget_class, AnfBaseChooser, button);
   gtk_widget_class_bind_template_child (widget_class, AnfBaseChooser, label);
   gtk_widget_class_bind_template_child (widget_class, AnfBaseChooser, entry);
+  gtk_widget_class_bind_template_child (widget_class, AnfBaseChooser, list);
   gtk_widget_class_bind_template_child (widget_class, AnfBaseChooser, names);
   gtk_widget_class_bind_template_child (widget_class, AnfBaseChooser, shown);
   gtk_widget_class_bind_template_callback (widget_class, on_opened);
@@ -147,4 +150,5 @@ anf_base_chooser_init (AnfBaseChooser *self)
 {
   self->places = g_hash_table_new_full (NULL, NULL, g_object_unref, place_free);
   gtk_widget_init_template (GTK_WIDGET (self));
+  anf_list_view_measure_early (self->list);
 }

@@ -4,6 +4,7 @@
 #include "viewer/gtk/detail-list.h"
 #include "viewer/gtk/graph-row.h"
 #include "viewer/gtk/job.h"
+#include "viewer/gtk/scrolling.h"
 
 #define N_CALLERS_OPEN 8
 
@@ -262,4 +263,5 @@ anf_graph_tree_init (AnfGraphTree *self)
 
   gtk_widget_init_template (GTK_WIDGET (self));
   gtk_list_view_set_factory (self->list, factory);
+  anf_list_view_measure_early (self->list);
 }

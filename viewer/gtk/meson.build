@@ -3,6 +3,7 @@ window_dep = declare_dependency(
     files(
       'base-chooser.c', 'graph-pane.c', 'history.c', 'minimap.c', 'progress.c', 'recents.c',
       'search-bar.c', 'session.c', 'shortcuts.c', 'watcher.c', 'window-actions.c', 'window-files.c',
+      'scrolling.c', 'window-sides.c',
     ),
     files(
       'details.c', 'graph-view.c', 'inspector.c', 'main.c', 'page.c', 'reading.c', 'stage-list.c',

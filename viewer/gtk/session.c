@@ -20,19 +20,25 @@ typedef struct
   int change_step;
 } Intent;
 
+/* What goes back to how it was when a load is cancelled, apart from the place, folds and focus. */
+typedef struct
+{
+  AnfLook look;
+  AnfFocus reach;
+  AnfPlace base;
+  AnfDump *other;
+} Choices;
+
 struct _AnfSession
 {
   GObject parent;
 
   /* What is wanted. The bookmarks outlast stages that lack their nodes. */
   AnfPlace place;
-  AnfPlace chosen_base;
-  AnfDump *other;
-  AnfLook look;
+  Choices choices;
   AnfFolds *folds;
   AnfBookmark selection;
   AnfBookmark focus;
-  AnfFocus reach;
   gboolean is_selection_shown;
   GHashTable *trail; /* name_version() -> the id that was selected, for stepping back */
   AnfHistory history;
@@ -50,12 +56,14 @@ struct _AnfSession
   AnfPage *last_page;
   AnfNode *last_selected;
   AnfFolds *last_folds;
+  Choices last_choices;
 
   /* The load under way. */
   GCancellable *cancellable;
   const AnfPageRequest *request;
   gint64 start_time;
   Intent request_intent;
+  Choices request_choices;
   gboolean is_outdated;
 };
 
@@ -108,32 +116,39 @@ anf_session_get_base (AnfSession *self)
 {
   const AnfSnapshot *snapshot = self->place.snapshot;
 
-  if (self->chosen_base.snapshot != NULL || snapshot == NULL)
-    return self->chosen_base;
-  snapshot = self->other != NULL
-                 ? anf_dump_find_same_stage (self->other, self->place.dump, snapshot)
+  if (self->choices.base.snapshot != NULL || snapshot == NULL)
+    return self->choices.base;
+  snapshot = self->choices.other != NULL
+                 ? anf_dump_find_same_stage (self->choices.other, self->place.dump, snapshot)
                  : snapshot->previous;
   return snapshot != NULL
-             ? (AnfPlace){ self->other != NULL ? self->other : self->place.dump, snapshot }
+             ? (AnfPlace){ self->choices.other != NULL ? self->choices.other : self->place.dump,
+                           snapshot }
              : (AnfPlace){ 0 };
 }
 
 gboolean
 anf_session_has_chosen_base (AnfSession *self)
 {
-  return self->chosen_base.snapshot != NULL;
+  return self->choices.base.snapshot != NULL;
 }
 
 AnfDump *
 anf_session_get_other_dump (AnfSession *self)
 {
-  return self->other;
+  return self->choices.other;
+}
+
+AnfLook
+anf_session_get_look (AnfSession *self)
+{
+  return self->choices.look;
 }
 
 AnfFocus
 anf_session_get_reach (AnfSession *self)
 {
-  return self->reach;
+  return self->choices.reach;
 }
 
 gboolean
@@ -176,6 +191,16 @@ replace_folds (AnfFolds **folds, AnfFolds *other)
 {
   g_clear_pointer (folds, anf_folds_free);
   *folds = other;
+}
+
+static void
+replace_choices (Choices *choices, Choices other)
+{
+  other.base = anf_place_copy (other.base);
+  other.other = other.other != NULL ? anf_dump_ref (other.other) : NULL;
+  anf_place_clear (&choices->base);
+  g_clear_pointer (&choices->other, anf_dump_unref);
+  *choices = other;
 }
 
 /* A file that is written again may give its ids to other nodes. */
@@ -286,7 +311,11 @@ on_page_loaded (GObject *source, GAsyncResult *result, gpointer data)
   Intent intent = self->request_intent;
 
   if (page != NULL)
-    replace_folds (&self->last_folds, anf_folds_copy (self->request->folds));
+    {
+      replace_folds (&self->last_folds, anf_folds_copy (self->request->folds));
+      replace_choices (&self->last_choices, self->request_choices);
+    }
+  replace_choices (&self->request_choices, (Choices){ 0 });
   self->request = NULL;
   g_clear_object (&self->cancellable);
   if (!g_error_matches (error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
@@ -344,17 +373,18 @@ start_loading (AnfSession *self)
   *request = (AnfPageRequest){
     anf_place_copy (self->place),
     anf_place_copy (anf_session_get_base (self)),
-    self->look,
+    self->choices.look,
     anf_folds_copy (self->folds),
     { visited != NULL ? anf_bookmark_new (self->place, visited)
                       : anf_bookmark_new (self->selection.place, self->selection.id),
       anf_page_bookmark (last, intent->landmark),
       anf_bookmark_new (self->focus.place, self->focus.id) },
     self->is_selection_shown,
-    self->reach,
+    self->choices.reach,
     last != NULL ? anf_page_ref (last) : NULL,
   };
   self->request = request;
+  replace_choices (&self->request_choices, self->choices);
   self->cancellable = g_cancellable_new ();
   self->start_time = g_get_monotonic_time ();
   anf_page_load_async (request, self->cancellable, on_page_loaded, g_object_ref (self));
@@ -369,6 +399,7 @@ anf_session_cancel (AnfSession *self)
   if (self->page != NULL)
     {
       replace_place (&self->place, self->page->reading->place);
+      replace_choices (&self->choices, self->last_choices);
       replace_folds (&self->folds, anf_folds_copy (self->last_folds));
       replace_bookmark (&self->focus,
                         anf_page_bookmark (self->page, self->page->followed[ANF_FOLLOW_FOCUS]));
@@ -395,8 +426,8 @@ void
 anf_session_reset (AnfSession *self)
 {
   anf_place_clear (&self->place);
-  anf_place_clear (&self->chosen_base);
-  g_clear_pointer (&self->other, anf_dump_unref);
+  anf_place_clear (&self->choices.base);
+  g_clear_pointer (&self->choices.other, anf_dump_unref);
   anf_bookmark_clear (&self->selection);
   anf_bookmark_clear (&self->focus);
   anf_history_clear (&self->history);
@@ -408,39 +439,40 @@ anf_session_reset (AnfSession *self)
   show (self, NULL, NULL, &self->intent);
   g_clear_pointer (&self->last_page, anf_page_unref);
   g_clear_pointer (&self->last_folds, anf_folds_free);
+  replace_choices (&self->last_choices, (Choices){ 0 });
   g_signal_emit (self, signals[STATE_CHANGED], 0);
 }
 
 void
 anf_session_choose_base (AnfSession *self, AnfPlace base)
 {
-  replace_place (&self->chosen_base, base);
+  replace_place (&self->choices.base, base);
   want_page (self, FALSE);
 }
 
 void
 anf_session_set_other_dump (AnfSession *self, AnfDump *other)
 {
-  g_autoptr (AnfDump) old = self->other;
+  g_autoptr (AnfDump) old = self->choices.other;
 
-  self->other = other != NULL ? anf_dump_ref (other) : NULL;
+  self->choices.other = other != NULL ? anf_dump_ref (other) : NULL;
   if (old != NULL && other != NULL && g_str_equal (old->path, other->path))
     {
       want_fresh_page (self);
       return;
     }
   if (old != NULL)
-    anf_place_clear (&self->chosen_base);
+    anf_place_clear (&self->choices.base);
   want_page (self, FALSE);
 }
 
 void
 anf_session_set_look (AnfSession *self, AnfLook look)
 {
-  if (memcmp (&look, &self->look, sizeof look) == 0)
+  if (memcmp (&look, &self->choices.look, sizeof look) == 0)
     return;
-  self->intent.reveals |= look.is_side_by_side != self->look.is_side_by_side;
-  self->look = look;
+  self->intent.reveals |= look.is_side_by_side != self->choices.look.is_side_by_side;
+  self->choices.look = look;
   want_page (self, FALSE);
 }
 
@@ -597,7 +629,7 @@ anf_session_focus (AnfSession *self, AnfFocus reach)
   if (self->selected == NULL)
     return;
   replace_bookmark (&self->focus, anf_page_bookmark (self->page, self->selected));
-  self->reach = reach;
+  self->choices.reach = reach;
   self->is_selection_shown = self->intent.reveals = TRUE;
   want_page (self, TRUE);
 }

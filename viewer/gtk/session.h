@@ -47,6 +47,7 @@ void anf_session_set_other_dump (AnfSession *self, AnfDump *other);
 AnfDump *anf_session_get_other_dump (AnfSession *self);
 
 void anf_session_set_look (AnfSession *self, AnfLook look);
+AnfLook anf_session_get_look (AnfSession *self);
 
 /* The view says where it is, so that it can be kept there. */
 void anf_session_set_camera (AnfSession *self, const AnfCamera *camera, gboolean has_moved);
@@ -77,5 +78,5 @@ AnfFocus anf_session_get_reach (AnfSession *self);
 /* FALSE if nothing is loading. */
 gboolean anf_session_get_phase (AnfSession *self, AnfPhase *phase);
 
-/* Stops loading, and wants what shows. */
+/* Stops loading, and wants what shows, with the look and the base that it was made with. */
 void anf_session_cancel (AnfSession *self);

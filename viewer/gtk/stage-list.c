@@ -1,5 +1,6 @@
 #include "viewer/gtk/stage-list.h"
 
+#include "viewer/gtk/scrolling.h"
 #include "viewer/gtk/stage-counter.h"
 #include "viewer/gtk/stage-row.h"
 
@@ -404,4 +405,5 @@ anf_stage_list_init (AnfStageList *self)
   self->stages = g_ptr_array_new ();
   self->selected = NO_ROW;
   gtk_widget_init_template (GTK_WIDGET (self));
+  anf_list_view_measure_early (self->list);
 }

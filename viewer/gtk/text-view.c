@@ -4,6 +4,7 @@
 #include "viewer/gtk/job.h"
 #include "viewer/gtk/labels.h"
 #include "viewer/gtk/listing-view.h"
+#include "viewer/gtk/scrolling.h"
 #include "viewer/gtk/syntax.h"
 
 #define LONGEST_STATUS 1000
@@ -218,6 +219,15 @@ anf_text_view_grab_focus (GtkWidget *widget)
   return gtk_widget_grab_focus (GTK_WIDGET (ANF_TEXT_VIEW (widget)->view));
 }
 
+/* As it is hidden, the scrolled window would jump to the end of an animated scroll. The view then
+ * measures lines and scrolls again, which ends that animation twice. */
+static void
+anf_text_view_unmap (GtkWidget *widget)
+{
+  anf_scrollable_halt (GTK_SCROLLABLE (ANF_TEXT_VIEW (widget)->view));
+  GTK_WIDGET_CLASS (anf_text_view_parent_class)->unmap (widget);
+}
+
 static void
 anf_text_view_dispose (GObject *object)
 {
@@ -236,6 +246,7 @@ anf_text_view_class_init (AnfTextViewClass *class)
 
   G_OBJECT_CLASS (class)->dispose = anf_text_view_dispose;
   widget_class->grab_focus = anf_text_view_grab_focus;
+  widget_class->unmap = anf_text_view_unmap;
   ANF_PANE_CLASS (class)->show_reading = show_reading;
   ANF_PANE_CLASS (class)->show_selection = show_selection;
   gtk_widget_class_install_action (widget_class, "text.search", NULL, begin_search);

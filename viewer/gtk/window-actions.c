@@ -45,10 +45,44 @@ change_setting (GSimpleAction *action, GVariant *value, gpointer self)
 }
 
 static void
-change_tab (GSimpleAction *action, GVariant *value, gpointer self)
+change_tab (GSimpleAction *action, GVariant *value, gpointer data)
 {
+  AnfWindow *self = data;
+
+  if (!anf_window_shows_tab (self, "diff"))
+    {
+      g_clear_pointer (&self->tab_before_diff, g_variant_unref);
+      self->tab_before_diff = get_state (self, "tab");
+    }
   change_setting (action, value, self);
   anf_window_focus_center (self);
+}
+
+static GSimpleAction *
+find_action (AnfWindow *self, const char *name)
+{
+  return G_SIMPLE_ACTION (g_action_map_lookup_action (G_ACTION_MAP (self), name));
+}
+
+static void
+set_quietly (AnfWindow *self, const char *name, gboolean value)
+{
+  g_simple_action_set_state (find_action (self, name), g_variant_new_boolean (value));
+}
+
+/* All are set before any is applied, so that no page is made for a mixture. */
+void
+anf_window_adopt_look (AnfWindow *self, AnfLook look)
+{
+  set_quietly (self, "anf-style", look.style == ANF_STYLE_ANF);
+  set_quietly (self, "hide-bookkeeping", look.hides_bookkeeping);
+  set_quietly (self, "side-by-side", look.is_side_by_side);
+  set_quietly (self, "changes-only", look.changes_only);
+  if (look.shows_diff != anf_window_shows_tab (self, "diff"))
+    g_simple_action_set_state (find_action (self, "tab"), look.shows_diff
+                                                              ? g_variant_new_string ("diff")
+                                                              : self->tab_before_diff);
+  anf_window_apply_settings (self);
 }
 
 /* Asking for one of these means wanting to see it. */
@@ -137,7 +171,7 @@ copy_id (GSimpleAction *action, GVariant *parameter, gpointer self)
 static void
 cancel (GSimpleAction *action, GVariant *parameter, gpointer self)
 {
-  anf_session_cancel (ANF_WINDOW (self)->session);
+  anf_window_cancel_load (self);
 }
 
 static void
@@ -153,7 +187,7 @@ dismiss (GSimpleAction *action, GVariant *parameter, gpointer data)
   AnfWindow *self = data;
 
   if (gtk_widget_get_visible (GTK_WIDGET (self->progress)))
-    anf_session_cancel (self->session);
+    anf_window_cancel_load (self);
   else if (anf_search_bar_close (self->search_bar))
     return;
   else if (gtk_widget_get_visible (GTK_WIDGET (self->focus_chip)))
@@ -277,8 +311,7 @@ anf_window_add_actions (AnfWindow *self)
 static void
 enable (AnfWindow *self, const char *name, gboolean is_enabled)
 {
-  g_simple_action_set_enabled (
-      G_SIMPLE_ACTION (g_action_map_lookup_action (G_ACTION_MAP (self), name)), is_enabled);
+  g_simple_action_set_enabled (find_action (self, name), is_enabled);
 }
 
 void

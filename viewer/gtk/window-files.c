@@ -145,8 +145,8 @@ export_in_thread (GTask *task, gpointer source, gpointer data, GCancellable *can
 {
   const Export *export = data;
   GError *error = NULL;
-  g_autoptr (GString) contents =
-      anf_scene_export (export->page->scene, export->format, export->palette, &error);
+  g_autoptr (GString) contents = anf_scene_export_sides (
+      export->page->base_scene, export->page->scene, export->format, export->palette, &error);
 
   if (contents != NULL && anf_file_write (export->path, contents->str, contents->len, &error))
     g_task_return_boolean (task, TRUE);
@@ -158,7 +158,8 @@ static void
 on_exported (GObject *window, GAsyncResult *result, gpointer application)
 {
   const Export *export = g_task_get_task_data (G_TASK (result));
-  double scale = anf_scene_export_scale (export->page->scene, export->format);
+  double scale =
+      anf_scene_export_sides_scale (export->page->base_scene, export->page->scene, export->format);
   g_autofree char *name = g_path_get_basename (export->path);
   g_autoptr (GError) error = NULL;
 

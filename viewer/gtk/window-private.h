@@ -10,6 +10,8 @@
 #include "viewer/gtk/watcher.h"
 #include "viewer/gtk/window.h"
 
+#define ANF_N_SIDES 2
+
 struct _AnfWindow
 {
   AdwApplicationWindow parent;
@@ -37,10 +39,16 @@ struct _AnfWindow
   AnfWatcher *other_watcher; /* of the dump that is compared with, or NULL */
   gboolean is_remembered;    /* among the recent dumps */
   GtkNativeDialog *dialog;
+  GVariant *tab_before_diff;
+
+  guint narrowing;                     /* a source */
+  gboolean is_too_narrow[ANF_N_SIDES]; /* for each side pane */
+  gboolean has_collapsed[ANF_N_SIDES]; /* it is hidden for that reason, and not by the user */
 };
 
 /* window.c */
 void anf_window_apply_settings (AnfWindow *self);
+void anf_window_cancel_load (AnfWindow *self);
 void anf_window_focus_center (AnfWindow *self);
 void anf_window_tell (AnfWindow *self, const char *format, ...) G_GNUC_PRINTF (2, 3);
 
@@ -48,12 +56,16 @@ void anf_window_tell (AnfWindow *self, const char *format, ...) G_GNUC_PRINTF (2
 void anf_window_add_actions (AnfWindow *self);
 void anf_window_update_actions (AnfWindow *self);
 gboolean anf_window_get_setting (AnfWindow *self, const char *name);
+void anf_window_adopt_look (AnfWindow *self, AnfLook look);
 gboolean anf_window_shows_tab (AnfWindow *self, const char *name);
 void anf_window_show_tab (AnfWindow *self, const char *name);
 
 /* window-files.c */
 void anf_window_add_file_actions (AnfWindow *self);
 void anf_window_update_recents (AnfWindow *self);
+
+/* window-sides.c. Call it when the window has been given a size. */
+void anf_window_fit_sides (AnfWindow *self);
 
 /* shortcuts.c */
 void anf_window_class_add_keys (GtkWidgetClass *widget_class);

@@ -335,23 +335,56 @@ anf_window_open (AnfWindow *self, const char *path)
   anf_window_focus_center (self);
 }
 
-void
-anf_window_compare_with (AnfWindow *self, const char *path)
+static void
+watch_other (AnfWindow *self, const char *path)
 {
   g_clear_object (&self->other_watcher);
-  anf_session_set_other_dump (self->session, NULL);
   if (path == NULL)
     return;
   self->other_watcher = anf_watcher_new (path);
   g_signal_connect_swapped (self->other_watcher, "listed", G_CALLBACK (on_other_listed), self);
-  g_action_group_change_action_state (G_ACTION_GROUP (self), "side-by-side",
-                                      g_variant_new_boolean (TRUE));
+}
+
+void
+anf_window_compare_with (AnfWindow *self, const char *path)
+{
+  watch_other (self, path);
+  anf_session_set_other_dump (self->session, NULL);
+  if (path != NULL)
+    g_action_group_change_action_state (G_ACTION_GROUP (self), "side-by-side",
+                                        g_variant_new_boolean (TRUE));
+}
+
+static const char *
+get_other_path (AnfWindow *self)
+{
+  const AnfDump *other = anf_session_get_other_dump (self->session);
+
+  return other != NULL ? other->path : NULL;
+}
+
+void
+anf_window_cancel_load (AnfWindow *self)
+{
+  g_autofree char *other_path = g_strdup (get_other_path (self));
+
+  anf_session_cancel (self->session);
+  if (g_strcmp0 (other_path, get_other_path (self)) != 0)
+    watch_other (self, get_other_path (self));
+  anf_window_adopt_look (self, anf_session_get_look (self->session));
 }
 
 AnfWindow *
 anf_window_new (GtkApplication *application)
 {
   return g_object_new (ANF_TYPE_WINDOW, "application", application, NULL);
+}
+
+static void
+anf_window_size_allocate (GtkWidget *widget, int width, int height, int baseline)
+{
+  GTK_WIDGET_CLASS (anf_window_parent_class)->size_allocate (widget, width, height, baseline);
+  anf_window_fit_sides (ANF_WINDOW (widget));
 }
 
 static void
@@ -363,6 +396,8 @@ anf_window_dispose (GObject *object)
   g_clear_object (&self->watcher);
   g_clear_object (&self->other_watcher);
   g_clear_object (&self->dialog);
+  g_clear_pointer (&self->tab_before_diff, g_variant_unref);
+  g_clear_handle_id (&self->narrowing, g_source_remove);
   if (session != NULL)
     {
       g_signal_handlers_disconnect_by_data (session, self);
@@ -407,6 +442,7 @@ anf_window_class_init (AnfWindowClass *class)
   GtkWidgetClass *widget_class = GTK_WIDGET_CLASS (class);
 
   G_OBJECT_CLASS (class)->dispose = anf_window_dispose;
+  widget_class->size_allocate = anf_window_size_allocate;
   anf_window_class_add_keys (widget_class);
   bind_children (widget_class);
   gtk_widget_class_bind_template_callback (widget_class, on_stage_selected);

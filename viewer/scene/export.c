@@ -57,15 +57,30 @@ anf_scene_page (const AnfScene *scene)
                         PAGE_MARGIN);
 }
 
-double
-anf_scene_export_scale (const AnfScene *scene, AnfPictureFormat format)
+static AnfRect
+measure_sides (const AnfScene *base, const AnfScene *scene)
 {
-  AnfRect page = anf_scene_page (scene);
+  AnfRect left = base != NULL ? anf_scene_page (base) : (AnfRect){ 0 },
+          right = anf_scene_page (scene);
+
+  return (AnfRect){ 0, 0, left.width + right.width, MAX (left.height, right.height) };
+}
+
+double
+anf_scene_export_sides_scale (const AnfScene *base, const AnfScene *scene, AnfPictureFormat format)
+{
+  AnfRect page = measure_sides (base, scene);
   double side = MAX (page.width, page.height);
 
   if (format != ANF_PICTURE_PNG)
     return MIN (1, LONGEST_VECTOR_SIDE / side);
   return MIN (1, MIN (LONGEST_PNG_SIDE / side, sqrt (MOST_PIXELS / (page.width * page.height))));
+}
+
+double
+anf_scene_export_scale (const AnfScene *scene, AnfPictureFormat format)
+{
+  return anf_scene_export_sides_scale (NULL, scene, format);
 }
 
 static cairo_status_t
@@ -101,13 +116,27 @@ paint_heading (const AnfScene *scene, cairo_t *cr, const AnfPalette *palette, An
                           (AnfPoint){ 0, page.y + PAGE_MARGIN / 2 + CAPTION_HEIGHT });
 }
 
+/* Its canvas covers all that is within the clip. */
+static void
+paint_page (const AnfScene *scene, cairo_t *cr, const AnfPalette *palette, double zoom)
+{
+  AnfRect page = anf_scene_page (scene);
+
+  cairo_save (cr);
+  cairo_translate (cr, -page.x, -page.y);
+  anf_scene_paint (scene, cr, palette, zoom, NULL);
+  if (CAPTION_HEIGHT * zoom >= 1)
+    paint_heading (scene, cr, palette, page);
+  cairo_restore (cr);
+}
+
 GString *
-anf_scene_export (const AnfScene *scene, AnfPictureFormat format, const AnfPalette *palette,
-                  GError **error)
+anf_scene_export_sides (const AnfScene *base, const AnfScene *scene, AnfPictureFormat format,
+                        const AnfPalette *palette, GError **error)
 {
   g_autoptr (GString) out = g_string_new (NULL);
-  AnfRect page = anf_scene_page (scene);
-  double scale = anf_scene_export_scale (scene, format);
+  AnfRect page = measure_sides (base, scene);
+  double scale = anf_scene_export_sides_scale (base, scene, format);
   cairo_surface_t *surface =
       create_surface (format, ceil (page.width * scale), ceil (page.height * scale), out);
   cairo_t *cr = cairo_create (surface);
@@ -117,10 +146,14 @@ anf_scene_export (const AnfScene *scene, AnfPictureFormat format, const AnfPalet
   double zoom = format == ANF_PICTURE_PNG ? scale : 1;
 
   cairo_scale (cr, scale, scale);
-  cairo_translate (cr, -page.x, -page.y);
-  anf_scene_paint (scene, cr, palette, zoom, NULL);
-  if (CAPTION_HEIGHT * zoom >= 1)
-    paint_heading (scene, cr, palette, page);
+  if (base != NULL)
+    {
+      paint_page (base, cr, palette, zoom);
+      cairo_translate (cr, anf_scene_page (base).width, 0);
+      cairo_rectangle (cr, 0, 0, anf_scene_page (scene).width, page.height);
+      cairo_clip (cr);
+    }
+  paint_page (scene, cr, palette, zoom);
   status = cairo_status (cr);
   cairo_destroy (cr);
 
@@ -134,4 +167,11 @@ anf_scene_export (const AnfScene *scene, AnfPictureFormat format, const AnfPalet
     return anf_fail_null (error, ANF_ERROR_UNSUPPORTED, "cannot draw the picture: %s",
                           cairo_status_to_string (status));
   return g_steal_pointer (&out);
+}
+
+GString *
+anf_scene_export (const AnfScene *scene, AnfPictureFormat format, const AnfPalette *palette,
+                  GError **error)
+{
+  return anf_scene_export_sides (NULL, scene, format, palette, error);
 }

@@ -21,5 +21,12 @@ double anf_scene_export_scale (const AnfScene *scene, AnfPictureFormat format);
 GString *anf_scene_export (const AnfScene *scene, AnfPictureFormat format,
                            const AnfPalette *palette, GError **error);
 
+/* Likewise, with @base to the left of @scene unless it is NULL. */
+double anf_scene_export_sides_scale (const AnfScene *base, const AnfScene *scene,
+                                     AnfPictureFormat format);
+GString *anf_scene_export_sides (const AnfScene *base, const AnfScene *scene,
+                                 AnfPictureFormat format, const AnfPalette *palette,
+                                 GError **error);
+
 /* The boxes and edges as JSON, in the coordinates of a picture at full scale. */
 GString *anf_scene_export_geometry (const AnfScene *scene);
