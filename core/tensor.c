@@ -1,11 +1,14 @@
 #include "core/tensor.h"
 
 #include "core/error.h"
+#include "core/slab.h"
 #include "core/text.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 #include <xxhash.h>
+
+#define SMALL_TENSOR_BYTES 16384
 
 static gsize
 physical_memory (void)
@@ -82,16 +85,35 @@ anf_tensor_new_wrapping (AnfDType dtype, guint rank, const gint64 *dims, gpointe
   return tensor;
 }
 
+/* Eager ops make many small tensors, and one plain malloc() is much the fastest way. */
+static AnfTensor *
+new_small (AnfDType dtype, guint rank, const gint64 *dims, gsize bytes)
+{
+  AnfTensor *tensor = g_malloc (sizeof (AnfTensor) + ANF_ALIGNMENT + bytes);
+  char *room = (char *) (tensor + 1);
+  gsize before = -(guintptr) room % ANF_ALIGNMENT;
+
+  anf_tensor_init (tensor, dtype, rank, dims, room + before);
+  g_atomic_ref_count_init (&tensor->ref_count);
+  anf_slab_retire (room, before);
+  anf_slab_retire (room + before + bytes, ANF_ALIGNMENT - before);
+  return tensor;
+}
+
 AnfTensor *
 anf_tensor_new (AnfDType dtype, guint rank, const gint64 *dims, GError **error)
 {
   gpointer data;
+  gsize bytes;
 
   if (!anf_dtype_is_valid (dtype))
     return anf_fail_null (error, ANF_ERROR_INVALID, "%d is not an AnfDType", dtype);
   if (!anf_dims_check (rank, dims, error))
     return NULL;
-  data = anf_alloc (anf_dims_product (rank, dims) * anf_dtype_size (dtype), error);
+  bytes = anf_dims_product (rank, dims) * anf_dtype_size (dtype);
+  if (bytes <= SMALL_TENSOR_BYTES)
+    return new_small (dtype, rank, dims, bytes);
+  data = anf_alloc (bytes, error);
   if (data == NULL)
     return NULL;
   return anf_tensor_new_wrapping (dtype, rank, dims, data, data, g_free);

@@ -1,6 +1,6 @@
 engine_sources += files(
-  'cpu/conv.c', 'cpu/isa.c', 'cpu/map.c', 'cpu/pack.c', 'cpu/pool.c', 'cpu/softmax.c',
-  'cpu/transpose.c',
+  'cpu/conv.c', 'cpu/isa.c', 'cpu/map.c', 'cpu/multiply.c', 'cpu/pack.c', 'cpu/pool.c',
+  'cpu/softmax.c', 'cpu/sum.c', 'cpu/transpose.c',
 )
 subdir('reference')
 
@@ -12,12 +12,19 @@ if host_machine.cpu_family() == 'x86_64'
   }
 endif
 
+inner_sources = files(
+  'cpu/inner/move.c', 'cpu/inner/product.c', 'cpu/inner/steps.c', 'cpu/inner/sums.c',
+  'cpu/inner/table.c', 'cpu/inner/window.c',
+)
+
+# ISO C mode would keep each multiplication and addition apart, and traps and errno would keep
+# conditions and roots from being vectorised. No flag changes how NaN or infinities come out.
+inner_flags = ['-ffp-contract=fast', '-fno-trapping-math', '-fno-math-errno']
+
 foreach isa, flags : instruction_sets
   engine_objects += static_library(
-    'inner-' + isa, 'cpu/inner.c',
-    # ISO C mode would keep each multiplication and addition apart, and traps would keep
-    # conditions from being vectorised. Neither flag changes how NaN or infinities come out.
-    c_args: flags + ['-DISA=' + isa, '-ffp-contract=fast', '-fno-trapping-math'],
+    'inner-' + isa, inner_sources,
+    c_args: flags + inner_flags + ['-DISA=' + isa],
     override_options: get_option('b_sanitize') == 'none' ? ['optimization=3'] : [],
     include_directories: root_includes, dependencies: glib_dep, pic: true,
   )

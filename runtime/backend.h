@@ -8,14 +8,14 @@ typedef struct
   const char *name;
 
   /* The tensors' memory is in the layouts that @call states. @result is not empty. It allocates
-   * nothing, unless it fails. */
+   * nothing, unless it fails. @state is NULL for an eager call. */
   gboolean (*run) (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error);
 
   /* Does what can be done once, such as packing weights. The state is for g_free(). May be NULL. */
   gboolean (*prepare) (const AnfNode *node, gpointer *state, GError **error);
 
   /* The bytes of scratch that it needs to run @node as @call. The types are static, and @result is
-   * not empty. May be NULL. */
+   * not empty. @node is NULL for an eager call. May be NULL. */
   gint64 (*measure_scratch) (const AnfNode *node, const AnfCall *call, const AnfTensorType *result);
 } AnfKernel;
 
@@ -38,6 +38,11 @@ typedef struct
   /* NULL for a node that the executor runs itself: views, control flow, and a fused group that must
    * be run as a call. */
   const AnfKernel *(*choose_kernel) (const AnfNode *node);
+
+  /* For a call in the plain layout that is run at once. It is not a view, and has a reference
+   * kernel.
+   */
+  const AnfKernel *(*choose_eager_kernel) (const AnfCall *call, const AnfTensorType *result);
 
   /* The kernel's name with its variant, for snapshots: "conv-avx2". */
   char *(*describe_kernel) (const AnfKernel *kernel);

@@ -1,16 +1,44 @@
 #include "runtime/eager.h"
 
+#include "runtime/backend.h"
+
+/* Scratch of up to this size is on the stack. */
+#define SMALL_SCRATCH_BYTES 2048
+
+static AnfTensor *
+make_view (const AnfTensor *viewed, const AnfTensorType *type)
+{
+  AnfTensor *source = anf_tensor_ref ((AnfTensor *) viewed);
+
+  return anf_tensor_new_wrapping (type->dtype, type->rank, type->dims, source->data, source,
+                                  (GDestroyNotify) anf_tensor_unref);
+}
+
+static gboolean
+run_kernel (const AnfCall *call, const AnfTensorType *type, AnfTensor *result, GError **error)
+{
+  const AnfKernel *kernel = anf_cpu_backend.choose_eager_kernel (call, type);
+  gint64 bytes = kernel->measure_scratch != NULL ? kernel->measure_scratch (NULL, call, type) : 0;
+  _Alignas(ANF_ALIGNMENT) char small[SMALL_SCRATCH_BYTES];
+  g_autofree gpointer large = bytes > SMALL_SCRATCH_BYTES ? anf_alloc (bytes, error) : NULL;
+  AnfCall equipped = *call;
+
+  equipped.scratch = bytes > SMALL_SCRATCH_BYTES ? large : small;
+  return equipped.scratch != NULL && kernel->run (NULL, &equipped, result, error);
+}
+
 AnfTensor *
 anf_eager_compute (const AnfCall *call, GError **error)
 {
-  AnfTensor *source;
+  g_autoptr (AnfTensor) result = NULL;
   AnfTensorType type;
 
-  if (!(call->op->flags & ANF_OP_VIEW))
-    return anf_call_evaluate (call, error);
   if (!anf_call_infer (call, &type, error))
     return NULL;
-  source = anf_tensor_ref ((AnfTensor *) call->args[0].value);
-  return anf_tensor_new_wrapping (type.dtype, type.rank, type.dims, source->data, source,
-                                  (GDestroyNotify) anf_tensor_unref);
+  if (call->op->flags & ANF_OP_VIEW)
+    return make_view (call->args[0].value, &type);
+  result = anf_tensor_new (type.dtype, type.rank, type.dims, error);
+  if (result == NULL || (result->n_elements > 0 && !run_kernel (call, &type, result, error)))
+    return NULL;
+  return g_steal_pointer (&result);
 }

@@ -1,15 +1,18 @@
 /* The tuned kernels against the reference, on random shapes, for each instruction set. */
 #include "core/pool.h"
-#include "kernels/cpu/cpu.h"
 #include "kernels/reference/reference.h"
+#include "runtime/cpu/kernels.h"
+#include "runtime/eager.h"
 #include "tests/support.h"
 
+#include <float.h>
 #include <math.h>
 
 #define N_CASES 150
 #define TOLERANCE 1e-5
 #define GUARD_FLOATS 64
 #define GUARD 12345.0f
+#define MOST_ULPS 6
 
 static gint64
 pick (gint64 least, gint64 most)
@@ -64,6 +67,31 @@ check_guarded (const AnfTensor *expected, float *memory)
   g_assert_true (test_tensors_agree (expected, &actual, TOLERANCE));
   for (gint64 i = 0; i < GUARD_FLOATS; i++)
     g_assert_true (memory[i] == GUARD && memory[GUARD_FLOATS + expected->n_elements + i] == GUARD);
+}
+
+/* Runs @call, which writes to `result`, on one thread and on three. */
+#define CHECK_KERNEL(expected, call)                                                               \
+  G_STMT_START                                                                                     \
+  {                                                                                                \
+    g_autofree float *alone = new_guarded (expected), *shared = new_guarded (expected);            \
+                                                                                                   \
+    for (guint n_threads = 1; n_threads <= 3; n_threads += 2)                                      \
+      {                                                                                            \
+        float *result = (n_threads == 1 ? alone : shared) + GUARD_FLOATS;                          \
+                                                                                                   \
+        anf_pool_set_threads (n_threads);                                                          \
+        call;                                                                                      \
+      }                                                                                            \
+    check_guarded (expected, shared);                                                              \
+    check_alike ((expected)->n_elements, alone + GUARD_FLOATS, shared + GUARD_FLOATS);             \
+  }                                                                                                \
+  G_STMT_END
+
+static void
+check_alike (gint64 length, const float *a, const float *b)
+{
+  for (gint64 i = 0; i < length; i++)
+    g_assert_true (a[i] == b[i] || (isnan (a[i]) && isnan (b[i])));
 }
 
 static AnfWindowAxis
@@ -172,44 +200,47 @@ check_conv (const AnfIsa *isa)
   g_autofree float *packed =
       pack (isa, &(AnfWeights){ weights->data, window.out_channels, channels, n_taps, window.groups,
                                 channels * n_taps, n_taps });
-  g_autofree float *alone = new_guarded (plain);
-  g_autofree float *shared = new_guarded (plain);
   g_autofree gpointer scratch = g_malloc (anf_reference_conv_scratch (&window));
 
   anf_reference_conv (&window, x, weights, bias, scratch, plain);
   expected = to_nhwc (plain);
   apply_addend_and_relu (&epilogue, expected);
-  anf_pool_set_threads (1);
-  anf_cpu_conv (isa, &window, x_nhwc->data, packed, &epilogue, alone + GUARD_FLOATS);
-  anf_pool_set_threads (3);
-  anf_cpu_conv (isa, &window, x_nhwc->data, packed, &epilogue, shared + GUARD_FLOATS);
-  check_guarded (expected, shared);
-  for (gint64 i = GUARD_FLOATS; i < GUARD_FLOATS + expected->n_elements; i++)
-    g_assert_true (alone[i] == shared[i] || isnan (alone[i]));
+  CHECK_KERNEL (expected, anf_cpu_conv (isa, &window, x_nhwc->data, packed, &epilogue, result));
 }
 
 static void
 check_gemm (const AnfIsa *isa)
 {
-  gint64 rows = pick (1, 20), columns = pick (1, 140),
-         depth = pick (0, 7) == 0 ? pick (1500, 3200) : pick (0, 40);
+  gint64 rows = pick (0, 7) == 0 ? pick (90, 330) : pick (1, pick (0, 1) ? ANF_FEW_ROWS : 20);
+  gint64 columns = pick (0, 7) == 0 ? 1 : pick (1, rows <= ANF_FEW_ROWS ? 600 : 140);
+  gint64 depth = rows <= 20 && columns <= 300 && pick (0, 7) == 0 ? pick (250, 1800) : pick (0, 40);
   gboolean transposed = pick (0, 1);
   g_autoptr (AnfTensor) a = random_floats (2, (gint64[]){ rows, depth });
   g_autoptr (AnfTensor) b =
       random_floats (2, transposed ? (gint64[]){ columns, depth } : (gint64[]){ depth, columns });
-  g_autoptr (AnfTensor) bias = random_floats (1, &columns);
+  g_autoptr (AnfTensor) bias = pick (0, 1) ? random_floats (1, &columns) : NULL;
+  g_autoptr (AnfTensor) addend = random_floats (2, (gint64[]){ rows, columns });
   g_autoptr (AnfTensor) expected = random_floats (2, (gint64[]){ rows, columns });
-  g_autofree float *packed =
-      pack (isa, &(AnfWeights){ b->data, columns, depth, 1, 1, transposed ? depth : 1,
-                                transposed ? 1 : columns });
-  g_autofree float *actual = new_guarded (expected);
   g_autofree gpointer scratch = g_malloc (anf_reference_matmul_scratch (1, depth, columns));
+  g_autofree float *packed = NULL;
+  AnfMapStep negate = anf_cpu_step_of (&anf_op_neg, NULL, 1);
+  AnfEpilogue epilogue = { bias != NULL ? bias->data : NULL, pick (0, 1) ? addend->data : NULL,
+                           pick (0, 1), pick (0, 1) ? &negate : NULL };
+  AnfMatrix left = anf_matrix_dense (a->data, rows, depth);
+  AnfMatrix right = anf_matrix_dense (b->data, b->dims[0], b->dims[1]);
 
-  plant_specials (a);
+  plant_specials (pick (0, 1) ? a : b);
   anf_reference_matmul (&(AnfProduct){ a, b, bias, FALSE, transposed, 1, 1 }, scratch, expected);
-  anf_cpu_gemm (isa, rows, columns, depth, a->data, packed, &(AnfEpilogue){ bias->data },
-                actual + GUARD_FLOATS);
-  check_guarded (expected, actual);
+  apply_addend_and_relu (&epilogue, expected);
+  for (gint64 i = 0; epilogue.activation != NULL && i < expected->n_elements; i++)
+    ((float *) expected->data)[i] *= -1;
+  if (transposed)
+    right = anf_matrix_transposed (right);
+  packed = pack (
+      isa, &(AnfWeights){ b->data, columns, depth, 1, 1, right.column_stride, right.row_stride });
+  CHECK_KERNEL (expected,
+                anf_cpu_gemm (isa, rows, columns, depth, a->data, packed, &epilogue, result));
+  CHECK_KERNEL (expected, anf_cpu_multiply (isa, &left, &right, &epilogue, result));
 }
 
 static void
@@ -226,12 +257,183 @@ check_pool (const AnfIsa *isa)
   g_autoptr (AnfTensor) x_nhwc = to_nhwc (x);
   g_autoptr (AnfTensor) plain = random_output (&window);
   g_autoptr (AnfTensor) expected = NULL;
-  g_autofree float *actual = new_guarded (plain);
 
   anf_reference_pool (&window, pooling, x, plain);
   expected = to_nhwc (plain);
-  anf_cpu_pool (isa, &window, pooling, x_nhwc->data, actual + GUARD_FLOATS);
-  check_guarded (expected, actual);
+  CHECK_KERNEL (expected, anf_cpu_pool (isa, &window, pooling, x_nhwc->data, result));
+}
+
+/* Of any rank, with some long axes, and now and then enough elements to be shared. */
+static AnfTensor *
+random_array (void)
+{
+  gint64 dims[ANF_MAX_RANK], room = pick (0, 15) == 0 ? 100000 : 3000;
+  guint rank = pick (1, pick (0, 1) ? 3 : ANF_MAX_RANK), first = pick (0, rank - 1);
+  AnfTensor *x;
+
+  for (guint i = 0; i < rank; i++)
+    {
+      gint64 most = rank <= 3 || pick (0, 3) == 0 ? 300 : 3;
+
+      dims[(first + i) % rank] = pick (1, MIN (most, room));
+      room /= dims[(first + i) % rank];
+    }
+  x = random_floats (rank, dims);
+  plant_specials (x);
+  return x;
+}
+
+static void
+check_permute (const AnfIsa *isa, const AnfTensor *x)
+{
+  g_autoptr (AnfTensor) expected = NULL;
+  guint permutation[ANF_MAX_RANK] = { 0 };
+  gint64 dims[ANF_MAX_RANK];
+
+  for (guint i = 0; i < x->rank; i++)
+    {
+      guint place = pick (0, i);
+
+      permutation[i] = permutation[place];
+      permutation[place] = i;
+    }
+  for (guint i = 0; i < x->rank; i++)
+    dims[i] = x->dims[permutation[i]];
+  expected = anf_tensor_new (x->dtype, x->rank, dims, NULL);
+  anf_reference_transpose (x, permutation, expected);
+  CHECK_KERNEL (expected, anf_cpu_permute (isa, x, permutation, result));
+}
+
+static void
+check_sum (const AnfIsa *isa, const AnfTensor *x)
+{
+  guint axes = pick (0, (1 << x->rank) - 1);
+  gboolean averages = pick (0, 1);
+  g_autoptr (AnfTensor) expected = NULL;
+  gint64 dims[ANF_MAX_RANK];
+
+  for (guint i = 0; i < x->rank; i++)
+    dims[i] = axes & 1u << i ? 1 : x->dims[i];
+  expected = anf_tensor_new (x->dtype, x->rank, dims, NULL);
+  anf_reference_reduce (averages ? ANF_REDUCE_MEAN : ANF_REDUCE_SUM, x, axes, expected);
+  CHECK_KERNEL (expected, anf_cpu_sum (isa, x, axes, averages, result));
+}
+
+static void
+check_softmax (const AnfIsa *isa, AnfTensor *x)
+{
+  g_autoptr (AnfTensor) expected = anf_tensor_copy (x, NULL);
+  guint axis = pick (0, x->rank - 1);
+  gboolean take_log = pick (0, 1);
+  float scale = pick (0, 1) ? 3 : 300;
+
+  for (gint64 i = 0; i < x->n_elements; i++)
+    ((float *) x->data)[i] *= scale;
+  anf_reference_softmax (x, axis, take_log, expected);
+  CHECK_KERNEL (expected, anf_cpu_softmax (isa, x, axis, take_log, result));
+}
+
+/* Special values in every pairing that @period allows, then floats of any size, then ordinary ones.
+ */
+static AnfTensor *
+random_operand (AnfDType dtype, gint64 length, guint period)
+{
+  static const float specials[] = { NAN,    INFINITY, -INFINITY, 0,        -0.0f,   1,
+                                    -1,     2,        FLT_MAX,   -FLT_MAX, FLT_MIN, -1e-45f,
+                                    1e-45f, 88.72f,   88.73f,    -103.9f };
+  const gint64 n_specials = G_N_ELEMENTS (specials);
+  AnfTensor *x = anf_tensor_new (dtype, 1, &length, NULL);
+
+  for (gint64 i = 0; i < length; i++)
+    {
+      union
+      {
+        gint32 bits;
+        float value;
+      } any = { g_test_rand_int () };
+      double reach = i % 3 == 0 ? 110 : i % 3 == 1 ? 15 : 2;
+
+      anf_tensor_set_real (x, i,
+                           dtype == ANF_DTYPE_BOOL       ? any.bits & 1
+                           : i < n_specials * n_specials ? specials[i / period % n_specials]
+                           : i < length / 3              ? any.value
+                                            : g_test_rand_double_range (-reach, reach));
+    }
+  return x;
+}
+
+static void
+check_ulps (const AnfCall *call, const AnfTensor *expected, const AnfTensor *actual, double least)
+{
+  for (gint64 i = 0; i < expected->n_elements; i++)
+    {
+      double want = anf_tensor_get_real (expected, i), got = anf_tensor_get_real (actual, i);
+      double ulp = ldexp (FLT_EPSILON, ilogb (MAX (fabs (want), least)));
+
+      if (isnan (want)
+              ? !isnan (got)
+              : !signbit (want) != !signbit (got)
+                    || (want != got && !(fabs (want - got) <= MOST_ULPS * ulp && isfinite (want))))
+        g_error ("%s of %.9g is %.9g, not %.9g", call->op->name,
+                 anf_tensor_get_real (call->args[0].value, i), got, want);
+    }
+}
+
+/* Errors count as if no result were smaller than @least. */
+static void
+check_step (const AnfIsa *isa, const AnfOp *op, const AnfAttrs *attrs,
+            const AnfTensor *const *operands, double least)
+{
+  AnfOperand args[] = { anf_operand_of (operands[0]), anf_operand_of (operands[1]) };
+  AnfCall call = { op, attrs, op->min_args, args };
+  g_autoptr (AnfTensor) expected = anf_call_evaluate (&call, NULL);
+  g_autoptr (AnfTensor) actual =
+      anf_tensor_new (expected->dtype, expected->rank, expected->dims, NULL);
+  AnfMapStep step = anf_cpu_step_of (op, attrs, call.n_args);
+
+  g_assert_cmpint (step.kind, !=, ANF_STEP_SCALAR);
+  step.gives_bool = expected->dtype == ANF_DTYPE_BOOL;
+  anf_cpu_map (isa, &(AnfMap){ call.n_args, 1, &step }, operands, actual);
+  check_ulps (&call, expected, actual, least);
+}
+
+static void
+check_steps (const AnfIsa *isa)
+{
+  static const AnfOp *const on_floats[] = {
+    &anf_op_equal,   &anf_op_erf,     &anf_op_exp,
+    &anf_op_gelu,    &anf_op_greater, &anf_op_greater_or_equal,
+    &anf_op_is_nan,  &anf_op_less,    &anf_op_less_or_equal,
+    &anf_op_log,     &anf_op_pow,     &anf_op_reciprocal,
+    &anf_op_sigmoid, &anf_op_sign,    &anf_op_sqrt,
+    &anf_op_tanh,
+  };
+  static const AnfOp *const on_bools[] = { &anf_op_and, &anf_op_equal, &anf_op_not, &anf_op_or };
+  gint64 length = g_test_slow () ? 10000003 : 10003;
+  g_autoptr (AnfTensor) x = random_operand (ANF_DTYPE_FLOAT32, length, 1);
+  g_autoptr (AnfTensor) y = random_operand (ANF_DTYPE_FLOAT32, length, 16);
+  g_autoptr (AnfTensor) p = random_operand (ANF_DTYPE_BOOL, 300, 1);
+  g_autoptr (AnfTensor) q = random_operand (ANF_DTYPE_BOOL, 300, 1);
+  g_autoptr (AnfAttrs) with_tanh = NULL, cast = NULL;
+  const AnfTensor *floats[] = { x, y }, *bools[] = { p, q };
+
+  for (guint i = 0; i < G_N_ELEMENTS (on_floats); i++)
+    check_step (isa, on_floats[i], NULL, floats, FLT_MIN);
+  for (guint i = 0; i < G_N_ELEMENTS (on_bools); i++)
+    check_step (isa, on_bools[i], NULL, bools, FLT_MIN);
+  for (guint power = 1; power <= 2; power++)
+    {
+      g_autoptr (AnfTensor) exponent = anf_tensor_new_scalar (ANF_DTYPE_FLOAT32, power);
+
+      check_step (isa, &anf_op_pow, NULL, (const AnfTensor *[]){ x, exponent }, FLT_MIN);
+      anf_attrs_set_string (&cast, "to", power == 1 ? "f32" : "bool");
+      check_step (isa, &anf_op_cast, cast, floats, FLT_MIN);
+      check_step (isa, &anf_op_cast, cast, bools, FLT_MIN);
+    }
+  /* Below these, Swish's sigmoid is subnormal, and the reference's 1 + tanh cancels. */
+  check_step (isa, &anf_op_swish, NULL, floats, 128 * FLT_MIN);
+  anf_attrs_set_string (&with_tanh, "approximate", "tanh");
+  check_step (isa, &anf_op_gelu, with_tanh, floats, 1e-8);
 }
 
 static void
@@ -240,29 +442,55 @@ test_isa (gconstpointer name)
   const AnfIsa *isa = anf_isa_find (name);
 
   if (isa == NULL)
-    g_test_skip ("this CPU can't run it");
-  for (guint i = 0; isa != NULL && i < N_CASES; i++)
     {
+      g_test_skip ("this CPU can't run it");
+      return;
+    }
+  check_steps (isa);
+  for (guint i = 0; i < N_CASES; i++)
+    {
+      g_autoptr (AnfTensor) x = random_array ();
+
       check_conv (isa);
       check_gemm (isa);
       check_pool (isa);
+      check_permute (isa, x);
+      check_sum (isa, x);
+      check_softmax (isa, x);
     }
 }
 
 static void
-test_transpose (void)
+check_eagerly (const AnfNode *node)
 {
-  for (guint i = 0; i < N_CASES; i++)
-    {
-      g_autoptr (AnfTensor) x =
-          random_floats (4, (gint64[]){ pick (1, 2), pick (1, 40), pick (1, 25), pick (1, 25) });
-      g_autoptr (AnfTensor) expected = to_nhwc (x);
-      g_autofree float *actual = new_guarded (x);
+  g_auto (AnfCall) call = anf_call_of_node (node);
+  g_autoptr (GError) error = NULL;
+  g_autoptr (AnfTensor) expected = anf_call_evaluate (&call, &error);
+  g_autoptr (AnfTensor) actual = NULL;
+  AnfTensorType type;
 
-      anf_cpu_transpose (x->dims[0], x->dims[1], x->dims[2] * x->dims[3], x->data,
-                         actual + GUARD_FLOATS);
-      check_guarded (expected, actual);
-    }
+  g_assert_no_error (error);
+  actual = anf_eager_compute (&call, NULL);
+  type = anf_tensor_type_of (expected);
+  g_assert_true (test_tensors_agree (expected, actual, TOLERANCE));
+  if (call.op->flags & ANF_OP_VIEW)
+    g_assert_true (actual->data == call.args[0].value->data);
+  else
+    g_assert_true (
+        g_str_has_prefix (node->id, "plain")
+        == g_str_equal (anf_cpu_backend.choose_eager_kernel (&call, &type)->name, "reference"));
+}
+
+static void
+test_eager_calls (void)
+{
+  g_autofree char *text =
+      test_read (g_test_get_filename (G_TEST_DIST, "fixtures", "eager.ir", NULL));
+  g_autoptr (AnfModule) module = test_parse (text);
+
+  anf_graph_foreach_node (module->entry, node)
+    if (node->kind == ANF_NODE_CNODE && node != module->entry->last)
+      check_eagerly (node);
 }
 
 int
@@ -272,6 +500,6 @@ main (int argc, char **argv)
   g_test_add_data_func ("/kernels/portable", "portable", test_isa);
   g_test_add_data_func ("/kernels/avx2", "avx2", test_isa);
   g_test_add_data_func ("/kernels/avx512", "avx512", test_isa);
-  g_test_add_func ("/kernels/transpose", test_transpose);
+  g_test_add_func ("/kernels/eager", test_eager_calls);
   return g_test_run ();
 }

@@ -2,8 +2,6 @@
  * input pixels that each tap reads. */
 #include "kernels/cpu/isa.h"
 
-#include "core/pool.h"
-
 /* A slab is the part of a panel of weights that all of a task's tiles use before any moves on. This
  * many rows of it stay in the L2 cache. */
 #define SLAB_DEPTH 1536
@@ -100,33 +98,6 @@ find_runs (const Conv *conv, const Slab *slab, gint64 first_pixel, const float *
     }
 }
 
-/* Applies the epilogue's activation to some filters, at most a tile wide, of some pixels. */
-static void
-activate (const Conv *conv, gint64 first_pixel, gint64 n_pixels, gint64 first_filter,
-          gint64 n_filters)
-{
-  const AnfMapStep *step = conv->epilogue->activation;
-  float repeated[G_N_ELEMENTS (conv->epilogue->operands)][ANF_MOST_TILE_COLUMNS];
-  const float *args[ANF_MAX_SCALAR_OPERANDS];
-
-  for (guint i = 0; i + 1 < step->n_args; i++)
-    {
-      const AnfTensor *operand = conv->epilogue->operands[i];
-
-      for (gint64 filter = 0; filter < n_filters; filter++)
-        repeated[i][filter] =
-            ((const float *) operand->data)[operand->n_elements > 1 ? first_filter + filter : 0];
-      args[i + 1] = repeated[i];
-    }
-  for (gint64 pixel = first_pixel; pixel < first_pixel + n_pixels; pixel++)
-    {
-      float *row = conv->result + pixel * conv->window->out_channels + first_filter;
-
-      args[0] = row;
-      conv->isa->apply_step (step, args, n_filters, row);
-    }
-}
-
 /* Adds one slab's share to the pixels from @begin up to @end, for @tile's filters. */
 static void
 multiply_slab (const Conv *conv, const Slab *slab, gint64 begin, gint64 end, gint64 first_filter,
@@ -151,7 +122,8 @@ multiply_slab (const Conv *conv, const Slab *slab, gint64 begin, gint64 end, gin
       find_runs (conv, slab, pixel, runs, &tile);
       conv->isa->multiply_tile (&tile);
       if (is_last && epilogue.activation != NULL)
-        activate (conv, pixel, tile.n_rows, first_filter, tile.n_columns);
+        anf_activate (conv->isa, &epilogue, first_filter, tile.n_columns, tile.n_rows,
+                      tile.row_stride, tile.result);
     }
 }
 
@@ -207,7 +179,8 @@ convolve_depthwise_row (gint64 row, gpointer data)
   conv->isa->depthwise_row (conv->window, row, conv->x, conv->packed, conv->epilogue, conv->result);
   for (gint64 first = 0; conv->epilogue->activation != NULL && first < n_filters;
        first += ANF_MOST_TILE_COLUMNS)
-    activate (conv, row * width, width, first, MIN (n_filters - first, ANF_MOST_TILE_COLUMNS));
+    anf_activate (conv->isa, conv->epilogue, first, MIN (n_filters - first, ANF_MOST_TILE_COLUMNS),
+                  width, n_filters, conv->result + row * width * n_filters + first);
 }
 
 static void
@@ -255,16 +228,18 @@ anf_cpu_conv (const AnfIsa *isa, const AnfWindow *window, const float *x, const 
     .n_taps = height->kernel * width->kernel,
     .n_pixels = window->batch * height->output * width->output,
   };
+  gint64 work =
+      anf_product_work (conv.n_pixels * window->out_channels, conv.n_taps * conv.group_channels);
 
   if (anf_is_depthwise (window->groups, window->out_channels, conv.group_channels))
     {
-      anf_parallel_for (window->batch * height->output, convolve_depthwise_row, &conv);
+      anf_share (work, window->batch * height->output, convolve_depthwise_row, &conv);
       return;
     }
   conv.n_panels = (conv.group_filters + isa->tile_columns - 1) / isa->tile_columns;
   choose_slabs (&conv);
   choose_ranges (&conv);
-  anf_parallel_for (window->groups * conv.n_panels * conv.n_ranges, convolve_part, &conv);
+  anf_share (work, window->groups * conv.n_panels * conv.n_ranges, convolve_part, &conv);
 }
 
 void

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/cpu/map.h"
+#include "kernels/cpu/matrix.h"
 #include "kernels/window.h"
 
 /* The best that this CPU runs, or the one that ANFORA_ISA names. */
@@ -49,6 +50,14 @@ void anf_cpu_conv (const AnfIsa *isa, const AnfWindow *window, const float *x, c
 void anf_cpu_gemm (const AnfIsa *isa, gint64 rows, gint64 columns, gint64 depth, const float *a,
                    const float *packed, const AnfEpilogue *epilogue, float *result);
 
+/* With no more rows than this, packing costs more than it saves. */
+#define ANF_FEW_ROWS 4
+
+/* The same for a @b that is not packed. The rows of @a are dense, and so are the rows or the
+ * columns of @b. */
+void anf_cpu_multiply (const AnfIsa *isa, const AnfMatrix *a, const AnfMatrix *b,
+                       const AnfEpilogue *epilogue, float *result);
+
 void anf_cpu_pool (const AnfIsa *isa, const AnfWindow *window, AnfPooling pooling, const float *x,
                    float *result);
 
@@ -69,8 +78,19 @@ typedef struct
   gboolean zero_nan; /* a row that would be NaN is 0 instead */
 } AnfScores;
 
-void anf_cpu_softmax (const AnfScores *scores);
+void anf_cpu_weigh_scores (const AnfIsa *isa, const AnfScores *scores);
 
-/* result[matrix][column][row] = x[matrix][row][column] */
-void anf_cpu_transpose (gint64 n_matrices, gint64 rows, gint64 columns, const float *x,
-                        float *result);
+void anf_cpu_softmax (const AnfIsa *isa, const AnfTensor *x, guint axis, gboolean take_log,
+                      float *result);
+
+/* @axes has a bit for each axis to sum over. @x is not empty. */
+void anf_cpu_sum (const AnfIsa *isa, const AnfTensor *x, guint axes, gboolean averages,
+                  float *result);
+
+/* Axis i of the result is axis @permutation[i] of @x. */
+void anf_cpu_permute (const AnfIsa *isa, const AnfTensor *x, const guint *permutation,
+                      float *result);
+
+/* result[matrix][column][row] = x[matrix][row][column]. It may be empty. */
+void anf_cpu_transpose (const AnfIsa *isa, gint64 n_matrices, gint64 rows, gint64 columns,
+                        const float *x, float *result);

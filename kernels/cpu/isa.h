@@ -1,7 +1,8 @@
-/* What inner.c provides for each instruction set. */
+/* What inner/ provides for each instruction set. */
 #pragma once
 
 #include "kernels/cpu/cpu.h"
+#include "kernels/cpu/share.h"
 
 /* The pixels, or matrix rows, that a tile keeps in registers. */
 #define ANF_TILE_ROWS 6
@@ -28,17 +29,10 @@ struct _AnfIsa
   const char *name;
   guint lanes;
   guint tile_columns;
-  void (*multiply_tile) (const AnfTile *tile);
-
-  /* @result may be one of @args. */
-  void (*apply_step) (const AnfMapStep *step, const float *const *args, gint64 length,
-                      float *result);
-
-  /* These do one row of one image of the result. */
-  void (*depthwise_row) (const AnfWindow *window, gint64 row, const float *x, const float *packed,
-                         const AnfEpilogue *epilogue, float *result);
-  void (*pool_row) (const AnfWindow *window, gint64 row, AnfPooling pooling, const float *x,
-                    float *result);
+#define ANF_INNER(type, name, parameters)                                                          \
+  type (*name) parameters; /* NOLINT(bugprone-macro-parentheses) */
+#include "kernels/cpu/inner/list.h"
+#undef ANF_INNER
 };
 
 extern const AnfIsa anf_isa_portable, anf_isa_avx2, anf_isa_avx512;
@@ -49,3 +43,11 @@ anf_is_depthwise (gint64 groups, gint64 n_filters, gint64 group_channels)
 {
   return groups > 1 && n_filters == groups && group_channels == 1;
 }
+
+/* Copies a matrix, at most a tile wide, filling its rows up with zeros to whole vectors. They go to
+ * every @spacing-th row of @packed. */
+void anf_pack_panel (const AnfIsa *isa, const AnfMatrix *panel, gint64 spacing, float *packed);
+
+/* Applies the epilogue's activation to @rows, which hold some filters, at most a tile wide. */
+void anf_activate (const AnfIsa *isa, const AnfEpilogue *epilogue, gint64 first_filter,
+                   gint64 n_filters, gint64 n_rows, gint64 row_stride, float *rows);

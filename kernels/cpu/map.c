@@ -1,7 +1,5 @@
 #include "kernels/cpu/isa.h"
 
-#include "core/pool.h"
-
 /* The blocks that are in use stay in the L1 cache. */
 #define BLOCK 256
 #define BLOCKS_PER_TASK 64
@@ -68,25 +66,21 @@ locate (const Reader *reader, gint64 position)
 /* Returns the operand's floats for @length positions from @first on: where they lie, or in @block.
  */
 static const float *
-read_block (const Reader *reader, gint64 first, gint64 length, float *block)
+read_block (const AnfIsa *isa, const Reader *reader, gint64 first, gint64 length, float *block)
 {
   const AnfTensor *tensor = reader->tensor;
 
   for (gint64 done = 0, run; done < length; done += run)
     {
-      gint64 offset = locate (reader, first + done);
+      gint64 offset = reader->rank > 1 ? locate (reader, first + done) : first * reader->strides[0];
 
-      run = MIN (length - done, reader->dims[0] - (first + done) % reader->dims[0]);
+      run = reader->rank > 1
+                ? MIN (length - done, reader->dims[0] - (first + done) % reader->dims[0])
+                : length;
       if (reader->strides[0] == 0)
-        {
-          float value = (float) anf_tensor_get_real (tensor, offset);
-
-          for (gint64 i = 0; i < run; i++)
-            block[done + i] = value;
-        }
+        isa->fill ((float) anf_tensor_get_real (tensor, offset), run, block + done);
       else if (tensor->dtype == ANF_DTYPE_BOOL)
-        for (gint64 i = 0; i < run; i++)
-          block[done + i] = ((const guint8 *) tensor->data)[offset + i] != 0;
+        isa->widen_bools ((const guint8 *) tensor->data + offset, run, block + done);
       else if (run == length)
         return (const float *) tensor->data + offset;
       else
@@ -106,7 +100,7 @@ map_block (const Job *job, gint64 first, gint64 length, const float **values,
   for (guint i = 0; i < map->n_operands; i++)
     /* A single number fills its block once. */
     if (values[i] == NULL || job->readers[i].tensor->n_elements > 1)
-      values[i] = read_block (&job->readers[i], first, length, blocks[i]);
+      values[i] = read_block (job->isa, &job->readers[i], first, length, blocks[i]);
   for (guint i = 0; i < map->n_steps; i++)
     {
       const float *args[ANF_MAX_SCALAR_OPERANDS] = { NULL };
@@ -118,8 +112,8 @@ map_block (const Job *job, gint64 first, gint64 length, const float **values,
       job->isa->apply_step (&map->steps[i], args, length, out);
       values[map->n_operands + i] = out;
     }
-  for (gint64 i = 0; out != NULL && !gives_floats && i < length; i++)
-    ((guint8 *) job->result->data)[first + i] = out[i] != 0;
+  if (!gives_floats)
+    job->isa->narrow_to_bools (out, length, (guint8 *) job->result->data + first);
 }
 
 static void
@@ -146,4 +140,28 @@ anf_cpu_map (const AnfIsa *isa, const AnfMap *map, const AnfTensor *const *opera
   for (guint i = 0; i < map->n_operands; i++)
     reader_init (&job.readers[i], operands[i], result);
   anf_parallel_for ((result->n_elements - 1) / (BLOCKS_PER_TASK * BLOCK) + 1, map_range, &job);
+}
+
+void
+anf_activate (const AnfIsa *isa, const AnfEpilogue *epilogue, gint64 first_filter, gint64 n_filters,
+              gint64 n_rows, gint64 row_stride, float *rows)
+{
+  const AnfMapStep *step = epilogue->activation;
+  float repeated[G_N_ELEMENTS (epilogue->operands)][ANF_MOST_TILE_COLUMNS];
+  const float *args[ANF_MAX_SCALAR_OPERANDS];
+
+  for (guint i = 0; i + 1 < step->n_args; i++)
+    {
+      const AnfTensor *operand = epilogue->operands[i];
+
+      for (gint64 filter = 0; filter < n_filters; filter++)
+        repeated[i][filter] =
+            ((const float *) operand->data)[operand->n_elements > 1 ? first_filter + filter : 0];
+      args[i + 1] = repeated[i];
+    }
+  for (gint64 row = 0; row < n_rows; row++, rows += row_stride)
+    {
+      args[0] = rows;
+      isa->apply_step (step, args, n_filters, rows);
+    }
 }

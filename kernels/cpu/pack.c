@@ -1,7 +1,5 @@
 #include "kernels/cpu/isa.h"
 
-#include "core/pool.h"
-
 /* Each group's filters are cut into panels a tile wide, and a panel is [tap][channel][filter]. The
  * last one is filled up with zeros to whole vectors. */
 typedef struct
@@ -13,6 +11,17 @@ typedef struct
   gint64 n_panels; /* of a group */
   float *packed;
 } Packing;
+
+void
+anf_pack_panel (const AnfIsa *isa, const AnfMatrix *panel, gint64 spacing, float *packed)
+{
+  gint64 width = anf_count_parts (panel->columns, isa->lanes) * isa->lanes;
+
+  for (gint64 row = 0; width > panel->columns && row < panel->rows; row++)
+    memset (packed + row * spacing * width + panel->columns, 0,
+            (width - panel->columns) * sizeof (float));
+  isa->copy_matrix (panel, packed, spacing * width);
+}
 
 static void
 pack_panel (gint64 task, gpointer data)
@@ -27,14 +36,19 @@ pack_panel (gint64 task, gpointer data)
       + (group * packing->padded_filters + first) * weights->n_taps * weights->n_channels;
   const float *filters =
       weights->data + (group * packing->group_filters + first) * weights->filter_stride;
+  gint64 n_filters = MIN (width, packing->group_filters - first);
 
-  for (gint64 channel = 0; channel < weights->n_channels; channel++)
-    for (gint64 tap = 0; tap < weights->n_taps; tap++)
-      for (gint64 i = 0; i < width; i++)
-        panel[(tap * weights->n_channels + channel) * width + i] =
-            first + i < packing->group_filters
-                ? filters[i * weights->filter_stride + channel * weights->channel_stride + tap]
-                : 0;
+  if (weights->n_taps == 1)
+    anf_pack_panel (packing->isa,
+                    &(AnfMatrix){ filters, weights->n_channels, n_filters, weights->channel_stride,
+                                  weights->filter_stride },
+                    1, panel);
+  else
+    for (gint64 channel = 0; channel < weights->n_channels; channel++)
+      anf_pack_panel (packing->isa,
+                      &(AnfMatrix){ filters + channel * weights->channel_stride, weights->n_taps,
+                                    n_filters, 1, weights->filter_stride },
+                      weights->n_channels, panel + channel * width);
 }
 
 /* The room that a group's filters take. */
@@ -61,7 +75,8 @@ anf_cpu_pack (const AnfIsa *isa, const AnfWeights *weights, float *packed)
 
   packing.n_panels = (packing.group_filters + isa->tile_columns - 1) / isa->tile_columns;
   if (anf_is_depthwise (weights->groups, weights->n_filters, weights->n_channels))
-    anf_cpu_transpose (1, weights->n_filters, weights->n_taps, weights->data, packed);
+    anf_cpu_transpose (isa, 1, weights->n_filters, weights->n_taps, weights->data, packed);
   else
-    anf_parallel_for (weights->groups * packing.n_panels, pack_panel, &packing);
+    anf_share (weights->n_filters * weights->n_channels * weights->n_taps,
+               weights->groups * packing.n_panels, pack_panel, &packing);
 }

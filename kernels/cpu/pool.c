@@ -1,7 +1,5 @@
 #include "kernels/cpu/isa.h"
 
-#include "core/pool.h"
-
 typedef struct
 {
   const AnfIsa *isa;
@@ -23,6 +21,9 @@ void
 anf_cpu_pool (const AnfIsa *isa, const AnfWindow *window, AnfPooling pooling, const float *x,
               float *result)
 {
-  anf_parallel_for (window->batch * window->axes[1].output, pool_row,
-                    &(Pool){ isa, window, pooling, x, result });
+  gint64 n_inputs =
+      window->batch * window->in_channels * window->axes[1].input * window->axes[2].input;
+
+  anf_share (n_inputs, window->batch * window->axes[1].output, pool_row,
+             &(Pool){ isa, window, pooling, x, result });
 }

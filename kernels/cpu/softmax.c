@@ -1,51 +1,102 @@
-#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/isa.h"
 
-#include "core/pool.h"
+#include "kernels/reference/walk.h"
 
 #include <math.h>
 
-#define ROWS_PER_TASK 16
+#define LINES_PER_TASK 16
+
+/* An exponential costs about as much as moving this many elements. */
+#define WORK_PER_SCORE 4
+
+typedef struct
+{
+  const AnfIsa *isa;
+  const AnfScores *scores;
+} Attention;
 
 static void
-soften_row (const AnfScores *scores, gint64 row)
+mask_row (const AnfScores *scores, gint64 row, float *values)
 {
-  float *values = scores->values + row * scores->columns;
-  float largest = -INFINITY, sum = 0;
-
-  for (gint64 i = 0; i < scores->columns; i++)
-    {
-      values[i] = (float) (values[i] * scores->scale);
-      if (scores->keep != NULL
-          && (scores->keep[row * scores->keep_strides[0] + i * scores->keep_strides[1]] != 0)
-                 != scores->kept)
-        values[i] = scores->fill;
-      if (scores->mask != NULL)
-        values[i] += scores->mask[row * scores->mask_strides[0] + i * scores->mask_strides[1]];
-      largest = MAX (values[i], largest);
-    }
-  for (gint64 i = 0; i < scores->columns; i++)
-    {
-      values[i] = expf (values[i] - largest);
-      sum += values[i];
-    }
-  /* A NaN anywhere has reached the sum. */
-  for (gint64 i = 0; i < scores->columns; i++)
-    values[i] = scores->zero_nan && isnan (sum) ? 0 : values[i] / sum;
+  for (gint64 i = 0; scores->scale != 1 && i < scores->columns; i++)
+    values[i] = (float) (values[i] * scores->scale);
+  for (gint64 i = 0; scores->keep != NULL && i < scores->columns; i++)
+    if ((scores->keep[row * scores->keep_strides[0] + i * scores->keep_strides[1]] != 0)
+        != scores->kept)
+      values[i] = scores->fill;
+  for (gint64 i = 0; scores->mask != NULL && i < scores->columns; i++)
+    values[i] += scores->mask[row * scores->mask_strides[0] + i * scores->mask_strides[1]];
 }
+
+static void
+weigh_rows (gint64 task, gpointer data)
+{
+  const Attention *attention = data;
+  const AnfScores *scores = attention->scores;
+
+  for (gint64 row = task * LINES_PER_TASK; row < MIN ((task + 1) * LINES_PER_TASK, scores->rows);
+       row++)
+    {
+      float *values = scores->values + row * scores->columns;
+      AnfMatrix line = anf_matrix_dense (values, 1, scores->columns);
+
+      mask_row (scores, row, values);
+      attention->isa->soften_rows (&line, FALSE, values);
+      /* A row is NaN throughout, or nowhere. */
+      if (scores->zero_nan && isnan (values[0]))
+        memset (values, 0, scores->columns * sizeof (float));
+    }
+}
+
+void
+anf_cpu_weigh_scores (const AnfIsa *isa, const AnfScores *scores)
+{
+  anf_share (scores->rows * scores->columns * WORK_PER_SCORE,
+             anf_count_parts (scores->rows, LINES_PER_TASK), weigh_rows,
+             &(Attention){ isa, scores });
+}
+
+typedef struct
+{
+  const AnfIsa *isa;
+  AnfMatrix x; /* the first of a batch, if the lines are its columns */
+  gboolean take_log;
+  float *result;
+} Softmax;
 
 static void
 soften_rows (gint64 task, gpointer data)
 {
-  const AnfScores *scores = data;
+  const Softmax *softmax = data;
+  AnfMatrix part = anf_matrix_rows (&softmax->x, task * LINES_PER_TASK, LINES_PER_TASK);
 
-  for (gint64 row = task * ROWS_PER_TASK; row < MIN ((task + 1) * ROWS_PER_TASK, scores->rows);
-       row++)
-    soften_row (scores, row);
+  softmax->isa->soften_rows (&part, softmax->take_log,
+                             softmax->result + (part.data - softmax->x.data));
+}
+
+static void
+soften_columns (gint64 task, gpointer data)
+{
+  const Softmax *softmax = data;
+  const AnfMatrix *x = &softmax->x;
+  gint64 n_parts = anf_count_parts (x->columns, LINES_PER_TASK);
+  AnfMatrix part = anf_matrix_columns (x, task % n_parts * LINES_PER_TASK, LINES_PER_TASK);
+
+  part.data += task / n_parts * x->rows * x->columns;
+  softmax->isa->soften_columns (&part, softmax->take_log, softmax->result + (part.data - x->data));
 }
 
 void
-anf_cpu_softmax (const AnfScores *scores)
+anf_cpu_softmax (const AnfIsa *isa, const AnfTensor *x, guint axis, gboolean take_log,
+                 float *result)
 {
-  anf_parallel_for ((scores->rows + ROWS_PER_TASK - 1) / ROWS_PER_TASK, soften_rows,
-                    (gpointer) scores);
+  gint64 length = x->dims[axis], stride = anf_tensor_stride (x, axis);
+  gint64 n_outer = anf_dims_product (axis, x->dims), work = x->n_elements * WORK_PER_SCORE;
+
+  if (stride == 1)
+    anf_share (work, anf_count_parts (n_outer, LINES_PER_TASK), soften_rows,
+               &(Softmax){ isa, anf_matrix_dense (x->data, n_outer, length), take_log, result });
+  else
+    anf_share (work, n_outer * anf_count_parts (stride, LINES_PER_TASK), soften_columns,
+               &(Softmax){ isa, anf_matrix_dense (x->data, length, stride), take_log, result });
 }

@@ -118,7 +118,7 @@ run (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error
                 find_matrix (call, KEY, result, head), early_factor, scores.values);
       scores.keep = find_matrix (call, KEEP, result, head);
       scores.mask = find_matrix (call, MASK, result, head);
-      anf_cpu_softmax (&scores);
+      anf_cpu_weigh_scores (anf_isa_default (), &scores);
       multiply (call, scores.values, scores.rows, VALUE, find_matrix (call, VALUE, result, head), 1,
                 (float *) result->data + head * head_size);
     }
@@ -127,21 +127,17 @@ run (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error
 
 /* The masks may not add rows or columns to the scores. */
 gboolean
-anf_cpu_attention_serves (const AnfNode *node)
+anf_cpu_attention_serves (const AnfCall *call, const AnfTensorType *result)
 {
-  g_auto (AnfCall) call = { 0 };
-
-  if (anf_node_op (node) != &anf_op_softmax_attention
-      || anf_node_tensor_type (node)->dtype != ANF_DTYPE_FLOAT32)
+  if (call->op != &anf_op_softmax_attention)
     return FALSE;
-  call = anf_call_of_node (node);
-  for (guint i = 0; i < call.n_args; i++)
-    if (anf_tensor_type_n_elements (&call.args[i].type) <= 0)
+  for (guint i = 0; i < call->n_args; i++)
+    if (anf_tensor_type_n_elements (&call->args[i].type) <= 0)
       return FALSE;
-  return dim_from_end (anf_node_tensor_type (node), 2) == dim_from_end (&call.args[QUERY].type, 2)
-         && dim_from_end (&call.args[KEY].type, 1) == dim_from_end (&call.args[VALUE].type, 2)
-         && dim_from_end (&call.args[QUERY].type, 2)
-                <= ANF_MAX_ELEMENTS / dim_from_end (&call.args[KEY].type, 1);
+  return dim_from_end (result, 2) == dim_from_end (&call->args[QUERY].type, 2)
+         && dim_from_end (&call->args[KEY].type, 1) == dim_from_end (&call->args[VALUE].type, 2)
+         && dim_from_end (&call->args[QUERY].type, 2)
+                <= ANF_MAX_ELEMENTS / dim_from_end (&call->args[KEY].type, 1);
 }
 
 const AnfKernel anf_cpu_attention_kernel = { "attention", run, NULL, measure_scratch };

@@ -1,28 +1,5 @@
-/* The CPU backend: which nodes the tuned kernels serve. */
+/* The CPU backend: which calls the tuned kernels serve. */
 #include "runtime/cpu/kernels.h"
-
-#include "ir/ops/window.h"
-
-static gboolean
-run_pool (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
-{
-  AnfWindow window = anf_call_window (call);
-
-  anf_cpu_pool (anf_isa_default (), &window, anf_call_pooling (call), call->args[0].value->data,
-                result->data);
-  return TRUE;
-}
-
-static gboolean
-run_to_layout (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
-{
-  gint64 channels = result->dims[1], pixels = result->dims[2] * result->dims[3];
-  gboolean is_plain = anf_call_type (call, 0)->layout == ANF_LAYOUT_PLAIN;
-
-  anf_cpu_transpose (result->dims[0], is_plain ? channels : pixels, is_plain ? pixels : channels,
-                     call->args[0].value->data, result->data);
-  return TRUE;
-}
 
 static gboolean
 run_reference (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
@@ -36,40 +13,66 @@ measure_reference (const AnfNode *node, const AnfCall *call, const AnfTensorType
   return call->op->measure_scratch != NULL ? call->op->measure_scratch (call, result) : 0;
 }
 
-static const AnfKernel pool_kernel = { "pool", run_pool };
-static const AnfKernel layout_kernel = { "transpose", run_to_layout };
 static const AnfKernel reference_kernel = { "reference", run_reference, NULL, measure_reference };
 
-static gboolean
-is_conv (const AnfOp *op)
+static const AnfKernel *
+choose_for_call (const AnfCall *call, const AnfTensorType *result)
 {
-  return op == &anf_op_conv || op == &anf_op_fused_conv;
+  const AnfOp *op = call->op;
+
+  if (anf_cpu_map_serves (call, result))
+    return &anf_cpu_map_kernel;
+  if (op == &anf_op_to_layout && call->args[0].type.layout != result->layout)
+    return &anf_cpu_layout_kernel;
+  if (result->layout == ANF_LAYOUT_NHWC && op->nhwc_args != 0)
+    return anf_op_is_conv (op) ? &anf_cpu_conv_kernel : &anf_cpu_pool_kernel;
+  if (result->dtype != ANF_DTYPE_FLOAT32)
+    return &reference_kernel;
+  if (op == &anf_op_transpose)
+    return &anf_cpu_transpose_kernel;
+  if (op == &anf_op_reduce_sum || op == &anf_op_reduce_mean || op == &anf_op_sum_to_shape
+      || op == &anf_op_global_average_pool)
+    return &anf_cpu_sum_kernel;
+  if (op == &anf_op_softmax || op == &anf_op_log_softmax)
+    return &anf_cpu_softmax_kernel;
+  if (anf_cpu_attention_serves (call, result))
+    return &anf_cpu_attention_kernel;
+  return anf_cpu_gemm_serves (call, result) ? &anf_cpu_gemm_kernel : &reference_kernel;
 }
 
 static const AnfKernel *
 choose_kernel (const AnfNode *node)
 {
   const AnfOp *op = anf_node_op (node);
-  AnfLayout layout;
+  g_auto (AnfCall) call = { 0 };
 
-  if (anf_cpu_map_serves (node))
-    return &anf_cpu_map_kernel;
+  if (op == &anf_op_elementwise)
+    return anf_cpu_map_serves_group (node) ? &anf_cpu_map_kernel : NULL;
   if (op == NULL || op->eval == NULL || op->flags & ANF_OP_VIEW)
     return NULL;
-  layout = anf_node_tensor_type (node)->layout;
-  if (op == &anf_op_to_layout && anf_node_tensor_type (anf_node_arg (node, 0))->layout != layout)
-    return &layout_kernel;
-  if (layout == ANF_LAYOUT_NHWC && op->nhwc_args != 0)
-    return is_conv (op) ? &anf_cpu_conv_kernel : &pool_kernel;
-  if (anf_cpu_attention_serves (node))
-    return &anf_cpu_attention_kernel;
-  return anf_cpu_gemm_serves (node) ? &anf_cpu_gemm_kernel : &reference_kernel;
+  call = anf_call_of_node (node);
+  return choose_for_call (&call, anf_node_tensor_type (node));
+}
+
+/* No pass has chosen layouts, so the kernels for images convert them on the spot. What only passes
+ * make needs a prepared node. */
+static const AnfKernel *
+choose_eager_kernel (const AnfCall *call, const AnfTensorType *result)
+{
+  const AnfOp *op = call->op;
+
+  if (op == &anf_op_to_layout || op == &anf_op_fused_gemm)
+    return &reference_kernel;
+  if ((op == &anf_op_conv || op == &anf_op_max_pool || op == &anf_op_average_pool)
+      && result->dtype == ANF_DTYPE_FLOAT32 && result->rank == 4)
+    return &anf_cpu_plain_window_kernel;
+  return choose_for_call (call, result);
 }
 
 static char *
 describe_kernel (const AnfKernel *kernel)
 {
-  if (kernel == &reference_kernel || kernel == &layout_kernel)
+  if (kernel == &reference_kernel)
     return g_strdup (kernel->name);
   return g_strconcat (kernel->name, "-", anf_isa_name (anf_isa_default ()), NULL);
 }
@@ -77,15 +80,17 @@ describe_kernel (const AnfKernel *kernel)
 static gboolean
 prefers_nhwc (const AnfNode *node)
 {
-  return is_conv (anf_node_op (node)) && anf_node_tensor_type (node)->dtype == ANF_DTYPE_FLOAT32
+  return anf_op_is_conv (anf_node_op (node))
+         && anf_node_tensor_type (node)->dtype == ANF_DTYPE_FLOAT32
          && anf_node_tensor_type (node)->rank == 4;
 }
 
 static gboolean
 wants_gemm_split (const AnfNode *gemm)
 {
-  return anf_node_tensor_type (gemm)->dtype == ANF_DTYPE_FLOAT32 && !anf_cpu_gemm_serves (gemm);
+  return anf_node_tensor_type (gemm)->dtype == ANF_DTYPE_FLOAT32
+         && choose_kernel (gemm) != &anf_cpu_gemm_kernel;
 }
 
-const AnfBackend anf_cpu_backend = { prefers_nhwc, choose_kernel, describe_kernel,
-                                     wants_gemm_split };
+const AnfBackend anf_cpu_backend = { prefers_nhwc, choose_kernel, choose_eager_kernel,
+                                     describe_kernel, wants_gemm_split };

@@ -5,11 +5,26 @@
 #include "runtime/backend.h"
 
 extern const AnfKernel anf_cpu_attention_kernel, anf_cpu_conv_kernel, anf_cpu_gemm_kernel,
-    anf_cpu_map_kernel;
+    anf_cpu_layout_kernel, anf_cpu_map_kernel, anf_cpu_pool_kernel, anf_cpu_softmax_kernel,
+    anf_cpu_sum_kernel, anf_cpu_transpose_kernel;
 
-gboolean anf_cpu_attention_serves (const AnfNode *node);
-gboolean anf_cpu_gemm_serves (const AnfNode *node);
-gboolean anf_cpu_map_serves (const AnfNode *node);
+/* Runs a convolution or a pooling in the plain layout, by converting to NHWC and back. */
+extern const AnfKernel anf_cpu_plain_window_kernel;
 
-/* The step for an elementwise op. Where its arguments come from is left open. */
+/* These are asked only of calls that give f32. */
+gboolean anf_cpu_attention_serves (const AnfCall *call, const AnfTensorType *result);
+gboolean anf_cpu_gemm_serves (const AnfCall *call, const AnfTensorType *result);
+
+gboolean anf_cpu_map_serves (const AnfCall *call, const AnfTensorType *result);
+
+/* For an Elementwise node. */
+gboolean anf_cpu_map_serves_group (const AnfNode *node);
+
+static inline gboolean
+anf_op_is_conv (const AnfOp *op)
+{
+  return op == &anf_op_conv || op == &anf_op_fused_conv;
+}
+
+/* The step for an elementwise op on the first @n_args operands. */
 AnfMapStep anf_cpu_step_of (const AnfOp *op, const AnfAttrs *attrs, guint n_args);

@@ -18,20 +18,41 @@ anf_cpu_step_of (const AnfOp *op, const AnfAttrs *attrs, guint n_args)
   static const AnfOp *const vectorised[] = {
     [ANF_STEP_ABS] = &anf_op_abs,
     [ANF_STEP_ADD] = &anf_op_add,
+    [ANF_STEP_AND] = &anf_op_and,
+    [ANF_STEP_CAST] = &anf_op_cast,
     [ANF_STEP_CLIP] = &anf_op_clip,
     [ANF_STEP_DIV] = &anf_op_div,
+    [ANF_STEP_EQUAL] = &anf_op_equal,
+    [ANF_STEP_ERF] = &anf_op_erf,
+    [ANF_STEP_EXP] = &anf_op_exp,
+    [ANF_STEP_GELU] = &anf_op_gelu,
+    [ANF_STEP_GREATER] = &anf_op_greater,
+    [ANF_STEP_GREATER_OR_EQUAL] = &anf_op_greater_or_equal,
     [ANF_STEP_HARD_SWISH] = &anf_op_hard_swish,
+    [ANF_STEP_IS_NAN] = &anf_op_is_nan,
     [ANF_STEP_LEAKY_RELU] = &anf_op_leaky_relu,
+    [ANF_STEP_LESS] = &anf_op_less,
+    [ANF_STEP_LESS_OR_EQUAL] = &anf_op_less_or_equal,
+    [ANF_STEP_LOG] = &anf_op_log,
     [ANF_STEP_MAX] = &anf_op_max,
     [ANF_STEP_MIN] = &anf_op_min,
     [ANF_STEP_MUL] = &anf_op_mul,
     [ANF_STEP_NEG] = &anf_op_neg,
+    [ANF_STEP_NOT] = &anf_op_not,
+    [ANF_STEP_OR] = &anf_op_or,
+    [ANF_STEP_POW] = &anf_op_pow,
     [ANF_STEP_PRELU] = &anf_op_prelu,
+    [ANF_STEP_RECIPROCAL] = &anf_op_reciprocal,
     [ANF_STEP_RELU] = &anf_op_relu,
+    [ANF_STEP_SIGMOID] = &anf_op_sigmoid,
+    [ANF_STEP_SIGN] = &anf_op_sign,
+    [ANF_STEP_SQRT] = &anf_op_sqrt,
     [ANF_STEP_SUB] = &anf_op_sub,
+    [ANF_STEP_SWISH] = &anf_op_swish,
+    [ANF_STEP_TANH] = &anf_op_tanh,
     [ANF_STEP_WHERE] = &anf_op_where,
   };
-  AnfMapStep step = { ANF_STEP_SCALAR, op->scalar, .n_args = n_args };
+  AnfMapStep step = { ANF_STEP_SCALAR, op->scalar, .n_args = n_args, .args = { 0, 1, 2, 3 } };
 
   for (guint kind = 0; kind < G_N_ELEMENTS (vectorised); kind++)
     if (vectorised[kind] == op)
@@ -41,10 +62,9 @@ anf_cpu_step_of (const AnfOp *op, const AnfAttrs *attrs, guint n_args)
 }
 
 static gboolean
-is_float_or_bool (const AnfNode *value)
+is_float_or_bool (const AnfTensorType *type)
 {
-  return anf_node_tensor_type (value)->dtype == ANF_DTYPE_FLOAT32
-         || anf_node_tensor_type (value)->dtype == ANF_DTYPE_BOOL;
+  return type->dtype == ANF_DTYPE_FLOAT32 || type->dtype == ANF_DTYPE_BOOL;
 }
 
 /* With every value read, all shapes broadcast to the result's. */
@@ -59,7 +79,7 @@ serves_group (const AnfGraph *group)
       return FALSE;
   for (const AnfNode *member = group->first; member != group->last; member = member->next)
     {
-      if (member->uses == NULL || !is_float_or_bool (member))
+      if (member->uses == NULL || !is_float_or_bool (anf_node_tensor_type (member)))
         return FALSE;
       n_operands += member->kind == ANF_NODE_CONSTANT;
       n_steps += member->kind == ANF_NODE_CNODE;
@@ -68,16 +88,22 @@ serves_group (const AnfGraph *group)
 }
 
 gboolean
-anf_cpu_map_serves (const AnfNode *node)
+anf_cpu_map_serves_group (const AnfNode *node)
 {
-  gboolean is_group = anf_node_op (node) == &anf_op_elementwise;
-
-  if (!is_group && !anf_node_has_flag (node, ANF_OP_ELEMENTWISE))
-    return FALSE;
   for (guint i = 0; i < anf_node_n_passed (node); i++)
-    if (!is_float_or_bool (anf_node_passed_arg (node, i)))
+    if (!is_float_or_bool (anf_node_tensor_type (anf_node_passed_arg (node, i))))
       return FALSE;
-  return is_float_or_bool (node) && (!is_group || serves_group (anf_node_body (node)));
+  return is_float_or_bool (anf_node_tensor_type (node)) && serves_group (anf_node_body (node));
+}
+
+gboolean
+anf_cpu_map_serves (const AnfCall *call, const AnfTensorType *result)
+{
+  gboolean serves = call->op->flags & ANF_OP_ELEMENTWISE && is_float_or_bool (result);
+
+  for (guint i = 0; serves && i < call->n_args; i++)
+    serves = is_float_or_bool (&call->args[i].type);
+  return serves;
 }
 
 static AnfMapStep *
@@ -87,8 +113,6 @@ add_step (Program *program, const AnfNode *node)
 
   *step = anf_cpu_step_of (anf_node_op (node), node->attrs, anf_node_n_args (node));
   step->gives_bool = anf_node_tensor_type (node)->dtype == ANF_DTYPE_BOOL;
-  for (guint i = 0; i < step->n_args; i++)
-    step->args[i] = i;
   return step;
 }
 
@@ -143,10 +167,9 @@ prepare (const AnfNode *node, gpointer *state, GError **error)
   return TRUE;
 }
 
-static gboolean
-run (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
+static void
+run_program (const Program *program, const AnfCall *call, AnfTensor *result)
 {
-  const Program *program = state;
   guint n_passed = program->map.n_operands - program->n_constants;
   const AnfTensor *operands[ANF_MAP_MOST_OPERANDS];
 
@@ -154,6 +177,24 @@ run (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error
     operands[i] = i < n_passed ? call->args[call->n_args - n_passed + i].value
                                : program->constants[i - n_passed];
   anf_cpu_map (anf_isa_default (), &program->map, operands, result);
+}
+
+static void
+run_unprepared (const AnfCall *call, AnfTensor *result)
+{
+  AnfMapStep step = anf_cpu_step_of (call->op, call->attrs, call->n_args);
+
+  step.gives_bool = result->dtype == ANF_DTYPE_BOOL;
+  run_program (&(Program){ { call->n_args, 1, &step } }, call, result);
+}
+
+static gboolean
+run (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
+{
+  if (state != NULL)
+    run_program (state, call, result);
+  else
+    run_unprepared (call, result);
   return TRUE;
 }
 

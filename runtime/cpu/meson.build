@@ -1,1 +1,1 @@
-engine_sources += files('attention.c', 'backend.c', 'map.c', 'product.c')
+engine_sources += files('attention.c', 'axes.c', 'backend.c', 'images.c', 'map.c', 'product.c')

@@ -1,8 +1,9 @@
-/* Convolutions and matrix products. Constant weights are packed once, and others on each run. */
+/* Convolutions and matrix products. Constant weights are packed once. */
 #include "runtime/cpu/kernels.h"
 
 #include "ir/ops/epilogue.h"
 #include "ir/ops/window.h"
+#include "kernels/cpu/share.h"
 #include "kernels/reference/walk.h"
 
 typedef struct
@@ -13,6 +14,9 @@ typedef struct
   _Alignas(ANF_ALIGNMENT) float packed[];
 } Product;
 
+/* An eager call has no activation. */
+static const Product unprepared;
+
 static const float *
 floats (const AnfCall *call, guint i)
 {
@@ -20,42 +24,52 @@ floats (const AnfCall *call, guint i)
 }
 
 static gboolean
-is_conv (const AnfOp *op)
+is_set (const AnfCall *call, const char *flag)
 {
-  return op == &anf_op_conv || op == &anf_op_fused_conv;
+  return anf_attrs_get_integer (call->attrs, flag, 0) != 0;
 }
 
-/* Of a batch of matrices, this describes the first. */
+/* Of a batch of matrices, this is the first. A vector counts as a column. */
+static AnfMatrix
+describe_right (const AnfCall *call)
+{
+  const AnfTensorType *type = &call->args[1].type;
+  AnfMatrix b = anf_matrix_dense (floats (call, 1), type->dims[MAX (type->rank, 2) - 2],
+                                  type->rank > 1 ? type->dims[type->rank - 1] : 1);
+
+  return is_set (call, "transB") ? anf_matrix_transposed (b) : b;
+}
+
 static AnfWeights
 describe_weights (const AnfCall *call)
 {
-  const AnfTensorType *type = &call->args[1].type;
-  const gint64 *dims = type->dims, *matrix = dims + type->rank - 2;
-  const float *data = floats (call, 1);
+  const gint64 *dims = call->args[1].type.dims;
+  AnfMatrix b;
 
-  if (is_conv (call->op))
+  if (anf_op_is_conv (call->op))
     {
       gint64 n_taps = dims[2] * dims[3];
 
-      return (AnfWeights){ data,
-                           dims[0],
-                           dims[1],
-                           n_taps,
-                           anf_attrs_get_integer (call->attrs, "group", 1),
-                           dims[1] * n_taps,
-                           n_taps };
+      return (AnfWeights){
+        floats (call, 1), dims[0], dims[1], n_taps, anf_attrs_get_integer (call->attrs, "group", 1),
+        dims[1] * n_taps, n_taps
+      };
     }
-  if (anf_attrs_get_integer (call->attrs, "transB", 0) != 0)
-    return (AnfWeights){ data, matrix[0], matrix[1], 1, 1, matrix[1], 1 };
-  return (AnfWeights){ data, matrix[1], matrix[0], 1, 1, 1, matrix[1] };
+  b = describe_right (call);
+  return (AnfWeights){ b.data, b.columns, b.rows, 1, 1, b.column_stride, b.row_stride };
 }
 
 static gboolean
-has_fixed_weights (const AnfNode *node)
+is_packed_once (const AnfNode *node)
 {
   const AnfTensor *weights = anf_node_constant (anf_node_arg (node, 1));
+  const AnfTensorType *result = anf_node_tensor_type (node);
 
-  return weights != NULL && (is_conv (anf_node_op (node)) || weights->rank == 2);
+  if (weights == NULL || anf_op_is_conv (anf_node_op (node)))
+    return weights != NULL;
+  return weights->rank == 2
+         && (!anf_tensor_type_is_static (result)
+             || anf_dims_product (result->rank - 1, result->dims) > ANF_FEW_ROWS);
 }
 
 static gsize
@@ -67,9 +81,15 @@ packed_bytes (const AnfCall *call)
 }
 
 static gint64
-measure_scratch (const AnfNode *node, const AnfCall *call, const AnfTensorType *result)
+measure_conv (const AnfNode *node, const AnfCall *call, const AnfTensorType *result)
 {
-  return has_fixed_weights (node) ? 0 : (gint64) packed_bytes (call);
+  return node != NULL && is_packed_once (node) ? 0 : (gint64) packed_bytes (call);
+}
+
+static gint64
+measure_gemm (const AnfNode *node, const AnfCall *call, const AnfTensorType *result)
+{
+  return is_set (call, "transA") ? anf_tensor_type_bytes (&call->args[0].type) : 0;
 }
 
 static gboolean
@@ -79,12 +99,11 @@ prepare (const AnfNode *node, gpointer *state, GError **error)
   g_autoptr (AnfAttrs) activation_attrs = anf_epilogue_activation_attrs (node->attrs);
   const AnfOp *activation = anf_epilogue_activation (node->attrs);
   Product *product = *state =
-      anf_alloc (sizeof (Product) + (has_fixed_weights (node) ? packed_bytes (&call) : 0), error);
+      anf_alloc (sizeof (Product) + (is_packed_once (node) ? packed_bytes (&call) : 0), error);
 
   if (product == NULL)
     return FALSE;
-  *product =
-      (Product){ .has_activation = activation != NULL, .is_packed = has_fixed_weights (node) };
+  *product = (Product){ .has_activation = activation != NULL, .is_packed = is_packed_once (node) };
   if (activation != NULL)
     product->activation = anf_cpu_step_of (activation, activation_attrs, activation->min_args);
   if (product->is_packed)
@@ -109,77 +128,104 @@ describe_epilogue (const Product *product, const AnfCall *call)
   return epilogue;
 }
 
-/* Each matrix of @b is packed in turn, for the matrix of @a that it meets. */
-static void
-multiply_batches (const AnfCall *call, float *packed, AnfTensor *result)
+static gboolean
+run_conv (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
 {
-  const AnfTensor *a = call->args[0].value, *b = call->args[1].value;
-  AnfWeights weights = describe_weights (call);
-  gint64 rows = a->dims[a->rank - 2], columns = weights.n_filters, depth = weights.n_channels;
-  AnfWalk walk;
-
-  anf_walk_init (&walk, result->rank - 2, result->dims);
-  anf_walk_broadcast (&walk, 0, a->rank - 2, a->dims);
-  anf_walk_broadcast (&walk, 1, b->rank - 2, b->dims);
-  for (gint64 done = 0; done < result->n_elements; done += rows * columns, anf_walk_step (&walk))
-    {
-      weights.data = (const float *) b->data + walk.offsets[1] * depth * columns;
-      anf_cpu_pack (anf_isa_default (), &weights, packed);
-      anf_cpu_gemm (anf_isa_default (), rows, columns, depth,
-                    (const float *) a->data + walk.offsets[0] * rows * depth, packed,
-                    &(AnfEpilogue){ 0 }, (float *) result->data + done);
-    }
-}
-
-static void
-multiply (const Product *product, const AnfCall *call, float *scratch, AnfTensor *result)
-{
-  const float *packed = product->is_packed ? product->packed : scratch;
+  const Product *product = state != NULL ? state : &unprepared;
   AnfEpilogue epilogue = describe_epilogue (product, call);
   AnfWeights weights = describe_weights (call);
+  AnfWindow window = anf_call_window (call);
 
   if (!product->is_packed)
-    anf_cpu_pack (anf_isa_default (), &weights, scratch);
-  if (is_conv (call->op))
-    {
-      AnfWindow window = anf_call_window (call);
-
-      anf_cpu_conv (anf_isa_default (), &window, floats (call, 0), packed, &epilogue, result->data);
-    }
-  else
-    anf_cpu_gemm (anf_isa_default (), result->n_elements / weights.n_filters, weights.n_filters,
-                  weights.n_channels, floats (call, 0), packed, &epilogue, result->data);
-}
-
-static gboolean
-run (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
-{
-  if (!is_conv (call->op) && call->args[1].type.rank > 2)
-    multiply_batches (call, call->scratch, result);
-  else
-    multiply (state, call, call->scratch, result);
+    anf_cpu_pack (anf_isa_default (), &weights, call->scratch);
+  anf_cpu_conv (anf_isa_default (), &window, floats (call, 0),
+                product->is_packed ? product->packed : call->scratch, &epilogue, result->data);
   return TRUE;
 }
 
-/* An unscaled product by matrices, with at most a bias for each column. */
-gboolean
-anf_cpu_gemm_serves (const AnfNode *node)
+typedef struct
 {
-  const AnfOp *op = anf_node_op (node);
-  const AnfNode *bias = anf_node_arg (node, ANF_EPILOGUE_BIAS);
+  AnfMatrix a, b; /* the first of each */
+  AnfWalk walk;
+  float *result;
+} Batch;
 
-  if ((op != &anf_op_matmul && op != &anf_op_gemm && op != &anf_op_fused_gemm)
-      || anf_node_tensor_type (node)->dtype != ANF_DTYPE_FLOAT32
-      || anf_node_tensor_type (anf_node_arg (node, 0))->rank < 2
-      || anf_node_tensor_type (anf_node_arg (node, 1))->rank < 2
-      || anf_attrs_get_integer (node->attrs, "transA", 0) != 0
-      || anf_attrs_get_real (node->attrs, "alpha", 1) != 1)
-    return FALSE;
-  return bias == NULL
-         || (anf_attrs_get_real (node->attrs, "beta", 1) == 1
-             && anf_epilogue_is_per_channel (op, anf_node_tensor_type (node),
-                                             anf_node_tensor_type (bias)));
+static void
+multiply_pair (gint64 task, gpointer data)
+{
+  const Batch *batch = data;
+  AnfMatrix a = batch->a, b = batch->b;
+  AnfWalk walk = batch->walk;
+
+  anf_walk_seek (&walk, task);
+  a.data += walk.offsets[0] * a.rows * a.columns;
+  b.data += walk.offsets[1] * b.rows * b.columns;
+  anf_cpu_multiply (anf_isa_default (), &a, &b, &(AnfEpilogue){ 0 },
+                    batch->result + task * a.rows * b.columns);
 }
 
-const AnfKernel anf_cpu_conv_kernel = { "conv", run, prepare, measure_scratch };
-const AnfKernel anf_cpu_gemm_kernel = { "gemm", run, prepare, measure_scratch };
+static void
+multiply_batches (const AnfCall *call, AnfTensor *result)
+{
+  const AnfTensor *a = call->args[0].value, *b = call->args[1].value;
+  Batch batch = { anf_matrix_dense (a->data, a->dims[a->rank - 2], a->dims[a->rank - 1]),
+                  describe_right (call), .result = result->data };
+  gint64 n_pairs = anf_dims_product (result->rank - 2, result->dims);
+
+  anf_walk_init (&batch.walk, result->rank - 2, result->dims);
+  anf_walk_broadcast (&batch.walk, 0, a->rank - 2, a->dims);
+  anf_walk_broadcast (&batch.walk, 1, b->rank - 2, b->dims);
+  /* With few pairs, it is each product that is shared. */
+  anf_share (n_pairs >= 2 * (gint64) anf_pool_get_threads ()
+                 ? anf_product_work (result->n_elements, batch.b.rows)
+                 : 0,
+             n_pairs, multiply_pair, &batch);
+}
+
+static void
+multiply (const Product *product, const AnfCall *call, AnfTensor *result)
+{
+  const AnfIsa *isa = anf_isa_default ();
+  AnfEpilogue epilogue = describe_epilogue (product, call);
+  AnfMatrix b = describe_right (call);
+  AnfMatrix a = anf_matrix_dense (floats (call, 0), result->n_elements / b.columns, b.rows);
+
+  if (is_set (call, "transA"))
+    {
+      anf_cpu_transpose (isa, 1, a.columns, a.rows, a.data, call->scratch);
+      a.data = call->scratch;
+    }
+  if (product->is_packed)
+    anf_cpu_gemm (isa, a.rows, b.columns, b.rows, a.data, product->packed, &epilogue, result->data);
+  else
+    anf_cpu_multiply (isa, &a, &b, &epilogue, result->data);
+}
+
+static gboolean
+run_gemm (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
+{
+  if (call->args[1].type.rank > 2)
+    multiply_batches (call, result);
+  else
+    multiply (state != NULL ? state : &unprepared, call, result);
+  return TRUE;
+}
+
+/* An unscaled product, with at most a bias for each column. */
+gboolean
+anf_cpu_gemm_serves (const AnfCall *call, const AnfTensorType *result)
+{
+  const AnfOp *op = call->op;
+  const AnfTensorType *bias = anf_call_type (call, ANF_EPILOGUE_BIAS);
+
+  if ((op != &anf_op_matmul && op != &anf_op_gemm && op != &anf_op_fused_gemm)
+      || (call->args[0].type.rank < 2 && call->args[1].type.rank > 2)
+      || anf_attrs_get_real (call->attrs, "alpha", 1) != 1)
+    return FALSE;
+  return bias == NULL
+         || (anf_attrs_get_real (call->attrs, "beta", 1) == 1
+             && anf_epilogue_is_per_channel (op, result, bias));
+}
+
+const AnfKernel anf_cpu_conv_kernel = { "conv", run_conv, prepare, measure_conv };
+const AnfKernel anf_cpu_gemm_kernel = { "gemm", run_gemm, prepare, measure_gemm };

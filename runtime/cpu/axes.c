@@ -1,0 +1,52 @@
+/* Ops that work along axes: transpositions, sums and softmax. */
+#include "runtime/cpu/kernels.h"
+
+#include "ir/ops/rules.h"
+#include "ir/ops/shape.h"
+
+static gboolean
+run_transpose (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
+{
+  guint permutation[ANF_MAX_RANK];
+
+  if (!anf_transpose_permutation (call->attrs, result->rank, permutation, error))
+    return FALSE;
+  anf_cpu_permute (anf_isa_default (), call->args[0].value, permutation, result->data);
+  return TRUE;
+}
+
+static gboolean
+run_sum (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
+{
+  const AnfTensor *x = call->args[0].value, *listed = anf_call_value (call, 1);
+  AnfTensorType type = anf_tensor_type_of (result);
+  gboolean averages = call->op == &anf_op_reduce_mean || call->op == &anf_op_global_average_pool;
+  guint axes = G_MAXUINT;
+
+  /* There is nothing to add up. */
+  if (x->n_elements <= result->n_elements)
+    return call->op->eval (call, result, error);
+  if (call->op == &anf_op_sum_to_shape || call->op == &anf_op_global_average_pool)
+    axes = anf_sum_to_shape_axes (&call->args[0].type, &type);
+  else if (listed != NULL && listed->n_elements > 0
+           && !anf_rule_axis_set (listed, x->rank, &axes, error))
+    return FALSE;
+  anf_cpu_sum (anf_isa_default (), x, axes, averages, result->data);
+  return TRUE;
+}
+
+static gboolean
+run_softmax (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
+{
+  guint axis;
+
+  if (!anf_rule_axis_attr (call, -1, &axis, error))
+    return FALSE;
+  anf_cpu_softmax (anf_isa_default (), call->args[0].value, axis, call->op == &anf_op_log_softmax,
+                   result->data);
+  return TRUE;
+}
+
+const AnfKernel anf_cpu_softmax_kernel = { "softmax", run_softmax };
+const AnfKernel anf_cpu_sum_kernel = { "sum", run_sum };
+const AnfKernel anf_cpu_transpose_kernel = { "transpose", run_transpose };

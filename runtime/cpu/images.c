@@ -1,0 +1,75 @@
+/* Pooling, and moving images between layouts. */
+#include "runtime/cpu/kernels.h"
+
+#include "ir/ops/window.h"
+
+static gboolean
+run_pool (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
+{
+  AnfWindow window = anf_call_window (call);
+
+  anf_cpu_pool (anf_isa_default (), &window, anf_call_pooling (call), call->args[0].value->data,
+                result->data);
+  return TRUE;
+}
+
+/* Gives @image, whose memory is in @layout, the other one. */
+static void
+convert (const AnfTensor *image, AnfLayout layout, float *result)
+{
+  gint64 channels = image->dims[1], pixels = image->dims[2] * image->dims[3];
+  gboolean is_plain = layout == ANF_LAYOUT_PLAIN;
+
+  anf_cpu_transpose (anf_isa_default (), image->dims[0], is_plain ? channels : pixels,
+                     is_plain ? pixels : channels, image->data, result);
+}
+
+static gboolean
+run_to_layout (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
+{
+  convert (call->args[0].value, call->args[0].type.layout, result->data);
+  return TRUE;
+}
+
+static const AnfKernel *
+nhwc_kernel (const AnfCall *call)
+{
+  return call->op == &anf_op_conv ? &anf_cpu_conv_kernel : &anf_cpu_pool_kernel;
+}
+
+/* The input and the result in NHWC, and then the other kernel's own scratch. */
+static gint64
+measure_plain_window (const AnfNode *node, const AnfCall *call, const AnfTensorType *result)
+{
+  const AnfKernel *kernel = nhwc_kernel (call);
+
+  return anf_align (anf_tensor_type_bytes (&call->args[0].type))
+         + anf_align (anf_tensor_type_bytes (result))
+         + (kernel->measure_scratch != NULL ? kernel->measure_scratch (NULL, call, result) : 0);
+}
+
+static gboolean
+run_plain_window (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
+{
+  AnfTensor x = *call->args[0].value, y = *result;
+  AnfOperand args[3];
+  AnfCall moved = { call->op, call->attrs, call->n_args, args };
+
+  x.data = call->scratch;
+  y.data = (char *) x.data + anf_align (anf_tensor_bytes (&x));
+  moved.scratch = (char *) y.data + anf_align (anf_tensor_bytes (&y));
+  memcpy (args, call->args, call->n_args * sizeof (AnfOperand));
+  args[0].value = &x;
+  args[0].type.layout = ANF_LAYOUT_NHWC;
+
+  convert (call->args[0].value, ANF_LAYOUT_PLAIN, x.data);
+  if (!nhwc_kernel (call)->run (NULL, &moved, &y, error))
+    return FALSE;
+  convert (&y, ANF_LAYOUT_NHWC, result->data);
+  return TRUE;
+}
+
+const AnfKernel anf_cpu_layout_kernel = { "transpose", run_to_layout };
+const AnfKernel anf_cpu_plain_window_kernel = { "window", run_plain_window, NULL,
+                                                measure_plain_window };
+const AnfKernel anf_cpu_pool_kernel = { "pool", run_pool };
