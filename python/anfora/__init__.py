@@ -1,6 +1,7 @@
 """Anfora: a tensor-graph compiler that shows its work."""
 
-from anfora import _engine, nn, ops
+from anfora import _engine, nn, ops, random
+from anfora import _indexing as _indexing  # for Tensor, which looks it up late
 from anfora._autograd import grad, no_grad, value_and_grad
 from anfora._convert.signature import InputSpec
 from anfora._convert.static import to_static
@@ -11,6 +12,7 @@ from anfora._exchange import asarray, from_dlpack
 from anfora._load import load
 from anfora._tensor import Tensor, tensor
 from anfora._trace import ConversionError
+from anfora.ops import arange, eye, full, full_like, ones, ones_like, zeros, zeros_like
 
 __version__ = _engine.version
 
@@ -19,11 +21,15 @@ __all__ = [
     "Device",
     "InputSpec",
     "Tensor",
+    "arange",
     "asarray",
     "bool",
+    "eye",
     "float32",
     "float64",
     "from_dlpack",
+    "full",
+    "full_like",
     "grad",
     "int8",
     "int16",
@@ -32,9 +38,14 @@ __all__ = [
     "load",
     "nn",
     "no_grad",
+    "ones",
+    "ones_like",
     "ops",
+    "random",
     "tensor",
     "to_static",
     "uint8",
     "value_and_grad",
+    "zeros",
+    "zeros_like",
 ]

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias, cast
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -14,6 +14,9 @@ import anfora  # for the modules that import this one, and so are looked up late
 from anfora import _device, _dtypes, _engine, _memory, _tape, _trace
 from anfora._source import current_place
 from anfora._trace import Attr, Step
+
+if TYPE_CHECKING:
+    from anfora._operands import Size, Sizes
 
 Axes: TypeAlias = int | Sequence[int] | None
 _Operator: TypeAlias = Callable[["Tensor", ArrayLike], "Tensor"]
@@ -49,6 +52,11 @@ def _update(name: str) -> _Operator:
     return method
 
 
+def _unpacked(args: tuple[Any, ...]) -> Any:
+    """For a method that takes one sequence, or its items."""
+    return args[0] if len(args) == 1 else args
+
+
 class Tensor(_engine.Lender):
     """An array. Make one with `anfora.tensor`."""
 
@@ -81,7 +89,7 @@ class Tensor(_engine.Lender):
         return _device.CPU
 
     def to(self, target: DTypeLike, /) -> Tensor:
-        """This tensor on a device, such as "cpu", or in a dtype. It is itself if nothing changes."""
+        """This tensor on a device, such as "cpu", or in a dtype; itself if nothing changes."""
         if isinstance(target, str) and target not in map(str, _dtypes.IR_NAMES):
             _device.check(target)
             return self
@@ -103,6 +111,10 @@ class Tensor(_engine.Lender):
         size_of = anfora._number.size_of
         sizes = [size_of(self, axis) if dim is None else dim for axis, dim in enumerate(self._dims)]
         return cast(tuple[int, ...], tuple(sizes))
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
 
     # Gradients
 
@@ -197,6 +209,9 @@ class Tensor(_engine.Lender):
         """The only element, as a Python bool, int or float."""
         return self._read_element(".item()")
 
+    def tolist(self) -> Any:
+        return self._read(".tolist()").tolist()
+
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         values = self._read("NumPy")
         return values.astype(self.dtype if dtype is None else dtype, copy=bool(copy))
@@ -238,23 +253,66 @@ class Tensor(_engine.Lender):
         dtype = _dtypes.check(dtype)
         return self.copy() if dtype == self.dtype else cast_to(self, dtype)
 
-    def __setitem__(self, index: Any, value: ArrayLike) -> None:
-        if index is not Ellipsis:
-            raise NotImplementedError("only x[...] can be assigned")
-        _memory.store(
-            self, apply("Expand", as_tensor(value).astype(self.dtype), apply("Shape", self))
-        )
+    # Indexing
 
-    def reshape(self, *shape: int | Sequence[int]) -> Tensor:
-        is_packed = len(shape) == 1 and isinstance(shape[0], Sequence)
-        return anfora.ops.reshape(self, cast(Sequence[int], shape[0] if is_packed else shape))
+    def __getitem__(self, index: Any) -> Tensor:
+        return anfora._indexing.get_item(self, index)
+
+    def __setitem__(self, index: Any, value: ArrayLike) -> None:
+        anfora._indexing.set_item(self, index, value)
+
+    def __iter__(self) -> Iterator[Tensor]:
+        if self.ndim == 0:
+            raise TypeError("a tensor with no dimensions has no rows to go through")
+        return (self[row] for row in range(self.shape[0]))
+
+    def __contains__(self, value: ArrayLike) -> bool:
+        return bool(anfora.ops.equal(self, value).any())
+
+    # The functions of `ops` that NumPy's arrays have as methods
+
+    def reshape(self, *shape: Sizes) -> Tensor:
+        return anfora.ops.reshape(self, _unpacked(shape))
+
+    def transpose(self, *axes: Axes) -> Tensor:
+        return anfora.ops.transpose(self, _unpacked(axes) if axes else None)
 
     @property
     def T(self) -> Tensor:
         return anfora.ops.transpose(self)
 
+    def ravel(self) -> Tensor:
+        return anfora.ops.reshape(self, -1)
+
+    def flatten(self, start_axis: int = 0, end_axis: int = -1) -> Tensor:
+        return anfora.ops.flatten(self, start_axis, end_axis)
+
+    def squeeze(self, axis: Axes = None) -> Tensor:
+        return anfora.ops.squeeze(self, axis)
+
+    def swapaxes(self, axis1: int, axis2: int) -> Tensor:
+        return anfora.ops.swapaxes(self, axis1, axis2)
+
+    def repeat(self, repeats: Size, axis: int | None = None) -> Tensor:
+        return anfora.ops.repeat(self, repeats, axis)
+
+    def take(self, indices: ArrayLike, axis: int | None = None) -> Tensor:
+        return anfora.ops.take(self, indices, axis)
+
+    def nonzero(self) -> tuple[Tensor, ...]:
+        return anfora.ops.nonzero(self)
+
+    def clip(self, min: ArrayLike | None = None, max: ArrayLike | None = None) -> Tensor:
+        return anfora.ops.clip(self, min, max)
+
+    def round(self) -> Tensor:
+        return anfora.ops.round(self)
+
     def sum(self, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
         return anfora.ops.sum(self, axis, keepdims=keepdims)
+
+    def prod(self, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
+        return anfora.ops.prod(self, axis, keepdims=keepdims)
 
     def mean(self, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
         return anfora.ops.mean(self, axis, keepdims=keepdims)
@@ -264,6 +322,32 @@ class Tensor(_engine.Lender):
 
     def min(self, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
         return anfora.ops.min(self, axis, keepdims=keepdims)
+
+    def any(self, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
+        return anfora.ops.any(self, axis, keepdims=keepdims)
+
+    def all(self, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
+        return anfora.ops.all(self, axis, keepdims=keepdims)
+
+    def var(self, axis: Axes = None, *, ddof: Size = 0, keepdims: bool = False) -> Tensor:
+        return anfora.ops.var(self, axis, ddof=ddof, keepdims=keepdims)
+
+    def std(self, axis: Axes = None, *, ddof: Size = 0, keepdims: bool = False) -> Tensor:
+        return anfora.ops.std(self, axis, ddof=ddof, keepdims=keepdims)
+
+    def argmax(self, axis: int | None = None, *, keepdims: bool = False) -> Tensor:
+        return anfora.ops.argmax(self, axis, keepdims=keepdims)
+
+    def argmin(self, axis: int | None = None, *, keepdims: bool = False) -> Tensor:
+        return anfora.ops.argmin(self, axis, keepdims=keepdims)
+
+    def argsort(self, axis: int | None = -1, *, descending: bool = False) -> Tensor:
+        return anfora.ops.argsort(self, axis, descending=descending)
+
+    def cumsum(self, axis: int | None = None) -> Tensor:
+        return anfora.ops.cumsum(self, axis)
+
+    # Operators
 
     def __pos__(self) -> Tensor:
         return self.copy()
@@ -275,25 +359,31 @@ class Tensor(_engine.Lender):
         return anfora.ops.abs(self)
 
     def __invert__(self) -> Tensor:
-        return apply("Not", self)
+        return anfora.ops.invert(self)
+
+    def __divmod__(self, other: ArrayLike) -> tuple[Tensor, Tensor]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: ArrayLike) -> tuple[Tensor, Tensor]:
+        return anfora.ops.floor_divide(other, self), anfora.ops.remainder(other, self)
 
     __add__, __radd__ = _operators("add")
     __sub__, __rsub__ = _operators("sub")
     __mul__, __rmul__ = _operators("mul")
     __truediv__, __rtruediv__ = _operators("div")
-    __floordiv__, __rfloordiv__ = _operators("_floor_divide")
-    __mod__, __rmod__ = _operators("_remainder")
+    __floordiv__, __rfloordiv__ = _operators("floor_divide")
+    __mod__, __rmod__ = _operators("remainder")
     __pow__, __rpow__ = _operators("pow")
     __matmul__, __rmatmul__ = _operators("matmul")
-    __and__, __rand__ = _operators("_and")
-    __or__, __ror__ = _operators("_or")
-    __xor__, __rxor__ = _operators("_xor")
-    __lt__ = _operator("_less")
-    __le__ = _operator("_less_or_equal")
-    __gt__ = _operator("_greater")
-    __ge__ = _operator("_greater_or_equal")
-    __eq__ = _operator("_equal")  # type: ignore[assignment]
-    __ne__ = _operator("_not_equal")  # type: ignore[assignment]
+    __and__, __rand__ = _operators("bitwise_and")
+    __or__, __ror__ = _operators("bitwise_or")
+    __xor__, __rxor__ = _operators("bitwise_xor")
+    __lt__ = _operator("less")
+    __le__ = _operator("less_equal")
+    __gt__ = _operator("greater")
+    __ge__ = _operator("greater_equal")
+    __eq__ = _operator("equal")  # type: ignore[assignment]
+    __ne__ = _operator("not_equal")  # type: ignore[assignment]
 
     def __hash__(self) -> int:
         if isinstance(self._value, Step):
@@ -320,7 +410,9 @@ def tensor(
         source = data.detach() if requires_grad else data
         result = source.astype(data.dtype if dtype is None else dtype)
     elif isinstance(data, anfora._number.Number):
-        result = anfora.ops._tensor(data).copy() if dtype is None else data.stored.astype(dtype)
+        result = (
+            anfora._operands.operand(data).copy() if dtype is None else data.stored.astype(dtype)
+        )
     else:
         result = _from_numpy(data, dtype)
         trace = _trace.active.get()

@@ -13,20 +13,24 @@ foreach file : [
   '_dtypes.py',
   '_engine.pyi',
   '_exchange.py',
+  '_indexing.py',
   '_load.py',
   '_memory.py',
   '_number.py',
+  '_operands.py',
+  '_selections.py',
   '_source.py',
   '_tape.py',
   '_tensor.py',
   '_trace.py',
   '_tree.py',
   'nn.py',
-  'ops.py',
   'py.typed',
+  'random.py',
 ]
   fs.copyfile(file)
   python.install_sources(file, subdir: 'anfora')
 endforeach
 
 subdir('_convert')
+subdir('ops')

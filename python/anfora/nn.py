@@ -4,16 +4,12 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from anfora import _dtypes, _trace, _tree, ops
+from anfora import _dtypes, _trace, _tree, ops, random
 from anfora._tensor import Tensor, tensor
 
 __all__ = ["Linear", "Module", "ReLU", "Sequential"]
-
-# Seeded, so that two runs of a script dump the same weights.
-_initial_weights = np.random.default_rng(0)
 
 
 class Module:
@@ -68,7 +64,7 @@ class Linear(Module):
     def __init__(self, in_features: int, out_features: int, bias: bool = True) -> None:
         def draw(*shape: int) -> Tensor:
             bound = 1 / math.sqrt(max(in_features, 1))
-            return tensor(_initial_weights.uniform(-bound, bound, shape), _dtypes.float32)
+            return tensor(random._weights.uniform(-bound, bound, shape), _dtypes.float32)
 
         self.in_features = in_features
         self.out_features = out_features

@@ -52,7 +52,7 @@ def test_tensor_refuses_what_it_cannot_hold():
         af.Tensor([1.0])
 
 
-def test_tensors_are_immutable():
+def test_reading_and_updating_leave_a_tensor_as_it_is():
     source = A.copy()
     x = af.tensor(source)
     source[:] = 0
@@ -108,8 +108,23 @@ def test_integer_division():
     assert_equal(af.tensor(a) / b, (a / b).astype(np.float32))
     with pytest.raises(ValueError, match="division by zero"):
         af.tensor(1) // 0
-    with pytest.raises(NotImplementedError, match="take integers"):
-        af.tensor(1.0) % 2
+
+
+@np.errstate(all="ignore")
+def test_float_division():
+    b = np.array([-np.inf, -3, -0.1, 0, 0.1, 1, 2.5, np.inf, np.nan])
+    a = b.reshape(-1, 1)
+    for pair in zip(divmod(af.tensor(a), b), divmod(a, b), strict=True):
+        assert_equal(*pair)
+    assert [part.item() for part in divmod(7, af.tensor(-2.0))] == [-4, -1]
+
+
+@pytest.mark.parametrize("dtype", [af.int8, af.uint8, af.int64])
+def test_bits(dtype):
+    a, b = np.arange(-3, 9).astype(dtype).reshape(-1, 1), np.array([0, 5, 6], dtype)
+    for function in operator.and_, operator.or_, operator.xor:
+        assert_equal(function(af.tensor(a), b), function(a, b))
+    assert_equal(~af.tensor(a), ~a)
 
 
 @pytest.mark.parametrize(
