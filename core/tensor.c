@@ -108,6 +108,9 @@ anf_tensor_new (AnfDType dtype, guint rank, const gint64 *dims, GError **error)
 
   if (!anf_dtype_is_valid (dtype))
     return anf_fail_null (error, ANF_ERROR_INVALID, "%d is not an AnfDType", dtype);
+  if (rank > 0 && dims == NULL)
+    return anf_fail_null (error, ANF_ERROR_INVALID, "the rank is %u, but the dimensions are NULL",
+                          rank);
   if (!anf_dims_check (rank, dims, error))
     return NULL;
   bytes = anf_dims_product (rank, dims) * anf_dtype_size (dtype);
@@ -190,6 +193,12 @@ anf_tensor_get_dims (const AnfTensor *tensor)
   return tensor->dims;
 }
 
+AnfDevice
+anf_tensor_get_device (const AnfTensor *tensor)
+{
+  return tensor->device;
+}
+
 gpointer
 anf_tensor_get_data (AnfTensor *tensor)
 {
@@ -197,10 +206,16 @@ anf_tensor_get_data (AnfTensor *tensor)
 }
 
 gboolean
-anf_tensor_equal (const AnfTensor *a, const AnfTensor *b)
+anf_tensor_is_like (const AnfTensor *a, const AnfTensor *b)
 {
   return a->dtype == b->dtype && a->rank == b->rank
-         && memcmp (a->dims, b->dims, a->rank * sizeof (gint64)) == 0
+         && memcmp (a->dims, b->dims, a->rank * sizeof (gint64)) == 0;
+}
+
+gboolean
+anf_tensor_equal (const AnfTensor *a, const AnfTensor *b)
+{
+  return anf_tensor_is_like (a, b)
          && (a->data == b->data || memcmp (a->data, b->data, anf_tensor_bytes (a)) == 0);
 }
 

@@ -17,6 +17,7 @@ struct _AnfTensor
   gint64 dims[ANF_MAX_RANK];
   gint64 n_elements;
   gpointer data;
+  AnfDevice device; /* of the data; the CPU unless it is set */
 
   /*< private >*/
   gatomicrefcount ref_count;
@@ -86,6 +87,9 @@ anf_tensor_set_integer (AnfTensor *tensor, gint64 index, gint64 value)
 {
   anf_dtype_store_integer (tensor->dtype, tensor->data, index, value);
 }
+
+/* The same dtype and shape. */
+gboolean anf_tensor_is_like (const AnfTensor *a, const AnfTensor *b);
 
 /* The same dtype, shape and bits. */
 gboolean anf_tensor_equal (const AnfTensor *a, const AnfTensor *b);

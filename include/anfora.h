@@ -1,4 +1,4 @@
-/* Anfora's C interface: load a model, give it tensors, get tensors back. */
+/* Anfora's C interface: tensors, single ops, and saved models. */
 #pragma once
 
 #include <glib.h>
@@ -37,17 +37,62 @@ typedef enum
   ANF_DTYPE_BFLOAT16 = 16,
 } AnfDType;
 
+typedef enum
+{
+  ANF_DEVICE_CPU,
+  ANF_DEVICE_CUDA,
+} AnfDeviceType;
+
+/* The CPU's id is 0. Using a device that this build lacks gives ANF_ERROR_UNSUPPORTED. */
+typedef struct
+{
+  AnfDeviceType type;
+  guint id;
+} AnfDevice;
+
+/* A queue of work for one device, which is done in order. A call that is given a stream may return
+ * before its work is done: until the stream is synchronized, use that work's tensors only on the
+ * same stream. They may be unref'd at once. A call that is given NULL returns when it is done. */
+typedef struct _AnfStream AnfStream;
+
+ANF_API AnfStream *anf_stream_new (AnfDevice device, GError **error);
+
+/* Waits for the stream's work, and reports any failure that came too late for its own call. */
+ANF_API gboolean anf_stream_synchronize (AnfStream *stream, GError **error);
+
+/* Waits for the stream's work first. */
+ANF_API void anf_stream_free (AnfStream *stream);
+
 /* A dense, row-major array. */
 typedef struct _AnfTensor AnfTensor;
 
-/* The elements start out undefined. */
+/* On the CPU, or on @device. The elements start out undefined. */
 ANF_API AnfTensor *anf_tensor_new (AnfDType dtype, guint rank, const gint64 *dims, GError **error);
+ANF_API AnfTensor *anf_tensor_new_on (AnfDevice device, AnfDType dtype, guint rank,
+                                      const gint64 *dims, GError **error);
 ANF_API AnfTensor *anf_tensor_ref (AnfTensor *tensor);
 ANF_API void anf_tensor_unref (AnfTensor *tensor);
 ANF_API AnfDType anf_tensor_get_dtype (const AnfTensor *tensor);
 ANF_API guint anf_tensor_get_rank (const AnfTensor *tensor);
 ANF_API const gint64 *anf_tensor_get_dims (const AnfTensor *tensor);
+ANF_API AnfDevice anf_tensor_get_device (const AnfTensor *tensor);
+
+/* An address in the memory of the tensor's device. */
 ANF_API gpointer anf_tensor_get_data (AnfTensor *tensor);
+
+/* A float dtype rounds @value, and any other must hold it exactly. */
+ANF_API gboolean anf_tensor_fill (AnfTensor *tensor, double value, AnfStream *stream,
+                                  GError **error);
+
+/* The two have one dtype and shape, on any devices. */
+ANF_API gboolean anf_tensor_copy_to (const AnfTensor *source, AnfTensor *destination,
+                                     AnfStream *stream, GError **error);
+
+/* Applies the op of this name, such as "Softmax", to tensors of one device. @attrs is NULL or as in
+ * .ir files: "{axis: 1}". An argument that is left out is NULL. The result of an op that moves no
+ * element, such as Reshape, may share the memory of its first argument. */
+ANF_API AnfTensor *anf_compute (const char *op, const char *attrs, AnfTensor *const *args,
+                                guint n_args, AnfStream *stream, GError **error);
 
 /* A model, compiled when first run and again for each new set of input shapes. */
 typedef struct _AnfProgram AnfProgram;
@@ -56,11 +101,26 @@ typedef struct _AnfProgram AnfProgram;
 ANF_API AnfProgram *anf_program_load (const char *path, GError **error);
 ANF_API void anf_program_free (AnfProgram *program);
 
+/* What a program takes. Later versions may add members at the end. */
+typedef struct
+{
+  const char *name;
+  AnfDType dtype;
+  guint rank;
+  const gint64 *dims; /* -1 where the caller chooses the size */
+} AnfInput;
+
+ANF_API guint anf_program_get_n_inputs (const AnfProgram *program);
+
+/* The program owns it. NULL if there is no input @index. */
+ANF_API const AnfInput *anf_program_get_input (const AnfProgram *program, guint index);
+
 /* Returns the outputs, an array that owns its AnfTensors. The inputs are only read, and several
  * threads may run one program at once. */
 ANF_API GPtrArray *anf_program_run (AnfProgram *program, AnfTensor *const *inputs, guint n_inputs,
                                     GError **error);
 
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfStream, anf_stream_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfTensor, anf_tensor_unref)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfProgram, anf_program_free)
 

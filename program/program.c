@@ -20,12 +20,18 @@ typedef struct
   AnfExecutor *executor;
 } Plan;
 
+typedef struct
+{
+  AnfInput public;
+  gint64 dims[ANF_MAX_RANK];
+} Input;
+
 struct _AnfProgram
 {
   gboolean interpret;
   GStrv disabled;
   AnfType *signature; /* an item for each input */
-  GPtrArray *input_names;
+  Input *inputs;
 
   GMutex mutex;      /* guards all below */
   AnfModule *module; /* as the passes that serve every shape left it */
@@ -70,6 +76,16 @@ anf_program_report_failure (AnfModule *module, GError **error)
   anf_passes_report_failure (module, dumper, error);
 }
 
+static void
+describe_input (const AnfNode *parameter, Input *input)
+{
+  const AnfTensorType *type = anf_node_tensor_type (parameter);
+
+  input->public = (AnfInput){ anf_node_label (parameter), type->dtype, type->rank, input->dims };
+  for (guint axis = 0; axis < type->rank; axis++)
+    input->dims[axis] = MAX (type->dims[axis], ANF_DIM_UNKNOWN);
+}
+
 AnfProgram *
 anf_program_new (AnfModule *module, const AnfProgramOptions *options, GError **error)
 {
@@ -97,13 +113,13 @@ anf_program_new (AnfModule *module, const AnfProgramOptions *options, GError **e
                           ? g_strdupv ((GStrv) options->disabled)
                           : g_new0 (char *, 1);
   program->signature = anf_type_new (parameters->len, NULL);
-  program->input_names = g_ptr_array_new ();
+  program->inputs = g_new0 (Input, parameters->len);
   for (guint i = 0; i < parameters->len; i++)
     {
       const AnfNode *parameter = parameters->pdata[i];
 
       program->signature->items[i] = *anf_node_tensor_type (parameter);
-      g_ptr_array_add (program->input_names, (gpointer) anf_node_label (parameter));
+      describe_input (parameter, &program->inputs[i]);
     }
   return program;
 }
@@ -111,8 +127,11 @@ anf_program_new (AnfModule *module, const AnfProgramOptions *options, GError **e
 AnfProgram *
 anf_program_load (const char *path, GError **error)
 {
-  g_autoptr (AnfModule) module = anf_module_read_program (path, error);
+  g_autoptr (AnfModule) module = NULL;
 
+  if (path == NULL)
+    return anf_fail_null (error, ANF_ERROR_INVALID, "the path of the model is NULL");
+  module = anf_module_read_program (path, error);
   return module != NULL && anf_data_load_constants (module, error)
              ? anf_program_new (module, NULL, error)
              : NULL;
@@ -127,10 +146,22 @@ anf_program_free (AnfProgram *program)
   g_clear_error (&program->failure);
   anf_module_unref (program->module);
   g_mutex_clear (&program->mutex);
-  g_ptr_array_unref (program->input_names);
+  g_free (program->inputs);
   anf_type_unref (program->signature);
   g_strfreev (program->disabled);
   g_free (program);
+}
+
+guint
+anf_program_get_n_inputs (const AnfProgram *program)
+{
+  return program->signature->n_items;
+}
+
+const AnfInput *
+anf_program_get_input (const AnfProgram *program, guint index)
+{
+  return index < program->signature->n_items ? &program->inputs[index].public : NULL;
 }
 
 /* Checks that input @i gives its symbols the sizes that they have in @sizes, and enters them. */
@@ -150,8 +181,8 @@ bind_symbols (const AnfProgram *program, AnfTensor *const *inputs, guint i, GHas
                          "the size '%s' is %" G_GINT64_FORMAT
                          " in axis %u of the input '%s', but %" G_GINT64_FORMAT
                          " where it stands earlier; they must be equal",
-                         symbol, inputs[i]->dims[axis], axis,
-                         (const char *) program->input_names->pdata[i], *earlier);
+                         symbol, inputs[i]->dims[axis], axis, program->inputs[i].public.name,
+                         *earlier);
       if (symbol != NULL)
         g_hash_table_insert (sizes, (gpointer) symbol, &inputs[i]->dims[axis]);
     }
@@ -180,15 +211,19 @@ check_inputs (const AnfProgram *program, AnfTensor *const *inputs, guint n_input
                      signature->n_items, anf_plural (signature->n_items), n_inputs);
   for (guint i = 0; i < n_inputs; i++)
     {
-      AnfTensorType type = anf_tensor_type_of (inputs[i]);
+      AnfTensorType type;
 
+      if (inputs == NULL || inputs[i] == NULL)
+        return anf_fail (error, ANF_ERROR_INVALID, "the input '%s' is NULL",
+                         program->inputs[i].public.name);
+      type = anf_tensor_type_of (inputs[i]);
       if (!anf_tensor_type_refines (&type, &signature->items[i]))
         {
           g_autofree char *expected = anf_tensor_type_to_string (&signature->items[i]);
           g_autofree char *given = anf_tensor_type_to_string (&type);
 
           return anf_fail (error, ANF_ERROR_TYPE, "the input '%s' must be %s, not %s",
-                           (const char *) program->input_names->pdata[i], expected, given);
+                           program->inputs[i].public.name, expected, given);
         }
     }
   return TRUE;

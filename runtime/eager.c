@@ -42,3 +42,15 @@ anf_eager_compute (const AnfCall *call, GError **error)
     return NULL;
   return g_steal_pointer (&result);
 }
+
+void
+anf_eager_locate_error (const AnfCall *call, GError **error)
+{
+  g_autoptr (GString) types = g_string_new (NULL);
+
+  for (guint i = 0; i < call->n_args; i++)
+    if (anf_call_type (call, i) != NULL)
+      anf_tensor_type_append (&call->args[i].type,
+                              g_string_append (types, types->len > 0 ? ", " : ""));
+  g_prefix_error (error, "%s(%s): ", call->op->name, types->str);
+}

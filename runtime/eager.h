@@ -6,3 +6,6 @@
 /* Computes @call, whose values are all known, with the kernel that a compiled graph would use.
  * The result of a view shares its argument's memory. */
 AnfTensor *anf_eager_compute (const AnfCall *call, GError **error);
+
+/* Puts "Add(f32[2], f32[3]): " before the cause. */
+void anf_eager_locate_error (const AnfCall *call, GError **error);
