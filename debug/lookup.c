@@ -109,7 +109,11 @@ append_source (const AnfNode *node, GString *out)
   const AnfSource *source = anf_node_user_source (node);
 
   if (source != NULL)
-    g_string_append_printf (out, "  # %s:%u", anf_source_basename (source), source->line);
+    g_string_append_printf (
+        out, "  # %s%s:%u",
+        source->role == ANF_SOURCE_FORWARD && node->graph->module->producer == NULL ? "gradient of "
+                                                                                    : "",
+        anf_source_basename (source), source->line);
 }
 
 void

@@ -537,6 +537,18 @@ anf_node_add_source (AnfNode *node, const char *file, guint line, const char *te
 }
 
 void
+anf_node_set_forward_sources (AnfNode *node, const AnfNode *forward)
+{
+  for (guint i = 0; i < anf_node_n_sources (forward); i++)
+    {
+      AnfSource source = *anf_node_source (forward, i);
+
+      source.role = ANF_SOURCE_FORWARD;
+      add_interned_source (node, (gpointer) anf_module_share_source (node->graph->module, source));
+    }
+}
+
+void
 anf_node_add_sources_of (AnfNode *node, const AnfNode *other)
 {
   if (node->sources == NULL && other->sources != NULL)

@@ -63,6 +63,9 @@ void anf_node_take_type (AnfNode *node, AnfType *type);
 void anf_node_add_source (AnfNode *node, const char *file, guint line, const char *text);
 void anf_node_add_sources_of (AnfNode *node, const AnfNode *other);
 
+/* Gives @node, which has no sources yet, those of the node that it is the gradient of. */
+void anf_node_set_forward_sources (AnfNode *node, const AnfNode *forward);
+
 void anf_node_set_input (AnfNode *node, guint i, AnfNode *value);
 void anf_node_move_before (AnfNode *node, AnfNode *place);
 

@@ -113,8 +113,8 @@ typedef struct
 } Value;
 
 static AnfTensor *
-take_step (const AnfRecipe *recipe, const AnfStep *step, Value *values, AnfComputeFunc compute,
-           GError **error)
+take_step (const AnfRecipe *recipe, const AnfStep *step, Value *held, AnfComputeDataFunc compute,
+           gpointer data, GError **error)
 {
   AnfOperand args[ANF_MAX_STEP_ARGS];
   AnfTensor *result;
@@ -122,28 +122,29 @@ take_step (const AnfRecipe *recipe, const AnfStep *step, Value *values, AnfCompu
   if (step->constant != NULL)
     return anf_tensor_ref (step->constant);
   for (guint i = 0; i < step->n_args; i++)
-    args[i] = anf_operand_of (step->args[i] != ANF_NO_TERM ? values[step->args[i]].tensor : NULL);
-  result = compute (&(AnfCall){ step->op, step->attrs, step->n_args, args }, error);
+    args[i] = anf_operand_of (step->args[i] != ANF_NO_TERM ? held[step->args[i]].tensor : NULL);
+  result = compute (&(AnfCall){ step->op, step->attrs, step->n_args, args }, data, error);
   for (const AnfTerm *arg = step->args; arg < step->args + step->n_args; arg++)
-    if (*arg > anf_recipe_seed (recipe) && ++values[*arg].n_reads == recipe->n_readers[*arg])
-      g_clear_pointer (&values[*arg].tensor, anf_tensor_unref);
+    if (*arg > anf_recipe_seed (recipe) && ++held[*arg].n_reads == recipe->n_readers[*arg])
+      g_clear_pointer (&held[*arg].tensor, anf_tensor_unref);
   return result;
 }
 
 GPtrArray *
-anf_recipe_evaluate (const AnfRecipe *recipe, AnfTensor *const *given, AnfComputeFunc compute,
-                     GError **error)
+anf_recipe_evaluate_with (const AnfRecipe *recipe, AnfTensor *const *values,
+                          AnfComputeDataFunc compute, gpointer data, GError **error)
 {
-  g_autofree Value *values = g_new0 (Value, anf_recipe_step (recipe, recipe->n_steps));
-  Value *of_step = values + anf_recipe_step (recipe, 0);
+  g_autofree Value *held = g_new0 (Value, anf_recipe_step (recipe, recipe->n_steps));
+  Value *of_step = held + anf_recipe_step (recipe, 0);
   GPtrArray *gradients = NULL;
   guint n_taken;
 
   for (AnfTerm term = 0; term <= anf_recipe_seed (recipe); term++)
-    values[term].tensor = given[term];
+    held[term].tensor = values[term];
   for (n_taken = 0; n_taken < recipe->n_steps; n_taken++)
     {
-      of_step[n_taken].tensor = take_step (recipe, &recipe->steps[n_taken], values, compute, error);
+      of_step[n_taken].tensor =
+          take_step (recipe, &recipe->steps[n_taken], held, compute, data, error);
       if (of_step[n_taken].tensor == NULL)
         break;
     }
@@ -151,9 +152,22 @@ anf_recipe_evaluate (const AnfRecipe *recipe, AnfTensor *const *given, AnfComput
     gradients = anf_tensor_array_new ();
   for (guint i = 0; gradients != NULL && i < recipe->n_args; i++)
     g_ptr_array_add (gradients, recipe->gradients[i] != ANF_NO_TERM
-                                    ? anf_tensor_ref (values[recipe->gradients[i]].tensor)
+                                    ? anf_tensor_ref (held[recipe->gradients[i]].tensor)
                                     : NULL);
   for (guint i = 0; i < n_taken; i++)
     anf_tensor_unref (of_step[i].tensor);
   return gradients;
+}
+
+static AnfTensor *
+compute_without_data (const AnfCall *call, gpointer compute, GError **error)
+{
+  return (*(AnfComputeFunc *) compute) (call, error);
+}
+
+GPtrArray *
+anf_recipe_evaluate (const AnfRecipe *recipe, AnfTensor *const *values, AnfComputeFunc compute,
+                     GError **error)
+{
+  return anf_recipe_evaluate_with (recipe, values, compute_without_data, &compute, error);
 }

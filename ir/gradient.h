@@ -62,3 +62,8 @@ typedef AnfTensor *(*AnfComputeFunc) (const AnfCall *call, GError **error);
  * gradient or NULL for each argument. A gradient may be the seed itself, or a view of it. */
 GPtrArray *anf_recipe_evaluate (const AnfRecipe *recipe, AnfTensor *const *values,
                                 AnfComputeFunc compute, GError **error);
+
+/* The same, for a function that needs @data. */
+typedef AnfTensor *(*AnfComputeDataFunc) (const AnfCall *call, gpointer data, GError **error);
+GPtrArray *anf_recipe_evaluate_with (const AnfRecipe *recipe, AnfTensor *const *values,
+                                     AnfComputeDataFunc compute, gpointer data, GError **error);

@@ -209,7 +209,9 @@ anf_node_locate_error (const AnfNode *node, GError **error)
     {
       const AnfSource *source = anf_node_source (node, i);
 
-      g_string_append_printf (message, "\n  at %s:%u", source->file, source->line);
+      g_string_append_printf (message, "\n  %s %s:%u",
+                              source->role == ANF_SOURCE_FORWARD ? "in the gradient of" : "at",
+                              source->file, source->line);
       if (source->text != NULL)
         g_string_append_printf (message, ": %s", source->text);
     }

@@ -2,6 +2,7 @@
 
 #include "ir/build.h"
 #include "ir/infer.h"
+#include "ir/ops/control.h"
 
 AnfRewriter *
 anf_rewriter_new (AnfModule *module, const char *stage)
@@ -193,6 +194,27 @@ anf_rewriter_add_op (AnfRewriter *rewriter, const AnfOp *op, AnfAttrs *attrs, gu
     g_error ("rule %s made a node that has no type: %s", rewriter->rule, error->message);
   anf_node_set_name (node, NULL);
   return node;
+}
+
+AnfNode *
+anf_rewriter_add_call (AnfRewriter *rewriter, AnfGraph *graph)
+{
+  const AnfNode *root = rewriter->root;
+  g_autofree AnfNode **args = g_new (AnfNode *, anf_node_n_passed (root) + 1);
+  AnfNode *call;
+
+  for (guint i = 0; i < anf_node_n_passed (root); i++)
+    args[i] = anf_node_passed_arg (root, i);
+  call = anf_graph_add_cnode (root->graph, NULL, graph->node, anf_node_n_passed (root), args);
+  call->type = anf_type_ref (root->type);
+  return adopt (rewriter, call);
+}
+
+void
+anf_rewriter_account (AnfRewriter *rewriter, AnfEventKind kind, const AnfNode *origin,
+                      AnfNode *node)
+{
+  anf_node_set_made_by (node, anf_rewriter_record_pair (rewriter, kind, origin, node));
 }
 
 AnfNode *

@@ -65,6 +65,13 @@ void anf_rewriter_begin (AnfRewriter *rewriter, const char *rule, AnfNode *root)
 AnfNode *anf_rewriter_add_op (AnfRewriter *rewriter, const AnfOp *op, AnfAttrs *attrs, guint n_args,
                               AnfNode *const *args);
 
+/* A call of @graph, whose results have the root's type, on what the root passes. */
+AnfNode *anf_rewriter_add_call (AnfRewriter *rewriter, AnfGraph *graph);
+
+/* Records where @node, of a graph that was built for this step, comes from. */
+void anf_rewriter_account (AnfRewriter *rewriter, AnfEventKind kind, const AnfNode *origin,
+                           AnfNode *node);
+
 /* Takes @value. It stands in for @like, a constant or NULL, and gets its name. */
 AnfNode *anf_rewriter_add_constant (AnfRewriter *rewriter, AnfTensor *value, const AnfNode *like);
 

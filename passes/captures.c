@@ -1,6 +1,6 @@
 /* Changing what crosses the border between a node and its graphs: constants go in, what no trip
  * changes comes out, and what nothing reads is no longer passed. */
-#include "passes/passes.h"
+#include "passes/conditions.h"
 
 #include "ir/ops/control.h"
 
@@ -51,23 +51,48 @@ change_all (AnfRewriter *rewriter, Change change, gboolean inner_first)
   return changed;
 }
 
+/* The constant that each row of @sequence is, because another loop stacked it, or NULL. That is how
+ * the shapes of a loop's values reach its gradient. */
+static const AnfNode *
+find_constant_row (const AnfNode *sequence)
+{
+  guint item = 0;
+
+  while (anf_node_op (sequence) == &anf_op_slice && anf_node_arg (sequence, 3) != NULL
+         && anf_is_filled_with (anf_node_arg (sequence, 3), 0))
+    sequence = anf_node_arg (sequence, 0);
+  if (anf_node_op (sequence) == &anf_op_tuple_get_item)
+    {
+      item = anf_attrs_get_integer (sequence->attrs, "index", 0);
+      sequence = anf_node_arg (sequence, 0);
+    }
+  return anf_node_is_loop (sequence) && item >= anf_node_n_states (sequence)
+             ? anf_node_arg (anf_node_body (sequence)->last, item)
+             : NULL;
+}
+
 static gboolean
 sink_constants (AnfRewriter *rewriter, AnfNode *node, GPtrArray *graphs)
 {
   gboolean sank_any = FALSE;
 
-  for (guint i = anf_node_first_capture (node); i < anf_node_n_passed (node); i++)
-    for (guint g = 0; anf_node_constant (anf_node_passed_arg (node, i)) != NULL && g < graphs->len;
-         g++)
-      {
-        AnfNode *parameter = anf_graph_parameter (graphs->pdata[g], i);
+  for (guint i = anf_node_n_states (node); i < anf_node_n_passed (node); i++)
+    {
+      gboolean is_row = i < anf_node_first_capture (node);
+      const AnfNode *value = is_row ? find_constant_row (anf_node_passed_arg (node, i))
+                                    : anf_node_passed_arg (node, i);
 
-        if (parameter->uses == NULL)
-          continue;
-        anf_rewriter_begin (rewriter, "constant-capture", parameter);
-        anf_rewriter_bind_parameter (rewriter, anf_node_passed_arg (node, i));
-        sank_any = TRUE;
-      }
+      for (guint g = 0; anf_node_constant (value) != NULL && g < graphs->len; g++)
+        {
+          AnfNode *parameter = anf_graph_parameter (graphs->pdata[g], i);
+
+          if (parameter->uses == NULL)
+            continue;
+          anf_rewriter_begin (rewriter, is_row ? "constant-row" : "constant-capture", parameter);
+          anf_rewriter_bind_parameter (rewriter, value);
+          sank_any = TRUE;
+        }
+    }
   return sank_any;
 }
 

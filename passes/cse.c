@@ -1,7 +1,13 @@
 #include "passes/passes.h"
 
+#include "ir/ops/control.h"
+#include "passes/twins.h"
+
 /* Larger or named constants are weights, which keep their identity even while they are equal. */
 #define LARGEST_LITERAL 64
+
+/* Each round merges the next loops of two chains, and goes through the whole graph. */
+#define MOST_ROUNDS 64
 
 static gboolean
 is_literal (const AnfNode *constant)
@@ -86,12 +92,33 @@ merge_in_graph (AnfRewriter *rewriter, const AnfGraph *graph)
     }
 }
 
+/* Returns whether there were any. */
+static gboolean
+merge_twins (AnfRewriter *rewriter, const AnfGraph *graph)
+{
+  g_autoptr (GPtrArray) nodes = g_ptr_array_new ();
+  g_autoptr (AnfTwins) twins = anf_twins_new ();
+  gboolean merged_any = FALSE;
+
+  anf_graph_foreach_node (graph, node)
+    if ((anf_node_is_loop (node) || anf_node_op (node) == &anf_op_if) && !anf_node_has_effect (node))
+      g_ptr_array_add (nodes, node);
+  for (guint i = 0; nodes->len > 1 && i < nodes->len; i++)
+    if (((AnfNode *) nodes->pdata[i])->uses != NULL)
+      merged_any |= anf_twins_merge (twins, rewriter, nodes->pdata[i]);
+  return merged_any;
+}
+
 gboolean
 anf_pass_cse (const AnfCompilation *compilation, AnfRewriter *rewriter, GError **error)
 {
   /* What comes out of a loop may have a twin outside. */
   anf_hoist_invariants (rewriter);
   for (guint i = 0; i < compilation->module->graphs->len; i++)
-    merge_in_graph (rewriter, anf_module_graph (compilation->module, i));
+    for (guint round = 0; round < MOST_ROUNDS; round++)
+ {
+ merge_in_graph (rewriter, anf_module_graph (compilation->module, i));
+ if (!merge_twins (rewriter, anf_module_graph (compilation->module, i))) break;
+ }
   return TRUE;
 }

@@ -70,7 +70,8 @@ anf_pass_run (const AnfPass *pass, const AnfCompilation *compilation, GError **e
 {
   g_autoptr (GError) cause = NULL;
 
-  if (run_and_check (pass, compilation, &cause))
+  if ((pass->has_work != NULL && !pass->has_work (compilation->module))
+      || run_and_check (pass, compilation, &cause))
     return TRUE;
   anf_passes_report_failure (compilation->module, compilation->dumper, &cause);
   g_propagate_error (error, g_steal_pointer (&cause));
@@ -81,7 +82,8 @@ gboolean
 anf_passes_run_named (const char *const *names, const AnfCompilation *compilation, GError **error)
 {
   g_autoptr (GPtrArray) passes = g_ptr_array_new ();
-  const AnfPass *parse = anf_pass_find ("parse", NULL), *infer = anf_pass_find ("infer", NULL);
+  const AnfPass *parse = anf_pass_find ("parse", NULL), *infer = anf_pass_find ("infer", NULL),
+                *grad = anf_pass_find ("grad", NULL);
 
   g_ptr_array_add (passes, (gpointer) parse);
   g_ptr_array_add (passes, (gpointer) infer);
@@ -91,6 +93,8 @@ anf_passes_run_named (const char *const *names, const AnfCompilation *compilatio
 
       if (pass == NULL)
         return FALSE;
+      if (pass > grad && !g_ptr_array_find (passes, grad, NULL))
+        g_ptr_array_add (passes, (gpointer) grad);
       if (pass != parse && pass != passes->pdata[passes->len - 1])
         g_ptr_array_add (passes, (gpointer) pass);
     }

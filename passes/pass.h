@@ -32,6 +32,7 @@ typedef struct
   AnfPassFunc *run;
   AnfPassFlags flags;
   const char *summary;
+  gboolean (*has_work) (AnfModule *module); /* if it has none, there is no such stage */
 } AnfPass;
 
 /* In the order of the pipeline, ending in a row without a name. */
@@ -42,7 +43,8 @@ const AnfPass *anf_pass_find (const char *name, GError **error);
 /* A failure is recorded in the module and dumped. */
 gboolean anf_pass_run (const AnfPass *pass, const AnfCompilation *compilation, GError **error);
 
-/* Runs parse, infer and then the passes in @names, which ends in NULL. */
+/* Runs parse, infer and then the passes in @names, which ends in NULL. Those that follow
+ * grad in the pipeline bring it along. */
 gboolean anf_passes_run_named (const char *const *names, const AnfCompilation *compilation,
                                GError **error);
 

@@ -194,6 +194,33 @@ drop_needless_expand (AnfRewriter *rewriter, AnfNode *root)
 }
 
 static AnfNode *
+resolve_sum_to_shape (AnfRewriter *rewriter, AnfNode *root)
+{
+  AnfNode *x = anf_node_arg (root, 0);
+  const AnfTensorType *from = anf_node_tensor_type (x), *to = anf_node_tensor_type (root);
+  g_autoptr (AnfType) type = anf_node_infer (root, NULL);
+  gint64 axes[ANF_MAX_RANK] = { 0 };
+  guint n_axes = 0;
+
+  if (type == NULL || !anf_tensor_type_is_static (from) || !anf_tensor_type_is_static (to))
+    return NULL;
+  for (guint axis = 0; axis < from->rank; axis++)
+    if (anf_sum_to_shape_axes (from, to) & (1u << axis))
+      axes[n_axes++] = axis;
+  if (n_axes > 0)
+    x = anf_rewriter_add_op (
+        rewriter, &anf_op_reduce_sum, NULL, 2,
+        (AnfNode *[]){
+            x, anf_rewriter_add_constant (rewriter, anf_tensor_new_int64s (n_axes, axes), NULL) });
+  if (from->rank == to->rank)
+    return x;
+  return anf_rewriter_add_op (
+      rewriter, &anf_op_squeeze, NULL, 2,
+      (AnfNode *[]){ x, anf_rewriter_add_constant (
+                            rewriter, anf_tensor_new_int64s (from->rank - to->rank, axes), NULL) });
+}
+
+static AnfNode *
 drop_lone_concat (AnfRewriter *rewriter, AnfNode *root)
 {
   gint64 axis = anf_attrs_get_integer (root->attrs, "axis", 0);
@@ -295,6 +322,8 @@ const AnfRule anf_shape_rules[] = {
     "Slice(_, const, const, const | none, const | none)" },
   { "empty-pad", &anf_op_pad, ANF_EVENT_REMOVED, drop_empty_pad },
   { "expand-to-same", &anf_op_expand, ANF_EVENT_REMOVED, drop_needless_expand, "Expand(_, const)" },
+  { "sum-to-shape", &anf_op_sum_to_shape, ANF_EVENT_CHANGED, resolve_sum_to_shape,
+    "SumToShape(_, const)" },
   { "lone-concat", &anf_op_concat, ANF_EVENT_REMOVED, drop_lone_concat },
   { "pad-into-conv", &anf_op_conv, ANF_EVENT_FUSED, fold_pad_into_conv,
     "Conv(Pad!(_, const, _ | none, const | none), ...)" },
@@ -302,3 +331,15 @@ const AnfRule anf_shape_rules[] = {
 /* clang-format on */
 
 const guint anf_n_shape_rules = G_N_ELEMENTS (anf_shape_rules);
+
+gboolean
+anf_drop_needless_copies (AnfRewriter *rewriter, GError **error)
+{
+  g_autoptr (GArray) rules = g_array_new (FALSE, FALSE, sizeof (AnfRule));
+
+  for (const AnfRule *rule = anf_shape_rules; rule < anf_shape_rules + anf_n_shape_rules; rule++)
+    if (rule->apply == resolve_sum_to_shape || rule->apply == drop_whole_slice
+        || rule->apply == drop_empty_pad)
+      g_array_append_vals (rules, rule, 1);
+  return anf_rewriter_run_rules (rewriter, (const AnfRule *) rules->data, rules->len, error);
+}

@@ -1,4 +1,4 @@
-#include "passes/passes.h"
+#include "passes/simplify.h"
 
 gboolean
 anf_pass_specialize (const AnfCompilation *compilation, AnfRewriter *rewriter, GError **error)
@@ -26,5 +26,5 @@ anf_pass_specialize (const AnfCompilation *compilation, AnfRewriter *rewriter, G
         return FALSE;
     }
   while (module->events->len > n_events);
-  return TRUE;
+  return anf_drop_needless_copies (rewriter, error);
 }

@@ -14,6 +14,9 @@ const AnfPass anf_passes[] = {
   { 0, "parse", anf_pass_parse, ALWAYS | ANF_PASS_UNTYPED,
     "the graph as the front end delivers it" },
   { 1, "infer", run_infer, ALWAYS, "gives every value a type" },
+  /* The other passes keep values, but not which of them a gradient passes. */
+  { 2, "grad", anf_pass_grad, ANF_PASS_REQUIRED,
+    "writes out the backward nodes of each Grad, if there is one", anf_module_has_grad },
   /* The rules that follow don't look across calls. */
   { 3, "inline", anf_pass_inline, 0, "replaces calls with the bodies of their graphs" },
   { 4, "simplify", anf_pass_simplify, 0, "removes operations that change nothing" },

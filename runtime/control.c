@@ -157,8 +157,11 @@ finish_loop (const Loop *loop, GError **error)
       AnfSlot *result = &loop->results[i];
 
       if (i >= loop->n_states && loop->stacks != NULL)
-        anf_slot_take (
-            result, anf_stack_finish (&g_array_index (loop->stacks, AnfStack, i), &type->items[i]));
+        {
+          if (!anf_slot_take (result, anf_stack_finish (&g_array_index (loop->stacks, AnfStack, i),
+                                                        &type->items[i], error)))
+            return anf_node_locate_error (loop->node, error);
+        }
       else if (i < loop->n_states && loop->memory != NULL)
         result->tensor.data = memmove (loop->memory + anf_type_item_offset (type, i),
                                        result->tensor.data, anf_tensor_bytes (&result->tensor));
@@ -175,7 +178,7 @@ run_loop (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, GError 
   char *arena = frame->arena + node->placement.frame,
        *memory = anf_run_planned_memory (run, frame, node);
   g_autoptr (GArray) stacks = memory == NULL && node->type->n_items > anf_node_n_states (node)
-                                  ? anf_stacks_new (node->type->n_items)
+                                  ? anf_stacks_new (node)
                                   : NULL;
   Loop loop = {
     run,

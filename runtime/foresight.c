@@ -169,7 +169,7 @@ foresee_cnode (Foresight *foresight, const AnfNode *node)
     return g_memdup2 (recall (foresight, anf_node_arg (node, 0))
                           + anf_attrs_get_integer (node->attrs, "index", 0),
                       sizeof (AnfOperand));
-  if (op == &anf_op_fail || anf_node_has_flag (node, ANF_OP_EFFECT)
+  if (op == &anf_op_fail || op == &anf_op_grad || anf_node_has_flag (node, ANF_OP_EFFECT)
       || ++foresight->n_steps > MOST_STEPS)
     return as_declared (node);
   if (op == &anf_op_if)

@@ -3,6 +3,7 @@
 #include "core/host.h"
 #include "ir/ops/control.h"
 #include "runtime/loop.h"
+#include "runtime/tape.h"
 
 /* No graph is recursive, so one slot for each node is enough. */
 typedef struct
@@ -11,7 +12,13 @@ typedef struct
   guint n_readers;
 } Slot;
 
-static GPtrArray *run_graph (Slot *slots, const AnfGraph *graph, GPtrArray *args, GError **error);
+typedef struct
+{
+  Slot *slots;
+  AnfTape *tape; /* NULL outside any Grad */
+} Run;
+
+static GPtrArray *run_graph (Run *run, const AnfGraph *graph, GPtrArray *args, GError **error);
 
 static GPtrArray *
 hold (AnfTensor *tensor)
@@ -23,9 +30,9 @@ hold (AnfTensor *tensor)
 }
 
 static void
-define (Slot *slots, const AnfNode *node, GPtrArray *items)
+define (Run *run, const AnfNode *node, GPtrArray *items)
 {
-  Slot *slot = &slots[node->index];
+  Slot *slot = &run->slots[node->index];
 
   anf_node_foreach_use (node, use)
     slot->n_readers++;
@@ -37,33 +44,34 @@ define (Slot *slots, const AnfNode *node, GPtrArray *items)
 
 /* NULL for an argument that is left out. */
 static AnfTensor *
-read_arg (const Slot *slots, const AnfNode *node, guint arg, guint item)
+read_arg (const Run *run, const AnfNode *node, guint arg, guint item)
 {
-  const GPtrArray *items = slots[anf_node_input (node, arg + 1)->index].items;
+  const GPtrArray *items = run->slots[anf_node_input (node, arg + 1)->index].items;
 
   return items != NULL ? items->pdata[item] : NULL;
 }
 
 static GPtrArray *
-collect_args (const Slot *slots, const AnfNode *node, guint first)
+collect_args (const Run *run, const AnfNode *node, guint first)
 {
   GPtrArray *args = anf_tensor_array_new ();
 
   for (guint i = first; i < anf_node_n_args (node); i++)
-    g_ptr_array_add (args, anf_tensor_ref (read_arg (slots, node, i, 0)));
+    g_ptr_array_add (args, anf_tensor_ref (read_arg (run, node, i, 0)));
   return args;
 }
 
 static GPtrArray *
-run_op (const Slot *slots, const AnfNode *node, GError **error)
+run_op (const Run *run, const AnfNode *node, GError **error)
 {
   g_autofree AnfOperand *args = g_new (AnfOperand, anf_node_n_args (node));
   g_autoptr (AnfTensor) result = NULL;
 
   for (guint i = 0; i < anf_node_n_args (node); i++)
-    args[i] = anf_operand_of (read_arg (slots, node, i, 0));
-  result = anf_call_evaluate (
-      &(AnfCall){ anf_node_op (node), node->attrs, anf_node_n_args (node), args }, error);
+    args[i] = anf_operand_of (read_arg (run, node, i, 0));
+  result = anf_tape_compute (
+      run->tape, node, &(AnfCall){ anf_node_op (node), node->attrs, anf_node_n_args (node), args },
+      error);
   if (result != NULL)
     return hold (result);
   anf_node_locate_error (node, error);
@@ -71,9 +79,9 @@ run_op (const Slot *slots, const AnfNode *node, GError **error)
 }
 
 static gboolean
-run_test (Slot *slots, const AnfNode *node, GPtrArray *args, gboolean *holds, GError **error)
+run_test (Run *run, const AnfNode *node, GPtrArray *args, gboolean *holds, GError **error)
 {
-  g_autoptr (GPtrArray) answer = run_graph (slots, anf_node_arg (node, 0)->target, args, error);
+  g_autoptr (GPtrArray) answer = run_graph (run, anf_node_arg (node, 0)->target, args, error);
 
   return answer != NULL && anf_condition_read (node, answer->pdata[0], holds, error);
 }
@@ -86,38 +94,95 @@ replace (GPtrArray *tensors, guint i, AnfTensor *tensor)
   tensors->pdata[i] = tensor;
 }
 
-/* Leaves the new states in @args. */
-static gboolean
-run_trip (Slot *slots, const AnfNode *node, gint64 trip, GPtrArray *args, GArray *stacks,
-          GError **error)
+typedef struct
 {
+  const AnfNode *node;
+  GPtrArray *args; /* of the next trip */
+  GArray *stacks;
+
+  /* On a tape, the rows of each sequence and each output, by position. */
+  GPtrArray *rows_in;
+  GPtrArray *rows_out;
+} Loop;
+
+static AnfTensor *
+take_row (const Run *run, const Loop *loop, guint i, gint64 trip)
+{
+  AnfTensor *sequence = read_arg (run, loop->node, anf_node_first_passed_arg (loop->node) + i, 0),
+            row;
+
+  if (run->tape != NULL)
+    return anf_tensor_ref (((GPtrArray *) loop->rows_in->pdata[i])->pdata[trip]);
+  anf_sequence_row (sequence, trip, &row);
+  return anf_tensor_new_wrapping (row.dtype, row.rank, row.dims, row.data,
+                                  anf_tensor_ref (sequence), (GDestroyNotify) anf_tensor_unref);
+}
+
+static gboolean
+run_trip (Run *run, const Loop *loop, gint64 trip, GError **error)
+{
+  const AnfNode *node = loop->node;
   g_autoptr (GPtrArray) returned = NULL;
 
   for (guint i = anf_node_n_states (node); i < anf_node_first_capture (node); i++)
-    {
-      AnfTensor *sequence = read_arg (slots, node, anf_node_first_passed_arg (node) + i, 0), row;
-
-      anf_sequence_row (sequence, trip, &row);
-      replace (args, i,
-               anf_tensor_new_wrapping (row.dtype, row.rank, row.dims, row.data,
-                                        anf_tensor_ref (sequence),
-                                        (GDestroyNotify) anf_tensor_unref));
-    }
-  returned = run_graph (slots, anf_node_body (node), args, error);
+    replace (loop->args, i, take_row (run, loop, i, trip));
+  returned = run_graph (run, anf_node_body (node), loop->args, error);
   for (guint i = 0; returned != NULL && i < returned->len; i++)
     if (i < anf_node_n_states (node))
-      replace (args, i, anf_tensor_ref (returned->pdata[i]));
-    else if (!anf_stack_push (&g_array_index (stacks, AnfStack, i), returned->pdata[i], error))
+      replace (loop->args, i, anf_tensor_ref (returned->pdata[i]));
+    else if (!anf_stack_push (&g_array_index (loop->stacks, AnfStack, i), returned->pdata[i],
+                              error))
       return anf_node_locate_error (node, error);
+    else if (run->tape != NULL)
+      g_ptr_array_add (loop->rows_out->pdata[i], anf_tensor_ref (returned->pdata[i]));
   return returned != NULL;
 }
 
-static GPtrArray *
-run_loop (Slot *slots, const AnfNode *node, GPtrArray *args, GError **error)
+static void
+prepare_rows (const Run *run, const Loop *loop)
 {
-  g_autoptr (GArray) stacks = anf_stacks_new (node->type->n_items);
-  g_autoptr (AnfType) type = NULL;
-  gint64 n_trips = -1, trip;
+  for (guint i = 0; i < anf_node_first_capture (loop->node); i++)
+    g_ptr_array_add (loop->rows_in,
+                     i < anf_node_n_states (loop->node)
+                         ? g_ptr_array_new ()
+                         : anf_tape_split (run->tape, loop->node, loop->args->pdata[i]));
+  while (loop->rows_out->len < loop->stacks->len)
+    g_ptr_array_add (loop->rows_out, anf_tensor_array_new ());
+}
+
+/* Leaves the results in the place of the arguments. */
+static gboolean
+finish_loop (const Run *run, const Loop *loop, gint64 n_trips, GError **error)
+{
+  g_autoptr (AnfType) type =
+      n_trips == 0 ? anf_loop_foresee_type (loop->node, (const AnfTensor **) loop->args->pdata)
+                   : anf_type_ref (loop->node->type);
+
+  g_ptr_array_set_size (loop->args, anf_node_n_states (loop->node));
+  for (guint i = loop->args->len; i < loop->stacks->len; i++)
+    {
+      AnfTensor *stacked =
+          anf_stack_finish (&g_array_index (loop->stacks, AnfStack, i), &type->items[i], error);
+
+      if (stacked == NULL)
+        return anf_node_locate_error (loop->node, error);
+      g_ptr_array_add (loop->args, stacked);
+      if (run->tape != NULL)
+        anf_tape_note_stacking (run->tape, loop->node, loop->rows_out->pdata[i], stacked);
+    }
+  return TRUE;
+}
+
+static GPtrArray *
+run_loop (Run *run, const AnfNode *node, GPtrArray *args, GError **error)
+{
+  g_autoptr (GArray) stacks = anf_stacks_new (node);
+  g_autoptr (GPtrArray) rows_in =
+      g_ptr_array_new_with_free_func ((GDestroyNotify) g_ptr_array_unref);
+  g_autoptr (GPtrArray) rows_out =
+      g_ptr_array_new_with_free_func ((GDestroyNotify) g_ptr_array_unref);
+  Loop loop = { node, args, stacks, rows_in, rows_out };
+  gint64 n_trips = -1;
 
   for (guint i = anf_node_n_states (node); i < anf_node_first_capture (node); i++)
     if (!anf_sequence_check (args->pdata[i], &n_trips, error))
@@ -125,77 +190,93 @@ run_loop (Slot *slots, const AnfNode *node, GPtrArray *args, GError **error)
         anf_node_locate_error (node, error);
         return NULL;
       }
-  for (trip = 0;; trip++)
+  if (run->tape != NULL)
+    prepare_rows (run, &loop);
+  for (gint64 trip = 0;; trip++)
     {
       gboolean goes_on = trip < n_trips;
 
-      if (n_trips < 0 && !run_test (slots, node, args, &goes_on, error))
+      if (n_trips < 0 && !run_test (run, node, args, &goes_on, error))
         return NULL;
       if (!goes_on)
-        break;
-      if (!anf_host_poll (error) || !run_trip (slots, node, trip, args, stacks, error))
+        return finish_loop (run, &loop, trip, error) ? g_ptr_array_ref (args) : NULL;
+      if (!anf_host_poll (error) || !run_trip (run, &loop, trip, error))
         return NULL;
     }
-
-  type = trip == 0 ? anf_loop_foresee_type (node, (const AnfTensor **) args->pdata)
-                   : anf_type_ref (node->type);
-  g_ptr_array_set_size (args, anf_node_n_states (node));
-  for (guint i = args->len; i < stacks->len; i++)
-    g_ptr_array_add (args,
-                     anf_stack_finish (&g_array_index (stacks, AnfStack, i), &type->items[i]));
-  return g_ptr_array_ref (args);
 }
 
 static GPtrArray *
-run_cnode (Slot *slots, const AnfNode *node, GError **error)
+run_grad (const Run *run, const AnfNode *node, GPtrArray *args, GError **error)
+{
+  const AnfAttr *wrt = anf_attrs_find (node->attrs, "wrt");
+  g_autoptr (AnfTape) tape = anf_tape_new (run->tape);
+  g_autoptr (GPtrArray) watched = g_ptr_array_new ();
+  g_autoptr (GPtrArray) results = NULL;
+
+  for (guint i = 0; i < wrt->length; i++)
+    replace (args, wrt->integers[i],
+             anf_tape_watch (tape, read_arg (run, node, 1 + wrt->integers[i], 0)));
+  for (guint i = 0; i < wrt->length; i++)
+    g_ptr_array_add (watched, args->pdata[wrt->integers[i]]);
+  results = run_graph (&(Run){ run->slots, tape }, anf_node_body (node), args, error);
+  return results != NULL
+                 && anf_tape_differentiate (tape, node, results->pdata[0], watched, results, error)
+             ? g_steal_pointer (&results)
+             : NULL;
+}
+
+static GPtrArray *
+run_cnode (Run *run, const AnfNode *node, GError **error)
 {
   const AnfOp *op = anf_node_op (node);
   const AnfGraph *callee = anf_node_callee (node);
   g_autoptr (GPtrArray) args = NULL;
 
   if (op == &anf_op_return)
-    return collect_args (slots, node, 0);
+    return collect_args (run, node, 0);
   if (op == &anf_op_fail)
     {
       anf_fail_raise (node, error);
       return NULL;
     }
   if (op == &anf_op_tuple_get_item)
-    return hold (read_arg (slots, node, 0, anf_attrs_get_integer (node->attrs, "index", 0)));
+    return hold (read_arg (run, node, 0, anf_attrs_get_integer (node->attrs, "index", 0)));
   if (op != NULL && op->n_graphs == 0)
-    return run_op (slots, node, error);
+    return run_op (run, node, error);
 
-  args = collect_args (slots, node, anf_node_first_passed_arg (node));
+  args = collect_args (run, node, anf_node_first_passed_arg (node));
+  if (op == &anf_op_grad)
+    return run_grad (run, node, args, error);
   if (anf_node_is_loop (node))
-    return run_loop (slots, node, args, error);
+    return run_loop (run, node, args, error);
   if (op != NULL)
-    callee = op == &anf_op_if ? anf_if_choose (node, read_arg (slots, node, 0, 0), error)
+    callee = op == &anf_op_if ? anf_if_choose (node, read_arg (run, node, 0, 0), error)
                               : anf_node_body (node);
-  return callee != NULL ? run_graph (slots, callee, args, error) : NULL;
+  return callee != NULL ? run_graph (run, callee, args, error) : NULL;
 }
 
 static GPtrArray *
-run_graph (Slot *slots, const AnfGraph *graph, GPtrArray *args, GError **error)
+run_graph (Run *run, const AnfGraph *graph, GPtrArray *args, GError **error)
 {
   for (guint i = 0; i < graph->parameters->len; i++)
-    define (slots, anf_graph_parameter (graph, i), hold (args->pdata[i]));
+    define (run, anf_graph_parameter (graph, i), hold (args->pdata[i]));
   for (const AnfNode *node = graph->first;; node = node->next)
     {
       GPtrArray *items =
-          node->kind == ANF_NODE_CONSTANT ? hold (node->value) : run_cnode (slots, node, error);
+          node->kind == ANF_NODE_CONSTANT ? hold (node->value) : run_cnode (run, node, error);
 
       if (items == NULL)
         return NULL;
       for (guint i = 1; i < node->n_inputs; i++)
         {
-          Slot *slot = &slots[anf_node_input (node, i)->index];
+          Slot *slot = &run->slots[anf_node_input (node, i)->index];
 
           if (slot->items != NULL && --slot->n_readers == 0)
             g_clear_pointer (&slot->items, g_ptr_array_unref);
         }
       if (node == graph->last)
         return items;
-      define (slots, node, items);
+      define (run, node, items);
     }
 }
 
@@ -223,7 +304,7 @@ anf_interpret (const AnfModule *module, AnfTensor *const *inputs, GError **error
 
   for (guint i = 0; i < module->entry->parameters->len; i++)
     g_ptr_array_add (args, inputs[i]);
-  outputs = run_graph (slots, module->entry, args, error);
+  outputs = run_graph (&(Run){ slots }, module->entry, args, error);
   for (guint i = 0; i < module->n_indexes; i++)
     g_clear_pointer (&slots[i].items, g_ptr_array_unref);
   return outputs != NULL ? copy_all (outputs, error) : NULL;

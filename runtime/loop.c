@@ -1,6 +1,8 @@
 #include "runtime/loop.h"
 
 #include "core/error.h"
+#include "ir/ops/control.h"
+#include "kernels/reference/reference.h"
 
 static gboolean
 grow (AnfStack *stack, gsize row_bytes, GError **error)
@@ -23,6 +25,11 @@ anf_stack_push (AnfStack *stack, const AnfTensor *row, GError **error)
   AnfTensorType type = anf_tensor_type_of (row);
   gsize bytes = anf_tensor_bytes (row);
 
+  if (stack->ragged != NULL)
+    {
+      g_ptr_array_add (stack->ragged, anf_tensor_copy (row, error));
+      return stack->ragged->pdata[stack->n_rows++] != NULL;
+    }
   if (stack->n_rows > 0 && !anf_tensor_type_equal (&stack->row, &type))
     {
       g_autofree char *first = anf_tensor_type_to_string (&stack->row);
@@ -41,11 +48,41 @@ anf_stack_push (AnfStack *stack, const AnfTensor *row, GError **error)
 }
 
 AnfTensor *
-anf_stack_finish (AnfStack *stack, const AnfTensorType *declared)
+anf_stack_rows (GPtrArray *rows, GError **error)
+{
+  const AnfTensor *first = rows->pdata[0];
+  gint64 dims[ANF_MAX_RANK + 1] = { rows->len };
+  AnfTensor *stacked, place;
+
+  for (guint i = 0; i < rows->len; i++)
+    for (guint axis = 0; axis < first->rank; axis++)
+      dims[1 + axis] = MAX (dims[1 + axis], ((AnfTensor *) rows->pdata[i])->dims[axis]);
+  stacked = anf_tensor_new (first->dtype, first->rank + 1, dims, error);
+  for (guint i = 0; stacked != NULL && stacked->n_elements > 0 && i < rows->len; i++)
+    {
+      const AnfTensor *row = rows->pdata[i];
+      AnfPadding padding = { ANF_PAD_CONSTANT };
+
+      anf_sequence_row (stacked, i, &place);
+      for (guint axis = 0; axis < row->rank; axis++)
+        padding.after[axis] = place.dims[axis] - row->dims[axis];
+      if (row->n_elements == place.n_elements)
+        memcpy (place.data, row->data, anf_tensor_bytes (row));
+      else
+        anf_reference_pad (row, &padding, &place);
+    }
+  return stacked;
+}
+
+AnfTensor *
+anf_stack_finish (AnfStack *stack, const AnfTensorType *declared, GError **error)
 {
   gint64 dims[ANF_MAX_RANK] = { stack->n_rows };
-  char *data = stack->data != NULL ? g_steal_pointer (&stack->data) : g_malloc (1);
+  char *data;
 
+  if (stack->ragged != NULL && stack->n_rows > 0)
+    return anf_stack_rows (stack->ragged, error);
+  data = stack->data != NULL ? g_steal_pointer (&stack->data) : g_malloc (1);
   for (guint i = 1; i < declared->rank; i++)
     dims[i] = stack->n_rows > 0 ? stack->row.dims[i - 1] : MAX (declared->dims[i], 0);
   return anf_tensor_new_wrapping (declared->dtype, declared->rank, dims, data, data, g_free);
@@ -55,15 +92,22 @@ static void
 stack_clear (gpointer stack)
 {
   g_free (((AnfStack *) stack)->data);
+  g_clear_pointer (&((AnfStack *) stack)->ragged, g_ptr_array_unref);
 }
 
 GArray *
-anf_stacks_new (guint n_stacks)
+anf_stacks_new (const AnfNode *loop)
 {
   GArray *stacks = g_array_new (FALSE, TRUE, sizeof (AnfStack));
 
   g_array_set_clear_func (stacks, stack_clear);
-  return g_array_set_size (stacks, n_stacks);
+  g_array_set_size (stacks, loop->type->n_items);
+  for (guint i = 0; i < stacks->len; i++)
+    if (anf_loop_output_is_ragged (loop, i)
+        && !anf_tensor_type_is_static (
+            anf_node_tensor_type (anf_node_arg (anf_node_body (loop)->last, i))))
+      g_array_index (stacks, AnfStack, i).ragged = anf_tensor_array_new ();
+  return stacks;
 }
 
 gboolean

@@ -240,10 +240,10 @@ typedef struct
 } Sources;
 
 static void
-scan_source (Parser *parser, Sources *sources)
+scan_source (Parser *parser, AnfSourceRole role, Sources *sources)
 {
   AnfScanner *scanner = &parser->scanner;
-  AnfSource wanted = { scan_string (parser, "a file's name in quotes") };
+  AnfSource wanted = { scan_string (parser, "a file's name in quotes"), .role = role };
   const AnfSource *source;
 
   anf_scanner_expect (scanner, ':');
@@ -368,7 +368,9 @@ scan_trailers (Parser *parser, AnfNode *node)
     if (anf_scanner_accept_keyword (scanner, "scope"))
       node->scope = scan_string (parser, "a scope in quotes");
     else if (anf_scanner_accept_keyword (scanner, "at"))
-      scan_source (parser, &sources);
+      scan_source (parser, ANF_SOURCE_OWN, &sources);
+    else if (anf_scanner_accept_keyword (scanner, "forward"))
+      scan_source (parser, ANF_SOURCE_FORWARD, &sources);
     else if (anf_scanner_accept_keyword (scanner, "origin"))
       {
         anf_event_unref (node->made_by);

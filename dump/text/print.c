@@ -160,7 +160,9 @@ append_trailers (const AnfNode *node, GString *out)
     {
       const AnfSource *source = anf_node_source (node, i);
 
-      anf_text_append_quoted (g_string_append (out, TRAILER "at "), source->file);
+      g_string_append (out,
+                       source->role == ANF_SOURCE_FORWARD ? TRAILER "forward " : TRAILER "at ");
+      anf_text_append_quoted (out, source->file);
       g_string_append_printf (out, ":%u", source->line);
       if (source->text != NULL)
         anf_text_append_quoted (g_string_append_c (out, ' '), source->text);

@@ -63,7 +63,11 @@ anf_gradient_concat (AnfDerivation *d, guint i)
   guint axis = (anf_attrs_get_integer (d->call->attrs, "axis", 0) + rank) % rank;
   AnfTerm start = locate_part (d, axis, i), end = locate_part (d, axis, i + 1);
 
-  return APPLY (slice, d->seed, start, end, INDEX (axis));
+  AnfTerm part = APPLY (slice, d->seed, start, end, INDEX (axis));
+
+  /* The size of a part may be known where its place is not, as at the end of a list that grows. */
+  return anf_term_type (d, part).dims[axis] < 0 ? anf_term_reshape_like (d, part, (AnfTerm) i)
+                                                : part;
 }
 
 AnfTerm

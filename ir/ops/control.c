@@ -207,6 +207,9 @@ infer_loop (const AnfNode *node, GError **error)
   if (trip == NULL || !takes_states (body, trip, n_states, error)
       || !count_trips (node, &n_trips, error))
     return NULL;
+  if ((guint64) anf_attrs_get_integer (node->attrs, "ragged", 0) > trip->n_items - n_states)
+    return anf_fail_null (error, ANF_ERROR_INVALID,
+                          "'ragged' must be from 0 to the number of outputs");
   result = anf_type_new (trip->n_items, trip->items);
   for (guint i = 0; i < n_states; i++)
     result->items[i] = *anf_node_tensor_type (anf_graph_parameter (body, i));
@@ -425,7 +428,8 @@ const AnfOp anf_op_fail = {
 const AnfOp anf_op_foreach = {
   APPLIES ("Foreach", 0, 1, infer_loop),
   .family = ANF_FAMILY_CONTROL,
-  .attrs = ANF_ATTRS (STATES, { "sequences", ANF_ATTR_INTEGER, .required = TRUE }),
+  .attrs = ANF_ATTRS (STATES, { "ragged", ANF_ATTR_INTEGER },
+                      { "sequences", ANF_ATTR_INTEGER, .required = TRUE }),
 };
 
 /* Grad (@f, arg…) gives the results of f, and then the gradient of the sum of the first one for
@@ -447,7 +451,7 @@ const AnfOp anf_op_if = {
 const AnfOp anf_op_while = {
   APPLIES ("While", 0, 2, infer_while),
   .family = ANF_FAMILY_CONTROL,
-  .attrs = ANF_ATTRS (STATES),
+  .attrs = ANF_ATTRS (STATES, { "ragged", ANF_ATTR_INTEGER }),
 };
 
 /* The result of a graph is a tensor if it returns one, and otherwise a tuple. */

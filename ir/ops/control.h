@@ -44,6 +44,13 @@ anf_node_first_capture (const AnfNode *node)
   return anf_node_n_states (node) + anf_attrs_get_integer (node->attrs, "sequences", 0);
 }
 
+/* Whether the rows of result @i of a loop may differ in size. */
+static inline gboolean
+anf_loop_output_is_ragged (const AnfNode *loop, guint i)
+{
+  return i >= loop->type->n_items - anf_attrs_get_integer (loop->attrs, "ragged", 0);
+}
+
 /* The last of an op's graphs: a loop's body, or a fused group. */
 static inline AnfGraph *
 anf_node_body (const AnfNode *node)

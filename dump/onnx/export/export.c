@@ -218,6 +218,14 @@ write_node (AnfExporter *exporter, const AnfNode *node)
     return write_graph (exporter, op == NULL ? anf_node_callee (node) : anf_node_body (node), args);
   if (op == &anf_op_fail)
     return list_one (write_fail (exporter, *anf_node_tensor_type (node)));
+  if (op == &anf_op_grad || anf_attrs_get_integer (node->attrs, "ragged", 0) > 0)
+    {
+      g_set_error (&exporter->error, ANF_ERROR, ANF_ERROR_UNSUPPORTED, "ONNX has no %s",
+                   op == &anf_op_grad ? "Grad; run the pass grad first"
+                   : "loop whose outputs are ragged, as a gradient needs where sizes may change; give the inputs fixed sizes, or save the model as .ir");
+      anf_node_locate_error (node, &exporter->error);
+      return NULL;
+    }
   if (op == &anf_op_if)
     return write_if (exporter, node, args);
   if (anf_node_is_loop (node))

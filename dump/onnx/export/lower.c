@@ -330,6 +330,35 @@ write_quantize (AnfExporter *exporter, Step *step)
   return write_plainly (exporter, step);
 }
 
+/* Sums the axes on which the shape, filled up at the front, has a 1. */
+static AnfExportValue *
+write_sum_to_shape (AnfExporter *exporter, Step *step)
+{
+  AnfExportValue *x = step->args[0], *shape = step->args[1], *one = anf_export_scalar (exporter, ANF_DTYPE_INT64, 1), *filled, *axes;
+  g_autoptr (AnfAttrs) attrs = NULL;
+  AnfTensorType summed;
+  AnfExportNode *sum;
+
+  if (TYPE (x)->rank == 0)
+    return x;
+  filled = APPLY (pad, shape, anf_export_vector (exporter, 2, (gint64[]){ TYPE (x)->rank - step->type.rank, 0 }), one);
+  axes = APPLY (squeeze, APPLY (non_zero, APPLY (equal, filled, one)), anf_export_vector (exporter, 1, (gint64[]){ 0 }));
+  /* Our ReduceSum must know how many axes it gets. */
+  sum = anf_export_node (exporter, "ReduceSum", VALUES (x, axes));
+  anf_attrs_set_integer (&sum->attrs, "noop_with_empty_axes", 1);
+  anf_rule_unknown_dims (TYPE (x)->dtype, TYPE (x)->rank, &summed, NULL);
+  anf_attrs_set_integer (&attrs, "allowzero", 1);
+  return anf_export_op (exporter, &anf_op_reshape, attrs, VALUES (anf_export_output (exporter, sum, &summed), shape));
+}
+
+static AnfExportValue *
+refuse (AnfExporter *exporter, Step *step)
+{
+  g_set_error (&exporter->error, ANF_ERROR, ANF_ERROR_UNSUPPORTED, "ONNX has no %s; save the model as .ir", step->op->name);
+  anf_node_locate_error (exporter->origin, &exporter->error);
+  return step->args[0];
+}
+
 #define BIT(dtype) (1u << ANF_DTYPE_##dtype)
 #define SHORT (BIT (INT16) | BIT (UINT16))
 #define ODD (SHORT | BIT (UINT32) | BIT (BOOL))
@@ -347,6 +376,7 @@ static const Lowering lowerings[] = {
   { &anf_op_arg_max_pool, write_arg_max_pool },
   { &anf_op_arg_min, NULL, ODD },
   { &anf_op_arg_top_k, write_arg_top_k, NARROW },
+  { &anf_op_average_pool_gradient, refuse },
   { &anf_op_cast, write_cast },
   { &anf_op_clip, write_clip, ODD },
   { &anf_op_constant_of_shape, write_constant_of_shape },
@@ -360,6 +390,7 @@ static const Lowering lowerings[] = {
   { &anf_op_layer_normalization, write_layer_normalization },
   { &anf_op_matmul, NULL, NARROW },
   { &anf_op_max, NULL, ODD },
+  { &anf_op_max_pool_gradient, refuse },
   { &anf_op_min, NULL, ODD },
   { &anf_op_neg, NULL, BIT (UINT8) | BIT (UINT16) | BIT (UINT32) },
   { &anf_op_non_zero, NULL, SHORT | BIT (INT8) | BIT (UINT32) },
@@ -375,9 +406,12 @@ static const Lowering lowerings[] = {
   { &anf_op_reduce_sum, NULL, NARROW },
   { &anf_op_relu, write_relu },
   { &anf_op_resize, NULL, ODD },
+  { &anf_op_resize_gradient, refuse },
   { &anf_op_scatter_nd, write_with_long_indices },
   { &anf_op_slice, write_with_long_indices },
   { &anf_op_softmax_attention, write_attention },
+  { &anf_op_stop_gradient, write_cast },
+  { &anf_op_sum_to_shape, write_sum_to_shape, NARROW },
   { &anf_op_swish, write_swish },
   { &anf_op_to_layout, write_cast },
   { &anf_op_where, NULL, ODD | BIT (INT8) },
