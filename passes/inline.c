@@ -8,21 +8,21 @@
 static void
 replace_tuple (AnfRewriter *rewriter, const char *rule, AnfNode *tuple, AnfNode **items)
 {
-  if (tuple->uses == NULL)
-    {
-      anf_rewriter_remove (rewriter);
-      return;
-    }
   anf_rewriter_keep (rewriter);
-
-  /* The tuple goes with its last reader. */
-  while (tuple->graph != NULL)
+  while (tuple->uses != NULL)
     {
       AnfNode *reader = tuple->uses->user;
 
       anf_rewriter_begin (rewriter, rule, reader);
       anf_rewriter_replace (rewriter, ANF_EVENT_REMOVED,
                             items[anf_attrs_get_integer (reader->attrs, "index", 0)]);
+    }
+
+  /* The tuple went with its last reader, unless it had none or has effects. */
+  if (tuple->graph != NULL)
+    {
+      anf_rewriter_begin (rewriter, rule, tuple);
+      anf_rewriter_remove (rewriter);
     }
 }
 

@@ -196,9 +196,15 @@ static void
 list_missing (GHashTable *wanted, GHashTable *found, const char *complaint, GString *out)
 {
   /* These have no conditions. */
-  static const char *const always[] = { "identity",   "identity on Identity",
-                                        "bind-input", "infer-type",
-                                        "place",      NULL };
+  static const char *const always[] = { "identity",
+                                        "identity on Identity",
+                                        "bind-input",
+                                        "infer-type",
+                                        "place",
+                                        "gradient",
+                                        "stop-gradient",
+                                        "stop-gradient on StopGradient",
+                                        NULL };
   GHashTableIter iter;
   gpointer name;
 

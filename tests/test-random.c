@@ -16,6 +16,7 @@ typedef struct
   AnfGraph *graph;
   GPtrArray *values; /* the f32 tensors so far */
   guint depth;
+  gboolean is_smooth; /* it uses no op whose derivative jumps */
 } Generator;
 
 static gint64
@@ -48,6 +49,15 @@ weights (const Generator *generator, guint rank, const gint64 *dims)
   return constant (generator, test_random_tensor (ANF_DTYPE_FLOAT32, rank, dims, -0.5, 0.5));
 }
 
+static gboolean
+has_kinks (const AnfOp *op)
+{
+  return op != NULL
+         && g_strv_contains ((const char *[]){ "Abs", "Clip", "HardSwish", "LeakyRelu", "Max",
+                                               "MaxPool", "PRelu", "Relu", "Where", NULL },
+                             op->name);
+}
+
 /* Most ideas don't fit the operands' types, and then this gives NULL. */
 static AnfNode *
 try_to_apply (const Generator *generator, AnfNode *applied, AnfAttrs *attrs, guint n_args,
@@ -58,7 +68,8 @@ try_to_apply (const Generator *generator, AnfNode *applied, AnfAttrs *attrs, gui
   node->attrs = attrs;
   node->type = anf_node_infer (node, NULL);
   if (node->type != NULL && anf_type_is_static (node->type)
-      && anf_type_buffer_bytes (node->type) < 20000)
+      && anf_type_buffer_bytes (node->type) < 20000
+      && !(generator->is_smooth && has_kinks (applied->op)))
     return node;
   anf_node_detach (node);
   anf_node_free (node);
@@ -219,7 +230,7 @@ static Generator
 begin_graph (const Generator *outer, guint n_parameters, AnfNode *const *like)
 {
   Generator inner = { anf_module_add_graph (outer->graph->module, "inner"), g_ptr_array_new (),
-                      outer->depth + 1 };
+                      outer->depth + 1, outer->is_smooth };
 
   for (guint i = 0; i < n_parameters; i++)
     {
@@ -364,12 +375,12 @@ generate_body (Generator *generator, guint n_ideas)
 }
 
 static AnfModule *
-generate (void)
+generate (gboolean is_smooth)
 {
   AnfModule *module = anf_module_new ();
   g_autoptr (GPtrArray) values = g_ptr_array_new ();
   g_autoptr (GPtrArray) results = g_ptr_array_new ();
-  Generator generator = { anf_module_add_graph (module, "main"), values };
+  Generator generator = { anf_module_add_graph (module, "main"), values, 0, is_smooth };
   AnfTensorType type = { .dtype = ANF_DTYPE_FLOAT32, .rank = pick (0, 2) > 0 ? 4 : pick (0, 3) };
 
   for (guint axis = 0; axis < type.rank; axis++)
@@ -466,12 +477,10 @@ check_compiled_without (const AnfPass *pass, const char *const *ruled_out, const
                  module);
 }
 
+/* With a @last pass, it stops there and compiles nothing. */
 static void
-check_graph (void)
+check_stages (AnfModule *module, GPtrArray *inputs, const char *const *ruled_out, const char *last)
 {
-  g_autoptr (AnfModule) module = generate ();
-  g_autoptr (GPtrArray) inputs = test_inputs (module);
-  const char *const *ruled_out = plant_special_float (inputs->pdata[1]);
   g_autoptr (GPtrArray) expected = test_interpret (module, inputs);
   AnfCompilation compilation = { module, &anf_cpu_backend, .inputs = (AnfTensor **) inputs->pdata,
                                  .keeps_lineage = TRUE };
@@ -483,7 +492,7 @@ check_graph (void)
 
       if (g_strv_contains (ruled_out, pass->name))
         continue;
-      if (pick (0, 7) == 0)
+      if (last == NULL && pick (0, 7) == 0)
         check_compiled_without (pass, ruled_out, module, inputs, expected);
       anf_module_clear_lineage (module);
       before = anf_module_copy (module);
@@ -493,6 +502,8 @@ check_graph (void)
       check_lineage_is_complete (before, module);
       if (module->events->len > 0)
         check_outputs (expected, test_interpret (module, inputs), module);
+      if (g_strcmp0 (pass->name, last) == 0)
+        return;
     }
   g_free (test_print (module));
   check_outputs (expected, run_in_poisoned_arena (module, inputs), module);
@@ -503,7 +514,68 @@ static void
 test_random_graphs (void)
 {
   for (guint i = 0; i < (g_test_slow () ? 100000 : 1000); i++)
-    check_graph ();
+    {
+      g_autoptr (AnfModule) module = generate (FALSE);
+      g_autoptr (GPtrArray) inputs = test_inputs (module);
+
+      check_stages (module, inputs, plant_special_float (inputs->pdata[1]), NULL);
+    }
+}
+
+/* Makes the entry the function of a Grad in a new one, which returns the gradients first. */
+static void
+differentiate (AnfModule *module)
+{
+  AnfGraph *function = module->entry;
+  AnfGraph *graph = anf_module_add_graph (module, "gradients");
+  guint n_own = anf_node_n_args (function->last);
+  AnfNode *args[4] = { function->node }, *grad, *results[3];
+
+  for (guint i = 0; i < 3; i++)
+    {
+      args[1 + i] = anf_graph_add_parameter (graph, NULL);
+      args[1 + i]->type = anf_type_ref (anf_graph_parameter (function, i)->type);
+    }
+  grad = anf_graph_add_cnode (graph, NULL, anf_module_primitive (module, &anf_op_grad), 4, args);
+  anf_attrs_set_integers (&grad->attrs, "wrt", 2, (gint64[]){ 2, 1 });
+  for (guint i = 0; i < 3; i++)
+    {
+      results[i] = anf_graph_add_cnode (
+          graph, NULL, anf_module_primitive (module, &anf_op_tuple_get_item), 1, &grad);
+      results[i]->attrs = integer_attr ("index", i < 2 ? n_own + i : 0);
+    }
+  anf_graph_add_cnode (graph, NULL, anf_module_primitive (module, &anf_op_return), 3, results);
+  module->entry = graph;
+}
+
+static void
+open_some_sizes (AnfNode *parameter)
+{
+  AnfTensorType type = *anf_node_tensor_type (parameter);
+
+  for (guint axis = 0; axis < type.rank; axis++)
+    if (pick (0, 1))
+      type.dims[axis] = ANF_DIM_UNKNOWN;
+  anf_node_take_type (parameter, anf_type_new (1, &type));
+}
+
+/* The pass against the interpreter's tape. Rounding can move a value across a kink, so graphs with
+ * those go only through the passes that keep every bit. */
+static void
+test_random_gradients (void)
+{
+  for (guint i = 0; i < (g_test_slow () ? 20000 : 300); i++)
+    {
+      gboolean is_smooth = pick (0, 2) > 0;
+      g_autoptr (AnfModule) module = generate (is_smooth);
+      g_autoptr (GPtrArray) inputs = test_inputs (module);
+
+      for (gint64 order = pick (0, 3) > 0 ? 1 : 2; order > 0; order--)
+        differentiate (module);
+      for (guint k = 1; i % 2 == 0 && k < 3; k++)
+        open_some_sizes (anf_graph_parameter (module->entry, k));
+      check_stages (module, inputs, (const char *[]){ NULL }, is_smooth ? NULL : "dce");
+    }
 }
 
 int
@@ -511,5 +583,6 @@ main (int argc, char **argv)
 {
   g_test_init (&argc, &argv, NULL);
   g_test_add_func ("/random/graphs", test_random_graphs);
+  g_test_add_func ("/random/gradients", test_random_gradients);
   return g_test_run ();
 }

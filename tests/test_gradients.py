@@ -134,7 +134,9 @@ def case(op, *args, given=(), **attributes):
     """A tuple is a random argument of that shape, and a list holds integers. Those are constants,
     unless their positions are `given`, which leaves them open until the run."""
     args = [within(-1, 1, *x) if isinstance(x, tuple) else x for x in args]
-    args = [x if x is None else np.asarray(x, np.int64 if x.__class__ is list else None) for x in args]
+    args = [
+        x if x is None else np.asarray(x, np.int64 if x.__class__ is list else None) for x in args
+    ]
     passed = [i for i, x in enumerate(args) if i in given or (x is not None and x.dtype == float)]
     constants = "".join(
         f"const %a{i} : {spell_type(x)} = {str(x.ravel().tolist()).lower()}\n"
@@ -235,6 +237,7 @@ CASES = [
     case("Conv", IMAGE, (2, 2, 1, 2), strides=[2, 2], pads=[0, 1, 0, 0]),
     case("Conv", (1, 4, 5), (2, 2, 2), group=2, strides=[2], dilations=[2], pads=[1, 1]),
     case("Conv", (1, 1, 3), (1, 1, 1), pads=[2, 1]),
+    case("Conv", (1, 1, 0), (1, 1, 2), (1,), pads=[2, 1]),
     case("Conv", (1, 2, 2, 3, 2), (2, 1, 2, 2, 1), group=2, strides=[1, 2, 1]),
     *(
         case(op, (1, 2, 4, 3), (2, 2, 3, 2), auto_pad=auto_pad, strides=[2, 1])
@@ -244,6 +247,7 @@ CASES = [
     case("ConvTranspose", (2, 2, 3), (2, 2, 2), (4,), group=2, dilations=[2], pads=[1, 0]),
     case("ConvTranspose", (1, 1, 2, 2), (1, 2, 2, 3), strides=[2, 3], output_padding=[1, 2]),
     case("ConvTranspose", (1, 1, 2, 3), (1, 1, 3, 2), strides=[2, 2], output_shape=[4, 8]),
+    case("ConvTranspose", (1, 1, 0), (1, 2, 2), (2,)),
     case("ConvTranspose", (1, 1, 2, 1, 2), (1, 1, 2, 2, 2), strides=[2, 1, 1]),
     *(
         made
@@ -451,7 +455,7 @@ def test_an_op_without_a_rule_is_refused_only_where_a_gradient_passes(anfora, le
       %p = FusedGemm(%a, %a) at "net.py":3  %y = Mul(%p, %b)  %f.r = Return(%y) }"""
     args = [np.eye(2), np.eye(2)]
     assert Model(graphs, args, [1]).gradients(anfora, ["f"], level)[0].tolist() == [[1, 0], [0, 1]]
-    with pytest.raises(AssertionError, match=r"%p = .*FusedGemm has no gradient.*\n  at net.py:3"):
+    with pytest.raises(AssertionError, match=r"%p = .*FusedGemm has no gradient.*\s+at net.py:3"):
         Model(graphs, args, [0]).gradients(anfora, ["f"], level)
 
 

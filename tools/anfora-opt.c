@@ -29,6 +29,7 @@ static gboolean
 transform (AnfModule *module, const char *const *passes, GError **error)
 {
   g_autofree char *variant = g_strjoinv (",", (GStrv) passes);
+  AnfCompilation compilation = { module, &anf_cpu_backend, .keeps_lineage = TRUE };
   g_autoptr (AnfDumper) dumper = NULL;
 
   if (*passes == NULL && !writes_onnx ())
@@ -36,8 +37,9 @@ transform (AnfModule *module, const char *const *passes, GError **error)
   if (!anf_data_load_constants (module, error))
     return FALSE;
   dumper = anf_dumper_new_from_environment (variant);
-  return anf_passes_run_named (
-      passes, &(AnfCompilation){ module, &anf_cpu_backend, dumper, .keeps_lineage = TRUE }, error);
+  compilation.dumper = dumper;
+  return anf_passes_run_named (passes, &compilation, error)
+         && (!writes_onnx () || anf_pass_run (anf_pass_find ("grad", NULL), &compilation, error));
 }
 
 /* Loads the stored tensors that the passes did not need, so that they move with the model. What a

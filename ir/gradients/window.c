@@ -172,6 +172,36 @@ flip (AnfDerivation *d, const Sliding *sliding, AnfTerm weights)
                 anf_term_axes (d, AXES_BETWEEN (2, 2 + sliding->n_axes)), back);
 }
 
+/* Adds @count positions to the end of each axis of @term. */
+static AnfTerm
+extend (AnfDerivation *d, const Sliding *sliding, AnfTerm term, gint64 count)
+{
+  gint64 pads[2 * ANF_WINDOW_AXES] = { 0 };
+
+  for (guint i = 0; i < sliding->n_axes; i++)
+    pads[sliding->n_axes + i] = count;
+  return pad_image (d, sliding, term, anf_term_integers (d, 2 * sliding->n_axes, pads));
+}
+
+/* A Conv gives at least one position, so for an input that may have none it gives one to spare. */
+static gboolean
+may_be_empty (const AnfDerivation *d, const Sliding *sliding)
+{
+  return !all_at_least (d->call->args[X].type.dims + 2, sliding->n_axes, 1);
+}
+
+static AnfTerm
+convolve_back (AnfDerivation *d, const Sliding *sliding, AnfAttrs *attrs)
+{
+  AnfTerm weights = flip (d, sliding, swap_within_groups (d, sliding, WEIGHTS, 0));
+  AnfTerm end =
+      APPLY (add, APPLY (sub, sliding->span, sliding->end), INDEX (may_be_empty (d, sliding)));
+  AnfTerm gradient = convolve (d, sliding, attrs, d->seed, weights,
+                               JOIN (APPLY (sub, sliding->span, sliding->begin), end));
+
+  return may_be_empty (d, sliding) ? extend (d, sliding, gradient, -1) : gradient;
+}
+
 static AnfTerm
 spread_features (AnfDerivation *d, const Sliding *sliding)
 {
@@ -179,9 +209,7 @@ spread_features (AnfDerivation *d, const Sliding *sliding)
   AnfTerm pads = JOIN (sliding->begin, sliding->end);
 
   if (!is_strided (sliding))
-    return convolve (d, sliding, attrs, d->seed,
-                     flip (d, sliding, swap_within_groups (d, sliding, WEIGHTS, 0)),
-                     APPLY (sub, JOIN (sliding->span, sliding->span), pads));
+    return convolve_back (d, sliding, attrs);
   if (!all_at_least (anf_term_known (d, pads), 2 * sliding->n_axes, 0))
     return pad_image (d, sliding, APPLY_WITH (attrs, conv_transpose, d->seed, WEIGHTS),
                       APPLY (neg, pads));
@@ -192,24 +220,34 @@ spread_features (AnfDerivation *d, const Sliding *sliding)
 AnfTerm
 anf_gradient_conv (AnfDerivation *d, guint i)
 {
+  AnfTerm pads, gradient;
   Sliding sliding;
-  AnfTerm pads;
 
   if (i != X && i != WEIGHTS)
     return anf_term_sum (d, d->seed, 1 | AXES_BETWEEN (2, d->result_type->rank), FALSE);
   sliding = read_sliding (d);
   if (i == X && d->call->op == &anf_op_conv)
     return spread_features (d, &sliding);
+
+  if (sliding.features == X && may_be_empty (d, &sliding))
+    {
+      sliding.features = extend (d, &sliding, X, 1);
+      sliding.end =
+          APPLY (add, sliding.end, anf_term_integers (d, sliding.n_axes, sliding.strides));
+    }
   pads = JOIN (sliding.begin, sliding.end);
   if (i == X)
-    return convolve (d, &sliding, describe (&sliding, sliding.strides, sliding.dilations), d->seed,
-                     WEIGHTS, pads);
+    {
+      gradient = convolve (d, &sliding, describe (&sliding, sliding.strides, sliding.dilations),
+                           d->seed, WEIGHTS, pads);
+      return may_be_empty (d, &sliding) ? extend (d, &sliding, gradient, -1) : gradient;
+    }
 
   /* The features slide over the image as filters, with the batch for channels. */
-  return swap_leading_axes (d, convolve (d, &sliding,
-                                         describe (&sliding, sliding.dilations, sliding.strides),
-                                         swap_within_groups (d, &sliding, sliding.image, 1),
-                                         swap_leading_axes (d, sliding.features), pads));
+  gradient = convolve (d, &sliding, describe (&sliding, sliding.dilations, sliding.strides),
+                       swap_within_groups (d, &sliding, sliding.image, 1),
+                       swap_leading_axes (d, sliding.features), pads);
+  return swap_leading_axes (d, gradient);
 }
 
 AnfTerm

@@ -29,27 +29,27 @@ anf_backward_clear (AnfBackward *backward)
   g_clear_pointer (&backward->loans, g_array_unref);
 }
 
-gboolean
-anf_sizes_may_change (const AnfTensorType *type)
-{
-  for (guint axis = 0; axis < type->rank; axis++)
-    if (type->dims[axis] == ANF_DIM_UNKNOWN)
-      return TRUE;
-  return FALSE;
-}
-
 AnfNode *
 anf_backward_trim (AnfBackward *backward, AnfNode *row, AnfNode *value)
 {
   const AnfTensorType *type = anf_node_tensor_type (value);
-  AnfNode *args[3] = { row };
+  AnfTensorType listed = { ANF_DTYPE_INT64, .rank = 1 };
+  gint64 axes[ANF_MAX_RANK] = { 0 };
+  AnfNode *args[4] = { row };
 
-  if (!anf_sizes_may_change (type))
+  for (guint axis = 0; axis < type->rank; axis++)
+    if (type->dims[axis] == ANF_DIM_UNKNOWN)
+      axes[listed.dims[0]++] = axis;
+  if (listed.dims[0] == 0)
     return row;
   args[1] = anf_graph_draft_add_constant (
-      backward->draft, anf_tensor_new_int64s (type->rank, (gint64[ANF_MAX_RANK]){ 0 }));
-  args[2] = anf_backward_fetch_shape (backward, value);
-  return anf_graph_draft_add_op (backward->draft, &anf_op_slice, NULL, type, 3, args);
+      backward->draft, anf_tensor_new_int64s (listed.dims[0], (gint64[ANF_MAX_RANK]){ 0 }));
+  args[3] =
+      anf_graph_draft_add_constant (backward->draft, anf_tensor_new_int64s (listed.dims[0], axes));
+  args[2] =
+      anf_graph_draft_add_op (backward->draft, &anf_op_gather, NULL, &listed, 2,
+                              (AnfNode *[]){ anf_backward_fetch_shape (backward, value), args[3] });
+  return anf_graph_draft_add_op (backward->draft, &anf_op_slice, NULL, type, 4, args);
 }
 
 AnfNode *
@@ -110,8 +110,8 @@ anf_backward_add (AnfBackward *backward, const AnfNode *node, guint item, AnfNod
   sum = anf_backward_gradients_of (backward, node) + item;
   *sum = *sum == NULL
              ? gradient
-             : anf_graph_draft_add_op (backward->draft, &anf_op_add, NULL, &node->type->items[item], 2,
-                                 (AnfNode *[]){ *sum, gradient });
+             : anf_graph_draft_add_op (backward->draft, &anf_op_add, NULL, &node->type->items[item],
+                                       2, (AnfNode *[]){ *sum, gradient });
 }
 
 AnfNode *
@@ -121,7 +121,7 @@ anf_backward_total (AnfBackward *backward, AnfNode *value)
 
   return sum != NULL ? sum
                      : anf_graph_draft_add_filled (backward->draft, anf_node_tensor_type (value),
-                                             anf_backward_fetch_shape (backward, value), 0);
+                                                   anf_backward_fetch_shape (backward, value), 0);
 }
 
 gboolean *
@@ -171,8 +171,8 @@ replay_step (AnfBackward *backward, const AnfRecipe *recipe, const AnfStep *step
       args[i] = step->args[i] < anf_recipe_seed (recipe)
                     ? anf_backward_fetch (backward, terms[step->args[i]])
                     : terms[step->args[i]];
-  return anf_graph_draft_add_op (backward->draft, step->op, anf_attrs_copy (step->attrs), &step->type,
-                           step->n_args, args);
+  return anf_graph_draft_add_op (backward->draft, step->op, anf_attrs_copy (step->attrs),
+                                 &step->type, step->n_args, args);
 }
 
 static gboolean

@@ -36,9 +36,6 @@ AnfNode *anf_backward_fetch_shape (AnfBackward *backward, AnfNode *value);
 /* Cuts a row of a ragged output down to the size that the forward @value has. */
 AnfNode *anf_backward_trim (AnfBackward *backward, AnfNode *row, AnfNode *value);
 
-/* Whether the sizes of @type may differ from one trip to the next. */
-gboolean anf_sizes_may_change (const AnfTensorType *type);
-
 /* Adds @gradient to that of tensor @item of @node, if that is varied. */
 void anf_backward_add (AnfBackward *backward, const AnfNode *node, guint item, AnfNode *gradient);
 AnfNode **anf_backward_gradients_of (AnfBackward *backward, const AnfNode *node);

@@ -22,6 +22,16 @@ typedef struct
   GPtrArray *seed_rows;  /* those that take a row of a seed, or NULL, for each result */
 } Loop;
 
+/* A symbol has one size on all trips. */
+static gboolean
+sizes_may_change (const AnfTensorType *type)
+{
+  for (guint axis = 0; axis < type->rank; axis++)
+    if (type->dims[axis] == ANF_DIM_UNKNOWN)
+      return TRUE;
+  return FALSE;
+}
+
 static gboolean
 is_sequence (const Loop *loop, guint position)
 {
@@ -84,7 +94,8 @@ seed_trip (Loop *loop)
     if (is_carried (loop, i))
       {
         const AnfNode *passed = anf_graph_parameter (trip->forward->graph, i);
-        AnfNode *carried = anf_graph_draft_add_parameter (trip->draft, anf_node_tensor_type (passed));
+        AnfNode *carried =
+            anf_graph_draft_add_parameter (trip->draft, anf_node_tensor_type (passed));
         g_autofree char *name = g_strconcat ("grad_", passed->name, NULL);
 
         anf_node_set_name (carried, name);
@@ -161,8 +172,8 @@ close_forward_body (const Loop *loop, GArray *types, AnfAttrs **attrs, GError **
         g_ptr_array_add (results, loan->value);
     }
   if (results->len == loop->n_states && loop->first_capture == loop->n_states)
-    g_ptr_array_add (
-        results, anf_graph_draft_add_constant (trip->forward, anf_tensor_new_scalar (ANF_DTYPE_BOOL, 1)));
+    g_ptr_array_add (results, anf_graph_draft_add_constant (
+                                  trip->forward, anf_tensor_new_scalar (ANF_DTYPE_BOOL, 1)));
 
   g_array_append_vals (types, loop->node->type->items, loop->node->type->n_items);
   for (guint i = types->len; i < results->len; i++)
@@ -178,7 +189,7 @@ close_forward_body (const Loop *loop, GArray *types, AnfAttrs **attrs, GError **
           return anf_node_blame (anf_expansion_origin (trip->draft->expansion, results->pdata[i]),
                                  error);
         }
-      n_ragged += n_ragged > 0 || anf_sizes_may_change (&type);
+      n_ragged += n_ragged > 0 || sizes_may_change (&type);
       type = stacked_type (loop, type);
       g_array_append_val (types, type);
     }
@@ -219,8 +230,8 @@ add_recording_loop (const Loop *loop, GError **error)
   for (guint i = 0; i < anf_node_n_passed (loop->node); i++)
     g_ptr_array_add (args, anf_backward_fetch (loop->outer, anf_node_passed_arg (loop->node, i)));
   home.is_backward = runs_again (loop);
-  recording = anf_graph_draft_add_control (&home, anf_node_op (loop->node), g_steal_pointer (&attrs),
-                                     types, args);
+  recording = anf_graph_draft_add_control (&home, anf_node_op (loop->node),
+                                           g_steal_pointer (&attrs), types, args);
   recording->name = loop->node->name;
   return recording;
 }
@@ -231,8 +242,9 @@ reverse_rows (AnfGraphDraft *draft, AnfNode *stack)
   AnfNode *back = anf_graph_draft_add_index (draft, -1);
   AnfNode *end = anf_graph_draft_add_index (draft, G_MININT64);
 
-  return anf_graph_draft_add_op (draft, &anf_op_slice, NULL, anf_node_tensor_type (stack), 5,
-                           (AnfNode *[]){ stack, back, end, anf_graph_draft_add_index (draft, 0), back });
+  return anf_graph_draft_add_op (
+      draft, &anf_op_slice, NULL, anf_node_tensor_type (stack), 5,
+      (AnfNode *[]){ stack, back, end, anf_graph_draft_add_index (draft, 0), back });
 }
 
 static void
@@ -254,7 +266,8 @@ pass_states (const Loop *loop, AnfNode *recording, GPtrArray *args)
       like = i < loop->n_states ? anf_graph_draft_add_item (draft, recording, i)
                                 : anf_node_passed_arg (recording, i);
       shape = anf_graph_draft_add_shape (draft, like);
-      g_ptr_array_add (args, anf_graph_draft_add_filled (draft, anf_node_tensor_type (like), shape, 0));
+      g_ptr_array_add (args,
+                       anf_graph_draft_add_filled (draft, anf_node_tensor_type (like), shape, 0));
     }
 }
 
@@ -272,9 +285,10 @@ pass_sequences (const Loop *loop, AnfNode *recording, GPtrArray *args)
         continue;
       g_ptr_array_add (loop->parameters, loan->parameter);
       g_ptr_array_add (
-          args, reverse_rows (draft, is_passed_in (loop, loan->value)
-                                         ? anf_node_passed_arg (recording, loan->value->position)
-                                         : anf_graph_draft_add_item (draft, recording, next_stack++)));
+          args,
+          reverse_rows (draft, is_passed_in (loop, loan->value)
+                                   ? anf_node_passed_arg (recording, loan->value->position)
+                                   : anf_graph_draft_add_item (draft, recording, next_stack++)));
     }
   for (guint i = 0; i < loop->seed_rows->len; i++)
     if (loop->seed_rows->pdata[i] != NULL)
@@ -341,13 +355,14 @@ hand_out (const Loop *loop, AnfNode *gradients)
 
       if (!loop->active[i])
         continue;
-      gradient = is_sequence (loop, i)
-                     ? reverse_rows (draft, anf_graph_draft_add_item (draft, gradients, next_stack++))
-                     : anf_graph_draft_add_item (draft, gradients, next_state++);
+      gradient =
+          is_sequence (loop, i)
+              ? reverse_rows (draft, anf_graph_draft_add_item (draft, gradients, next_stack++))
+              : anf_graph_draft_add_item (draft, gradients, next_state++);
       /* Without a trip, the sizes of the rows may be lost. And a state's may be more open. */
       if (is_sequence (loop, i)
               ? !anf_type_is_static (passed->type)
-              : i < loop->n_states && anf_sizes_may_change (&loop->node->type->items[i]))
+              : i < loop->n_states && sizes_may_change (&loop->node->type->items[i]))
         gradient = anf_graph_draft_add_op (
             draft, &anf_op_reshape, anf_attrs_of_integer ("allowzero", 1),
             anf_node_tensor_type (passed), 2,
