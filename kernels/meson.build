@@ -1,6 +1,6 @@
 engine_sources += files(
-  'cpu/conv.c', 'cpu/isa.c', 'cpu/map.c', 'cpu/multiply.c', 'cpu/pack.c', 'cpu/pool.c',
-  'cpu/softmax.c', 'cpu/sum.c', 'cpu/transpose.c',
+  'cpu/conv.c', 'cpu/conv_transpose.c', 'cpu/isa.c', 'cpu/map.c', 'cpu/multiply.c', 'cpu/pack.c',
+  'cpu/pool.c', 'cpu/softmax.c', 'cpu/sum.c', 'cpu/transpose.c',
 )
 subdir('reference')
 

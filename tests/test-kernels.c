@@ -208,6 +208,38 @@ check_conv (const AnfIsa *isa)
   CHECK_KERNEL (expected, anf_cpu_conv (isa, &window, x_nhwc->data, packed, &epilogue, result));
 }
 
+/* It runs a convolution's window backwards. */
+static void
+check_conv_transpose (const AnfIsa *isa)
+{
+  AnfWindow forward = random_window (), window = forward;
+  gint64 n_taps = window.axes[1].kernel * window.axes[2].kernel;
+  g_autoptr (AnfTensor) x = NULL, expected = NULL, weights = NULL, bias = NULL;
+  g_autofree gpointer scratch = NULL;
+  g_autofree float *transposed = NULL;
+
+  forward.in_channels = window.out_channels =
+      CLAMP (forward.in_channels, window.groups, 7 * window.groups);
+  window.in_channels = forward.out_channels;
+  for (guint i = 0; i < ANF_WINDOW_AXES; i++)
+    {
+      window.axes[i].input = forward.axes[i].output;
+      window.axes[i].output = forward.axes[i].input;
+    }
+  x = random_output (&forward);
+  expected = random_input (&forward);
+  weights = random_floats (
+      3, (gint64[]){ window.in_channels, window.out_channels / window.groups, n_taps });
+  bias = random_floats (1, &window.out_channels);
+  scratch = g_malloc (anf_reference_conv_transpose_scratch (&window));
+  transposed = g_new (float, weights->n_elements);
+
+  plant_specials (pick (0, 1) ? x : weights);
+  anf_reference_conv_transpose (&window, x, weights, bias, scratch, expected);
+  CHECK_KERNEL (expected, anf_cpu_conv_transpose (isa, &window, x->data, weights->data, bias->data,
+                                                  transposed, result));
+}
+
 static void
 check_gemm (const AnfIsa *isa)
 {
@@ -452,6 +484,7 @@ test_isa (gconstpointer name)
       g_autoptr (AnfTensor) x = random_array ();
 
       check_conv (isa);
+      check_conv_transpose (isa);
       check_gemm (isa);
       check_pool (isa);
       check_permute (isa, x);

@@ -46,6 +46,11 @@ typedef struct
 void anf_cpu_conv (const AnfIsa *isa, const AnfWindow *window, const float *x, const float *packed,
                    const AnfEpilogue *epilogue, float *result);
 
+/* Its images are in the plain layout. @bias may be NULL, and @scratch is as large as @weights. */
+void anf_cpu_conv_transpose (const AnfIsa *isa, const AnfWindow *window, const float *x,
+                             const float *weights, const float *bias, float *scratch,
+                             float *result);
+
 /* result[rows][columns] = a[rows][depth] * b, which was packed with a filter for each column. */
 void anf_cpu_gemm (const AnfIsa *isa, gint64 rows, gint64 columns, gint64 depth, const float *a,
                    const float *packed, const AnfEpilogue *epilogue, float *result);

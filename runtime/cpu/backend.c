@@ -28,6 +28,8 @@ choose_for_call (const AnfCall *call, const AnfTensorType *result)
     return anf_op_is_conv (op) ? &anf_cpu_conv_kernel : &anf_cpu_pool_kernel;
   if (result->dtype != ANF_DTYPE_FLOAT32)
     return &reference_kernel;
+  if ((op == &anf_op_conv_transpose || op == &anf_op_fused_conv_transpose) && result->rank <= 4)
+    return &anf_cpu_conv_transpose_kernel;
   if (op == &anf_op_transpose)
     return &anf_cpu_transpose_kernel;
   if (op == &anf_op_reduce_sum || op == &anf_op_reduce_mean || op == &anf_op_sum_to_shape

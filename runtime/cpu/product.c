@@ -143,6 +143,23 @@ run_conv (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **
   return TRUE;
 }
 
+static gint64
+measure_conv_transpose (const AnfNode *node, const AnfCall *call, const AnfTensorType *result)
+{
+  return anf_tensor_type_bytes (&call->args[1].type);
+}
+
+static gboolean
+run_conv_transpose (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
+{
+  AnfWindow window = anf_call_window (call);
+
+  anf_cpu_conv_transpose (anf_isa_default (), &window, floats (call, 0), floats (call, 1),
+                          floats (call, ANF_EPILOGUE_BIAS), call->scratch, result->data);
+  anf_eval_epilogue (call, result);
+  return TRUE;
+}
+
 typedef struct
 {
   AnfMatrix a, b; /* the first of each */
@@ -228,4 +245,6 @@ anf_cpu_gemm_serves (const AnfCall *call, const AnfTensorType *result)
 }
 
 const AnfKernel anf_cpu_conv_kernel = { "conv", run_conv, prepare, measure_conv };
+const AnfKernel anf_cpu_conv_transpose_kernel = { "conv-transpose", run_conv_transpose, NULL,
+                                                  measure_conv_transpose };
 const AnfKernel anf_cpu_gemm_kernel = { "gemm", run_gemm, prepare, measure_gemm };
