@@ -199,10 +199,10 @@ static const char *const samples[] = {
   "%x = Foreach(@both, %v, %m) {states: 1, sequences: 1} %y = TupleGetItem(%x) {index: 1}",
 };
 
-/* NonZero's size depends on data, Shape is folded wherever sizes are known, Fail gives nothing,
- * Print makes a text, and Grad is expanded. */
-static const AnfOp *const exempt[] = { &anf_op_non_zero, &anf_op_shape, &anf_op_fail, &anf_op_print,
-                                       &anf_op_grad };
+/* NonZero's size depends on data, Shape and SumToShape go wherever sizes are known, Fail gives
+ * nothing, Print makes a text, and Grad is expanded. */
+static const AnfOp *const exempt[] = { &anf_op_non_zero, &anf_op_shape, &anf_op_fail,
+                                       &anf_op_print,    &anf_op_grad,  &anf_op_sum_to_shape };
 
 /* Adds the ops that ran to @covered. */
 static void

@@ -22,6 +22,7 @@ typedef struct
 {
   AnfNode *parameter;
   AnfNode *value;
+  guint result; /* of the forward loop, if that stacks the value */
 } AnfLoan;
 
 /* @forward has just been copied. @varied flags its parameters. */

@@ -166,10 +166,18 @@ close_forward_body (const Loop *loop, GArray *types, AnfAttrs **attrs, GError **
   trip->forward->cause = loop->node;
   for (guint i = 0; i < trip->loans->len; i++)
     {
-      const AnfLoan *loan = &g_array_index (trip->loans, AnfLoan, i);
+      AnfLoan *loan = &g_array_index (trip->loans, AnfLoan, i);
 
-      if (loan->parameter->uses != NULL && !is_passed_in (loop, loan->value))
-        g_ptr_array_add (results, loan->value);
+      if (loan->parameter->uses == NULL || is_passed_in (loop, loan->value))
+        continue;
+      loan->result = loop->n_states;
+      while (loan->result < loop->node->type->n_items
+             && results->pdata[loan->result] != loan->value)
+        loan->result++;
+      if (loan->result < loop->node->type->n_items)
+        continue;
+      loan->result = results->len;
+      g_ptr_array_add (results, loan->value);
     }
   if (results->len == loop->n_states && loop->first_capture == loop->n_states)
     g_ptr_array_add (results, anf_graph_draft_add_constant (
@@ -275,7 +283,7 @@ static void
 pass_sequences (const Loop *loop, AnfNode *recording, GPtrArray *args)
 {
   AnfGraphDraft *draft = loop->outer->draft;
-  guint first = args->len, next_stack = loop->node->type->n_items;
+  guint first = args->len;
 
   for (guint i = 0; i < loop->trip->loans->len; i++)
     {
@@ -288,7 +296,7 @@ pass_sequences (const Loop *loop, AnfNode *recording, GPtrArray *args)
           args,
           reverse_rows (draft, is_passed_in (loop, loan->value)
                                    ? anf_node_passed_arg (recording, loan->value->position)
-                                   : anf_graph_draft_add_item (draft, recording, next_stack++)));
+                                   : anf_graph_draft_add_item (draft, recording, loan->result)));
     }
   for (guint i = 0; i < loop->seed_rows->len; i++)
     if (loop->seed_rows->pdata[i] != NULL)
