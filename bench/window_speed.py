@@ -14,48 +14,48 @@ import time
 from pathlib import Path
 
 import numpy as np
+import numpy.typing as npt
 from step_speed import generate_dumps
 from x_screen import grab, x_server
 
 TABS = {"Graph": "1", "Text": "3"}
-WATCHED = (280, 60, 680, 460)  # with the Text tab's name of the file
-POLL_SECONDS, QUIET_SECONDS = 0.004, 0.5
+WATCHED = (280, 110, 580, 460)  # with the Text tab's name of the file
+POLL_SECONDS, QUIET_SECONDS = 0.008, 0.3
 
 
 class Window:
     def __init__(self, dump: Path, display: str, home: str) -> None:
         self.display = display
         self.env = {"PATH": os.environ["PATH"], "DISPLAY": display, "HOME": home}
-        self.env["GSK_RENDERER"] = "cairo"
+        self.env |= {"LANG": "C.UTF-8", "GSK_RENDERER": "cairo"}
         self.process = subprocess.Popen(["irview", dump], env=self.env)
         self.xdotool("search", "--sync", "--onlyvisible", "--name", " — ", "windowfocus", "--sync")
-        self.settle()
+        self.watch(0, grab(display, WATCHED))
 
     def xdotool(self, *args: str) -> None:
-        subprocess.run(["xdotool", *args], env=self.env, check=True)
+        subprocess.run(["xdotool", *args], env=self.env, check=True, timeout=60)
 
     def count_ticks(self) -> int:
         """Of processor time so far."""
         fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
         return int(fields[11]) + int(fields[12])
 
-    def settle(self) -> None:
-        """Waits for the work behind the scenes too, such as counting the stages' changes."""
-        ticks = None
+    def watch(self, start: float, pixels: npt.NDArray[np.uint8]) -> float:
+        """Waits until the window is at rest, and has done its work behind the scenes too. Returns
+        how long after the start it last changed, or 0."""
+        changed, ticks = start, None
         while ticks != (ticks := self.count_ticks()):
-            time.sleep(QUIET_SECONDS / 2)
+            end = time.perf_counter() + QUIET_SECONDS
+            while time.perf_counter() < end:
+                time.sleep(POLL_SECONDS)
+                if not np.array_equal(pixels, pixels := grab(self.display, WATCHED)):
+                    changed = time.perf_counter()
+        return changed - start
 
     def time_key(self, key: str) -> float:
-        """0 if it changes nothing in sight."""
-        pixels = grab(self.display, WATCHED)
-        start = changed = time.perf_counter()
+        pixels, start = grab(self.display, WATCHED), time.perf_counter()
         self.xdotool("key", "--delay", "0", key)
-        while time.perf_counter() < changed + QUIET_SECONDS:
-            time.sleep(POLL_SECONDS)
-            if not np.array_equal(pixels, pixels := grab(self.display, WATCHED)):
-                changed = time.perf_counter()
-        self.settle()
-        return changed - start
+        return self.watch(start, pixels)
 
 
 def find_middle_node(dump: Path) -> str:

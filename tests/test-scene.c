@@ -548,6 +548,45 @@ test_one_found_box_shows_among_many (void)
     }
 }
 
+/* The two callees are so tall that the call to one of them is almost upright. */
+static void
+test_a_steep_curve_is_painted_where_it_passes (void)
+{
+  g_autoptr (GString) text =
+      g_string_new ("graph @g(%x) { %a = @a(%x) %b = @b(%a) %r = Return(%b) }\n");
+  const AnfPalette *palette = anf_palette_get (FALSE);
+  g_autoptr (AnfModule) module = NULL;
+  g_autoptr (AnfScene) scene = NULL;
+  guint n_steep = 0;
+
+  for (char name = 'a'; name <= 'b'; name++)
+    {
+      g_string_append_printf (text, "graph @%c(%%%c0) {\n", name, name);
+      for (guint i = 0; i < 200; i++)
+        g_string_append_printf (text, "%%%c%u = Neg(%%%c%u)\n", name, i + 1, name, i);
+      g_string_append_printf (text, "%%%c.end = Return(%%%c200) }\n", name, name);
+    }
+  module = parse (text->str);
+  scene = draw (module, NULL);
+  for (guint i = 0; i < scene->wires->len; i++)
+    {
+      const AnfSceneWire *wire = &g_array_index (scene->wires, AnfSceneWire, i);
+      const AnfPoint *start = &g_array_index (scene->points, AnfPoint, wire->first_point);
+
+      for (const AnfPoint *curve = start; curve + 1 < start + wire->n_points; curve += 3)
+        if (ABS (curve[3].y - curve[0].y) > 3000)
+          {
+            AnfPoint point = anf_curve_at (curve, 0.35);
+            AnfCamera camera = { 6, 100, 1, { 3 - point.x, 50 - point.y } };
+
+            g_assert_cmpuint (
+                count_pixels (scene, &camera, palette, (AnfMarks){ 0 }, palette->call), >=, 100);
+            n_steep++;
+          }
+    }
+  g_assert_cmpuint (n_steep, >, 0);
+}
+
 static AnfRectEntry
 entry_in_array (gconstpointer rects, guint i)
 {
@@ -607,6 +646,7 @@ main (int argc, char **argv)
   g_test_add_func ("/scene/order", test_survivors_keep_their_order);
   g_test_add_func ("/scene/names", test_long_names_keep_what_tells_them_apart);
   g_test_add_func ("/scene/found", test_one_found_box_shows_among_many);
+  g_test_add_func ("/scene/steep", test_a_steep_curve_is_painted_where_it_passes);
   g_test_add_func ("/scene/index", test_index_finds_what_a_scan_finds);
   return g_test_run ();
 }

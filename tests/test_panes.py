@@ -264,6 +264,29 @@ def test_text_of_a_long_file_comes_in_pages(open_window):
     )
 
 
+def test_the_marked_line_stays_in_place_while_its_page_fills(open_window):
+    def find_mark():
+        ys = window.screenshot().find(MARK, (left, top + 9, left + 20, top + height - 9), 30)[1]
+        return len(ys) and ys.min()
+
+    edited = chain(5000, lambda i: "Abs" if i == 3001 else "Neg")
+    window = open_window(write_stages(parse=chain(5000), edit=edited))
+    window.press("ctrl+f")
+    window.type("%3000")
+    window.press("Return", "Escape", "3", expect="parse · %3000 Neg")
+    window.lines("%2000 = Neg")
+    left, top, _, height = window.place_of(TEXT_PANE, TEXT)
+    y = window.wait(lambda: (y := find_mark()) and 200 < y - top < 300 and y == find_mark() and y)
+
+    window.press("bracketright")
+    window.lines("%3001 = Abs")
+    lines = window.lines("%2000 = Neg")
+    numbers = [int(line.split()[0][1:]) for line in lines[1:-1]]
+    assert numbers == list(range(numbers[0], numbers[-1] + 1))
+    window.line_at_cursor("%3000 = Neg")
+    window.wait(lambda: find_mark() == y)
+
+
 def test_binary_file_is_printed_without_its_weights(open_window, resnet18):
     window = open_window(resnet18)
     window.press("3")

@@ -2,19 +2,34 @@
 
 G_DEFINE_FINAL_TYPE (AnfGraphItem, anf_graph_item, G_TYPE_OBJECT)
 
-AnfGraphItem *
-anf_graph_item_new (const AnfOutlineGraph *entry, const AnfGraphItem *caller)
+static void
+point_at (AnfGraphItem *self, const AnfOutlineGraph *entry, const AnfGraphItem *caller)
 {
-  AnfGraphItem *self = g_object_new (ANF_TYPE_GRAPH_ITEM, NULL);
-
   self->entry = entry;
   self->caller = caller;
+  self->depth = 0;
+  self->is_recursive = FALSE;
   for (; caller != NULL; caller = caller->caller)
     {
       self->is_recursive |= caller->entry == entry;
       self->depth++;
     }
+}
+
+AnfGraphItem *
+anf_graph_item_new (const AnfOutlineGraph *entry, const AnfGraphItem *caller)
+{
+  AnfGraphItem *self = g_object_new (ANF_TYPE_GRAPH_ITEM, NULL);
+
+  point_at (self, entry, caller);
   return self;
+}
+
+void
+anf_graph_item_reuse (AnfGraphItem *self, const AnfOutlineGraph *entry, const AnfGraphItem *caller)
+{
+  point_at (self, entry, caller);
+  anf_graph_item_set_expanded (self, FALSE);
 }
 
 void

@@ -20,7 +20,9 @@ struct _AnfGraphItem
 
 AnfGraphItem *anf_graph_item_new (const AnfOutlineGraph *entry, const AnfGraphItem *caller);
 
-/* Emits "changed". */
+/* These emit "changed". A reused item is as good as new. */
+void anf_graph_item_reuse (AnfGraphItem *self, const AnfOutlineGraph *entry,
+                           const AnfGraphItem *caller);
 void anf_graph_item_set_expanded (AnfGraphItem *self, gboolean is_expanded);
 
 static inline gboolean

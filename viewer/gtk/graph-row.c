@@ -60,7 +60,10 @@ update (AnfGraphRow *self, const AnfGraphItem *item)
   anf_widget_set_css_class (self->mark, "added", entry->change == ANF_CHANGE_ADDED);
   anf_widget_set_css_class (self->mark, "changed", entry->change == ANF_CHANGE_CHANGED);
   gtk_label_set_text (self->size, size);
-  gtk_widget_set_tooltip_text (GTK_WIDGET (self), tooltip);
+
+  /* Setting it asks the display where the pointer is. */
+  if (g_strcmp0 (tooltip, gtk_widget_get_tooltip_text (GTK_WIDGET (self))) != 0)
+    gtk_widget_set_tooltip_text (GTK_WIDGET (self), tooltip);
 }
 
 static void

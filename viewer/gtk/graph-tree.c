@@ -162,18 +162,59 @@ make_outline (gpointer data, GCancellable *cancellable)
   outlining->outline = anf_outline_new (outlining->reading->module, outlining->reading->diff);
 }
 
+/* Adds an item to @items, which is the list's own at that position if it has one. */
+static AnfGraphItem *
+add_item (AnfGraphTree *self, GPtrArray *items, const AnfOutlineGraph *entry,
+          const AnfGraphItem *caller)
+{
+  AnfGraphItem *item = g_list_model_get_item (G_LIST_MODEL (self->items), items->len);
+
+  if (item != NULL)
+    anf_graph_item_reuse (item, entry, caller);
+  else
+    item = anf_graph_item_new (entry, caller);
+  g_ptr_array_add (items, item);
+  return item;
+}
+
+/* The first is expanded. Items are reused, since making their rows' widgets anew would take longer
+ * than all the rest of a step. */
+static void
+show_roots (AnfGraphTree *self, const GPtrArray *roots)
+{
+  g_autoptr (GPtrArray) items = g_ptr_array_new_with_free_func (g_object_unref);
+  guint n_old = g_list_model_get_n_items (G_LIST_MODEL (self->items)), n_reused;
+
+  for (guint i = 0; roots != NULL && i < roots->len; i++)
+    {
+      AnfGraphItem *root = add_item (self, items, roots->pdata[i], NULL);
+
+      if (i > 0 || !anf_graph_item_has_children (root))
+        continue;
+      anf_graph_item_set_expanded (root, TRUE);
+      for (guint j = 0; j < root->entry->callees->len; j++)
+        add_item (self, items, root->entry->callees->pdata[j], root);
+    }
+  n_reused = MIN (n_old, items->len);
+  self->is_updating = TRUE;
+  gtk_single_selection_set_selected (self->selection, GTK_INVALID_LIST_POSITION);
+  if (n_old != items->len)
+    g_list_store_splice (self->items, n_reused, n_old - n_reused,
+                         items->len > n_reused ? items->pdata + n_reused : NULL,
+                         items->len - n_reused);
+  self->is_updating = FALSE;
+}
+
 static void
 show_outline (gpointer owner, gpointer data)
 {
   AnfGraphTree *self = owner;
   Outlining *outlining = data;
 
-  replace_items (self, 0, g_list_model_get_n_items (G_LIST_MODEL (self->items)),
-                 outlining->outline != NULL ? outlining->outline->roots : NULL, NULL);
+  show_roots (self, outlining->outline != NULL ? outlining->outline->roots : NULL);
   g_clear_pointer (&self->outline, anf_outline_free);
   self->outline = g_steal_pointer (&outlining->outline);
   anf_reading_replace (&self->reading, outlining->reading);
-  set_expanded (self, 0, TRUE);
   show_selection (ANF_PANE (self), NULL);
 }
 

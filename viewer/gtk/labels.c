@@ -10,7 +10,8 @@ anf_label_set_users_text (GtkLabel *label, const char *text, guint most)
 
   /* A hyphen where a name wraps would look like part of it. */
   pango_attr_list_insert (attributes, pango_attr_insert_hyphens_new (FALSE));
-  gtk_label_set_attributes (label, attributes);
+  if (gtk_label_get_attributes (label) == NULL)
+    gtk_label_set_attributes (label, attributes);
   gtk_label_set_text (label, shown);
   gtk_widget_set_visible (GTK_WIDGET (label), text != NULL);
 }

@@ -6,6 +6,10 @@
 #define N_STILL_FRAMES 4
 #define MOST_HELD_FRAMES 120
 
+#define WIDENING_PAUSE_MS 400
+#define LOWEST_ROW 11 /* pixels */
+#define N_SPARE_ROWS 3
+
 struct _AnfListingView
 {
   GtkSourceView parent;
@@ -19,6 +23,12 @@ struct _AnfListingView
   const AnfNode *marked;
   AnfRange marked_lines;
   gboolean is_updating; /* the cursor moves, but not by the user's hand */
+
+  /* GTK takes long to measure and highlight a page. So a new listing shows only the rows in sight,
+   * and gets the rest of its page once the user has stopped stepping. */
+  GArray *page;
+  AnfRange excerpt; /* of @page's rows */
+  guint widening;
 
   /* The row that is being scrolled to, and how far below the view's top it is to be. */
   GtkTextMark *anchor;
@@ -170,11 +180,11 @@ let_go (AnfListingView *self)
 }
 
 static void
-scroll_to (AnfListingView *self, guint line, int y)
+take_hold (AnfListingView *self, guint row, int y)
 {
   GtkTextIter iter;
 
-  gtk_text_buffer_get_iter_at_line (self->buffer, &iter, find_row (self, line));
+  gtk_text_buffer_get_iter_at_line (self->buffer, &iter, row);
   gtk_text_buffer_move_mark (self->buffer, self->anchor, &iter);
   self->anchor_y = y;
   self->n_still_frames = 0;
@@ -185,6 +195,12 @@ scroll_to (AnfListingView *self, guint line, int y)
           gtk_adjustment_get_value (gtk_scrollable_get_hadjustment (GTK_SCROLLABLE (self)));
       self->holding = gtk_widget_add_tick_callback (GTK_WIDGET (self), hold, NULL, NULL);
     }
+}
+
+static void
+scroll_to (AnfListingView *self, guint line, int y)
+{
+  take_hold (self, find_row (self, line), y);
   gtk_text_view_scroll_to_mark (GTK_TEXT_VIEW (self), self->anchor, 0, TRUE, 0, 0.5);
 }
 
@@ -233,24 +249,117 @@ append_row (AnfListingView *self, const AnfRow *row, GString *text)
                             endings[row->kind]);
 }
 
-/* Fills the buffer with the page around @line, which gets the cursor and goes @y down the view. */
+/* Puts these of the rows, with no line break at either end, in place of what is from @start to
+ * @end. */
 static void
-show_page (AnfListingView *self, guint line, int y)
+write_rows (AnfListingView *self, AnfRange rows, GtkTextIter *start, GtkTextIter *end)
 {
   g_autoptr (GString) text = g_string_new (NULL);
 
+  for (guint i = rows.start; self->listing != NULL && i < rows.end; i++)
+    append_row (self, row_at (self, i), g_string_append (text, i > rows.start ? "\n" : ""));
+  self->is_updating = TRUE;
+  gtk_text_buffer_delete (self->buffer, start, end);
+  gtk_text_buffer_insert (self->buffer, start, text->str, (int) text->len);
+  self->is_updating = FALSE;
+  for (guint i = rows.start; i < rows.end; i++)
+    if (line_at (self, i) != NULL)
+      emphasize (self, i, line_at (self, i));
+}
+
+/* The row that is now at @rows' start stands for them all. */
+static void
+expand_row (AnfListingView *self, AnfRange rows)
+{
+  GtkTextIter start, end;
+
+  if (rows.start == rows.end)
+    return;
+  gtk_text_buffer_get_iter_at_line (self->buffer, &start, (int) rows.start);
+  end = start;
+  gtk_text_iter_forward_to_line_end (&end);
+  write_rows (self, rows, &start, &end);
+}
+
+static void
+widen (gpointer data)
+{
+  AnfListingView *self = data;
+  int y;
+  gboolean sees_mark = self->marked_lines.end > 0 && locate (self, self->marked_lines.start, &y);
+  guint row = sees_mark ? find_row (self, self->marked_lines.start) : MAX (row_at_y (self, 0), 1);
+
+  self->widening = 0;
+  if (self->holding == 0)
+    take_hold (self, row, y_of_row (self, row));
+  self->n_still_frames = 0;
+  g_array_unref (self->rows);
+  self->rows = g_steal_pointer (&self->page);
+  expand_row (self, (AnfRange){ 0, self->excerpt.start });
+  expand_row (self, (AnfRange){ self->excerpt.end, self->rows->len });
+}
+
+/* Keeps the rows that are in sight when @line is @y down the view. */
+static void
+narrow (AnfListingView *self, guint line, int y)
+{
+  guint row = find_row (self, line), n_above = MAX (y, 0) / LOWEST_ROW + N_SPARE_ROWS;
+  guint n_rows =
+      MAX (gtk_widget_get_height (GTK_WIDGET (self)), 3 * y) / LOWEST_ROW + 2 * N_SPARE_ROWS;
+  GArray *rows;
+
+  /* At the end of the text, the view fills up from above. */
+  self->excerpt.end = MIN (row - MIN (row, n_above) + n_rows, self->rows->len);
+  self->excerpt.start = self->excerpt.end - MIN (self->excerpt.end, n_rows);
+  if (self->rows->len <= 2 * n_rows || gtk_widget_get_height (GTK_WIDGET (self)) == 0)
+    return;
+  rows = g_array_new (FALSE, FALSE, sizeof (AnfRow));
+  if (self->excerpt.start > 0)
+    g_array_append_vals (
+        rows, &(AnfRow){ ANF_ROW_ABOVE, { 0, row_at (self, self->excerpt.start)->lines.start } },
+        1);
+  g_array_append_vals (rows, row_at (self, self->excerpt.start),
+                       self->excerpt.end - self->excerpt.start);
+  if (self->excerpt.end < self->rows->len)
+    g_array_append_vals (
+        rows,
+        &(AnfRow){ ANF_ROW_BELOW,
+                   { row_at (self, self->excerpt.end)->lines.start, self->listing->lines->len } },
+        1);
+  self->page = g_steal_pointer (&self->rows);
+  self->rows = rows;
+  self->widening = g_timeout_add_once (WIDENING_PAUSE_MS, widen, self);
+}
+
+static void
+forget_page (AnfListingView *self)
+{
+  g_clear_handle_id (&self->widening, g_source_remove);
+  g_clear_pointer (&self->page, g_array_unref);
+}
+
+/* Fills the buffer with the page around @line, which gets the cursor and goes @y down the view. */
+static void
+fill (AnfListingView *self, guint line, int y, gboolean starts_narrow)
+{
+  GtkTextIter start, end;
+
+  forget_page (self);
   g_array_unref (self->rows);
   self->rows = self->listing != NULL ? anf_listing_page (self->listing, line)
                                      : g_array_new (FALSE, FALSE, sizeof (AnfRow));
-  for (guint i = 0; self->listing != NULL && i < self->rows->len; i++)
-    append_row (self, row_at (self, i), g_string_append (text, i > 0 ? "\n" : ""));
-  self->is_updating = TRUE;
-  gtk_text_buffer_set_text (self->buffer, text->str, text->len);
-  for (guint i = 0; i < self->rows->len; i++)
-    if (line_at (self, i) != NULL)
-      emphasize (self, i, line_at (self, i));
+  if (starts_narrow)
+    narrow (self, line, y);
+  gtk_text_buffer_get_bounds (self->buffer, &start, &end);
+  write_rows (self, (AnfRange){ 0, self->rows->len }, &start, &end);
   place_cursor (self, line);
   scroll_to (self, line, y);
+}
+
+static void
+show_page (AnfListingView *self, guint line, int y)
+{
+  fill (self, line, y, FALSE);
 }
 
 static void
@@ -323,10 +432,10 @@ anf_listing_view_set_listing (AnfListingView *self, AnfListing *listing, const A
   if (self->marked_lines.end > 0)
     {
       anf_listing_unfold (listing, self->marked_lines);
-      show_page (self, self->marked_lines.start, y);
+      fill (self, self->marked_lines.start, y, TRUE);
     }
   else
-    show_page (self, line, 0);
+    fill (self, line, 0, TRUE);
 }
 
 static void
@@ -486,6 +595,13 @@ anf_listing_view_snapshot_layer (GtkTextView *view, GtkTextViewLayer layer, GtkS
 }
 
 static void
+anf_listing_view_dispose (GObject *object)
+{
+  forget_page (ANF_LISTING_VIEW (object));
+  G_OBJECT_CLASS (anf_listing_view_parent_class)->dispose (object);
+}
+
+static void
 anf_listing_view_finalize (GObject *object)
 {
   AnfListingView *self = ANF_LISTING_VIEW (object);
@@ -535,6 +651,7 @@ static void
 anf_listing_view_class_init (AnfListingViewClass *class)
 {
   G_OBJECT_CLASS (class)->constructed = anf_listing_view_constructed;
+  G_OBJECT_CLASS (class)->dispose = anf_listing_view_dispose;
   G_OBJECT_CLASS (class)->finalize = anf_listing_view_finalize;
   GTK_TEXT_VIEW_CLASS (class)->snapshot_layer = anf_listing_view_snapshot_layer;
   GTK_TEXT_VIEW_CLASS (class)->move_cursor = anf_listing_view_move_cursor;

@@ -96,6 +96,23 @@ anf_page_unref (AnfPage *page)
 }
 
 static void
+unref_in_thread (GTask *task, gpointer source, gpointer page, GCancellable *cancellable)
+{
+  anf_page_unref (page);
+  g_task_return_boolean (task, TRUE);
+}
+
+/* Freeing the page before would hold up the first frame of the next. */
+static void
+unref_later (AnfPage *page)
+{
+  g_autoptr (GTask) task = g_task_new (NULL, NULL, NULL, NULL);
+
+  g_task_set_task_data (task, page, NULL);
+  g_task_run_in_thread (task, unref_in_thread);
+}
+
+static void
 request_free (gpointer data)
 {
   AnfPageRequest *request = data;
@@ -105,7 +122,7 @@ request_free (gpointer data)
   anf_folds_free (request->folds);
   for (guint i = 0; i < ANF_N_FOLLOWED; i++)
     anf_bookmark_clear (&request->followed[i]);
-  g_clear_pointer (&request->earlier, anf_page_unref);
+  g_clear_pointer (&request->earlier, unref_later);
   g_free (request);
 }
 

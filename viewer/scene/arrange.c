@@ -13,6 +13,9 @@
 #define STUB_WIDTH 76.0
 #define STUB_HEIGHT 16.0
 
+#define MOST_HELPERS 3
+#define BOXES_PER_HELPER 2000
+
 static const AnfDiagramStyle node_style = {
   .box_gap = 22,
   .rank_gap = 12,
@@ -388,6 +391,49 @@ mount_frame (AnfScene *scene, AnfSceneFrame *frame, AnfRect rect)
     cover (shelf, rect);
 }
 
+/* Frames don't depend on each other, so threads take them in turn. */
+typedef struct
+{
+  AnfScene *scene;
+  const AnfSceneOptions *options;
+  GCancellable *cancellable;
+  gint n_taken;
+} FrameQueue;
+
+static gpointer
+take_frames (gpointer data)
+{
+  FrameQueue *queue = data;
+
+  for (guint i; (i = g_atomic_int_add (&queue->n_taken, 1)) < queue->scene->frames->len;)
+    {
+      AnfSceneFrame *frame = anf_scene_frame (queue->scene, i);
+
+      if (frame->group->is_folded)
+        continue;
+      frame->diagram = diagram_of_frame (frame, queue->options);
+      if (!anf_diagram_lay_out (frame->diagram, queue->cancellable, NULL))
+        break;
+    }
+  return NULL;
+}
+
+static void
+lay_out_frames (AnfScene *scene, const AnfSceneOptions *options, GCancellable *cancellable)
+{
+  FrameQueue queue = { scene, options, cancellable };
+  GThread *helpers[MOST_HELPERS] = { NULL };
+
+  for (guint i = 1; i <= MOST_HELPERS && i * BOXES_PER_HELPER < scene->boxes->len
+                    && i < MIN (scene->frames->len, g_get_num_processors ());
+       i++)
+    helpers[i - 1] = g_thread_try_new ("layout", take_frames, &queue, NULL);
+  take_frames (&queue);
+  for (guint i = 0; i < MOST_HELPERS; i++)
+    if (helpers[i] != NULL)
+      g_thread_join (helpers[i]);
+}
+
 static void
 reserve_wires (AnfScene *scene)
 {
@@ -414,16 +460,9 @@ anf_scene_arrange (AnfScene *scene, const AnfSceneOptions *options, GCancellable
 {
   const Mount sideways = { .is_transposed = TRUE };
 
-  for (guint i = 0; i < scene->frames->len; i++)
-    {
-      AnfSceneFrame *frame = anf_scene_frame (scene, i);
-
-      if (frame->group->is_folded)
-        continue;
-      frame->diagram = diagram_of_frame (frame, options);
-      if (!anf_diagram_lay_out (frame->diagram, cancellable, error))
-        return FALSE;
-    }
+  lay_out_frames (scene, options, cancellable);
+  if (g_cancellable_set_error_if_cancelled (cancellable, error))
+    return FALSE;
   scene->diagram = diagram_of_calls (scene, options);
   if (!anf_diagram_lay_out (scene->diagram, cancellable, error))
     return FALSE;

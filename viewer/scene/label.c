@@ -10,6 +10,43 @@
 #define MOST_ERROR_ROWS 6
 #define MOST_ELEMENTS_SHOWN 4
 
+static guint
+hash_type (gconstpointer data)
+{
+  const AnfType *type = data;
+  guint hash = type->n_items;
+
+  if (type->spelling != NULL)
+    return g_str_hash (type->spelling);
+  for (guint i = 0; i < type->n_items; i++)
+    for (guint j = 0; j < type->items[i].rank; j++)
+      hash = 31 * hash + (guint) type->items[i].dims[j];
+  return hash;
+}
+
+static gboolean
+types_read_alike (gconstpointer a, gconstpointer b)
+{
+  const AnfType *first = a, *second = b;
+
+  return (first->spelling == NULL) == (second->spelling == NULL) && anf_type_equal (first, second);
+}
+
+static void
+append_type (AnfLabeler *labeler, const AnfType *type, GString *out)
+{
+  const char *known = g_hash_table_lookup (labeler->types, type);
+  gsize start = out->len;
+
+  if (known != NULL)
+    {
+      g_string_append (out, known);
+      return;
+    }
+  anf_wording_append_type (type, out);
+  g_hash_table_insert (labeler->types, (gpointer) type, g_strdup (out->str + start));
+}
+
 static void
 add_title (AnfLabeler *labeler, const AnfNode *node)
 {
@@ -59,7 +96,7 @@ describe_tucked (AnfLabeler *labeler, const AnfNode *reader, const AnfNode *valu
   else
     anf_wording_append_reference (value, labeler->text);
   if (value->type != NULL && value->type->n_items > 0)
-    anf_wording_append_type (value->type, labeler->detail);
+    append_type (labeler, value->type, labeler->detail);
 }
 
 static void
@@ -220,7 +257,7 @@ set_caption (AnfLabeler *labeler, AnfSceneBox *box, const AnfNode *value)
 {
   if (value->type == NULL || labeler->scene->style == ANF_STYLE_ANF)
     return;
-  anf_wording_append_type (value->type, labeler->text);
+  append_type (labeler, value->type, labeler->text);
   box->caption = anf_labeler_take (labeler, labeler->text, ANF_LONGEST_TYPE);
 }
 
@@ -234,7 +271,7 @@ add_result (AnfLabeler *labeler, AnfSceneBox *box, gboolean has_wires)
     set_caption (labeler, box, node);
   if (node->type != NULL && box->caption == NULL)
     {
-      anf_wording_append_type (node->type, labeler->text);
+      append_type (labeler, node->type, labeler->text);
       anf_labeler_add_row (labeler,
                            labeler->scene->style == ANF_STYLE_ANF ? ANF_ROW_PLAIN : ANF_ROW_QUIET);
     }
@@ -433,9 +470,10 @@ anf_draft_label (AnfDraft *draft)
   AnfScene *scene = draft->scene;
   g_autoptr (GString) text = g_string_new (NULL);
   g_autoptr (GString) detail = g_string_new (NULL);
+  g_autoptr (GHashTable) types = g_hash_table_new_full (hash_type, types_read_alike, NULL, g_free);
   g_autoptr (GHashTable) clonings = g_hash_table_new (NULL, NULL);
   g_autoptr (GHashTable) merges = g_hash_table_new (NULL, NULL);
-  AnfLabeler labeler = { draft, scene, text, detail, clonings, merges };
+  AnfLabeler labeler = { draft, scene, text, detail, types, clonings, merges };
 
   if (scene->diff != NULL)
     index_lineage (&labeler, scene->diff);

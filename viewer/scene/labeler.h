@@ -15,6 +15,7 @@ typedef struct
   AnfScene *scene;
   GString *text; /* of the row being written */
   GString *detail;
+  GHashTable *types;    /* AnfType -> its wording, since few differ */
   GHashTable *clonings; /* by the original */
   GHashTable *merges;   /* by each node that they took */
 } AnfLabeler;

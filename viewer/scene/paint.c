@@ -17,6 +17,7 @@
 #define SMALLEST_GROUP 12.0
 #define DISTANT_NAME_SIZE 11.0
 #define FURTHEST_POINT 1e5
+#define MOST_STAIRS 6 /* of a pixel each */
 
 /* The pixels of the view for each thing in it, below which smaller things are merged or left out.
  */
@@ -218,6 +219,46 @@ wire_point (const AnfPainter *painter, AnfPoint point, double width)
   return anf_brush_snap_line (painter->brush, point, width);
 }
 
+/* Where a curve that keeps going down, or up, is at the height @y. */
+static double
+x_at (const AnfPoint *curve, double y)
+{
+  double t = 0.5;
+
+  for (guint i = 2; i < 24; i++)
+    t += ((anf_curve_at (curve, t).y < y) == (curve[0].y < curve[3].y) ? 1.0 : -1.0) / (1 << i);
+  return anf_curve_at (curve, t).x;
+}
+
+/* A curve that passes the whole view almost upright becomes a few upright lines, which take Cairo a
+ * fraction of the time. A thousand calls may pass side by side. Returns whether it was one. */
+static gboolean
+add_stairs (const AnfPainter *painter, const AnfPoint *curve, double width)
+{
+  const AnfBrush *brush = painter->brush;
+  double top = brush->reach.y, height = brush->reach.height, start, drift;
+  guint n_stairs;
+
+  if (MIN (curve[0].y, curve[3].y) > top - height
+      || MAX (curve[0].y, curve[3].y) < top + 2 * height)
+    return FALSE;
+  start = x_at (curve, top);
+  drift = x_at (curve, top + height) - start;
+  if (fabs (drift) * brush->scale >= MOST_STAIRS)
+    return FALSE;
+  n_stairs = 1 + (guint) (fabs (drift) * brush->scale);
+  for (guint i = 0; i < n_stairs; i++)
+    {
+      AnfPoint upper = wire_point (
+          painter, (AnfPoint){ start + drift * (i + 0.5) / n_stairs, top + height * i / n_stairs },
+          width);
+
+      cairo_move_to (brush->cr, upper.x, upper.y);
+      cairo_rel_line_to (brush->cr, 0, ceil (height * brush->scale / n_stairs) / brush->scale);
+    }
+  return TRUE;
+}
+
 static void
 paint_wire (const AnfPainter *painter, const AnfSceneWire *wire)
 {
@@ -233,8 +274,10 @@ paint_wire (const AnfPainter *painter, const AnfSceneWire *wire)
                b = wire_point (painter, points[i + 1], pen.width),
                end = wire_point (painter, points[i + 2], pen.width);
 
-      if (anf_curve_is_straight (points + i - 1)
-          || fabs (points[i + 2].y - points[i - 1].y) * painter->zoom < 4)
+      if (pen.line == ANF_LINE_SOLID && add_stairs (painter, points + i - 1, pen.width))
+        cairo_move_to (cr, end.x, end.y);
+      else if (anf_curve_is_straight (points + i - 1)
+               || fabs (points[i + 2].y - points[i - 1].y) * painter->zoom < 4)
         cairo_line_to (cr, end.x, end.y);
       else
         cairo_curve_to (cr, a.x, a.y, b.x, b.y, end.x, end.y);

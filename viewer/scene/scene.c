@@ -258,13 +258,7 @@ anf_scene_trace_wire (const AnfScene *scene, const AnfSceneWire *wire, GArray *p
       guint n_steps = count_steps (p);
 
       for (guint i = 0; i < n_steps; i++)
-        {
-          double t = (i + 1.0) / n_steps, s = 1 - t, a = s * s * s, b = 3 * s * s * t,
-                 c = 3 * s * t * t, d = t * t * t;
-
-          steps[i] = (AnfPoint){ a * p[0].x + b * p[1].x + c * p[2].x + d * p[3].x,
-                                 a * p[0].y + b * p[1].y + c * p[2].y + d * p[3].y };
-        }
+        steps[i] = anf_curve_at (p, (i + 1.0) / n_steps);
       g_array_append_vals (points, steps, n_steps);
     }
 }

@@ -333,6 +333,16 @@ AnfRect anf_scene_title_rect (const AnfSceneGroup *group);
 /* Whether @box is a change, or hides one. */
 gboolean anf_scene_box_holds_change (const AnfSceneBox *box);
 
+/* @t goes from 0 to 1 along the Bézier curve of these four points. */
+static inline AnfPoint
+anf_curve_at (const AnfPoint *p, double t)
+{
+  double s = 1 - t, a = s * s * s, b = 3 * s * s * t, c = 3 * s * t * t, d = t * t * t;
+
+  return (AnfPoint){ a * p[0].x + b * p[1].x + c * p[2].x + d * p[3].x,
+                     a * p[0].y + b * p[1].y + c * p[2].y + d * p[3].y };
+}
+
 /* Whether the Bézier curve of these four points is a vertical or a horizontal line. */
 static inline gboolean
 anf_curve_is_straight (const AnfPoint *p)
