@@ -493,6 +493,35 @@ test_isa (gconstpointer name)
     }
 }
 
+/* The values are few, so that there are ties. */
+static void
+check_max_pool_gradient (void)
+{
+  static const float values[] = { -INFINITY, -2, -1, -0.0f, 0, 1, 2, INFINITY, NAN, -NAN };
+  gint64 channels = pick (1, 80), least = pick (0, 4),
+         most = pick (least, G_N_ELEMENTS (values) - 1);
+  AnfWindow window = { pick (1, 2),
+                       channels,
+                       channels,
+                       1,
+                       { { 1, 1, 1, 1, 1, 0, 0 }, random_axis (4, 20), random_axis (4, 20) } };
+  g_autoptr (AnfTensor) x = random_input (&window), expected = random_input (&window);
+  g_autoptr (AnfTensor) seed = random_output (&window);
+  g_autofree gpointer scratch = g_malloc (anf_reference_pool_gradient_scratch (&window));
+
+  for (gint64 i = 0; i < x->n_elements; i++)
+    ((float *) x->data)[i] = values[pick (least, most)];
+  anf_reference_pool_gradient (&window, ANF_POOL_MAX, x, seed, scratch, expected);
+  CHECK_KERNEL (expected, anf_cpu_max_pool_gradient (&window, x->data, seed->data, result));
+}
+
+static void
+test_max_pool_gradient (void)
+{
+  for (guint i = 0; i < N_CASES; i++)
+    check_max_pool_gradient ();
+}
+
 static void
 check_eagerly (const AnfNode *node)
 {
@@ -533,6 +562,7 @@ main (int argc, char **argv)
   g_test_add_data_func ("/kernels/portable", "portable", test_isa);
   g_test_add_data_func ("/kernels/avx2", "avx2", test_isa);
   g_test_add_data_func ("/kernels/avx512", "avx512", test_isa);
+  g_test_add_func ("/kernels/max-pool-gradient", test_max_pool_gradient);
   g_test_add_func ("/kernels/eager", test_eager_calls);
   return g_test_run ();
 }

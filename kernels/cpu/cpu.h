@@ -66,6 +66,11 @@ void anf_cpu_multiply (const AnfIsa *isa, const AnfMatrix *a, const AnfMatrix *b
 void anf_cpu_pool (const AnfIsa *isa, const AnfWindow *window, AnfPooling pooling, const float *x,
                    float *result);
 
+/* Adds each element of @seed where its window of @x first has its maximum. The images are in the
+ * plain layout. */
+void anf_cpu_max_pool_gradient (const AnfWindow *window, const float *x, const float *seed,
+                                float *result);
+
 /* A matrix that becomes Softmax (values * scale + mask), row by row, where it lies. Before the mask
  * is added, @fill stands in wherever @keep is not @kept. */
 typedef struct

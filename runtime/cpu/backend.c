@@ -30,6 +30,8 @@ choose_for_call (const AnfCall *call, const AnfTensorType *result)
     return &reference_kernel;
   if ((op == &anf_op_conv_transpose || op == &anf_op_fused_conv_transpose) && result->rank <= 4)
     return &anf_cpu_conv_transpose_kernel;
+  if (op == &anf_op_max_pool_gradient && result->rank <= 4)
+    return &anf_cpu_max_pool_gradient_kernel;
   if (op == &anf_op_transpose)
     return &anf_cpu_transpose_kernel;
   if (op == &anf_op_reduce_sum || op == &anf_op_reduce_mean || op == &anf_op_sum_to_shape
@@ -74,7 +76,7 @@ choose_eager_kernel (const AnfCall *call, const AnfTensorType *result)
 static char *
 describe_kernel (const AnfKernel *kernel)
 {
-  if (kernel == &reference_kernel)
+  if (kernel == &reference_kernel || kernel == &anf_cpu_max_pool_gradient_kernel)
     return g_strdup (kernel->name);
   return g_strconcat (kernel->name, "-", anf_isa_name (anf_isa_default ()), NULL);
 }

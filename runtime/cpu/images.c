@@ -13,6 +13,16 @@ run_pool (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **
   return TRUE;
 }
 
+static gboolean
+run_max_pool_gradient (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
+{
+  AnfWindow window = anf_call_window (&(AnfCall){ &anf_op_max_pool, call->attrs, 1, call->args });
+
+  anf_cpu_max_pool_gradient (&window, call->args[0].value->data, call->args[1].value->data,
+                             result->data);
+  return TRUE;
+}
+
 /* Gives @image, whose memory is in @layout, the other one. */
 static void
 convert (const AnfTensor *image, AnfLayout layout, float *result)
@@ -70,6 +80,7 @@ run_plain_window (gconstpointer state, const AnfCall *call, AnfTensor *result, G
 }
 
 const AnfKernel anf_cpu_layout_kernel = { "transpose", run_to_layout };
+const AnfKernel anf_cpu_max_pool_gradient_kernel = { "pool-gradient", run_max_pool_gradient };
 const AnfKernel anf_cpu_plain_window_kernel = { "window", run_plain_window, NULL,
                                                 measure_plain_window };
 const AnfKernel anf_cpu_pool_kernel = { "pool", run_pool };

@@ -5,8 +5,9 @@
 #include "runtime/backend.h"
 
 extern const AnfKernel anf_cpu_attention_kernel, anf_cpu_conv_kernel, anf_cpu_conv_transpose_kernel,
-    anf_cpu_gemm_kernel, anf_cpu_layout_kernel, anf_cpu_map_kernel, anf_cpu_pool_kernel,
-    anf_cpu_softmax_kernel, anf_cpu_sum_kernel, anf_cpu_transpose_kernel;
+    anf_cpu_gemm_kernel, anf_cpu_layout_kernel, anf_cpu_map_kernel,
+    anf_cpu_max_pool_gradient_kernel, anf_cpu_pool_kernel, anf_cpu_softmax_kernel,
+    anf_cpu_sum_kernel, anf_cpu_transpose_kernel;
 
 /* Runs a convolution or a pooling in the plain layout, by converting to NHWC and back. */
 extern const AnfKernel anf_cpu_plain_window_kernel;
