@@ -306,6 +306,13 @@ graph @f(%a) { const %zero : f64[] = [0]  %c = Greater(%a, %zero)
   %y = If(%c, @root, @constant, %a)  %f.r = Return(%y) }
 graph @root(%b) { %s = Sqrt(%b)  %root.r = Return(%s) }
 graph @constant(%d) { const %k : f64[] = [2]  %constant.r = Return(%k) }"""
+OUTSIDE = """
+graph @f(%a, %rows) { const %zero : f64[] = [0]  %c = Greater(%a, %zero)  %root = Sqrt(%a)
+  %in_loop = Foreach(@times, %rows, %root) {states: 0, sequences: 1}  %sum = ReduceSum(%in_loop)
+  %in_branch = If(%c, @first, @second, %root, %a)  %y = Add(%in_branch, %sum)  %f.r = Return(%y) }
+graph @first(%p, %q) { %first.r = Return(%p) }
+graph @second(%u, %v) { %second.r = Return(%v) }
+graph @times(%row, %k) { %m = Mul(%row, %k)  %times.r = Return(%m) }"""
 LOGS = """
 graph @f(%rows, %a) { %y = Foreach(@body, %rows, %a) {states: 0, sequences: 1}  %f.r = Return(%y) }
 graph @body(%row, %b) { %l = Log(%b)  %m = Mul(%l, %row)  %body.r = Return(%m) }"""
@@ -326,9 +333,11 @@ graph @body(%row, %b) { %l = Log(%b)  %m = Mul(%l, %row)  %body.r = Return(%m) }
         (CLIP, [[0.0, 1.0], 0.0, 1.0], [[1, 1], 0, 0]),
         (STOPPED, [[3.0]], [[3]]),
         (BRANCH, [-1.0], [0]),
+        (OUTSIDE, [-1.0, np.zeros(0)], [1, []]),
+        (OUTSIDE, [4.0, [2.0]], [0.75, [2]]),
         (LOGS, [np.zeros((0, 2)), [0.0, -1.0]], [np.zeros((0, 2)), [0, 0]]),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_ties_kinks_and_what_never_ran(anfora, level, graphs, args, expected):
     found = Model(graphs, args).gradients(anfora, ["f"], level, sizes="open")

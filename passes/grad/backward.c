@@ -87,37 +87,74 @@ anf_backward_fetch_shape (AnfBackward *backward, AnfNode *value)
   return anf_backward_fetch (backward, shape);
 }
 
-AnfNode **
+AnfGradient *
 anf_backward_gradients_of (AnfBackward *backward, const AnfNode *node)
 {
-  AnfNode **gradients = g_hash_table_lookup (backward->gradients, node);
+  AnfGradient *gradients = g_hash_table_lookup (backward->gradients, node);
 
   if (gradients == NULL)
     {
-      gradients = g_new0 (AnfNode *, node->type->n_items + 1);
+      gradients = g_new0 (AnfGradient, node->type->n_items + 1);
       g_hash_table_insert (backward->gradients, (gpointer) node, gradients);
     }
   return gradients;
 }
 
-void
-anf_backward_add (AnfBackward *backward, const AnfNode *node, guint item, AnfNode *gradient)
+AnfNode *
+anf_backward_settle (AnfBackward *backward, AnfGradient *gradient)
 {
-  AnfNode **sum;
+  if (gradient->condition != NULL && gradient->is_stray)
+    {
+      const AnfTensorType *type = anf_node_tensor_type (gradient->value);
+      AnfNode *zero =
+          anf_graph_draft_add_constant (backward->draft, anf_tensor_new_scalar (type->dtype, 0));
+
+      gradient->value =
+          anf_graph_draft_add_op (backward->draft, &anf_op_where, NULL, type, 3,
+                                  (AnfNode *[]){ gradient->condition, gradient->value, zero });
+    }
+  gradient->is_stray = FALSE;
+  return gradient->value;
+}
+
+AnfNode *
+anf_backward_join_conditions (AnfBackward *backward, const AnfOp *op, AnfNode *a, AnfNode *b)
+{
+  if (a != NULL && b != NULL && a != b)
+    return anf_graph_draft_add_op (backward->draft, op, NULL, anf_node_tensor_type (a), 2,
+                                   (AnfNode *[]){ a, b });
+  return (a == NULL) == (op == &anf_op_or) ? a : b;
+}
+
+void
+anf_backward_add (AnfBackward *backward, const AnfNode *node, guint item, AnfGradient gradient)
+{
+  AnfGradient *sum;
 
   if (!anf_marks_of (backward->varied, node)[item])
     return;
   sum = anf_backward_gradients_of (backward, node) + item;
-  *sum = *sum == NULL
-             ? gradient
-             : anf_graph_draft_add_op (backward->draft, &anf_op_add, NULL, &node->type->items[item],
-                                       2, (AnfNode *[]){ *sum, gradient });
+  if (sum->value == NULL)
+    {
+      *sum = gradient;
+      return;
+    }
+  if (sum->condition != gradient.condition)
+    {
+      anf_backward_settle (backward, sum);
+      anf_backward_settle (backward, &gradient);
+    }
+  sum->value = anf_graph_draft_add_op (backward->draft, &anf_op_add, NULL, &node->type->items[item],
+                                       2, (AnfNode *[]){ sum->value, gradient.value });
+  sum->condition =
+      anf_backward_join_conditions (backward, &anf_op_or, sum->condition, gradient.condition);
+  sum->is_stray |= gradient.is_stray;
 }
 
 AnfNode *
 anf_backward_total (AnfBackward *backward, AnfNode *value)
 {
-  AnfNode *sum = *anf_backward_gradients_of (backward, value);
+  AnfNode *sum = anf_backward_settle (backward, anf_backward_gradients_of (backward, value));
 
   return sum != NULL ? sum
                      : anf_graph_draft_add_filled (backward->draft, anf_node_tensor_type (value),
@@ -134,7 +171,7 @@ anf_backward_find_active (AnfBackward *backward, const AnfNode *node)
 
   g_free (anf_activity_cross (activity, ANF_VARIED, node, varied));
   for (guint i = 0; i < node->type->n_items; i++)
-    has_gradient[i] = anf_backward_gradients_of (backward, node)[i] != NULL;
+    has_gradient[i] = anf_backward_gradients_of (backward, node)[i].value != NULL;
   active = anf_activity_cross (activity, ANF_USEFUL, node, has_gradient);
   for (guint i = 0; i < anf_node_n_passed (node); i++)
     active[i] &= varied[i];
@@ -180,6 +217,7 @@ through_op (AnfBackward *backward, AnfNode *node, GError **error)
 {
   g_auto (AnfCall) call = anf_call_of_node (node);
   g_autofree gboolean *wanted = g_new0 (gboolean, call.n_args + 1);
+  AnfGradient seed = *anf_backward_gradients_of (backward, node);
   g_autoptr (AnfRecipe) recipe = NULL;
   g_autofree AnfNode **terms = NULL;
 
@@ -194,12 +232,15 @@ through_op (AnfBackward *backward, AnfNode *node, GError **error)
   for (guint i = 0; i < call.n_args; i++)
     terms[i] = anf_node_arg (node, i);
   terms[anf_recipe_result (recipe)] = node;
-  terms[anf_recipe_seed (recipe)] = *anf_backward_gradients_of (backward, node);
+  terms[anf_recipe_seed (recipe)] = seed.value;
   for (guint i = 0; i < recipe->n_steps; i++)
     terms[anf_recipe_step (recipe, i)] = replay_step (backward, recipe, &recipe->steps[i], terms);
   for (guint i = 0; i < call.n_args; i++)
     if (recipe->gradients[i] != ANF_NO_TERM)
-      anf_backward_add (backward, anf_node_arg (node, i), 0, terms[recipe->gradients[i]]);
+      anf_backward_add (
+          backward, anf_node_arg (node, i), 0,
+          (AnfGradient){ terms[recipe->gradients[i]], seed.condition,
+                         seed.is_stray || recipe->gradients[i] != anf_recipe_seed (recipe) });
   return TRUE;
 }
 

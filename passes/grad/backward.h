@@ -3,13 +3,22 @@
 
 #include "passes/grad/draft.h"
 
+/* What only a branch or a loop reads has no gradient if that doesn't run. Zeros would not do, as
+ * they turn into NaN on their way through an infinite derivative. */
+typedef struct
+{
+  AnfNode *value;     /* NULL if there is none at all */
+  AnfNode *condition; /* whether there is one on this run, or NULL if there always is */
+  gboolean is_stray;  /* without the condition, the value may be other than zeros */
+} AnfGradient;
+
 typedef struct
 {
   AnfGraphDraft *forward;
   AnfGraphDraft
       *draft; /* the same, but for a loop's body, whose trips are gone through in another loop */
   GHashTable *varied;
-  GHashTable *gradients; /* a forward node -> the sum so far, or NULL, for each of its tensors */
+  GHashTable *gradients; /* a forward node -> the AnfGradient so far for each of its tensors */
 
   /* Only for a loop's body. */
   GHashTable *fetched; /* a forward value -> what stands for it in @draft */
@@ -38,8 +47,16 @@ AnfNode *anf_backward_fetch_shape (AnfBackward *backward, AnfNode *value);
 AnfNode *anf_backward_trim (AnfBackward *backward, AnfNode *row, AnfNode *value);
 
 /* Adds @gradient to that of tensor @item of @node, if that is varied. */
-void anf_backward_add (AnfBackward *backward, const AnfNode *node, guint item, AnfNode *gradient);
-AnfNode **anf_backward_gradients_of (AnfBackward *backward, const AnfNode *node);
+void anf_backward_add (AnfBackward *backward, const AnfNode *node, guint item,
+                       AnfGradient gradient);
+AnfGradient *anf_backward_gradients_of (AnfBackward *backward, const AnfNode *node);
+
+/* The value of @gradient, made to be zeros unless its condition holds. */
+AnfNode *anf_backward_settle (AnfBackward *backward, AnfGradient *gradient);
+
+/* And or Or of two conditions, of which NULL always holds. */
+AnfNode *anf_backward_join_conditions (AnfBackward *backward, const AnfOp *op, AnfNode *a,
+                                       AnfNode *b);
 
 /* The gradient of @value, which is zeros if it has got none. */
 AnfNode *anf_backward_total (AnfBackward *backward, AnfNode *value);

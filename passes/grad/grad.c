@@ -28,8 +28,9 @@ promise_sizes (AnfGraphDraft *draft, AnfNode *gradient, AnfNode *parameter)
   if (!knows_any || anf_tensor_type_is_static (type))
     return gradient;
   anf_attrs_set_integers (&attrs, "dims", type->rank, dims);
-  return anf_graph_draft_add_op (draft, &anf_op_sum_to_shape, attrs, type, 2,
-                           (AnfNode *[]){ gradient, anf_graph_draft_add_shape (draft, parameter) });
+  return anf_graph_draft_add_op (
+      draft, &anf_op_sum_to_shape, attrs, type, 2,
+      (AnfNode *[]){ gradient, anf_graph_draft_add_shape (draft, parameter) });
 }
 
 static AnfGraph *
@@ -48,9 +49,10 @@ write_graph (AnfExpansion *expansion, const AnfNode *grad, GError **error)
     varied[wrt->integers[i]] = TRUE;
   backward = anf_backward_new (&draft, &draft, varied);
   draft.cause = loss = anf_node_arg (draft.returner, 0);
-  anf_backward_add (&backward, loss, 0,
-                    anf_graph_draft_add_filled (&draft, anf_node_tensor_type (loss),
-                                          anf_graph_draft_add_shape (&draft, loss), 1));
+  anf_backward_add (
+      &backward, loss, 0,
+      (AnfGradient){ anf_graph_draft_add_filled (&draft, anf_node_tensor_type (loss),
+                                                 anf_graph_draft_add_shape (&draft, loss), 1) });
   if (!anf_backward_run (&backward, error))
     return NULL;
 

@@ -12,7 +12,7 @@ typedef struct
 {
   AnfBackward *outer;
   AnfNode *node;
-  AnfNode **seeds; /* the gradients of its results, or NULL */
+  AnfGradient *seeds; /* those of its results */
   guint n_states;
   guint first_capture;
   const gboolean *active; /* for what it passes */
@@ -101,20 +101,19 @@ seed_trip (Loop *loop)
         anf_node_set_name (carried, name);
         g_ptr_array_add (loop->parameters, carried);
         anf_backward_add (trip, i < loop->n_states ? anf_node_arg (returner, i) : passed, 0,
-                          carried);
+                          (AnfGradient){ carried });
       }
   g_ptr_array_set_size (loop->seed_rows, (gint) anf_node_n_args (returner));
   for (guint i = loop->n_states; i < loop->seed_rows->len; i++)
-    if (loop->seeds[i] != NULL)
+    if (loop->seeds[i].value != NULL)
       {
         AnfNode *output = anf_node_arg (returner, i);
         AnfNode *row = loop->seed_rows->pdata[i] =
             anf_graph_draft_add_parameter (trip->draft, anf_node_tensor_type (output));
 
-        anf_backward_add (trip, output, 0,
-                          anf_loop_output_is_ragged (loop->node, i)
-                              ? anf_backward_trim (trip, row, output)
-                              : row);
+        if (anf_loop_output_is_ragged (loop->node, i))
+          row = anf_backward_trim (trip, row, output);
+        anf_backward_add (trip, output, 0, (AnfGradient){ row });
       }
 }
 
@@ -266,9 +265,9 @@ pass_states (const Loop *loop, AnfNode *recording, GPtrArray *args)
 
       if (!is_carried (loop, i))
         continue;
-      if (i < loop->n_states && loop->seeds[i] != NULL)
+      if (i < loop->n_states && loop->seeds[i].value != NULL)
         {
-          g_ptr_array_add (args, loop->seeds[i]);
+          g_ptr_array_add (args, anf_backward_settle (loop->outer, &loop->seeds[i]));
           continue;
         }
       like = i < loop->n_states ? anf_graph_draft_add_item (draft, recording, i)
@@ -302,7 +301,8 @@ pass_sequences (const Loop *loop, AnfNode *recording, GPtrArray *args)
     if (loop->seed_rows->pdata[i] != NULL)
       {
         g_ptr_array_add (loop->parameters, loop->seed_rows->pdata[i]);
-        g_ptr_array_add (args, reverse_rows (draft, loop->seeds[i]));
+        g_ptr_array_add (args,
+                         reverse_rows (draft, anf_backward_settle (loop->outer, &loop->seeds[i])));
       }
   if (args->len == first)
     {
@@ -351,11 +351,49 @@ add_backward_loop (const Loop *loop, AnfNode *recording)
   return anf_graph_draft_add_control (loop->outer->draft, &anf_op_foreach, attrs, types, args);
 }
 
+/* The condition that the loop's results have any gradient. */
+static AnfNode *
+is_seeded (const Loop *loop)
+{
+  AnfNode *condition = NULL;
+  gboolean is_first = TRUE;
+
+  for (const AnfGradient *seed = loop->seeds; seed < loop->seeds + loop->node->type->n_items;
+       seed++)
+    if (seed->value != NULL)
+      {
+        condition = is_first ? seed->condition
+                             : anf_backward_join_conditions (loop->outer, &anf_op_or, condition,
+                                                             seed->condition);
+        is_first = FALSE;
+      }
+  return condition;
+}
+
+/* The condition that the Foreach @gradients makes any trip. */
+static AnfNode *
+makes_trips (AnfGraphDraft *draft, const AnfNode *gradients)
+{
+  AnfNode *rows = anf_node_passed_arg (gradients, anf_node_n_states (gradients)), *args[2];
+
+  if (anf_node_tensor_type (rows)->dims[0] > 0)
+    return NULL;
+  args[0] = anf_graph_draft_add_shape (draft, rows);
+  args[1] = anf_graph_draft_add_constant (draft, anf_tensor_new_scalar (ANF_DTYPE_INT64, 0));
+  args[0] =
+      anf_graph_draft_add_op (draft, &anf_op_gather, NULL, anf_node_tensor_type (args[1]), 2, args);
+  return anf_graph_draft_add_op (draft, &anf_op_greater, NULL, &(AnfTensorType){ ANF_DTYPE_BOOL },
+                                 2, args);
+}
+
 static void
 hand_out (const Loop *loop, AnfNode *gradients)
 {
   AnfGraphDraft *draft = loop->outer->draft;
   guint next_state = 0, next_stack = anf_node_n_states (gradients);
+  AnfNode *seeded = is_seeded (loop);
+  AnfNode *ran = anf_backward_join_conditions (loop->outer, &anf_op_and, seeded,
+                                               makes_trips (draft, gradients));
 
   for (guint i = 0; i < anf_node_n_passed (loop->node); i++)
     {
@@ -375,7 +413,11 @@ hand_out (const Loop *loop, AnfNode *gradients)
             draft, &anf_op_reshape, anf_attrs_of_integer ("allowzero", 1),
             anf_node_tensor_type (passed), 2,
             (AnfNode *[]){ gradient, anf_backward_fetch_shape (loop->outer, passed) });
-      anf_backward_add (loop->outer, passed, 0, gradient);
+      anf_backward_add (
+          loop->outer, passed, 0,
+          (AnfGradient){ gradient,
+                         i < loop->n_states && loop->seeds[i].value != NULL ? seeded : ran,
+                         seeded != NULL });
     }
 }
 
