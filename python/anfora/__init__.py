@@ -1,8 +1,9 @@
 """Anfora: a tensor-graph compiler that shows its work."""
 
-from anfora import _engine, nn, ops, random
+from anfora import _engine, nn, ops, optim, random
 from anfora import _indexing as _indexing  # for Tensor, which looks it up late
 from anfora._autograd import grad, no_grad, value_and_grad
+from anfora._checkpoint import load_checkpoint, save_checkpoint
 from anfora._convert.signature import InputSpec
 from anfora._convert.static import to_static
 from anfora._device import Device
@@ -36,12 +37,15 @@ __all__ = [
     "int32",
     "int64",
     "load",
+    "load_checkpoint",
     "nn",
     "no_grad",
     "ones",
     "ones_like",
     "ops",
+    "optim",
     "random",
+    "save_checkpoint",
     "tensor",
     "to_static",
     "uint8",

@@ -196,3 +196,10 @@ def spread(x: Tensor, dims: Dims, shape: Callable[[], Tensor]) -> Tensor:
     if any(None in pair for pair in doubtful):  # Expand would let `x` enlarge the shape
         result = apply("Reshape", result, sizes, allowzero=1)
     return settled(result, dims)
+
+
+def check_dims(name: str, x: Tensor, dims: Dims) -> None:
+    """Refuses what is known to differ, where an op would broadcast it."""
+    pairs = zip(x._dims, dims, strict=False)
+    if x.ndim != len(dims) or any(None not in (a, b) and a != b for a, b in pairs):
+        raise error(ValueError, f"{name} has the shape {x._dims}, but must have {tuple(dims)}")

@@ -9,6 +9,7 @@ shared_module(
 foreach file : [
   '__init__.py',
   '_autograd.py',
+  '_checkpoint.py',
   '_device.py',
   '_dtypes.py',
   '_engine.pyi',
@@ -24,7 +25,7 @@ foreach file : [
   '_tensor.py',
   '_trace.py',
   '_tree.py',
-  'nn.py',
+  'optim.py',
   'py.typed',
   'random.py',
 ]
@@ -33,4 +34,5 @@ foreach file : [
 endforeach
 
 subdir('_convert')
+subdir('nn')
 subdir('ops')

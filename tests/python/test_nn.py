@@ -122,3 +122,21 @@ def test_a_decorated_forward_serves_each_instance():
     assert [Scale(k)(af.tensor(x)).item() for k in (2, 3) for x in (1.0, -1.0)] == [4, -1, 6, -1]
     assert af.to_static(Scale(5))(af.tensor(1.0)).item() == 10
     assert "_anfora.if_(x > 0" in Scale(2).forward.code
+
+
+def test_initial_weights_follow_the_seed():
+    af.random.seed(0)
+    expected = np.random.default_rng(0).uniform(-0.5, 0.5, 10).astype(np.float32)
+    weights = [weight.ravel() for weight in nn.Linear(4, 2).parameters()]
+    assert af.ops.concatenate(weights).tolist() == expected.tolist()
+
+
+def test_containers_grow_and_are_sliced():
+    layers = [nn.ReLU(), nn.Linear(4, 2), nn.Tanh()]
+    listed = nn.ModuleList(layers[:1]).extend(layers[1:])
+    assert (list(listed), list(listed.state_dict())) == (layers, ["1.weight", "1.bias"])
+    assert_same(nn.Sequential(*listed)[1:](X), layers[2](layers[1](X)))
+    listed[-1] = layers[0]
+    assert listed[2] is layers[0]
+    with pytest.raises(TypeError, match="ModuleList takes modules"):
+        listed.append(abs)
