@@ -29,8 +29,8 @@ struct _AnfIsa
   const char *name;
   guint lanes;
   guint tile_columns;
-#define ANF_INNER(type, name, parameters)                                                          \
-  type (*name) parameters; /* NOLINT(bugprone-macro-parentheses) */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
+#define ANF_INNER(type, name, parameters) type (*name) parameters;
 #include "kernels/cpu/inner/list.h"
 #undef ANF_INNER
 };

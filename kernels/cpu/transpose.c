@@ -118,5 +118,5 @@ anf_cpu_transpose (const AnfIsa *isa, gint64 n_matrices, gint64 rows, gint64 col
   anf_tensor_init (&matrices, ANF_DTYPE_FLOAT32, 3, (gint64[]){ n_matrices, rows, columns },
                    (float *) x);
   if (matrices.n_elements > 0)
-    anf_cpu_permute (isa, &matrices, (guint[]){ 0, 2, 1 }, result);
+    anf_cpu_permute (isa, &matrices, (guint[ANF_MAX_RANK]){ 0, 2, 1 }, result);
 }

@@ -56,9 +56,13 @@ anf_py_read_safetensors (PyObject *module, PyObject *path)
   thread = PyEval_SaveThread ();
   checkpoint = anf_safetensors_load (file, &error);
   if (checkpoint != NULL && !widen_bfloat16 (checkpoint, &error))
-    g_prefix_error (&error, "%s: ", file);
+    {
+      g_prefix_error (&error, "%s: ", file);
+      g_clear_pointer (&checkpoint, g_array_unref);
+    }
   PyEval_RestoreThread (thread);
-  return error == NULL ? to_dict (PyModule_GetState (module), checkpoint) : anf_py_raise (error);
+  return checkpoint != NULL ? to_dict (PyModule_GetState (module), checkpoint)
+                            : anf_py_raise (error);
 }
 
 static GArray *

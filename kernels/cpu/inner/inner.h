@@ -8,6 +8,7 @@
 
 /* This build's function for a member of AnfIsa. */
 #define INNER(name) G_PASTE (anf_##name##_, ISA)
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define ANF_INNER(type, name, parameters) type INNER (name) parameters;
 #include "kernels/cpu/inner/list.h"
 #undef ANF_INNER
