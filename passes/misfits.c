@@ -31,15 +31,7 @@ list_optional_graphs (AnfModule *module)
 static AnfNode *
 add_fail (AnfRewriter *rewriter, AnfTensorType type, const char *message)
 {
-  AnfAttrs *attrs = NULL;
-
-  for (guint axis = 0; axis < type.rank; axis++)
-    type.dims[axis] = MAX (type.dims[axis], ANF_DIM_UNKNOWN);
-  if (type.rank > 0)
-    anf_attrs_set_integers (&attrs, "dims", type.rank, type.dims);
-  anf_attrs_set_string (&attrs, "dtype", anf_dtype_name (type.dtype));
-  anf_attrs_set_string (&attrs, "message", message);
-  return anf_rewriter_add_op (rewriter, &anf_op_fail, attrs, 0, NULL);
+  return anf_rewriter_add_op (rewriter, &anf_op_fail, anf_fail_attrs (type, message), 0, NULL);
 }
 
 /* The effects before @misfit still happen. */

@@ -13,7 +13,7 @@ extension_sources = files(
   'engine/array.c', 'engine/eager.c', 'engine/module.c', 'engine/program.c', 'engine/recipe.c',
   'engine/trace.c', 'engine/values.c',
   'engine/checkpoint.c',
-  'trace/outline.c', 'trace/trace.c',
+  'trace/gradient.c', 'trace/outline.c', 'trace/slice.c', 'trace/trace.c',
 )
 
 # The package is put together in the build folder too, so that PYTHONPATH=BUILD/python imports it.

@@ -3,8 +3,7 @@
 #include "core/error.h"
 #include "core/file.h"
 #include "dump/data.h"
-#include "dump/onnx/onnx.h"
-#include "dump/text/text.h"
+#include "dump/writer.h"
 #include "ir/verify.h"
 #include "passes/pass.h"
 
@@ -69,38 +68,12 @@ load_remaining_data (AnfModule *module, GError **error)
 }
 
 static gboolean
-save_ir (AnfModule *module, GError **error)
-{
-  g_autofree char *folder = g_path_get_dirname (output);
-  g_autoptr (GString) text = NULL;
-
-  if (!load_remaining_data (module, error))
-    return FALSE;
-  anf_data_name_files (module, TRUE);
-  text = anf_text_print (module);
-  return anf_data_store (module, folder, error)
-         && anf_file_write (output, text->str, text->len, error);
-}
-
-static gboolean
-save_onnx (const AnfModule *module, GError **error)
-{
-  g_autoptr (GBytes) bytes = anf_onnx_encode (module, error);
-
-  return bytes != NULL
-         && anf_file_write (output, g_bytes_get_data (bytes, NULL), g_bytes_get_size (bytes),
-                            error);
-}
-
-static gboolean
 check_output (GError **error)
 {
   if (output == NULL)
     return anf_fail (error, ANF_ERROR_INVALID,
                      "say where the result goes, with -o OUT.ir or -o OUT.onnx");
-  return anf_file_has_extension (output, ".ir") || writes_onnx ()
-         || anf_fail (error, ANF_ERROR_UNSUPPORTED,
-                      "cannot write %s: only .ir and .onnx files can be written", output);
+  return anf_writer_check_path (output, error);
 }
 
 static AnfExit
@@ -111,7 +84,8 @@ run (char **operands, GError **error)
       check_output (error) ? anf_command_read_program (operands[0], error) : NULL;
 
   if (module == NULL || !transform (module, (const char *const *) passes, error)
-      || !(writes_onnx () ? save_onnx (module, error) : save_ir (module, error)))
+      || (!writes_onnx () && !load_remaining_data (module, error))
+      || !anf_module_write (module, output, error))
     return ANF_EXIT_BAD_INPUT;
   return ANF_EXIT_OK;
 }

@@ -372,6 +372,20 @@ infer_fail (const AnfNode *node, GError **error)
   return anf_tensor_type_check (&type, error) ? anf_type_new (1, &type) : NULL;
 }
 
+AnfAttrs *
+anf_fail_attrs (AnfTensorType type, const char *message)
+{
+  AnfAttrs *attrs = NULL;
+
+  for (guint axis = 0; axis < type.rank; axis++)
+    type.dims[axis] = MAX (type.dims[axis], ANF_DIM_UNKNOWN);
+  if (type.rank > 0)
+    anf_attrs_set_integers (&attrs, "dims", type.rank, type.dims);
+  anf_attrs_set_string (&attrs, "dtype", anf_dtype_name (type.dtype));
+  anf_attrs_set_string (&attrs, "message", message);
+  return attrs;
+}
+
 gboolean
 anf_fail_raise (const AnfNode *node, GError **error)
 {

@@ -92,6 +92,9 @@ AnfGraph *anf_if_choose (const AnfNode *node, const AnfTensor *condition, GError
 gboolean anf_condition_read (const AnfNode *node, const AnfTensor *condition, gboolean *holds,
                              GError **error);
 
+/* Those of a Fail that stands for a value of @type. */
+AnfAttrs *anf_fail_attrs (AnfTensorType type, const char *message);
+
 /* Runs a Fail, whose message already says where the fault is. Returns FALSE. */
 gboolean anf_fail_raise (const AnfNode *node, GError **error);
 

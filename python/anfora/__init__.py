@@ -1,16 +1,17 @@
 """Anfora: a tensor-graph compiler that shows its work."""
 
-from anfora import _engine, nn, ops, optim, random
+from anfora import _engine, nn, ops, optim, random, static
 from anfora import _indexing as _indexing  # for Tensor, which looks it up late
 from anfora._autograd import grad, no_grad, value_and_grad
 from anfora._checkpoint import load_checkpoint, save_checkpoint
+from anfora._control import cond, foreach, while_loop
 from anfora._convert.signature import InputSpec
 from anfora._convert.static import to_static
 from anfora._device import Device
 from anfora._dtypes import bool_ as bool
 from anfora._dtypes import float32, float64, int8, int16, int32, int64, uint8
 from anfora._exchange import asarray, from_dlpack
-from anfora._load import load
+from anfora._load import load, save
 from anfora._tensor import Tensor, tensor
 from anfora._trace import ConversionError
 from anfora.ops import arange, eye, full, full_like, ones, ones_like, zeros, zeros_like
@@ -25,17 +26,19 @@ __all__ = [
     "arange",
     "asarray",
     "bool",
+    "cond",
     "eye",
     "float32",
     "float64",
+    "foreach",
     "from_dlpack",
     "full",
     "full_like",
     "grad",
-    "int8",
     "int16",
     "int32",
     "int64",
+    "int8",
     "load",
     "load_checkpoint",
     "nn",
@@ -45,11 +48,14 @@ __all__ = [
     "ops",
     "optim",
     "random",
+    "save",
     "save_checkpoint",
+    "static",
     "tensor",
     "to_static",
     "uint8",
     "value_and_grad",
+    "while_loop",
     "zeros",
     "zeros_like",
 ]

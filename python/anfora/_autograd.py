@@ -1,6 +1,5 @@
 """Asking for gradients, eagerly or in a trace."""
 
-import contextlib
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -12,13 +11,33 @@ from anfora._source import current_place
 from anfora._tensor import Tensor, apply, as_tensor, tensor
 
 
-def no_grad() -> contextlib._GeneratorContextManager[None]:
-    """Within this context or decorated function, nothing is recorded for gradients."""
-    return _tape.recording(False)
+class no_grad:
+    """Within this context, or a function that it decorates, nothing is recorded for gradients."""
+
+    __module__ = "anfora"
+
+    def __init__(self) -> None:
+        self._modes_outside: list[bool] = []
+
+    def __enter__(self) -> None:
+        self._modes_outside.append(_tape.is_recording.get())
+        _tape.is_recording.set(False)
+
+    def __exit__(self, *error: object) -> None:
+        _tape.is_recording.set(self._modes_outside.pop())
+
+    def __call__(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def unrecorded(*args: Any, **kwargs: Any) -> Any:
+            with _tape.recording(False):
+                return _trace.callee(function)(*args, **kwargs)
+
+        return unrecorded
 
 
-def _filled(like: Tensor, value: float) -> Tensor:
-    return apply("ConstantOfShape", apply("Shape", like), tensor(value, like.dtype))
+def filled(like: Tensor, value: float) -> Tensor:
+    shape = apply("Shape", like) if None in like._dims else tensor(like.shape, "int64")
+    return apply("ConstantOfShape", shape, tensor(value, like.dtype))
 
 
 def _check_scalar(y: object, way_out: str) -> Tensor:
@@ -53,12 +72,10 @@ def backward(y: Tensor, gradient: ArrayLike | None, retain_graph: bool) -> None:
 
     trace = _trace.active.get()
     with no_grad():
-        found = (
-            _of_leaves(total, retain_graph)
-            if trace is None
-            else trace.backward(total, retain_graph)
-        )
-        for leaf, new in found:
+        if trace is not None:
+            trace.backward(total, retain_graph)
+            return
+        for leaf, new in _of_leaves(total, retain_graph):
             leaf.grad = new.copy() if leaf.grad is None else leaf.grad + new
 
 
@@ -71,7 +88,7 @@ def _of_leaves(y: Tensor, retain_graph: bool) -> list[tuple[Tensor, Tensor]]:
         for node in nodes
         if isinstance(node, _tape.Leaf) and (x := node.tensor()) is not None and x.is_leaf
     }
-    found = _tape.pull_back(origin, _filled(y, 1), nodes, leaves, frees=not retain_graph)
+    found = _tape.pull_back(origin, filled(y, 1), nodes, leaves, frees=not retain_graph)
     return [(leaves[node], gradient) for node, gradient in found.items()]
 
 
@@ -81,10 +98,11 @@ def _watch(x: ArrayLike) -> Tensor:
     if x.dtype.kind != "f":
         cause = f"only a float tensor has a gradient, not {x.dtype}; convert the argument"
         raise TypeError(current_place().cite(cause))
+    trace = _trace.active.get()
+    if trace is not None:
+        return trace.watch(x)
     watched = apply("Identity", x)
-    if watched._origin is None:
-        is_traced = _trace.active.get() is not None
-        watched._origin = _tape.TRACED if is_traced else _tape.Origin(_tape.Node(), 0)
+    watched._origin = watched._origin or _tape.Origin(_tape.Node(), 0)
     return watched
 
 
@@ -96,10 +114,10 @@ def _of_watched(y: Tensor, watched: list[Tensor]) -> tuple[Tensor, list[Tensor]]
     is_nested = any(not node.inputs for node in set(nodes).difference(targets))
     with _tape.recording(is_nested and _tape.is_recording.get()):
         if origin is not None:
-            found = _tape.pull_back(origin, _filled(y, 1), nodes, targets, frees=False)
+            found = _tape.pull_back(origin, filled(y, 1), nodes, targets, frees=False)
         pairs = zip(watched, targets, strict=True)
         return y.copy(), [
-            found[t].copy() if t in found else _filled(x.detach(), 0) for x, t in pairs
+            found[t].copy() if t in found else filled(x.detach(), 0) for x, t in pairs
         ]
 
 
@@ -120,7 +138,7 @@ def value_and_grad(
         trace = _trace.active.get()
         with _tape.recording(True):
             given = _tree.map_leaves(Tensor.copy, chosen)  # the function may write to them
-            y = (function if trace is None else trace.call(function))(
+            y = _trace.callee(function)(
                 *(given.get(i, arg) for i, arg in enumerate(args)), **kwargs
             )
         y = _check_scalar(y, "make the function return a sum")

@@ -1,24 +1,59 @@
-"""Models from files."""
+"""Models in files."""
 
-from collections.abc import Callable
-from os import PathLike
+import os
+from collections.abc import Callable, Sequence
+from types import MethodType
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from anfora import _engine, _trace
+from anfora import _engine, _tape, _trace
+from anfora._convert.executable import print_values
+from anfora._convert.signature import InputSpec
+from anfora._convert.static import StaticFunction
 from anfora._memory import array_of
+from anfora._source import current_place
 from anfora._tensor import Tensor, as_tensor
+from anfora.nn import Module
 
 
-def load(path: str | PathLike[str]) -> Callable[..., Any]:
+class _Loaded(_tape.Node):
+    def pull_back(self, seeds: dict[int, Tensor], wanted: list[bool]) -> _tape.Gradients:
+        cause = "a gradient can't pass a loaded model; detach() its inputs"
+        raise NotImplementedError(current_place().cite(cause))
+
+
+def load(path: str | os.PathLike[str]) -> Callable[..., Any]:
     """Reads an .onnx or .ir model, as a function that gives a tensor or a tuple of them."""
     program = _engine.load(path)
 
     def model(*inputs: ArrayLike) -> Tensor | tuple[Tensor, ...]:
         if _trace.active.get() is not None:
             _trace.refuse("a loaded model can't be called under to_static")
-        outputs = program.run([array_of(as_tensor(x)) for x in inputs])
-        return Tensor(outputs[0]) if len(outputs) == 1 else tuple(map(Tensor, outputs))
+        tensors = list(map(as_tensor, inputs))
+        outputs = list(map(Tensor, program.run(list(map(array_of, tensors)), print_values)))
+        if _tape.is_recording.get() and any(x._origin for x in tensors):
+            node = _Loaded([x._origin for x in tensors])
+            for index, output in enumerate(outputs):
+                output._origin = _tape.Origin(node, index) if output.dtype.kind == "f" else None
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
     return model
+
+
+def save(
+    function: Callable[..., Any],
+    path: str | os.PathLike[str],
+    input_spec: Sequence[InputSpec] | None = None,
+) -> None:
+    """Writes a function or module as an .onnx model, or as an .ir one with its weights in data/.
+
+    Its inputs are those of `input_spec`, or else of the static function's own or its last call.
+    """
+    if isinstance(function, Module):
+        function = function.forward
+    if isinstance(function, MethodType) and isinstance(function.__func__, StaticFunction):
+        function = function.__func__.bound_to(function.__self__)
+    if not isinstance(function, StaticFunction):
+        function = StaticFunction(function, None)
+    function.program_for(input_spec).linked.save(os.fsencode(path))

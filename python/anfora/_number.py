@@ -10,7 +10,7 @@ from typing import Any, NoReturn, TypeGuard
 import numpy as np
 
 from anfora import _dtypes, _trace
-from anfora._tensor import Tensor, apply, tensor
+from anfora._tensor import Tensor, apply, cast_to, tensor
 
 # From narrowest to widest.
 _STORAGE: dict[type, np.dtype] = {bool: _dtypes.bool_, int: _dtypes.int64, float: _dtypes.float64}
@@ -32,7 +32,7 @@ def storage_for(kinds: Iterable[type]) -> np.dtype:
 
 
 def number_as_tensor(number: Number | float, dtype: np.dtype) -> Tensor:
-    return number.stored.astype(dtype) if isinstance(number, Number) else tensor(number, dtype)
+    return cast_to(number.stored, dtype) if isinstance(number, Number) else tensor(number, dtype)
 
 
 def _compute(function: Callable[..., Any], *operands: Number | float) -> Number:

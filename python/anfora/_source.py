@@ -1,9 +1,11 @@
 """Finding the user's line, among frames that are ours or a library's."""
 
+import functools
 import linecache
 import sys
 import traceback
 from collections.abc import Iterable
+from pathlib import PurePath
 from types import FrameType, FunctionType, TracebackType
 from typing import NamedTuple
 
@@ -38,6 +40,12 @@ def is_library(module_name: object) -> bool:
 
 def is_library_function(function: FunctionType) -> bool:
     return is_library(function.__globals__.get("__name__"))
+
+
+@functools.cache
+def is_installed(file: str | None) -> bool:
+    """Whether code belongs to an installed package, rather than to the user's own folders."""
+    return not {"site-packages", "dist-packages"}.isdisjoint(PurePath(file or "").parts)
 
 
 def _first_of_user(frames: Iterable[tuple[FrameType, int]]) -> Place | None:

@@ -207,7 +207,8 @@ class Tensor(_engine.Lender):
 
     def item(self) -> Any:
         """The only element, as a Python bool, int or float."""
-        return self._read_element(".item()")
+        trace = _trace.active.get()
+        return self._read_element(".item()") if trace is None else trace.item(self)
 
     def tolist(self) -> Any:
         return self._read(".tolist()").tolist()

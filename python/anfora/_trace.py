@@ -1,17 +1,26 @@
 """The trace that ops are recorded in, rather than run, while a function is being converted."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
-from typing import Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
-import anfora  # for `_tensor`, which imports this module and so is looked up late
 from anfora import _engine
 from anfora._source import Place, current_place
 
+if TYPE_CHECKING:
+    from anfora._number import Number
+    from anfora._tensor import Tensor
+
 Attr = int | float | str | tuple[int, ...]
+
+
+_NUMPY_VIEWS = {"Reshape", "Transpose", "Slice", "Gather", "Squeeze", "Unsqueeze"}
+_TAKE_INDEXES = ("Gather", "Scatter", "Reshape", "Expand", "ConstantOfShape", "Range", "ArgTopK")
 
 
 class ConversionError(RuntimeError):
@@ -20,13 +29,17 @@ class ConversionError(RuntimeError):
     __module__ = "anfora"
 
 
-Birth = tuple[object, int]
+class Birth(NamedTuple):
+    """When a tensor was made. The time goes on with each branch and loop."""
+
+    trace_token: object
+    time: int
 
 
 class Step(NamedTuple):
     """A value that is only known when the program runs."""
 
-    trace: "Trace"
+    trace: Trace
     id: int
     place: Place
 
@@ -42,13 +55,10 @@ class Trace(ABC):
     def __init__(self, name: str) -> None:
         self.steps = _engine.Trace(name)
         self.scope = name
-        self.now: Birth = self, 0
-        self.constant_names: dict[_engine.Array, str] = {}
+        self.now = Birth(object(), 0)
         self._constants: dict[_engine.Array, int] = {}
         self.handlers: list[Handler] = []
-        self.views: dict[
-            int, set[int]
-        ] = {}  # the inputs whose memory NumPy might share with a step
+        self.views: dict[int, set[int]] = {}  # the inputs that NumPy might share a step with
         self.updates: dict[int, Place] = {}  # the inputs that NumPy's `+=` might change
         self.chosen: dict[int, object] = {}  # by id, what stands for one of two objects
         self._failure: Exception | None = None
@@ -57,23 +67,36 @@ class Trace(ABC):
     def call(self, target: Callable[..., Any]) -> Callable[..., Any]:
         """What to call in place of `target`, so that it is converted and becomes a graph."""
 
-    def stand_in(self, x: Any) -> Any:
-        return x
+    # What tensors ask of it. See `_convert.state`.
 
-    current = stand_in
+    @abstractmethod
+    def stand_in(self, x: Tensor) -> Tensor: ...
+    @abstractmethod
+    def current(self, x: Tensor) -> Tensor: ...
+    @abstractmethod
+    def apply(self, op: str, args: Sequence[Tensor | None], attrs: dict[str, Attr]) -> Tensor: ...
+    @abstractmethod
+    def copy(self, x: Tensor) -> Tensor: ...
+    @abstractmethod
+    def read(self, x: Tensor, reader: str) -> _engine.Array: ...
+    @abstractmethod
+    def item(self, x: Tensor) -> Number | float: ...
+    @abstractmethod
+    def store(self, root: Tensor, value: Tensor) -> None: ...
+    @abstractmethod
+    def set_requires_grad(self, x: Tensor, wanted: bool) -> None: ...
+    @abstractmethod
+    def grad_of(self, x: Tensor) -> Tensor | None: ...
+    @abstractmethod
+    def set_grad(self, x: Tensor, gradient: Tensor | None) -> None: ...
+    @abstractmethod
+    def backward(self, y: Tensor, retain_graph: bool) -> None: ...
+    @abstractmethod
+    def watch(self, x: Tensor) -> Tensor: ...
+    @abstractmethod
+    def gradients(self, y: Tensor, watched: list[Tensor]) -> tuple[Tensor, list[Tensor]]: ...
 
-    def apply(self, op: str, args: Sequence[Any], attrs: dict[str, Attr]) -> Any:
-        return anfora._tensor.Tensor(self.record(op, [arg._value for arg in args], attrs))
-
-    def copy(self, x: Any) -> Any:
-        return anfora._tensor.Tensor(x._value)
-
-    def read(self, x: Any, reader: str) -> _engine.Array:
-        if isinstance(x._value, _engine.Array):
-            return x._value
-        if x._value.trace is not self:
-            refuse_escaped(x._value)
-        self.refuse(f"{reader} needs a value that is not known until the program runs")
+    # Steps
 
     def move_to(self, place: Place) -> None:
         """Says where the next steps come from."""
@@ -82,25 +105,26 @@ class Trace(ABC):
     def id_of(self, value: _engine.Array | Step) -> int:
         if isinstance(value, _engine.Array):
             if value not in self._constants:
-                name = self.constant_names.get(value)
-                self._constants[value] = self.steps.add_constant(name, value)
+                self._constants[value] = self.steps.add_constant(value)
             return self._constants[value]
         if value.trace is not self or not self.steps.sees(value.id):
             refuse_escaped(value)
         return value.id
 
-    def record(self, op: str, args: Sequence[_engine.Array | Step], attrs: dict[str, Attr]) -> Step:
+    def record(
+        self, op: str, args: Sequence[_engine.Array | Step | None], attrs: dict[str, Attr]
+    ) -> Step:
         self.raise_failure()
-        ids, place = [self.id_of(arg) for arg in args], current_place()
+        ids, place = [None if arg is None else self.id_of(arg) for arg in args], current_place()
         if self.handlers and self._may_fail_later(op, args):
-            self.refuse_if_caught(ValueError)
+            self.refuse_if_caught(IndexError if op.startswith(_TAKE_INDEXES[:2]) else ValueError)
         self.move_to(place)
         try:
             step = Step(self, self.steps.add_op(op, ids, attrs), place)
         except (ValueError, NotImplementedError) as error:
             self._failure = error
             raise
-        if op in ("Reshape", "Transpose"):
+        if op in _NUMPY_VIEWS and ids[0] is not None:
             self.add_view(step.id, ids[0])
         return step
 
@@ -111,14 +135,13 @@ class Trace(ABC):
         for index in self.views.get(value.id, ()):
             self.updates.setdefault(index, current_place())
 
-    def _may_fail_later(self, op: str, args: Sequence[_engine.Array | Step]) -> bool:
+    def _may_fail_later(self, op: str, args: Sequence[_engine.Array | Step | None]) -> bool:
         """Whether the op needs sizes or values that only a run can check."""
-        types = [self.steps.type_of(arg.id) for arg in args if isinstance(arg, Step)]
-        if op != "Shape" and any(None in dims for _, dims in types):
+        types = {i: self.steps.type_of(x.id) for i, x in enumerate(args) if isinstance(x, Step)}
+        if op != "Shape" and any(None in dims for _, dims in types.values()):
             return True
-        if not isinstance(args[-1], Step):
-            return False
-        return op == "Reshape" or (op in ("Div", "Pow") and not types[-1][0].startswith("f"))
+        has_integers = any(i > 0 and code[0] in "iu" for i, (code, _) in types.items())
+        return has_integers and (op in ("Div", "Mod", "Pow") or op.startswith(_TAKE_INDEXES))
 
     def refuse_if_caught(self, kind: type[Exception]) -> None:
         for catches, place in self.handlers:
@@ -159,6 +182,12 @@ def using(trace: Trace | None) -> Iterator[None]:
         yield
     finally:
         active.reset(token)
+
+
+def callee(function: Callable[..., Any]) -> Callable[..., Any]:
+    """How our own code calls the user's, so that it is converted under a trace."""
+    trace = active.get()
+    return function if trace is None else trace.call(function)
 
 
 def refuse(cause: str) -> NoReturn:

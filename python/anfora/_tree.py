@@ -12,6 +12,17 @@ _NUMBERS = (int, float, complex, np.number, np.bool_)
 _PLAIN = (*_NUMBERS, NoneType, EllipsisType, str, bytes, range, np.dtype, Enum)
 
 
+class List(list[Any]):
+    """What converted code makes for a list, so that it can become one of unknown length."""
+
+    def copy(self) -> Any:
+        return List(self)
+
+
+def kind(tree: object) -> type:
+    return list if isinstance(tree, List) else type(tree)
+
+
 def is_plain(value: object) -> bool:
     """Whether a value is immutable, and as good as any that equals it."""
     return isinstance(value, _PLAIN)
@@ -32,7 +43,7 @@ def children(tree: Any) -> dict[Any, Any] | None:
     """The items by key or index; None for a leaf."""
     if type(tree) in (dict, OrderedDict):
         return dict(tree)
-    if type(tree) in (list, tuple) or (isinstance(tree, tuple) and hasattr(tree, "_make")):
+    if type(tree) in (list, List, tuple) or (isinstance(tree, tuple) and hasattr(tree, "_make")):
         return dict(enumerate(tree))
     return None
 
@@ -79,4 +90,4 @@ def describe(tree: object, describe_leaf: Callable[[Any], object]) -> object:
     if items is None:
         return describe_leaf(tree)
     keys = [(type(key), key) for key in items]
-    return type(tree), *keys, *(describe(item, describe_leaf) for item in items.values())
+    return kind(tree), *keys, *(describe(item, describe_leaf) for item in items.values())

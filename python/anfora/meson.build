@@ -10,6 +10,7 @@ foreach file : [
   '__init__.py',
   '_autograd.py',
   '_checkpoint.py',
+  '_control.py',
   '_device.py',
   '_dtypes.py',
   '_engine.pyi',
@@ -27,6 +28,7 @@ foreach file : [
   '_tree.py',
   'optim.py',
   'py.typed',
+  'static.py',
   'random.py',
 ]
   fs.copyfile(file)

@@ -38,8 +38,8 @@ anf_py_free (PyObject *object)
 /* Raises the exception that fits @error, and returns NULL. */
 PyObject *anf_py_raise (const GError *error);
 
-/* A tensor's type is (code, dims). The code is NumPy's, such as "f4". A dimension is a size, a
- * symbol on the way in, or None on the way out. */
+/* A tensor's type is (code, dims). The code is NumPy's, such as "f4". A dimension is a size or
+ * None, and on the way in may be a symbol. */
 PyObject *anf_py_from_type (const AnfTensorType *type);
 PyObject *anf_py_from_attrs (const AnfAttrs *attrs);
 

@@ -1,6 +1,8 @@
 /* Program, an AnfProgram that loads and runs without the GIL. */
 #include "python/engine/engine.h"
 
+#include "core/host.h"
+
 typedef struct
 {
   PyObject base;
@@ -61,21 +63,76 @@ list_of_arrays (AnfPyEngine *engine, GPtrArray *tensors)
   return g_steal_pointer (&list);
 }
 
-static PyObject *
-program_run (Program *self, PyObject *arrays)
+/* A run's way back into Python. */
+typedef struct
 {
-  AnfPyEngine *engine = anf_py_engine_of (&self->base);
-  g_autoptr (GPtrArray) inputs = anf_py_array_tensors (engine, arrays);
+  AnfPyEngine *engine;
+  PyThreadState *thread;
+  PyObject *print;
+} Caller;
+
+static gboolean
+print_with_gil (const Caller *caller, const char *format, const AnfTensor *const *values,
+                guint n_values, gboolean to_stderr)
+{
+  g_autoptr (GPtrArray) copies = anf_tensor_array_new ();
+  g_autoptr (PyObject) done = NULL;
+  g_autoptr (GError) error = NULL;
+
+  for (guint i = 0; i < n_values && error == NULL; i++)
+    g_ptr_array_add (copies, anf_tensor_copy (values[i], &error));
+  done = error != NULL ? anf_py_raise (error)
+                       : PyObject_CallFunction (caller->print, "sNi", format,
+                                                list_of_arrays (caller->engine, copies), to_stderr);
+  return done != NULL;
+}
+
+static gboolean
+print (const char *format, const AnfTensor *const *values, guint n_values, gboolean to_stderr,
+       gpointer data)
+{
+  Caller *caller = data;
+  gboolean printed;
+
+  PyEval_RestoreThread (caller->thread);
+  printed = print_with_gil (caller, format, values, n_values, to_stderr);
+  caller->thread = PyEval_SaveThread ();
+  return printed;
+}
+
+static gboolean
+is_interrupted (gpointer data)
+{
+  Caller *caller = data;
+  gboolean raised;
+
+  PyEval_RestoreThread (caller->thread);
+  raised = PyErr_CheckSignals () < 0;
+  caller->thread = PyEval_SaveThread ();
+  return raised;
+}
+
+static PyObject *
+program_run (Program *self, PyObject *args)
+{
+  Caller caller = { anf_py_engine_of (&self->base) };
+  AnfHost host = { print, is_interrupted, &caller }, *outer;
+  g_autoptr (GPtrArray) inputs = NULL;
   g_autoptr (GPtrArray) outputs = NULL;
   g_autoptr (GError) error = NULL;
-  PyThreadState *thread;
+  PyObject *arrays;
 
-  if (inputs == NULL)
+  if (!PyArg_UnpackTuple (args, "run", 2, 2, &arrays, &caller.print)
+      || (inputs = anf_py_array_tensors (caller.engine, arrays)) == NULL)
     return NULL;
-  thread = PyEval_SaveThread ();
+  caller.thread = PyEval_SaveThread ();
+  outer = anf_host_exchange (&host);
   outputs = anf_program_run (self->program, (AnfTensor **) inputs->pdata, inputs->len, &error);
-  PyEval_RestoreThread (thread);
-  return outputs != NULL ? list_of_arrays (engine, outputs) : anf_py_raise (error);
+  anf_host_exchange (outer);
+  PyEval_RestoreThread (caller.thread);
+  if (outputs != NULL)
+    return list_of_arrays (caller.engine, outputs);
+  return PyErr_Occurred () ? NULL : anf_py_raise (error);
 }
 
 PyType_Spec anf_py_program_spec = {
@@ -86,7 +143,7 @@ PyType_Spec anf_py_program_spec = {
       (PyType_Slot[]){
           { Py_tp_dealloc, program_dealloc },
           { Py_tp_methods,
-            (PyMethodDef[]){ { "run", (PyCFunction) program_run, METH_O }, { NULL } } },
+            (PyMethodDef[]){ { "run", (PyCFunction) program_run, METH_VARARGS }, { NULL } } },
           { 0 },
       },
 };

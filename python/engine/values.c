@@ -81,6 +81,9 @@ to_dim (PyObject *object, gint64 *dim)
 {
   const char *symbol;
 
+  *dim = ANF_DIM_UNKNOWN;
+  if (object == Py_None)
+    return TRUE;
   if (!PyUnicode_Check (object))
     return PyArg_Parse (object, "L", dim);
   if (!PyArg_Parse (object, "s", &symbol))

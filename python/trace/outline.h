@@ -1,9 +1,16 @@
 /* From a trace to a module. */
 #pragma once
 
-#include "python/trace/trace.h"
+#include "python/trace/slice.h"
 
-/* Makes a graph of each region, except for calls that did no work. Ids count up through the text.
- * A region that has not ended gets no Return. The node for @failed, which may be NULL, becomes the
- * module's failed_node. */
-AnfModule *anf_trace_outline (const AnfTrace *trace, const AnfStep *failed);
+typedef struct
+{
+  GPtrArray *inputs;  /* given to the slice, and not as constants */
+  GPtrArray *results; /* NULL if the entry has not ended */
+  const AnfAttrs *return_attrs;
+  const AnfStep *failed; /* becomes the module's failed_node; may be NULL */
+} AnfEntryGraph;
+
+/* Routes @slice, whose root is the trace's entry, and makes a graph of each region that it needs.
+ * Ids count up through the text. A region that has not ended gets no Return. */
+AnfModule *anf_slice_outline (AnfSlice *slice, const AnfEntryGraph *entry);

@@ -1,5 +1,7 @@
 #include "python/trace/trace.h"
 
+#include "ir/ops/control.h"
+
 static const char *
 intern (AnfTrace *trace, const char *text)
 {
@@ -15,6 +17,7 @@ region_new (AnfTrace *trace, const char *name, AnfStep *site)
   region->site = site;
   region->depth = site != NULL ? site->region->depth + 1 : 0;
   region->steps = g_ptr_array_new ();
+  region->passed = g_ptr_array_new ();
   region->names = g_hash_table_new (NULL, NULL);
   return region;
 }
@@ -23,14 +26,9 @@ static void
 region_free (AnfRegion *region)
 {
   g_ptr_array_unref (region->steps);
+  g_ptr_array_unref (region->passed);
   g_hash_table_unref (region->names);
   g_free (region);
-}
-
-static AnfRegion *
-region_parent (const AnfRegion *region)
-{
-  return region->site != NULL ? region->site->region : NULL;
 }
 
 static void
@@ -41,9 +39,7 @@ step_free (AnfStep *step)
   g_ptr_array_unref (step->args);
   anf_tensor_unref (step->value);
   anf_attrs_free (step->attrs);
-  g_clear_pointer (&step->inputs, g_ptr_array_unref);
-  g_clear_pointer (&step->outputs, g_ptr_array_unref);
-  g_clear_pointer (&step->crossed, g_hash_table_unref);
+  g_clear_pointer (&step->parts, g_ptr_array_unref);
   g_free (step);
 }
 
@@ -54,8 +50,6 @@ anf_trace_new (const char *name)
 
   trace->strings = g_string_chunk_new (4096);
   trace->steps = g_ptr_array_new_with_free_func ((GDestroyNotify) step_free);
-  trace->inputs = g_ptr_array_new ();
-  trace->results = g_ptr_array_new ();
   trace->region = trace->entry = region_new (trace, name, NULL);
   return trace;
 }
@@ -65,8 +59,6 @@ anf_trace_free (AnfTrace *trace)
 {
   region_free (trace->entry);
   g_ptr_array_unref (trace->steps);
-  g_ptr_array_unref (trace->inputs);
-  g_ptr_array_unref (trace->results);
   g_string_chunk_free (trace->strings);
   g_free (trace);
 }
@@ -87,61 +79,16 @@ anf_trace_sees (const AnfTrace *trace, const AnfStep *value)
 
   while (from != to)
     if (from->depth < to->depth)
-      to = region_parent (to);
+      to = anf_region_parent (to);
     else if (from->site->kind == ANF_STEP_CALL)
-      from = region_parent (from);
+      from = anf_region_parent (from);
     else
       return FALSE;
   return TRUE;
 }
 
-static gboolean
-cross (AnfStep *site, GPtrArray *border, AnfStep *value)
-{
-  gboolean is_new = g_hash_table_add (site->crossed, value);
-
-  if (is_new)
-    g_ptr_array_add (border, value);
-  return is_new;
-}
-
-/* Takes @value out of the calls that made it, and into the regions around @to. */
-static void
-route (AnfStep *value, const AnfRegion *to)
-{
-  const AnfRegion *from = value->region;
-
-  while (value->kind != ANF_STEP_CONSTANT && from != to)
-    if (from->depth < to->depth)
-      {
-        cross (to->site, to->site->inputs, value);
-        to = region_parent (to);
-      }
-    else
-      {
-        cross (from->site, from->site->outputs, value);
-        from = region_parent (from);
-      }
-}
-
-/* The first use of a join is what makes its branch give that result. */
-static void
-use (AnfTrace *trace, AnfStep *value)
-{
-  GQueue used = G_QUEUE_INIT;
-
-  route (value, trace->region);
-  for (; value != NULL; value = g_queue_pop_head (&used))
-    if (value->kind == ANF_STEP_JOIN && cross (value->branch, value->branch->outputs, value))
-      for (guint side = 0; side < 2; side++)
-        {
-          route (value->args->pdata[side], value->branch->bodies[side]);
-          g_queue_push_tail (&used, value->args->pdata[side]);
-        }
-}
-
 static AnfStep *
-add_step (AnfTrace *trace, AnfStepKind kind, AnfRegion *region)
+add_step (AnfTrace *trace, AnfStepKind kind, AnfRegion *region, const AnfTensorType *type)
 {
   AnfStep *step = g_new0 (AnfStep, 1);
 
@@ -150,37 +97,33 @@ add_step (AnfTrace *trace, AnfStepKind kind, AnfRegion *region)
   step->region = region;
   step->place = trace->place;
   step->args = g_ptr_array_new ();
+  if (type != NULL)
+    step->type = *type;
   g_ptr_array_add (trace->steps, step);
   return step;
 }
 
-static void
-add_work (AnfTrace *trace, AnfStep *step)
+static AnfStep *
+add_work (AnfTrace *trace, AnfStepKind kind, const AnfTensorType *type)
 {
-  for (guint i = 0; i < step->args->len; i++)
-    use (trace, step->args->pdata[i]);
+  AnfStep *step = add_step (trace, kind, trace->region, type);
+
   g_ptr_array_add (trace->region->steps, step);
-  for (AnfRegion *region = trace->region; region != NULL; region = region_parent (region))
-    region->has_work = TRUE;
+  return step;
 }
 
 AnfStep *
 anf_trace_add_input (AnfTrace *trace, const AnfTensorType *type)
 {
-  AnfStep *step = add_step (trace, ANF_STEP_INPUT, trace->entry);
-
-  step->type = *type;
-  g_ptr_array_add (trace->inputs, step);
-  return step;
+  return add_step (trace, ANF_STEP_INPUT, trace->entry, type);
 }
 
 AnfStep *
-anf_trace_add_constant (AnfTrace *trace, const char *name, AnfTensor *value)
+anf_trace_add_constant (AnfTrace *trace, AnfTensor *value)
 {
-  AnfStep *step = add_step (trace, ANF_STEP_CONSTANT, trace->entry);
+  AnfTensorType type = anf_tensor_type_of (value);
+  AnfStep *step = add_step (trace, ANF_STEP_CONSTANT, trace->entry, &type);
 
-  step->type = anf_tensor_type_of (value);
-  step->name = intern (trace, name);
   step->value = anf_tensor_ref (value);
   return step;
 }
@@ -189,71 +132,119 @@ AnfStep *
 anf_trace_add_op (AnfTrace *trace, const AnfOp *op, const AnfAttrs *attrs, GPtrArray *args,
                   GError **error)
 {
-  AnfStep *step = add_step (trace, ANF_STEP_OP, trace->region);
+  AnfStep *step = add_work (trace, ANF_STEP_OP, NULL);
   g_autofree AnfOperand *operands = g_new (AnfOperand, args->len);
 
   step->op = op;
   step->attrs = anf_attrs_copy (attrs);
+  step->is_optional = op == &anf_op_stop_gradient;
   for (guint i = 0; i < args->len; i++)
     {
       AnfStep *arg = args->pdata[i];
 
-      operands[i] = (AnfOperand){ arg->type, arg->value };
+      operands[i] = arg != NULL ? (AnfOperand){ arg->type, arg->value } : (AnfOperand){ 0 };
       g_ptr_array_add (step->args, arg);
     }
-  add_work (trace, step);
   if (!anf_call_infer (&(AnfCall){ op, attrs, args->len, operands }, &step->type, error))
     step->type.dtype = ANF_DTYPE_NONE;
   return step;
 }
 
-static AnfStep *
-add_site (AnfTrace *trace, AnfStepKind kind, guint n_bodies, const char *const *names)
+AnfStep *
+anf_trace_add_failure (AnfTrace *trace, const AnfStep *like, const char *message)
 {
-  AnfStep *site = add_step (trace, kind, trace->region);
+  AnfStep *step = add_work (trace, ANF_STEP_OP, &like->type);
 
-  site->n_bodies = n_bodies;
-  for (guint i = 0; i < n_bodies; i++)
-    site->bodies[i] = region_new (trace, names[i], site);
-  site->inputs = g_ptr_array_new ();
-  site->outputs = g_ptr_array_new ();
-  site->crossed = g_hash_table_new (NULL, NULL);
+  for (guint axis = 0; axis < step->type.rank; axis++)
+    step->type.dims[axis] = MAX (step->type.dims[axis], ANF_DIM_UNKNOWN);
+  step->op = &anf_op_fail;
+  step->attrs = anf_fail_attrs (step->type, message);
+  return step;
+}
+
+AnfStep *
+anf_trace_add_site (AnfTrace *trace, AnfStepKind kind, AnfStep *condition, const char *const *names)
+{
+  AnfStep *site = add_work (trace, kind, NULL);
+
+  for (; names[site->n_bodies] != NULL; site->n_bodies++)
+    site->bodies[site->n_bodies] = region_new (trace, names[site->n_bodies], site);
+  site->parts = g_ptr_array_new ();
+  if (condition != NULL)
+    g_ptr_array_add (site->args, condition);
   return site;
 }
 
-AnfStep *
-anf_trace_add_call (AnfTrace *trace, const char *name)
+void
+anf_trace_discard (AnfTrace *trace, AnfStep *site)
 {
-  AnfStep *call = add_site (trace, ANF_STEP_CALL, 1, &name);
-
-  g_ptr_array_add (trace->region->steps, call);
-  return call;
+  g_ptr_array_remove (trace->region->steps, site);
 }
 
 AnfStep *
-anf_trace_add_branch (AnfTrace *trace, AnfStep *condition, const char *then_name,
-                      const char *else_name)
+anf_trace_add_part (AnfTrace *trace, AnfStepKind kind, AnfStep *site, const AnfTensorType *type)
 {
-  AnfStep *branch = add_site (trace, ANF_STEP_BRANCH, 2, (const char *[]){ then_name, else_name });
+  gboolean is_inside = kind == ANF_STEP_STATE || kind == ANF_STEP_ROW;
+  AnfStep *part = add_step (trace, kind, is_inside ? site->bodies[0] : site->region, type);
 
-  g_ptr_array_add (branch->args, condition);
-  add_work (trace, branch);
-  return branch;
+  part->site = site;
+  g_ptr_array_add (site->parts, part);
+  return part;
+}
+
+static AnfStep *
+with_args (AnfStep *step, AnfStep *first, AnfStep *second)
+{
+  g_ptr_array_add (step->args, first);
+  if (second != NULL)
+    g_ptr_array_add (step->args, second);
+  return step;
 }
 
 AnfStep *
 anf_trace_add_join (AnfTrace *trace, AnfStep *branch, AnfStep *taken, AnfStep *otherwise)
 {
-  AnfStep *join = add_step (trace, ANF_STEP_JOIN, branch->region);
+  AnfStep *join = anf_trace_add_part (trace, ANF_STEP_JOIN, branch, &taken->type);
 
-  join->branch = branch;
-  join->type = taken->type;
-  for (guint i = 0; i < join->type.rank; i++)
-    if (join->type.dims[i] != otherwise->type.dims[i])
-      join->type.dims[i] = ANF_DIM_UNKNOWN;
-  g_ptr_array_add (join->args, taken);
-  g_ptr_array_add (join->args, otherwise);
-  return join;
+  anf_tensor_type_join (&join->type, &otherwise->type);
+  return with_args (join, taken, otherwise);
+}
+
+AnfStep *
+anf_trace_add_state (AnfTrace *trace, AnfStep *loop, AnfStep *initial, const AnfTensorType *type)
+{
+  AnfStep *state = anf_trace_add_part (trace, ANF_STEP_STATE, loop, type);
+
+  return with_args (state, initial, state);
+}
+
+AnfStep *
+anf_trace_end_state (AnfTrace *trace, AnfStep *state, AnfStep *next)
+{
+  state->args->pdata[1] = next;
+  return with_args (anf_trace_add_part (trace, ANF_STEP_FINAL, state->site, &state->type), state,
+                    NULL);
+}
+
+AnfStep *
+anf_trace_add_row (AnfTrace *trace, AnfStep *loop, AnfStep *sequence)
+{
+  AnfTensorType type = sequence->type;
+
+  memmove (type.dims, type.dims + 1, --type.rank * sizeof (gint64));
+  return with_args (anf_trace_add_part (trace, ANF_STEP_ROW, loop, &type), sequence, NULL);
+}
+
+AnfStep *
+anf_trace_add_stack (AnfTrace *trace, AnfStep *loop, AnfStep *row)
+{
+  const AnfStep *driver = loop->parts->pdata[0];
+  AnfTensorType type = row->type;
+
+  memmove (type.dims + 1, type.dims, type.rank++ * sizeof (gint64));
+  type.dims[0] =
+      driver->kind == ANF_STEP_ROW ? anf_step_arg (driver, 0)->type.dims[0] : ANF_DIM_UNKNOWN;
+  return with_args (anf_trace_add_part (trace, ANF_STEP_STACK, loop, &type), row, NULL);
 }
 
 void
@@ -268,7 +259,7 @@ anf_trace_leave (AnfTrace *trace)
 {
   trace->region->has_ended = TRUE;
   trace->region->end = trace->place;
-  trace->region = region_parent (trace->region);
+  trace->region = anf_region_parent (trace->region);
 }
 
 void
@@ -279,17 +270,14 @@ anf_trace_name (AnfTrace *trace, AnfStep *value, const char *name)
 }
 
 void
-anf_trace_pass (AnfTrace *trace, AnfStep *value, const char *name)
+anf_trace_label (AnfTrace *trace, AnfStep *step, const char *name)
 {
-  anf_trace_name (trace, value, name);
-  use (trace, value);
+  step->name = intern (trace, name);
 }
 
 void
-anf_trace_end (AnfTrace *trace, GPtrArray *results)
+anf_trace_pass (AnfTrace *trace, AnfStep *value, const char *name)
 {
-  for (guint i = 0; i < results->len; i++)
-    use (trace, results->pdata[i]);
-  g_ptr_array_extend (trace->results, results, NULL, NULL);
-  anf_trace_leave (trace);
+  anf_trace_name (trace, value, name);
+  g_ptr_array_add (trace->region->passed, value);
 }

@@ -1,6 +1,7 @@
 """The rule of to_static: it gives eager's answer, or refuses with the user's line."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 import anfora as af
@@ -54,3 +55,24 @@ def refused(message, kind=af.ConversionError):
         return test
 
     return decorate
+
+
+def agrees_in_loops(function):
+    """Makes a test of a function of a count and a matrix, of known and of open size."""
+
+    def test():
+        spec = [af.InputSpec([], af.int64), af.InputSpec([None, 2])]
+        for static in af.to_static(function), af.to_static(function, spec):
+            for n in 0, 1, 2, 5:
+                for rows in 5, 7:
+                    x = np.sin(np.arange(rows * 2, dtype=np.float32) + n).reshape(rows, 2)
+                    given, expected = [(af.tensor(n), af.tensor(x)) for _ in range(2)]
+                    assert_same(static(*given), function(*expected))
+                    assert_same(given, expected)
+
+    return test
+
+
+def ops_in(text):
+    """How often each op stands in a snapshot."""
+    return Counter(re.findall(r"\) = (\w+)\(", text))

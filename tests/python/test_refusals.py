@@ -55,42 +55,6 @@ def test_results_of_two_structures(x, y):
     return (x, y) if x else (x,)  # here
 
 
-@refused("a loop on a tensor condition")
-def test_a_while_loop(x, y):
-    while x < y:  # here
-        x = x + 1
-    return x
-
-
-@refused("an index or a range needs a value")
-def test_a_range(x, y):
-    for _ in range(x.astype(af.int64)):  # here
-        y = y * 2
-    return y
-
-
-@refused("'break' under a tensor condition")
-def test_break(x, y):
-    for _ in range(3):
-        if x > y:
-            break  # here
-    return x
-
-
-@refused("'continue' under a tensor condition")
-def test_continue(x, y):
-    for i in range(3):
-        if x > y:
-            if i == 1:
-                continue  # here
-    return x
-
-
-@refused(r"\.item\(\) needs a value")
-def test_item(x, y):
-    return x.item()  # here
-
-
 @refused(r"\.numpy\(\) needs a value")
 def test_a_refusal_cannot_be_caught(x, y):
     try:
@@ -107,12 +71,6 @@ def test_numpy_functions(x, y):
 @refused("printing needs a value")
 def test_formatting(x, y):
     return f"{x}"  # here
-
-
-@refused(r"bool\(\) needs a value")
-def test_assert(x, y):
-    assert x > 0  # here
-    return y
 
 
 @refused("needs the value of a number")
@@ -196,13 +154,6 @@ def test_advancing_an_iterator(x, y):
     if x > 0:  # here
         y = y * next(numbers)
     return y * next(numbers)
-
-
-@refused(r"print\(\) is a side effect")
-def test_print(x, y):
-    if x > 0:
-        print("positive")  # here
-    return x
 
 
 @refused("it has other names")

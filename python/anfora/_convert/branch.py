@@ -1,124 +1,105 @@
 """A branch on a tensor condition, and the joining of what its two sides leave."""
 
-from collections.abc import Container
+import contextlib
+from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
-from anfora import _dtypes, _tree
+from anfora import _tree
+from anfora._convert.forms import UNREAD, Fixed, Form, is_hidden
+from anfora._convert.gradients import Gradients
+from anfora._convert.journal import Contents, Journal
+from anfora._convert.lists import Items, TracedList
 from anfora._convert.snapshot import Snapshot
-from anfora._number import Number, is_number, kinds_of, number_as_tensor, step_of, storage_for
+from anfora._number import Number
 from anfora._source import Place, current_place
-from anfora._tensor import Tensor, tensor
-from anfora._trace import Step, Trace
-
-# What a side gives where its value can never be read: the variables of one that has returned, or
-# the result of one that has not.
-UNREAD = object()
+from anfora._tensor import Tensor
+from anfora._trace import Step
 
 
-class Mismatch(Exception):
-    """The sides' values can't be joined. It reads on from a subject: "is a list on one side…"."""
+class Site:
+    """What a branch and a loop have in common: code runs in them that a run may skip."""
 
-    def __init__(self, *sides: object) -> None:
-        first, second = map(_describe, sides)
-        super().__init__(f"is {first} on one side of a tensor condition and {second} on the other")
+    id: int
 
-
-def _describe(value: Any) -> str:
-    if isinstance(value, Tensor):
-        dims = ",".join("?" if dim is None else str(dim) for dim in value._dims)
-        return f"{_dtypes.IR_NAMES[value.dtype]}[{dims}]"
-    if isinstance(value, dict):
-        return f"a dict with the keys {list(value)}"
-    if isinstance(value, tuple | list):
-        return f"a {type(value).__name__} of length {len(value)}"
-    is_readable = _tree.is_plain(value) or isinstance(value, Number)
-    return repr(value) if is_readable else f"a {type(value).__name__}"
-
-
-class Branch:
-    def __init__(self, trace: Trace, condition: Number, name: str, outside: Snapshot) -> None:
+    def __init__(self, trace: Gradients, outside: Snapshot) -> None:
         self.trace = trace
         self.place = current_place()
-        self.outside = outside  # what the sides must leave as it is
+        self.time = trace.tick()
+        self.outside = outside  # what that code must leave as it is
         self.shared: Container[int] = outside.found  # the objects that others know of
         self.copies: list[Snapshot] = []  # containers that were joined, and so lost their identity
         self._joined: dict[int, object] = {}
+
+    def open_journal(self, changes: Contents) -> None:
+        journal = Journal(self.time)
+        self.trace.journals.append(journal)
+        for found in self.outside.tracked:
+            journal.note(Items(found.value, found.path, -1))
+        journal.redo(changes)
+
+    def note_choice(self, chosen: Any, sources: Sequence[Any]) -> None:
+        """`chosen` is a new object, where an eager run would have one of `sources`."""
+        if all(chosen is source or source is UNREAD for source in sources):
+            return
+        if isinstance(chosen, Tensor):
+            self.trace.chosen[id(chosen)] = chosen
+            self.trace.note_sources(chosen, [x for x in sources if isinstance(x, Tensor)])
+        items = _tree.children(chosen)
+        if items is None and not isinstance(chosen, TracedList):
+            return
+        self.trace.chosen[id(chosen)] = chosen
+        for key, item in (items or {}).items():
+            self.note_choice(item, [(_tree.children(x) or {}).get(key, UNREAD) for x in sources])
+        for source in () if isinstance(chosen, tuple) else sources:
+            if id(source) in self.shared or id(source) in self._joined:
+                aliases = source, chosen, self._joined.get(id(source))
+                self.copies.append(Snapshot([("", aliases)]))
+            if source is not UNREAD:
+                self._joined[id(source)] = source, chosen
+
+
+class Branch(Site):
+    def __init__(self, trace: Gradients, condition: Number, name: str, outside: Snapshot) -> None:
+        super().__init__(trace, outside)
+        self.changes: list[Contents] = [{}, {}]
         self._ends = [self.place, self.place]
-        condition_id = trace.id_of(condition.stored._value)
+        condition_id = trace.id_of_tensor(condition.stored)
         trace.move_to(self.place)
         self.id = trace.steps.add_branch(condition_id, f"{name}.then", f"{name}.else")
 
     def enter(self, side: int) -> None:
+        """The slots become as that side left them."""
         self.trace.steps.enter(self.id, side)
+        self.open_journal(self.changes[side])
 
     def leave(self, side: int, place: Place | None = None) -> None:
+        self.changes[side] = self.trace.journals.pop().undo()
         self._ends[side] = place or self._ends[side]
         self.trace.move_to(self._ends[side])
         self.trace.steps.leave()
 
-    def join(self, a: Any, b: Any) -> Any:
-        """One value that is `a` or `b`, by the side taken. Both sides have been left."""
-        a = self._stand_in(b) if a is UNREAD else a
-        b = self._stand_in(a) if b is UNREAD else b
-        if _tree.is_same(a, b):
-            return a
-        if is_number(a) and is_number(b):
-            kinds = kinds_of(a) | kinds_of(b)
-            return Number(self._join_tensors(a, b, storage_for(kinds)), kinds)
-        for x, other in (a, b), (b, a):
-            if isinstance(x, Tensor) and _fits(other, x):
-                return self._join_tensors(a, b, x.dtype)
-        return self._join_containers(a, b)
+    @contextlib.contextmanager
+    def inside(self, side: int) -> Iterator[None]:
+        self.enter(side)
+        yield
+        self.leave(side)
 
-    def _stand_in(self, value: Any) -> Any:
-        """Like `value`, but valid on the other side."""
-        items = _tree.children(value)
-        if items is not None:
-            stand_ins = [self._stand_in(item) for item in items.values()]
-            is_valid = all(map(_tree.is_same, stand_ins, items.values()))
-            return value if is_valid else _tree.rebuild(value, stand_ins)
-        step = step_of(value)
-        if step is None or step.id < self.id:
-            return value
-        if isinstance(value, Number):
-            return Number(self._stand_in(value.stored), value.kinds)
-        return tensor(np.zeros([dim or 0 for dim in value._dims], value.dtype))
+    def form_of(self, a: object, b: object) -> Form:
+        """Both sides have been left."""
+        return Fixed(a).widen(b).loosen(is_hidden)
 
-    def _join_tensors(self, a: Any, b: Any, dtype: np.dtype) -> Tensor:
-        ids = []
-        for side, value in enumerate([a, b]):
-            self.enter(side)
-            given = number_as_tensor(value, dtype) if is_number(value) else value
-            ids.append(self.trace.id_of(given._value))
-            self.leave(side)
-        step = Step(self.trace, self.trace.steps.add_join(self.id, *ids), self.place)
-        self.trace.add_view(step.id, *ids)
-        joined = Tensor(step)
-        self.trace.chosen[id(joined)] = joined
-        return joined
-
-    def _join_containers(self, a: Any, b: Any) -> Any:
-        first, second = _tree.children(a), _tree.children(b)
-        if first is None or second is None or type(a) is not type(b) or [*first] != [*second]:
-            raise Mismatch(a, b)
-        joined = _tree.rebuild(a, map(self.join, first.values(), second.values()))
-        self.trace.chosen[id(joined)] = joined
-        for source in () if isinstance(joined, tuple) else (a, b):
-            if id(source) in self.shared or id(source) in self._joined:
-                aliases = source, joined, self._joined.get(id(source))
-                self.copies.append(Snapshot([("", aliases)]))
-            self._joined[id(source)] = source, joined
-        return joined
-
-
-def _fits(value: object, x: Tensor) -> bool:
-    """Whether a value can have a tensor's dtype and rank. A number can be a scalar."""
-    if isinstance(value, Tensor):
-        return value.dtype == x.dtype and value.ndim == x.ndim
-    return (
-        is_number(value)
-        and x.ndim == 0
-        and all(_dtypes.promote_with_number(x.dtype, kind) == x.dtype for kind in kinds_of(value))
-    )
+    def join(self, pairs: Sequence[tuple[Form, Any, Any]]) -> list[Any]:
+        """For each form, one value that is the first or the second, by the side taken."""
+        ids: list[list[int]] = []
+        for side in 0, 1:
+            with self.inside(side):
+                parts = [x for form, *values in pairs for x in form.tensors(values[side])]
+                ids.append(list(map(self.trace.id_of_tensor, parts)))
+        joined = []
+        types = [type for form, _, _ in pairs for type in form.types()]
+        for type, *sources in zip(types, *ids, strict=True):
+            step = Step(self.trace, self.trace.steps.add_join(self.id, *sources), self.place)
+            self.trace.add_view(step.id, *sources)
+            joined.append(type.from_tensor(Tensor(step)))
+        remaining = iter(joined)
+        return [form.build(remaining) for form, _, _ in pairs]

@@ -2,44 +2,72 @@
 
 import inspect
 from collections import Counter
+from collections.abc import Container
+from dataclasses import dataclass
 from typing import Any
 
-from anfora import _dtypes, _trace, _tree
+from anfora import _trace, _tree
 from anfora._convert.conversion import Conversion
+from anfora._convert.forms import Form
 from anfora._convert.functions import Call, short_name
+from anfora._convert.linked import Ending, Linked, Result, result_of
+from anfora._convert.lists import TracedList
 from anfora._convert.signature import Signature, is_input
 from anfora._convert.snapshot import Snapshot
-from anfora._memory import array_of
+from anfora._convert.state import External
 from anfora._number import Number
 from anfora._source import Place, place_of_function
 from anfora._tensor import Tensor
 
 
-class _Output:
-    """Stands for an output of the program in the function's result."""
+@dataclass(eq=False)
+class Output:
+    """Stands for outputs of the program in the function's result."""
 
-    def __init__(self, index: int, is_number: bool) -> None:
-        self.index = index
-        self.is_number = is_number
+    index: int
+    is_number: bool = False
+    same_as: External | None = None  # the tensor from outside that it is
+    item: Form | None = None  # for a list, whose items' parts are the rows of several outputs
+
+    def fill(self, outputs: list[Tensor], signature: Signature) -> object:
+        source = self.same_as and self.same_as.source
+        if isinstance(source, Tensor):
+            return source
+        if isinstance(source, int) and not signature.is_array[source]:
+            return signature.tensors[source]
+        if self.item is None:
+            return outputs[self.index].item() if self.is_number else outputs[self.index]
+        types = self.item.types()
+        columns = [
+            [row.item() if type.kinds else row.copy() for row in outputs[self.index + i]]
+            for i, type in enumerate(types)
+        ]
+        return [_plain(self.item.build(iter(parts))) for parts in zip(*columns, strict=True)]
+
+
+def _plain(tree: Any) -> Any:
+    """Without our own class of lists."""
+    items = _tree.children(tree)
+    if items is None:
+        return tree
+    return _tree.rebuild([] if isinstance(tree, list) else tree, map(_plain, items.values()))
 
 
 def _trace_arguments(conversion: Conversion, signature: Signature) -> inspect.BoundArguments:
     """The arguments with a parameter of the entry in place of each tensor."""
     place, inputs = place_of_function(signature.function), []
     counts = Counter(path for path, _ in signature.inputs)
-    for index, (path, _) in enumerate(signature.inputs):
-        dtype, dims = signature.types[index]
+    conversion.arguments = signature.tensors
+    for index, (path, x) in enumerate(signature.inputs):
         # Two keys may print alike, and sizes that share a symbol would have to agree.
         suffix = f"_{index}" if counts[path] > 1 else ""
-        symbolic = tuple(
-            f"{path}.{i}{suffix}" if dim is None else dim for i, dim in enumerate(dims)
+        dims = tuple(
+            f"{path}.{i}{suffix}" if dim is None else dim
+            for i, dim in enumerate(signature.types[index][1])
         )
-        step = _trace.Step(
-            conversion, conversion.steps.add_input((_dtypes.code(dtype), symbolic)), place
-        )
-        conversion.steps.name(step.id, path, False)
-        conversion.views[step.id] = {index}
-        inputs.append(Tensor(step))
+        external = conversion.add_external(index, path, x, dims, place)
+        conversion.views[external.step.id] = {index}
+        inputs.append(external.stand_in)
     remaining = iter(inputs)
     arguments = _tree.map_leaves(
         lambda leaf: next(remaining) if is_input(leaf) else leaf, signature.bound.arguments
@@ -53,8 +81,7 @@ def _trace_arguments(conversion: Conversion, signature: Signature) -> inspect.Bo
 def _run(conversion: Conversion, signature: Signature) -> tuple[object, Place]:
     bound = _trace_arguments(conversion, signature)
     before = _tree.map_leaves(lambda leaf: leaf, bound.arguments)
-    call = Call(signature.function, bound.args, bound.kwargs)
-    result, end = conversion.run(call, short_name(call.function))
+    result, end = conversion.run_entry(Call(signature.function, bound.args, bound.kwargs))
     # The function was given copies of the caller's lists and dicts, so a change would be lost.
     for name, value in bound.arguments.items():
         if _tree.describe(value, id) != _tree.describe(before[name], id):
@@ -66,26 +93,57 @@ def _run(conversion: Conversion, signature: Signature) -> tuple[object, Place]:
 
 
 class Compiled:
-    def __init__(self, call: Call, signature: Signature) -> None:
-        self.state = Snapshot([*signature.others, ("", call.function)])
-        conversion = Conversion(call, self.state)
-        token = _trace.active.set(conversion)
+    def __init__(self, signature: Signature, volatile: Container[int]) -> None:
+        self.state = Snapshot([*signature.others, ("", signature.function)])
+        name = short_name(signature.function)
+        conversion = Conversion(name, self.state, volatile)
         try:
+            self._convert(conversion, signature)
+            return
+        except Exception as error:
+            if not conversion.could_unroll or self.state.find_change() is not None:
+                raise
+            first_error = error
+        # What can't be done in a loop's body may well be possible once it is unrolled.
+        conversion = Conversion(name, self.state, volatile, unrolls=True)
+        try:
+            self._convert(conversion, signature)
+        except _trace.ConversionError:
+            if conversion.is_too_deep:
+                raise first_error from None
+            raise
+
+    def _convert(self, conversion: Conversion, signature: Signature) -> None:
+        with _trace.using(conversion):
             result, end = _run(conversion, signature)
-            outputs: list[int] = []
-            self._result = _tree.map_leaves(
-                lambda leaf: self._set_aside(leaf, conversion, outputs, end), result
-            )
-        finally:
-            _trace.active.reset(token)
+            results: list[Result] = []
+            known: dict[int, object] = {}
+            for _, leaf in _tree.leaves(result):
+                if id(leaf) not in known:
+                    known[id(leaf)] = self._set_aside(leaf, conversion, results, end)
+            self.result = _plain(_tree.map_leaves(lambda leaf: known[id(leaf)], result))
+            ending = Ending.of(conversion)
         conversion.move_to(end)
         self._updates = conversion.updates
-        self._program = conversion.steps.end(outputs)
+        self.linked = Linked(conversion, results, ending, is_whole=True)
+        self.types = [conversion.steps.type_of(result.step) for result in results]
 
-    def _set_aside(self, leaf: Any, conversion: Conversion, ids: list[int], end: Place) -> object:
+    def _set_aside(
+        self, leaf: Any, conversion: Conversion, results: list[Result], end: Place
+    ) -> object:
+        index = len(results)
+        if isinstance(leaf, TracedList):
+            rows = leaf.settled()
+            results += [result_of(conversion, column) for column in rows.columns]
+            return Output(index, item=rows.item)
         if isinstance(leaf, Tensor | Number):
-            ids.append(conversion.id_of((leaf.stored if isinstance(leaf, Number) else leaf)._value))
-            return _Output(len(ids) - 1, isinstance(leaf, Number))
+            results.append(result_of(conversion, leaf.stored if isinstance(leaf, Number) else leaf))
+            external = (
+                None
+                if isinstance(leaf, Number)
+                else conversion.externals.get(id(conversion.stand_in(leaf)))
+            )
+            return Output(index, isinstance(leaf, Number), same_as=external)
         if not _tree.is_plain(leaf) and id(leaf) not in self.state.found:
             conversion.refuse(
                 f"a new {type(leaf).__name__} can't be returned; return tensors, numbers and "
@@ -93,6 +151,9 @@ class Compiled:
                 end,
             )
         return leaf
+
+    def find_change(self, signature: Signature) -> str | External | None:
+        return self.state.find_change() or self.linked.find_change(signature.tensors)
 
     def run(self, signature: Signature) -> Any:
         for index, place in self._updates.items():
@@ -103,12 +164,9 @@ class Compiled:
                         "place, which can't be converted; write `x = x + y`, or pass a tensor"
                     )
                 )
-        outputs = self._program.run([array_of(x) for _, x in signature.inputs])
-
-        def fill(leaf: object) -> object:
-            if not isinstance(leaf, _Output):
-                return leaf
-            output = Tensor(outputs[leaf.index])
-            return output.item() if leaf.is_number else output
-
-        return _tree.map_leaves(fill, self._result)
+        outputs = self.linked(signature.tensors)
+        signature.write_back()
+        return _tree.map_leaves(
+            lambda leaf: leaf.fill(outputs, signature) if isinstance(leaf, Output) else leaf,
+            self.result,
+        )

@@ -5,16 +5,18 @@ import functools
 import importlib
 import operator
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from types import BuiltinMethodType, CodeType, FunctionType
 from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
-from anfora import _engine, _trace, _tree
-from anfora._convert import functions
-from anfora._convert.flow import Flow, Frame, Jump
+from anfora import _trace, _tree
+from anfora._convert import builtins, functions
+from anfora._convert.flow import Frame, Jump
 from anfora._convert.functions import Call, Unconvertible, short_name
+from anfora._convert.lists import TracedList
+from anfora._convert.printing import Printing
 from anfora._convert.snapshot import Snapshot
 from anfora._number import Number, is_number, step_of
 from anfora._source import Place, current_place, is_library_function, place_of_function
@@ -55,18 +57,26 @@ def _arguments(call: Call) -> dict[str, Any]:
         return {}
 
 
-class Conversion(Flow):
-    def __init__(self, entry: Call, state: Snapshot) -> None:
-        """`state` is what the function can reach besides its inputs, from before it runs."""
-        super().__init__(short_name(entry.function))
+class Conversion(Printing):
+    def __init__(
+        self, name: str, state: Snapshot, volatile: Container[int] = (), unrolls: bool = False
+    ) -> None:
+        """`state` is what the code can reach besides its inputs, from before it runs."""
+        super().__init__(name, volatile, unrolls)
         self._state = state
         self._scopes: dict[int, str] = {}  # of modules, by their attributes' dict
         self._stack: list[tuple[CodeType, int]] = []  # with the count of conditions at the call
-        self.stores: dict[int, Place] = {}  # the line that last changed an object, by its id
         self.copied: dict[int, object] = {}  # by id, what stands for the caller's objects
-        self._name_constants()
-        module = _module_of(entry)
+        self._name_tensors()
+
+    def run_entry(self, call: Call) -> tuple[object, Place]:
+        module = _module_of(call)
         self.scope = self.scope if module is None else self._scope_of(module, "")
+        return self.run(call, short_name(call.function))
+
+    def is_local(self, container: object) -> bool:
+        is_callers = id(container) in self._state.found or id(container) in self.copied
+        return _tree.kind(container) in (list, dict) and not is_callers
 
     # What rewritten code calls
 
@@ -79,6 +89,10 @@ class Conversion(Flow):
             return self.is_ if target is operator.is_ else self.is_not
         if target is id:
             return self._id
+        if target is print:
+            return self.print_
+        if replacement := builtins.in_place_of(self, target):
+            return replacement
         self._check_effects(target)
         call = functions.resolve(target)
         if call is None or (is_library_function(call.function) and _module_of(call) is None):
@@ -89,7 +103,9 @@ class Conversion(Flow):
 
     def changing(self, target: _T) -> _T:
         for branch in self.conditions:
-            if id(target) in branch.outside.found:
+            if id(target) in branch.outside.found and not (
+                isinstance(target, Tensor) or self.is_local(target)
+            ):
                 self.refuse_side_effect(f"a change to '{branch.outside.found[id(target)].path}'")
         self.stores[id(target)] = current_place()
         return target
@@ -129,13 +145,11 @@ class Conversion(Flow):
 
     def _ask_type(self, question: Callable[..., object], value: object, *rest: object) -> object:
         if not isinstance(value, Number):
-            return question(value, *rest)
+            return question([] if isinstance(value, _tree.List) else value, *rest)
         answers = {question(kind(), *rest) for kind in value.kinds}
         return answers.pop() if len(answers) == 1 else value.refuse_reading()
 
     def _check_effects(self, target: object) -> None:
-        if target is print and self.conditions:
-            self.refuse_side_effect("print()")
         if isinstance(target, BuiltinMethodType | FunctionType) and target in _UNWATCHABLE:
             self.refuse(f"what {target.__name__}() reads can't be watched; write it out as code")
         if isinstance(target, type):
@@ -213,11 +227,11 @@ class Conversion(Flow):
 
     # Names
 
-    def _name_constants(self) -> None:
+    def _name_tensors(self) -> None:
         """After the variables that hold them, until a module that owns them is called."""
         for value, path, _ in self._state.found.values():
-            if isinstance(value, Tensor) and isinstance(value._value, _engine.Array):
-                self.constant_names[value._value] = path.removeprefix("self.")
+            if isinstance(value, Tensor):
+                self.tensor_names[id(value)] = path.removeprefix("self.")
 
     def _scope_of(self, module: Module, outer_scope: str) -> str:
         if id(vars(module)) not in self._scopes:
@@ -226,18 +240,19 @@ class Conversion(Flow):
             for path, member in reversed(list(module._members())):  # so that the first path wins
                 if isinstance(member, Module):
                     self._scopes[id(vars(member))] = f"{scope}/{path.replace('.', '/')}"
-                elif isinstance(member._value, _engine.Array):
-                    self.constant_names[member._value] = path
+                else:
+                    self.tensor_names[id(member)] = path
         return self._scopes[id(vars(module))]
 
     def check_escapes(self) -> None:
         if self._state.find_change() is None:
             return
         for value, path, holder in self._state.retake().found.values():
-            step = step_of(value)
+            step = step_of(value.rows.columns[0] if isinstance(value, TracedList) else value)
             if step is not None and step.trace is self:
                 self.refuse(
                     f"a traced tensor escapes through '{path}', where it has no value once the "
-                    "function is converted; return it instead",
+                    "function is converted; return it, or write it into a tensor with "
+                    "`t[...] = value`",
                     self.stores.get(id(holder), step.place),
                 )

@@ -1,80 +1,91 @@
-"""Control flow in rewritten code. Python conditions are followed; tensor ones trace both sides.
+"""Branches and jumps. Python conditions are followed; tensor ones trace both sides.
 
-When one side returns and the other goes on, the branch stays open: the rest of the function is
-traced inside the side that went on, and the two results are joined at its end. Where both sides go
-on, but one may have returned, whether it did is one more value to join and then to branch on.
+When one side jumps away and the other goes on, the branch waits: what follows is traced inside the
+side that went on, and the two are joined where the jump leads. Where both sides go on, but one may
+have jumped, whether it did is one more value to join and then to branch on.
 """
 
 import contextlib
-import re
 import sys
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from types import CellType
+from abc import abstractmethod
+from collections.abc import Callable, Container, Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, NoReturn
 
-from anfora._convert.branch import UNREAD, Branch, Mismatch
+from anfora import _dtypes, _tree
+from anfora._convert.branch import Branch, Site
+from anfora._convert.forms import UNREAD, Form, Mismatch
 from anfora._convert.functions import closure_of
-from anfora._convert.snapshot import UNSET, Snapshot, read_cell
+from anfora._convert.journal import Slot
+from anfora._convert.lists import Items, TracedList
+from anfora._convert.snapshot import UNSET, Snapshot, read_cell, write_cell
+from anfora._convert.state import Elements
+from anfora._convert.variables import Variable, Variables
 from anfora._number import Number, step_of
 from anfora._source import Place, current_place, place_of_error
-from anfora._tensor import Tensor, apply
-from anfora._trace import ConversionError, Handler, Trace
+from anfora._tensor import Tensor, cast_to
+from anfora._trace import ConversionError, Handler
 
-_Cells = dict[str, CellType]
+_JUMPS = "return", "break", "continue"  # the furthest first
+_SIDES = "is {0.first} on one side of a tensor condition and {0.second} on the other"
 
 
 @dataclass(frozen=True)
 class Jump:
-    """How a rewritten function or side was left, unless it ran to its end."""
+    """How a rewritten function, side or loop body was left, unless it ran to its end."""
 
-    kind: str  # "return", "break" or "continue"
+    kind: str
     place: Place
     value: object = None
 
 
 Side = Callable[[], Jump | None]
+Roots = list[tuple[str, object]]
 
 
-class _Outcome(NamedTuple):
-    returned: bool | Number
+@dataclass(frozen=True)
+class Outcome:
+    jumped: dict[str, bool | Number]  # lacks the kinds of jump that were not made
+    may_go_on: bool
     result: object
-    variables: dict[str, object]  # lacks those that can't be read
+    variables: dict[str, Any]  # lacks those that can't be read
     place: Place | None
 
 
-class _Waiting(NamedTuple):
-    """A branch with one side that has returned, and one that is still being traced."""
+class Waiting(NamedTuple):
+    """A branch with one side that has jumped, and one that is still being traced."""
 
     branch: Branch
     open_side: int
-    returned: _Outcome
+    kind: str
+    jumped: Outcome
 
 
-class Frame(NamedTuple):
+@dataclass
+class Frame:
     name: str
-    roots: list[tuple[str, object]]  # the function and its arguments
+    roots: Roots  # the function and its arguments
+    loop_roots: Roots = field(default_factory=list)  # the code of the loops that it is in
+    loop_variables: dict[str, Variable] = field(default_factory=dict)  # those that they assign
 
 
-def _write(cells: _Cells, values: dict[str, object]) -> None:
-    for name, cell in cells.items():
-        cell.cell_contents = values.get(name, UNSET)
-        if cell.cell_contents is UNSET:
-            del cell.cell_contents
+def read_all(variables: dict[str, Variable]) -> dict[str, Any]:
+    return {name: variable.read() for name, variable in variables.items()}
 
 
-def _read(cells: _Cells) -> dict[str, object]:
-    return {name: read_cell(cell) for name, cell in cells.items()}
-
-
-class Flow(Trace):
-    def __init__(self, name: str) -> None:
-        super().__init__(name)
+class Flow(Variables):
+    def __init__(self, name: str, volatile: Container[int]) -> None:
+        super().__init__(name, volatile)
         self.frames: list[Frame] = []
-        self.conditions: list[Branch] = []  # those that the running code is under
-        self._branches: list[Branch] = []
-        self._waiting: list[_Waiting] = []  # in the running function or side
-        self._unjoined: dict[str, tuple[str, Branch]] = {}  # why a variable was left unset
+        self.conditions: list[Site] = []  # those that the running code is under
+        self.sites: list[Site] = []
+        self.waiting: list[Waiting] = []  # in the running function, side or trip
+        self.stores: dict[int, Place] = {}  # the line that last changed an object, by its id
+        self._cleanups: list[list[int]] = []  # how many waited before, then the count of effects
+
+    @abstractmethod
+    def is_local(self, container: object) -> bool:
+        """Whether the function has made it, so that a change to it is no side effect."""
 
     # What rewritten code calls
 
@@ -85,13 +96,11 @@ class Flow(Trace):
         return Jump(kind, current_place())
 
     def truth(self, value: Any) -> bool | Number:
-        if step_of(value) is None:
+        value = value.length() if isinstance(value, TracedList) else value
+        if not self.is_traced(value):
             return bool(value)
         x: Tensor = value.stored if isinstance(value, Number) else value
-        if any(dim not in (1, None) for dim in x._dims):
-            cause = f"a condition needs a tensor of one element, not one of shape {x._dims}"
-            self.fail(ValueError, cause, self.id_of(apply("Cast", x, to="bool")._value))
-        return Number((x.reshape() if x.ndim > 0 else x).astype(bool), [bool])
+        return Number(cast_to(self.scalar(x, "a condition"), _dtypes.bool_), [bool])
 
     def if_(self, test: object, then: Side, otherwise: Side | None, *names: str) -> Jump | None:
         """`names` are the local variables that the sides assign."""
@@ -99,16 +108,15 @@ class Flow(Trace):
         condition = self.truth(test)
         if isinstance(condition, bool):
             return sides[not condition]()
-        cells = {name: closure_of(then)[name] for name in names}
-        outside = Snapshot([("", then), ("", otherwise)], cells.values())
-        return self._branch(condition, sides, cells, outside)
+        variables = self.variables_of(then, names)
+        return self._branch(condition, sides, variables, [("", then), ("", otherwise)])
 
     def choose(self, test: object, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
         condition = self.truth(test)
         if isinstance(condition, bool):
             return then() if condition else otherwise()
         sides = (lambda: self.return_(then()), lambda: self.return_(otherwise()))
-        jump = self._branch(condition, sides, {}, Snapshot([("", then), ("", otherwise)]))
+        jump = self._branch(condition, sides, {}, [("", then), ("", otherwise)])
         assert jump is not None
         return jump.value
 
@@ -122,32 +130,56 @@ class Flow(Trace):
         truth = self.truth(value)
         return not truth if isinstance(truth, bool) else Number(~truth.stored, [bool])
 
-    def while_(self, test: object) -> object:
-        if step_of(test) is not None:
-            self.refuse("a loop on a tensor condition can't be converted")
-        return test
-
     def try_(self, caught: Callable[[], Any]) -> contextlib.AbstractContextManager[None]:
-        return self._handling(lambda kind: issubclass(kind, caught()), contextlib.nullcontext())
-
-    def with_(self, manager: Any) -> Any:
-        if type(manager) is not contextlib.suppress:
-            return manager
-        return self._handling(lambda kind: manager.__exit__(kind, kind(), None), manager)
+        return self._handling(lambda kind: issubclass(kind, caught()))
 
     @contextlib.contextmanager
-    def _handling(
-        self, catches: Callable[[type[Exception]], object], manager: Any
-    ) -> Iterator[None]:
+    def with_(self, manager: Any) -> Iterator[Any]:
+        with contextlib.ExitStack() as stack:
+            if type(manager) is contextlib.suppress:
+                stack.enter_context(
+                    self._handling(lambda kind: manager.__exit__(kind, kind(), None))
+                )
+            with self.cleanup(), manager as value:
+                try:
+                    yield value
+                finally:
+                    self._cleanups[-1].append(self.n_effects)
+
+    @contextlib.contextmanager
+    def _handling(self, catches: Callable[[type[Exception]], object]) -> Iterator[None]:
         self.handlers.append(Handler(catches, current_place()))
         try:
-            with manager:
-                yield
+            yield
         finally:
             self.handlers.pop()
 
+    @contextlib.contextmanager
+    def cleanup(self) -> Iterator[None]:
+        """Around a statement with a cleanup, which a side that has jumped out of it would miss."""
+        self._cleanups.append(marks := [len(self.waiting)])
+        try:
+            yield
+        finally:
+            self._cleanups.pop()
+        if len(self.waiting) > marks[0] and self.n_effects > marks[-1]:
+            self._refuse_cleanup(self.waiting[-1])
+
+    def finally_(self) -> None:
+        self._cleanups[-1].append(self.n_effects)
+        for waiting in self.waiting[self._cleanups[-1][0] :]:
+            if waiting.kind != "return":
+                self._refuse_cleanup(waiting)
+
+    def _refuse_cleanup(self, waiting: Waiting) -> NoReturn:
+        self.refuse(
+            f"'{waiting.kind}' under a tensor condition can't pass this `finally` or `with`; set a "
+            "flag, and jump after it",
+            waiting.jumped.place,
+        )
+
     def except_(self) -> None:
-        self._refuse_unjoined(sys.exception())
+        self.refuse_unset(sys.exception())
 
     def name(self, /, **variables: object) -> None:
         for name, value in variables.items():
@@ -157,139 +189,218 @@ class Flow(Trace):
 
     # Running functions and sides
 
+    def variables_of(self, code: object, names: Iterable[str]) -> dict[str, Variable]:
+        """In a loop, a jump takes all that the loop assigns along."""
+        own = {name: Variable(self, name, closure_of(code)[name]) for name in names}
+        return self.frames[-1].loop_variables | own
+
+    def watch_outside(self, roots: Roots, variables: dict[str, Variable]) -> Snapshot:
+        return Snapshot(roots, [x.cell for x in variables.values()], self.is_local)
+
+    def assign(self, variables: dict[str, Variable], values: dict[str, Any]) -> None:
+        for name, variable in variables.items():
+            variable.write(values.get(name, UNSET))
+            if name in values and values[name] is not UNSET:
+                self.name(**{name: values[name].value})
+
     def run_function(self, body: Callable[[], Jump]) -> tuple[object, Place | None]:
         """Its result, and the last return statement."""
-        outcome = self._run(body, {}, None)
+        outcome = self.run_code(body, {}, None)
         return outcome.result, outcome.place
 
-    def _run(self, body: Side, cells: _Cells, under: Branch | None) -> _Outcome:
-        waiting: list[_Waiting] = []
-        outer, self._waiting = self._waiting, waiting
+    def run_code(self, body: Side, variables: dict[str, Variable], under: Site | None) -> Outcome:
+        outer, self.waiting = self.waiting, []
         try:
-            jump = body()
+            with self.catching(lambda: under is not None or bool(self.waiting)):
+                jump = body()
+            self.raise_failure()
+            return self.close(0, jump, variables)
+        finally:
+            self.waiting = outer
+
+    @contextlib.contextmanager
+    def catching(self, is_conditional: Callable[[], bool]) -> Iterator[None]:
+        try:
+            yield
         except (Exception, SystemExit) as error:
             self.raise_failure(error)
-            self._refuse_unjoined(error)
-            if under is not None or waiting:
+            self.refuse_unset(error)
+            if is_conditional():
                 cause = f"{type(error).__name__} is raised under a tensor condition: {error}"
                 self.refuse(cause, place_of_error(error))
             raise
-        finally:
-            self._waiting = outer
-        self.raise_failure()
 
+    def close(self, n_kept: int, jump: Jump | None, variables: dict[str, Variable]) -> Outcome:
+        """Joins the waiting branches but the first few, where the running code ends in `jump`."""
         if jump is None:
-            outcome = _Outcome(False, UNREAD, _read(cells), None)
+            outcome = Outcome({}, True, UNREAD, read_all(variables), None)
         elif jump.kind == "return":
-            outcome = _Outcome(True, jump.value, {}, jump.place)
+            outcome = Outcome({"return": True}, False, jump.value, {}, jump.place)
         else:
-            self.refuse(f"'{jump.kind}' under a tensor condition can't be converted", jump.place)
-        for branch, side, returned in reversed(waiting):
+            outcome = Outcome({jump.kind: True}, False, UNREAD, read_all(variables), jump.place)
+        while len(self.waiting) > n_kept:
+            branch, side, _, jumped = self.waiting.pop()
             self._leave(branch, side, outcome.place)
-            outcome = self._join(branch, *((returned, outcome) if side else (outcome, returned)))
+            outcome = self._join(branch, *((jumped, outcome) if side else (outcome, jumped)))
         return outcome
+
+    def resume(self, outcome: Outcome, variables: dict[str, Variable]) -> Jump | None:
+        """Goes on from a joined outcome, in the side where no jump was made."""
+        self.assign(variables, outcome.variables)
+        kinds = [kind for kind in _JUMPS if kind in outcome.jumped]
+        certain = None if outcome.may_go_on else kinds.pop()
+        for kind in kinds:
+            has_jumped = outcome.jumped[kind]
+            assert isinstance(has_jumped, Number)
+            self.name(**{f"has_{kind}": has_jumped, "result": outcome.result})
+            is_return = kind == "return"
+            result, values = (outcome.result, {}) if is_return else (UNREAD, outcome.variables)
+            branch = self._open(has_jumped, Snapshot([]))
+            with branch.inside(0):
+                pass
+            self._wait(branch, 1, Outcome({kind: True}, False, result, values, outcome.place))
+        return Jump(certain, outcome.place or current_place(), outcome.result) if certain else None
 
     def _enter(self, branch: Branch, side: int) -> None:
         branch.enter(side)
         self.conditions.append(branch)
 
-    def _leave(self, branch: Branch, side: int, place: Place | None) -> None:
-        changed = branch.outside.find_change()
+    def check_outside(self, site: Site) -> None:
+        changed = site.outside.find_change()
         if changed is not None:
-            self.refuse_side_effect(f"a change to '{changed}'", branch.place)
+            self.refuse_side_effect(f"a change to '{changed}'", site.place)
+
+    def _leave(self, branch: Branch, side: int, place: Place | None) -> None:
+        self.check_outside(branch)
         self.conditions.pop()
         branch.leave(side, place)
 
     def _open(self, condition: Number, outside: Snapshot) -> Branch:
-        self._branches.append(Branch(self, condition, self.frames[-1].name, outside))
-        return self._branches[-1]
+        branch = Branch(self, condition, self.frames[-1].name, outside)
+        self.sites.append(branch)
+        return branch
 
     def _branch(
-        self, condition: Number, sides: tuple[Side, Side], cells: _Cells, outside: Snapshot
+        self,
+        condition: Number,
+        sides: tuple[Side, Side],
+        variables: dict[str, Variable],
+        roots: Roots,
     ) -> Jump | None:
-        branch, before, outcomes = self._open(condition, outside), _read(cells), []
+        branch = self._open(condition, self.watch_outside(roots, variables))
+        before, outcomes = {name: read_cell(x.cell) for name, x in variables.items()}, []
         for side, body in enumerate(sides):
-            _write(cells, before)
+            for name, value in before.items():
+                write_cell(variables[name].cell, value)
             self._enter(branch, side)
-            outcomes.append(self._run(body, cells, branch))
+            outcomes.append(self.run_code(body, variables, branch))
             self._leave(branch, side, outcomes[side].place)
 
         for side, (going_on, other) in enumerate([outcomes, outcomes[::-1]]):
-            if going_on.returned is False and other.returned is True:
-                _write(cells, going_on.variables)
+            if not going_on.jumped and not other.may_go_on and len(other.jumped) == 1:
                 self._wait(branch, side, other)
+                self.assign(variables, going_on.variables)
                 return None
+        return self.resume(self._join(branch, *outcomes), variables)
 
-        outcome = self._join(branch, *outcomes)
-        if outcome.returned is True:
-            return Jump("return", outcome.place or branch.place, outcome.result)
-        _write(cells, outcome.variables)
-        self.name(**outcome.variables)
-        if isinstance(outcome.returned, Number):
-            self.name(returned=outcome.returned, result=outcome.result)
-            branch = self._open(outcome.returned, outside)
-            branch.enter(0)
-            branch.leave(0, outcome.place)
-            self._wait(branch, 1, _Outcome(True, outcome.result, {}, outcome.place))
-        return None
-
-    def _wait(self, branch: Branch, open_side: int, returned: _Outcome) -> None:
-        """The rest of the function may change its own objects: the other side is done."""
-        branch.outside = Snapshot(self.frames[-1].roots)
-        branch.shared = set(branch.outside.found)
-        branch.outside.extend([("the value returned", returned.result)])
+    def _wait(self, branch: Branch, open_side: int, jumped: Outcome) -> None:
+        """What follows may change the objects that the side that has jumped can no longer see."""
+        [kind], frame = jumped.jumped, self.frames[-1]
+        if kind == "return":
+            branch.outside = self.watch_outside(frame.roots, {})
+            branch.shared = set(branch.outside.found)
+            branch.outside.extend([("the value returned", jumped.result)])
+        else:
+            values = [(name, x.value) for name, x in jumped.variables.items() if x is not UNSET]
+            branch.outside = self.watch_outside([*frame.loop_roots, *values], frame.loop_variables)
+            branch.shared = branch.outside.found
         self._enter(branch, open_side)
-        self._waiting.append(_Waiting(branch, open_side, returned))
+        self.waiting.append(Waiting(branch, open_side, kind, jumped))
 
-    def _join(self, branch: Branch, a: _Outcome, b: _Outcome) -> _Outcome:
-        place = b.place or a.place
-        try:
-            result = branch.join(a.result, b.result)
-        except Mismatch as mismatch:
-            self.fail(ConversionError, f"the result {mismatch}", branch.id)
-        variables = {
-            name: self._join_variable(
-                branch, name, *(x.variables.get(name, UNREAD) for x in (a, b))
-            )
-            for name in a.variables | b.variables
-        }
-        return _Outcome(branch.join(a.returned, b.returned), result, variables, place)
+    # Joining
 
-    def _join_variable(self, branch: Branch, name: str, a: object, b: object) -> object:
-        """A variable that can't be joined is unset, so it is only an error if it is read."""
+    def _join(self, branch: Branch, a: Outcome, b: Outcome) -> Outcome:
+        pairs: dict[object, tuple[Form, Any, Any]] = {}
+
+        def add(key: object, first: object, second: object) -> None:
+            pairs[key] = branch.form_of(first, second), first, second
+
         try:
-            return branch.join(a, b)
+            add("result", a.result, b.result)
         except Mismatch as mismatch:
-            if a is not UNSET and b is not UNSET:
-                self._unjoined[name] = str(mismatch), branch
+            self.fail(ConversionError, f"the result {_SIDES.format(mismatch)}", branch.id)
+        for kind in a.jumped | b.jumped:
+            add(kind, a.jumped.get(kind, False), b.jumped.get(kind, False))
+        for name in a.variables | b.variables:
+            values = [x.variables.get(name, UNREAD) for x in (a, b)]
+            self._add_variable(branch, name, values, add)
+        slots = {key: slot for changes in branch.changes for key, (slot, _) in changes.items()}
+        for key, slot in slots.items():
+            try:
+                add(slot, *(x[key][1] if key in x else slot.read() for x in branch.changes))
+                slot.check(pairs[slot][0])
+            except Mismatch as mismatch:
+                self.refuse_change(slot, _SIDES.format(mismatch), branch)
+
+        joined = dict(zip(pairs, branch.join(list(pairs.values())), strict=True))
+        for key, (_, *values) in pairs.items():
+            if isinstance(key, Slot):
+                self.settle(branch, key, joined[key], values)
             else:
-                cause = "is set on only one side of a tensor condition"
-                self._unjoined.setdefault(name, (cause, branch))
-            return UNSET
+                branch.note_choice(joined[key], values)
+        variables = {name: joined.get((name,), UNSET) for name in a.variables | b.variables}
+        jumped = {kind: joined[kind] for kind in a.jumped | b.jumped}
+        may_go_on = a.may_go_on or b.may_go_on
+        return Outcome(jumped, may_go_on, joined["result"], variables, b.place or a.place)
+
+    def _add_variable(
+        self, branch: Branch, name: str, values: list[Any], add: Callable[..., None]
+    ) -> None:
+        """A variable that can't be joined is unset, so it is only an error if it is read."""
+        n_unset = sum(value is UNSET for value in values)
+        if n_unset == 1 and not any(value is UNREAD for value in values):
+            self.unset_because.setdefault(
+                name, ("is set on only one side of a tensor condition", branch)
+            )
+        elif n_unset == 0:
+            try:
+                add((name,), *values)
+            except Mismatch as mismatch:
+                self.unset_because[name] = _SIDES.format(mismatch), branch
+
+    def settle(self, site: Site, slot: Slot, value: Any, sources: list[Any]) -> None:
+        """Gives a slot the value that stands for one of `sources`, which it has held."""
+        if not isinstance(slot, Elements):
+            # The container that holds the items stays the same one.
+            for key, item in (_tree.children(value) or {}).items():
+                site.note_choice(
+                    item, [(_tree.children(x) or {}).get(key, UNREAD) for x in sources]
+                )
+        self.set(slot, value)
 
     # Refusals
 
-    def _refuse_unjoined(self, error: BaseException | None) -> None:
-        quoted = (
-            re.search(r"variable '(\w+)'", str(error)) if isinstance(error, NameError) else None
-        )
-        if error is not None and quoted is not None and quoted[1] in self._unjoined:
-            cause, branch = self._unjoined[quoted[1]]
-            message = place_of_error(error).cite(f"'{quoted[1]}' is read, but it {cause}")
-            self.fail(ConversionError, message, branch.id)
+    def refuse_change(self, slot: Slot, cause: str, site: Site) -> NoReturn:
+        if isinstance(slot, Items):
+            cause = (
+                f"a change to '{slot.name}' is a side effect that can't be converted: it {cause}"
+            )
+        else:
+            cause = f"'{slot.name}' {cause}"
+        self.refuse(cause, self.stores.get(id(getattr(slot, "container", None)), site.place))
 
     def refuse_side_effect(self, effect: str, place: Place | None = None) -> NoReturn:
         self.refuse(
             f"{effect} is a side effect under a tensor condition, which can't be converted; "
-            "assign a local variable there instead",
+            "assign a local variable there, or write into a tensor with `t[...] = value`",
             place,
         )
 
     def check_copies(self) -> None:
-        for branch in self._branches:
-            if any(copy.find_change() is not None for copy in branch.copies):
+        for site in self.sites:
+            if any(copy.find_change() is not None for copy in site.copies):
                 self.refuse(
                     "a list or dict that this tensor condition chose is changed afterwards, and it "
                     "has other names; copy it first",
-                    branch.place,
+                    site.place,
                 )

@@ -1,4 +1,4 @@
-"""Rewrites a function's AST so that its branches and calls go through a `Conversion`.
+"""Rewrites a function's AST so that its branches, loops and calls go through a `Conversion`.
 
     if b:                       def _then_7():
         b = b * f(a)                nonlocal b
@@ -19,6 +19,7 @@ RUNTIME = "_anfora"
 
 _Node = TypeVar("_Node", bound=ast.AST)
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
+_ITERATORS = {"range", "enumerate", "zip", "reversed"}
 _FRAME_READERS = {"locals", "eval", "exec"}
 
 
@@ -104,6 +105,10 @@ def _lambda(body: ast.expr, parameters: str = "") -> ast.expr:
     return function
 
 
+class _Test(ast.Expr):
+    """The condition of a `while`, as the body of a function."""
+
+
 class _Rewriter(ast.NodeTransformer):
     def __init__(self, function: ast.FunctionDef, owner: str | None) -> None:
         self._owner = owner
@@ -116,6 +121,7 @@ class _Rewriter(ast.NodeTransformer):
         }
         self._moved_names: list[str] = []
         self._can_branch = True
+        self._has_loops = _contains(function.body, ast.For, ast.While)
         self._in_loop = False  # of the function being written, which may be one side of an `if`
         self._jumps: set[str] = set()  # how that function may be left
 
@@ -148,37 +154,40 @@ class _Rewriter(ast.NodeTransformer):
 
     # Branches
 
-    def _side(self, name: str, block: list[ast.stmt], names: list[str], place: ast.AST) -> ast.stmt:
-        function: ast.FunctionDef = _parse(f"def {name}(): pass", place)
-        function.body = self._declare(names, place) + self._visit_block(block)
-        return function
+    def _sides(
+        self, node: ast.stmt, blocks: dict[str, list[ast.stmt]]
+    ) -> tuple[list[ast.stmt], list[ast.expr], list[set[str]]]:
+        """A function for each block, the variables that they assign, and how each may be left.
+
+        A block's key is its function's name, and may go on with its parameters.
+        """
+        names = _bound_names(statement for block in blocks.values() for statement in block)
+        variables = [name for name in names if name not in self._outer_names]
+        self._moved_names += variables
+        names = list(dict.fromkeys([*names, *self._outer_names]))
+        outer, functions, jumps = (self._in_loop, self._jumps), [], []
+        for header, block in blocks.items():
+            name, _, parameters = header.partition(" ")
+            self._in_loop, self._jumps = False, set()
+            if block:
+                functions.append(_parse(f"def {name}_{node.lineno}({parameters}): pass", node))
+                functions[-1].body = self._declare(names, node) + self._visit_block(block)
+            jumps.append(self._jumps)
+        self._in_loop, self._jumps = outer
+        return functions, [ast.Constant(self._mangle(name)) for name in variables], jumps
+
+    def _otherwise(self, node: ast.If | ast.For | ast.While) -> ast.expr:
+        return _load(f"_else_{node.lineno}") if node.orelse else ast.Constant(None)
 
     def visit_If(self, node: ast.If) -> ast.AST | list[ast.stmt]:
         if not self._can_branch or _reads_frame(node):
             return self.generic_visit(node)
-        names = _bound_names(node.body + node.orelse)
-        variables = [name for name in names if name not in self._outer_names]
-        self._moved_names += variables
-        names = list(dict.fromkeys([*names, *self._outer_names]))
-        then, otherwise = f"_then_{node.lineno}", f"_else_{node.lineno}"
-
-        outer = self._in_loop, self._jumps
-        self._in_loop, self._jumps = False, set()
-        sides = [self._side(then, node.body, names, node)]
-        if node.orelse:
-            sides.append(self._side(otherwise, node.orelse, names, node))
-        jumps = self._jumps
-        self._in_loop, self._jumps = outer
-
+        sides, variables, jumps = self._sides(node, {"_then": node.body, "_else": node.orelse})
+        then = _load(f"_then_{node.lineno}")
         call = _hook(
-            "if_",
-            node,
-            self._condition(node.test),
-            _load(then),
-            _load(otherwise) if node.orelse else ast.Constant(None),
-            *(ast.Constant(self._mangle(name)) for name in variables),
+            "if_", node, self._condition(node.test), then, self._otherwise(node), *variables
         )
-        return [*sides, self._follow_jumps(call, jumps, node)]
+        return [*sides, self._follow_jumps(call, jumps[0] | jumps[1], node)]
 
     def _follow_jumps(self, call: ast.expr, jumps: set[str], place: ast.AST) -> ast.stmt:
         """Goes on with the return, break or continue that a side ended in."""
@@ -207,20 +216,99 @@ class _Rewriter(ast.NodeTransformer):
 
     visit_Continue = visit_Break
 
-    def _visit_loop(self, node: ast.For | ast.While) -> ast.AST:
+    # Loops
+
+    def _keep_loop(self, node: ast.For | ast.While) -> ast.AST:
         outer, self._in_loop = self._in_loop, True
         node.body = self._visit_block(node.body)
         self._in_loop = outer
         node.orelse = self._visit_block(node.orelse)
         return node
 
-    def visit_For(self, node: ast.For) -> ast.AST:
-        node.target, node.iter = self.visit(node.target), self.visit(node.iter)
-        return self._visit_loop(node)
+    def visit_For(self, node: ast.For) -> ast.AST | list[ast.stmt]:
+        if not self._can_branch or _reads_frame(node) or not _can_defer(node.iter):
+            node.target, node.iter = self.visit(node.target), self.visit(node.iter)
+            return self._keep_loop(node)
+        body = [_placed(ast.Assign([node.target], _load("_item")), node), *node.body]
+        sides, variables, jumps = self._sides(node, {"_body _item": body, "_else": node.orelse})
+        source, function = _lambda(self._iterable(node.iter)), _load(f"_body_{node.lineno}")
+        call: Any = _hook("for_", node, source, function, self._otherwise(node), *variables)
+        if jumps[0] - {"continue"}:
+            call.keywords = [_placed(ast.keyword("may_end_early", ast.Constant(True)), node)]
+        return [*sides, self._follow_jumps(call, jumps[0] & {"return"} | jumps[1], node)]
 
-    def visit_While(self, node: ast.While) -> ast.AST:
-        node.test = _hook("while_", node.test, self._condition(node.test))
-        return self._visit_loop(node)
+    def _iterable(self, node: ast.expr) -> ast.expr:
+        if not isinstance(node, ast.Call) or getattr(node.func, "id", None) not in _ITERATORS:
+            return self.visit(node)  # type: ignore[no-any-return]
+        node.func = _hook("iterable", node.func, node.func)
+        node.args = [self._iterable(arg) for arg in node.args]
+        node.keywords = [self.visit(keyword) for keyword in node.keywords]
+        return node
+
+    def visit_While(self, node: ast.While) -> ast.AST | list[ast.stmt]:
+        if not self._can_branch or _reads_frame(node):
+            node.test = self.visit(node.test)
+            return self._keep_loop(node)
+        blocks: dict[str, list[ast.stmt]] = {"_test": [_placed(_Test(node.test), node.test)]}
+        sides, variables, jumps = self._sides(
+            node, blocks | {"_body": node.body, "_else": node.orelse}
+        )
+        functions = _load(f"_test_{node.lineno}"), _load(f"_body_{node.lineno}")
+        call = _hook("while_", node, *functions, self._otherwise(node), *variables)
+        return [*sides, self._follow_jumps(call, jumps[1] & {"return"} | jumps[2], node)]
+
+    def visit__Test(self, node: _Test) -> ast.AST:
+        return _placed(ast.Return(self._condition(node.value)), node)
+
+    def visit_List(self, node: ast.List | ast.ListComp) -> ast.AST:
+        self.generic_visit(node)
+        is_made = self._has_loops and isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
+        return _hook("list_", node, node) if is_made else node
+
+    visit_ListComp = visit_List
+
+    # Printing
+
+    def _text(self, node: ast.expr, *consumer: ast.expr) -> ast.expr:
+        """Of an expression that makes a message, in which tensors may be formatted."""
+
+        def field(value: ast.expr) -> ast.expr:
+            return _hook("field", value, self.visit(value), *consumer)
+
+        match node:
+            case ast.JoinedStr():
+                for part in node.values:
+                    if isinstance(part, ast.FormattedValue):
+                        is_padded_text = part.format_spec and part.conversion >= 0
+                        part.value = self.visit(part.value) if is_padded_text else field(part.value)
+            case ast.BinOp(ast.Constant(str()), ast.Mod()):
+                return _hook("percent", node, node.left, self.visit(node.right), *consumer)
+            case ast.BinOp(op=ast.Add()):
+                node.left, node.right = (
+                    self._text(node.left, *consumer),
+                    self._text(node.right, *consumer),
+                )
+            case ast.Call(ast.Attribute(ast.Constant(str()), "format") | ast.Name("str" | "repr")):
+                node.args = [
+                    self.visit(x) if isinstance(x, ast.Starred) else field(x) for x in node.args
+                ]
+                for keyword in node.keywords:
+                    keyword.value = field(keyword.value)
+            case _:
+                return self.visit(node)  # type: ignore[no-any-return]
+        return node
+
+    def visit_Assert(self, node: ast.Assert) -> ast.AST:
+        if not _can_defer(node.msg or node.test):
+            return self.generic_visit(node)
+        is_plain = isinstance(node.msg, ast.Constant) and isinstance(node.msg.value, str)
+        message = (
+            [] if node.msg is None else [node.msg if is_plain else _lambda(self._text(node.msg))]
+        )
+        call = _placed(ast.Expr(_hook("assert_", node, self._condition(node.test), *message)), node)
+        return call if __debug__ else _placed(ast.Pass(), node)
+
+    # Exceptions
 
     def visit_Try(self, node: ast.Try | ast.TryStar) -> ast.AST:
         # Such a `finally` cancels a return, which a side that has already returned would miss.
@@ -238,7 +326,10 @@ class _Rewriter(ast.NodeTransformer):
             node.body = [
                 _placed(ast.With([ast.withitem(_hook("try_", node, kinds))], node.body), node)
             ]
-        return node
+        if not node.finalbody:
+            return node
+        node.finalbody.insert(0, _parse(f"{RUNTIME}.finally_()", node))
+        return _placed(ast.With([ast.withitem(_hook("cleanup", node))], [node]), node)
 
     visit_TryStar = visit_Try
 
@@ -304,13 +395,19 @@ class _Rewriter(ast.NodeTransformer):
         return self._chain(node, node.left, 0) if len(node.ops) == 1 or _can_defer(node) else node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
-        self.generic_visit(node)
+        if isinstance(node.func, ast.Name) and node.func.id == "print":
+            node.args = [self._text(arg, _load("print")) for arg in node.args]
+            node.keywords = [self.visit(keyword) for keyword in node.keywords]
+        else:
+            self.generic_visit(node)
         match node:
             case ast.Call(ast.Name("super"), []) if self._owner and self._positional:
                 # Without arguments it would look for them in the function of a side.
                 node.args = [_placed(_load(n), node) for n in ("__class__", self._positional[0])]
             case _:
+                is_list = self._has_loops and getattr(node.func, "id", None) == "list"
                 node.func = _hook("call", node.func, node.func)
+                return _hook("list_", node, node) if is_list else node
         return node
 
     # Stores

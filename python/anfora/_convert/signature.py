@@ -8,8 +8,10 @@ from types import MethodType
 import numpy as np
 from numpy.typing import DTypeLike
 
-from anfora import _dtypes, _tree
+from anfora import _dtypes, _tape, _tree
 from anfora._convert.functions import Call
+from anfora._convert.state import gradient_role
+from anfora._exchange import asarray
 from anfora._source import current_place
 from anfora._tensor import Tensor, as_tensor
 
@@ -42,7 +44,7 @@ def _describe_leaf(value: object) -> object:
     return value if isinstance(value, MethodType) else _tree.identify(value)  # made anew each time
 
 
-def _check(path: str, x: Tensor, spec: InputSpec) -> None:
+def check_input(path: str, x: Tensor, spec: InputSpec) -> None:
     if (
         x.dtype != spec.dtype
         or x.ndim != len(spec.shape)
@@ -61,12 +63,25 @@ class Signature:
         self.function = call.function
         self.bound = call.bind()
         leaves = list(_tree.leaves(self.bound.arguments))
-        self.inputs = [(path, as_tensor(value)) for path, value in leaves if is_input(value)]
-        self.is_array = [isinstance(value, np.ndarray) for _, value in leaves if is_input(value)]
+        self._given = [value for _, value in leaves if is_input(value)]
+        self.is_array = [isinstance(value, np.ndarray) for value in self._given]
+        self.tensors = [
+            asarray(x) if isinstance(x, np.ndarray) else as_tensor(x) for x in self._given
+        ]
+        self.inputs = list(
+            zip((path for path, x in leaves if is_input(x)), self.tensors, strict=True)
+        )
         self.others = [(path, value) for path, value in leaves if not is_input(value)]
         self.types = self._input_types(input_spec)
         structure = _tree.describe(self.bound.arguments, _describe_leaf)
-        self.key: object = call.function, structure, *self.types
+        roles = map(gradient_role, self.tensors)
+        self.key: object = call.function, structure, _tape.is_recording.get(), *self.types, *roles
+
+    def write_back(self) -> None:
+        """To the arrays that were written, if their memory could not be shared."""
+        for given, x in zip(self._given, self.tensors, strict=True):
+            if isinstance(given, np.ndarray) and x._version > 0 and not x._is_exposed:
+                given[...] = x.numpy()
 
     def _input_types(
         self, input_spec: Sequence[InputSpec] | None
@@ -81,5 +96,5 @@ class Signature:
                 )
             )
         for (path, x), spec in zip(self.inputs, input_spec, strict=True):
-            _check(path, x, spec)
+            check_input(path, x, spec)
         return [(spec.dtype, spec.shape) for spec in input_spec]

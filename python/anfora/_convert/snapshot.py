@@ -1,7 +1,8 @@
 """The Python state that some code can reach, remembered so that a change is noticed.
 
 It follows the globals, imports and closure variables of functions, every item of a container, and
-those attributes whose names appear in any of the code found on the way.
+those attributes whose names appear in any of the code found on the way. An installed
+package's functions are followed only once they are called, or one import would lead to thousands.
 """
 
 import array
@@ -32,7 +33,7 @@ import numpy as np
 
 from anfora import _tree
 from anfora._convert.functions import closure_of, nested_codes
-from anfora._source import is_library, is_library_function, is_ours
+from anfora._source import is_installed, is_library, is_library_function, is_ours
 from anfora._tensor import Tensor
 from anfora.nn import Module
 
@@ -67,6 +68,37 @@ def read_cell(cell: CellType) -> object:
         return cell.cell_contents
     except ValueError:
         return UNSET
+
+
+def write_cell(cell: CellType, value: object) -> None:
+    cell.cell_contents = value
+    if value is UNSET:
+        del cell.cell_contents
+
+
+def _is_installed(module: object) -> bool:
+    return isinstance(module, ModuleType) and is_installed(vars(module).get("__file__"))
+
+
+@functools.cache
+def _hides_its_reads(kind: type) -> bool:
+    """Whether it has methods that are not followed, and so may read any of its attributes."""
+    return _is_our_own(kind) or any(
+        not is_library(base.__module__) and _is_installed(sys.modules.get(base.__module__))
+        for base in kind.__mro__
+    )
+
+
+@functools.cache
+def _is_our_own(kind: type) -> bool:
+    """Whether it is one of our layers or optimizers, whose code is not followed, or extends one."""
+    return any(
+        is_ours(base.__module__)
+        and "state_dict" in dir(base)
+        and base is not Module
+        and "__wrapped__" not in vars(base)
+        for base in kind.__mro__
+    )
 
 
 @functools.lru_cache(maxsize=1024)
@@ -130,9 +162,19 @@ class _Attributes(NamedTuple):
 
 
 class Snapshot:
-    def __init__(self, roots: Iterable[tuple[str, object]], ignored: Iterable[CellType] = ()):
-        """The `ignored` variables may be assigned, but their values may not be changed."""
+    def __init__(
+        self,
+        roots: Iterable[tuple[str, object]],
+        ignored: Iterable[CellType] = (),
+        is_tracked: Callable[[object], bool] = lambda container: False,
+    ) -> None:
+        """The `ignored` variables may be assigned, but their values may not be changed.
+
+        The lists and dicts that are tracked may change too; they are only listed.
+        """
         self.found: dict[int, Found] = {}
+        self.tracked: list[Found] = []
+        self._is_tracked = is_tracked
         self._roots: list[tuple[str, object]] = []
         self._pending: deque[Found] = deque()
         self._names = {"forward", "__wrapped__"}
@@ -142,6 +184,7 @@ class Snapshot:
         self._globals: set[tuple[int, str]] = set()
         self._checks: list[tuple[str, Callable[[], bool]]] = []
         self._attributes: list[_Attributes] = []
+        self._uncalled: set[int] = set()  # the ids of installed functions that were found
         self.extend(roots)
 
     def extend(self, roots: Iterable[tuple[str, object]]) -> None:
@@ -157,7 +200,11 @@ class Snapshot:
 
     def add_code(self, function: FunctionType) -> None:
         """For a function that is about to run, in case nothing led to it."""
-        if (function.__code__, id(function.__globals__)) not in self._codes:
+        if id(function) in self._uncalled:
+            self._uncalled.remove(id(function))
+            self._visit_function(function)
+            self.extend([])
+        elif (function.__code__, id(function.__globals__)) not in self._codes:
             self.extend([(function.__name__, Code(function))])
 
     def retake(self) -> "Snapshot":
@@ -186,8 +233,14 @@ class Snapshot:
             return True
         if name.startswith("__") and name.endswith("__"):  # Python calls these unasked
             return isinstance(value, FunctionType) and name not in _CONSTRUCTORS
+        kind: type = type(owner)
         is_member = isinstance(owner, Module) and isinstance(value, Tensor | Module)
-        return self._reflects or is_member or isinstance(owner, _COLLECTIONS)
+        return (
+            (self._reflects and not _is_installed(owner))
+            or is_member
+            or isinstance(owner, _COLLECTIONS)
+            or (not isinstance(owner, type | ModuleType) and _hides_its_reads(kind))
+        )
 
     def _reach(self, value: object, path: str, holder: object) -> None:
         if not _tree.is_plain(value) and id(value) not in self.found:
@@ -208,7 +261,11 @@ class Snapshot:
                 self._reach(getattr(value, link), path, value)
         elif isinstance(value, type | ModuleType):
             self._visit_namespace(found)
-        elif is_ours(type(value).__module__) and not isinstance(value, Module):
+        elif isinstance(value, _tree.List):
+            self._visit_container(value, path)
+        elif is_ours(type(value).__module__) and not (
+            isinstance(value, Module | tuple) or _is_our_own(value.__class__)
+        ):
             self._reach(getattr(value, "__wrapped__", None), path, value)
         else:
             self._visit_object(found)
@@ -253,13 +310,16 @@ class Snapshot:
 
     def _visit_container(self, container: Any, path: str) -> None:
         def contents() -> list[object]:
-            return (
-                [*container, *container.values()] if isinstance(container, dict) else [*container]
-            )
+            if isinstance(container, dict):
+                return [*container, *container.values()]
+            return list.copy(container) if isinstance(container, list) else [*container]
 
         before = contents()
-        self._checks.append((path, lambda: _all_same(before, contents())))
-        for key, item in container.items() if isinstance(container, dict) else enumerate(container):
+        if self._is_tracked(container):
+            self.tracked.append(self.found[id(container)])
+        else:
+            self._checks.append((path, lambda: _all_same(before, contents())))
+        for key, item in container.items() if isinstance(container, dict) else enumerate(before):
             self._reach(item, _tree.join_path(path, key), container)
 
     def _visit_buffer(self, buffer: Any, path: str) -> None:
@@ -275,7 +335,11 @@ class Snapshot:
     def _visit_object(self, found: Found) -> None:
         value, path, _ = found
         if isinstance(value, FunctionType):
-            self._visit_function(value)
+            is_root = any(value is root for _, root in self._roots)
+            if is_installed(value.__code__.co_filename) and not is_root:
+                self._uncalled.add(id(value))
+            else:
+                self._visit_function(value)
         elif isinstance(value, list | tuple | dict | set | frozenset | deque):
             self._visit_container(value, path)
         elif isinstance(value, _BUFFERS):
@@ -297,8 +361,6 @@ class Snapshot:
     def _visit_base(self, found: Found, base: type) -> None:
         """What one of an object's classes adds to it. A library's slots may be its caches."""
         members, is_module = vars(base), issubclass(base, Module)
-        if is_module and isinstance(members.get("forward"), FunctionType):
-            self._names |= _names_in(members["forward"].__code__)[0]  # our layers are not followed
         if "__slots__" in members and (is_module or not is_library(base.__module__)):
             for name, member in members.items():
                 if isinstance(member, MemberDescriptorType):

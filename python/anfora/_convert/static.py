@@ -10,12 +10,16 @@ from dataclasses import dataclass, field
 from types import FunctionType, MethodType
 from typing import Any, overload
 
+import numpy as np
+
 from anfora import _trace
 from anfora._convert import functions
 from anfora._convert.compiled import Compiled
 from anfora._convert.functions import Call, Unconvertible, short_name
 from anfora._convert.signature import InputSpec, Signature
+from anfora._convert.state import External
 from anfora._source import is_library_function, place_of_function, without_our_frames
+from anfora._tensor import Tensor, tensor
 from anfora.nn import Module
 
 _MOST_SIGNATURES = 256
@@ -59,7 +63,9 @@ class StaticFunction:
         self.__wrapped__ = target
         self._input_spec = input_spec
         self._cache: OrderedDict[object, _Programs] = OrderedDict()
+        self._volatile: dict[int, Tensor] = {}  # those that were read at conversion, and changed
         self._lock = threading.Lock()
+        self._latest: Call | None = None
 
     @property
     def code(self) -> str:
@@ -76,7 +82,7 @@ class StaticFunction:
             return trace.call(self.__wrapped__)(*args, **kwargs)
         try:
             call = _entry_call(self.__wrapped__, *args, **kwargs)
-            signature = Signature(call, self._input_spec)
+            signature, self._latest = Signature(call, self._input_spec), call
             with self._lock:
                 compiled = self._look_up(call, signature)
             return compiled.run(signature)
@@ -84,9 +90,30 @@ class StaticFunction:
             error.__traceback__ = without_our_frames(error.__traceback__)
             raise
 
+    def bound_to(self, instance: object) -> "StaticFunction":
+        method = StaticFunction(MethodType(self.__wrapped__, instance), self._input_spec)
+        if self._latest is not None and self._latest.args[:1] and self._latest.args[0] is instance:
+            method._latest = self._latest
+        return method
+
+    def program_for(self, input_spec: Sequence[InputSpec] | None) -> Compiled:
+        """For `af.save`: converted for tensors of these types, or else as it was last called."""
+        input_spec = self._input_spec if input_spec is None else input_spec
+        if input_spec is not None and (self._latest is None or input_spec is not self._input_spec):
+            samples = [tensor(np.zeros([dim or 0 for dim in x.shape], x.dtype)) for x in input_spec]
+            call = _entry_call(self.__wrapped__, *samples)
+        elif self._latest is not None:
+            call = self._latest
+        else:
+            raise ValueError(
+                "the types of the inputs are not known; give input_spec, or call the function first"
+            )
+        with self._lock:
+            return self._look_up(call, Signature(call, input_spec))
+
     def _look_up(self, call: Call, signature: Signature) -> Compiled:
         programs = self._cache.get(signature.key) or _Programs()
-        current = (old for old in programs.recent if old.state.find_change() is None)
+        current = (old for old in programs.recent if old.find_change(signature) is None)
         compiled = next(current, None) or self._convert(call, signature, programs)
         others = [old for old in programs.recent if old is not compiled]
         programs.recent = [compiled, *others][:_MOST_STATES]
@@ -99,15 +126,18 @@ class StaticFunction:
     def _convert(self, call: Call, signature: Signature, programs: _Programs) -> Compiled:
         if not is_library_function(call.function):
             _definition(call.function)  # a callee may go unconverted, but not the entry
+        change = programs.recent[0].find_change(signature) if programs.recent else None
+        if isinstance(change, External) and isinstance(change.source, Tensor) and change.seen:
+            self._volatile[id(change.source)] = change.source
         if programs.n_conversions + 1 == _WARNING_AT:
             warnings.warn(
                 f"{short_name(call.function)} is being compiled for the {_WARNING_AT}th time with "
-                f"the same signature, because '{programs.recent[0].state.find_change()}' has "
+                f"the same signature, because '{getattr(change, 'name', change)}' has "
                 "changed; pass what changes as a tensor argument",
                 RuntimeWarning,
                 stacklevel=4,
             )
-        compiled = Compiled(call, signature)
+        compiled = Compiled(signature, self._volatile)
         programs.n_conversions += 1
         return compiled
 

@@ -1,0 +1,152 @@
+"""Some results of a trace as a function of tensors, which is one op on the eager tape."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Container, Sequence
+
+from anfora import _engine, _memory, _tape
+from anfora._tensor import Tensor
+
+# Weights that have changed are inputs, until they have stayed as they are for this many calls.
+_CALLS_BEFORE_FOLDING = 32
+
+
+def print_values(format: str, values: list[_engine.Array], to_stderr: int) -> None:
+    text = format.format(*map(Tensor, values))
+    print(text, end="", file=sys.stderr if to_stderr else sys.stdout, flush=True)
+
+
+class Executable:
+    def __init__(
+        self,
+        steps: _engine.Trace,
+        goal: _engine._Goal,
+        inputs: list[int],
+        differentiable: Container[int],
+        foldable: Sequence[int] = (),
+        updates: Sequence[int] = (),
+        lock: threading.Lock | None = None,
+    ) -> None:
+        """`differentiable` has positions among the results, and the next two among the inputs.
+
+        The `foldable` ones become constants while they don't change. The last results are new
+        values for those in `updates`.
+        """
+        self._steps, self._goal, self._inputs = steps, goal, inputs
+        self._differentiable, self._foldable, self._updates = differentiable, foldable, updates
+        self._lock = lock or threading.Lock()  # guards the trace, and all below
+        self._programs: dict[tuple[int, ...], _engine.Program] = {}  # by the inputs that are folded
+        self._backwards: dict[tuple[tuple[int, ...], ...], Executable] = {}
+        self._versions: list[tuple[int, bool]] | None = None
+        self._n_quiet_calls = _CALLS_BEFORE_FOLDING
+
+    def _recipe(
+        self, tensors: Sequence[Tensor | None], folded: Container[int]
+    ) -> tuple[_engine._Goal, list[int], dict[int, _engine.Array], _engine._Attrs]:
+        passed = [i for i in range(len(tensors)) if i not in folded]
+        constants = {
+            self._inputs[i]: _memory.array_of(x).own()
+            for i, x in enumerate(tensors)
+            if i in folded and x is not None
+        }
+        updates = tuple(map(passed.index, self._updates))
+        inputs = [self._inputs[i] for i in passed]
+        return self._goal, inputs, constants, {"updates": updates} if updates else {}
+
+    def save(self, path: bytes, tensors: Sequence[Tensor | None]) -> None:
+        with self._lock:
+            self._steps.save(path, self._recipe(tensors, self._foldable))
+
+    def _choose_folded(self, tensors: Sequence[Tensor]) -> tuple[int, ...]:
+        roots = [_memory.root_of(tensors[i]) for i in self._foldable]
+        versions = [(root._version, root._is_exposed) for root in roots]
+        if self._versions is not None and versions != self._versions:
+            self._programs = {key: program for key, program in self._programs.items() if not key}
+            self._n_quiet_calls = 0
+        self._versions = versions
+        self._n_quiet_calls += 1
+        if self._n_quiet_calls <= _CALLS_BEFORE_FOLDING:
+            return ()
+        return tuple(
+            i for i, root in zip(self._foldable, roots, strict=True) if not root._is_exposed
+        )
+
+    def __call__(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        with self._lock:
+            folded = self._choose_folded(tensors)
+            if folded not in self._programs:
+                self._programs[folded] = self._steps.compile(*self._recipe(tensors, set(folded)))
+            program, skipped = self._programs[folded], set(folded)
+        arrays = [_memory.array_of(x) for x in tensors]
+        passed = [array for i, array in enumerate(arrays) if i not in skipped]
+        outputs = [Tensor(array) for array in program.run(passed, print_values)]
+        if self._differentiable and _tape.is_recording.get() and any(x._origin for x in tensors):
+            node = _Call(self, tensors)
+            for i, output in enumerate(outputs):
+                output._origin = _tape.Origin(node, i) if i in self._differentiable else None
+        return outputs
+
+    def backward(self, seeded: tuple[int, ...], wanted: tuple[int, ...]) -> Executable:
+        """From the inputs and the gradients of some results, to those of some inputs.
+
+        It computes the forward pass again, so a call that is never differentiated keeps nothing.
+        """
+        with self._lock:
+            if (seeded, wanted) not in self._backwards:
+                self._backwards[seeded, wanted] = self._trace_backward(seeded, wanted)
+            return self._backwards[seeded, wanted]
+
+    def _trace_backward(self, seeded: tuple[int, ...], wanted: tuple[int, ...]) -> Executable:
+        steps, results = self._steps, [self._goal[0][i] for i in seeded]
+        seeds = [steps.add_input(steps.type_of(result)) for result in results]
+        terms = []
+        for result, seed in zip(results, seeds, strict=True):
+            steps.label(seed, "gradient")
+            terms.append(steps.add_op("Mul", [result, seed], {}))
+        total = terms[0]
+        for i, term in enumerate(terms if len(terms) > 1 else ()):
+            term = steps.add_op("ReduceSum", [term], {"keepdims": 0})
+            term = steps.add_op("Cast", [term], {"to": "f64"})
+            total = steps.add_op("Add", [total, term], {}) if i > 0 else term
+        gradients = steps.add_grad("forward", total, [self._inputs[i] for i in wanted])[1:]
+        inputs = [*self._inputs, *seeds]
+        return Executable(steps, (gradients, 0, False), inputs, range(len(wanted)), lock=self._lock)
+
+    def reached(self, seeded: tuple[int, ...], wanted: list[int]) -> tuple[int, ...]:
+        """Those of the `wanted` inputs that get a gradient."""
+        candidates = [self._inputs[i] for i in wanted]
+        with self._lock:
+            found = {
+                x for i in seeded for x in self._steps.find_sources(self._goal[0][i], candidates)
+            }
+        return tuple(i for i in wanted if self._inputs[i] in found)
+
+
+class _Call(_tape.Node):
+    __slots__ = ("_arrays", "_executable")
+
+    def __init__(self, executable: Executable, tensors: Sequence[Tensor]) -> None:
+        super().__init__([x._origin for x in tensors])
+        self._executable = executable
+        # Others could write the memory of an exposed tensor before the gradient is asked for.
+        self._arrays = [
+            _memory.array_of(x.copy() if _memory.root_of(x)._is_exposed else x) for x in tensors
+        ]
+
+    def pull_back(self, seeds: dict[int, Tensor], wanted: list[bool]) -> _tape.Gradients:
+        if not self._arrays:
+            return super().pull_back(seeds, wanted)
+        seeded = tuple(sorted(seeds))
+        reached = self._executable.reached(seeded, [i for i, flag in enumerate(wanted) if flag])
+        saved = list(map(Tensor, self._arrays, self.inputs))
+        found = (
+            self._executable.backward(seeded, reached)([*saved, *map(seeds.__getitem__, seeded)])
+            if reached
+            else []
+        )
+        return list(map(dict(zip(reached, found, strict=True)).get, range(len(wanted))))
+
+    def free(self) -> None:
+        self._arrays = []

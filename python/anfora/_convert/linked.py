@@ -1,0 +1,180 @@
+"""A trace's results, with the tensors from outside that they read and the changes made to those."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from anfora import _memory, _tape, _trace
+from anfora._convert.executable import Executable
+from anfora._convert.forms import UNREAD
+from anfora._convert.gradients import Gradients
+from anfora._convert.state import External, gradient_role
+from anfora._number import Number
+from anfora._source import current_place
+from anfora._tensor import Tensor
+
+
+class Result(NamedTuple):
+    step: int
+    requires_grad: bool
+
+
+def result_of(trace: Gradients, x: Tensor) -> Result:
+    return Result(trace.id_of_tensor(x), x.requires_grad)
+
+
+class _NewGrad(NamedTuple):
+    owner: External
+    is_set: bool | Result
+    value: Result | External | None
+
+
+@dataclass
+class Ending:
+    """What a trace has done to the world outside, up to some point."""
+
+    n_steps: int
+    externals: list[External]
+    updates: list[tuple[External, Result]]
+    grads: list[_NewGrad]
+    has_freed: bool
+
+    @staticmethod
+    def of(trace: Gradients) -> "Ending":
+        externals, grads = list(trace.externals.values()), []
+        for owner in externals:
+            if id(owner.stand_in) in trace.grads:
+                is_set, value = trace.grads[id(owner.stand_in)][1]
+                flag = result_of(trace, is_set.stored) if isinstance(is_set, Number) else is_set
+                if is_set is not False and value is not UNREAD:
+                    value = trace.externals.get(id(trace.stand_in(value))) or result_of(
+                        trace, value
+                    )
+                grads.append(_NewGrad(owner, flag, None if is_set is False else value))
+        externals = list(trace.externals.values())
+        updates = [
+            (
+                x,
+                Result(
+                    trace.id_of_tensor(x.stand_in), x.stand_in.requires_grad and x.role != "leaf"
+                ),
+            )
+            for x in externals
+            if x.stand_in._value is not x.step
+        ]
+        return Ending(trace.steps.count(), externals, updates, grads, trace.has_freed)
+
+    def result_for(self, trace: Gradients, x: Tensor) -> Result:
+        """A tensor from outside is as it was at this point."""
+        external = trace.externals.get(id(trace.stand_in(x)))
+        if external is None:
+            return result_of(trace, x)
+        return dict(self.updates).get(external, Result(external.step.id, x.requires_grad))
+
+
+class Linked:
+    def __init__(
+        self, trace: Gradients, results: list[Result], ending: Ending, is_whole: bool
+    ) -> None:
+        """With `is_whole` it takes every argument, and keeps the work that nothing reads."""
+        self._ending, self._n_results = ending, len(results)
+        extras = [x for grad in ending.grads for x in grad[1:] if isinstance(x, Result)]
+        self._outputs = [*results, *extras, *(result for _, result in ending.updates)]
+        goal = [output.step for output in self._outputs], ending.n_steps, is_whole
+        updated = [x for x, _ in ending.updates]
+        needed = {*trace.steps.find_inputs(goal), *(x.step.id for x in updated)}
+        self.inputs = [
+            x
+            for x in trace.externals.values()
+            if x.step.id in needed or (is_whole and isinstance(x.source, int))
+        ]
+        self._changed = [*updated, *(grad.owner for grad in ending.grads)]
+        is_written = set(updated)
+        self._executable = Executable(
+            trace.steps,
+            goal,
+            [x.step.id for x in self.inputs],
+            () if ending.has_freed else {i for i, x in enumerate(self._outputs) if x.requires_grad},
+            [
+                i
+                for i, x in enumerate(self.inputs)
+                if isinstance(x.source, Tensor) and x not in is_written
+            ],
+            [self.inputs.index(x) for x in updated],
+        )
+
+    def find_change(self, arguments: Sequence[Tensor]) -> External | None:
+        """One that is not as the trace took it to be. A grad is listed after its owner."""
+        for external in self._ending.externals:
+            if isinstance(external.source, int) and external.had_grad is None:
+                continue
+            x = external.find(arguments)
+            if (
+                gradient_role(x) != external.role
+                or external.had_grad not in (None, x._grad is not None)
+                or (external.seen is not None and external.seen != x.numpy().tobytes())
+            ):
+                return external
+        return None
+
+    def _check_overlap(self, arguments: Sequence[Tensor]) -> None:
+        """Under the trace, a change to one of them was not seen through the others."""
+        tensors = {x: x.find(arguments) for x in {*self.inputs, *self._changed}}
+        users: dict[int, list[External]] = {}
+        for external, x in tensors.items():
+            users.setdefault(id(_memory.root_of(x)), []).append(external)
+        exposed = [x for x in tensors if _memory.root_of(tensors[x])._is_exposed]
+        for changed in self._changed:
+            root = _memory.root_of(tensors[changed])
+            others = users[id(root)] + [
+                x
+                for x in exposed
+                if root._is_exposed
+                and np.may_share_memory(root.numpy(), _memory.root_of(tensors[x]).numpy())
+            ]
+            for other in others:
+                if other is not changed:
+                    raise _trace.ConversionError(
+                        current_place().cite(
+                            f"'{changed.name}' is changed, and shares its memory with "
+                            f"'{other.name}', which can't be converted; pass a copy() of one"
+                        )
+                    )
+
+    def __call__(self, arguments: Sequence[Tensor]) -> list[Tensor]:
+        if self._changed:
+            self._check_overlap(arguments)
+        tensors = {x: x.find(arguments) for x in self.inputs}
+        outputs = self._executable(list(tensors.values()))
+        if self._ending.has_freed:
+            freed = _tape.Origin(_tape.Node([x._origin for x in tensors.values()]), 0)
+            for output, result in zip(outputs, self._outputs, strict=True):
+                output._origin = freed if result.requires_grad else None
+
+        def take(x: Result | External) -> Tensor:
+            return next(extras) if isinstance(x, Result) else x.find(arguments)
+
+        extras, grads = iter(outputs[self._n_results :]), []
+        for owner, flag, value in self._ending.grads:
+            is_set = bool(take(flag)) if isinstance(flag, Result) else flag
+            gradient = None if value is None else take(value)
+            grads.append((owner.find(arguments), gradient if is_set else None))
+        for external, _ in self._ending.updates:
+            _memory.store(tensors[external], next(extras))
+        for x, gradient in grads:
+            x._grad = gradient
+        return outputs[: self._n_results]
+
+    def save(self, path: bytes) -> None:
+        for changed in self._changed:
+            raise ValueError(
+                current_place().cite(
+                    f"a saved model can't change '{changed.name or 'a tensor'}', as this one does; "
+                    "call eval() on its modules first, and draw no random numbers"
+                )
+            )
+        self._executable.save(
+            path, [x.source if isinstance(x.source, Tensor) else None for x in self.inputs]
+        )
