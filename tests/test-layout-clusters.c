@@ -49,10 +49,10 @@ test_too_many_tall_clusters_are_given_up (void)
 
 /* Each layer's branches hand a value to one cluster, as attention's three projections do to the
  * gradients of their biases. Another cluster holds the layer, and costs nothing. */
-static void
-test_clusters_across_branches_are_dropped (void)
+static AnfDiagram *
+make_branching_layers (void)
 {
-  g_autoptr (AnfDiagram) diagram = anf_diagram_new (&sample_style);
+  AnfDiagram *diagram = anf_diagram_new (&sample_style);
   guint x = SOURCE (diagram);
 
   for (guint i = 0; i < 3; i++)
@@ -75,11 +75,39 @@ test_clusters_across_branches_are_dropped (void)
       for (guint j = 0; j < G_N_ELEMENTS (sides); j++)
         anf_diagram_set_cluster (diagram, sides[j], across);
     }
+  return diagram;
+}
+
+static void
+assert_those_across_are_dropped (AnfDiagram *diagram)
+{
   lay_out (diagram);
   assert_is_clean (diagram);
   g_assert_cmpuint (count_crossings (diagram), ==, 0);
   for (guint i = 0; i < diagram->clusters->len; i++)
     g_assert_cmpint (anf_diagram_cluster (diagram, i)->is_dropped, ==, i % 2);
+}
+
+static void
+test_clusters_across_branches_are_dropped (void)
+{
+  g_autoptr (AnfDiagram) diagram = make_branching_layers ();
+
+  assert_those_across_are_dropped (diagram);
+}
+
+/* All but the first box were inside one folded box, which gives them their hints. */
+static void
+test_clusters_are_dropped_after_unfolding (void)
+{
+  g_autoptr (AnfDiagram) folded = anf_diagram_new (&sample_style);
+  g_autoptr (AnfDiagram) diagram = make_branching_layers ();
+  guint fold = SOURCE (folded);
+
+  lay_out (folded);
+  for (guint i = 1; i < diagram->boxes->len; i++)
+    anf_diagram_set_hint (diagram, i, (AnfDiagramHint){ folded, fold });
+  assert_those_across_are_dropped (diagram);
 }
 
 int
@@ -89,5 +117,6 @@ main (int argc, char **argv)
   g_test_add_func ("/layout/clusters/straight", test_chains_run_straight_through_clusters);
   g_test_add_func ("/layout/clusters/too-tall", test_too_many_tall_clusters_are_given_up);
   g_test_add_func ("/layout/clusters/dropped", test_clusters_across_branches_are_dropped);
+  g_test_add_func ("/layout/clusters/unfolded", test_clusters_are_dropped_after_unfolding);
   return g_test_run ();
 }

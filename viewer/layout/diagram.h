@@ -55,8 +55,8 @@ typedef struct
   guint parent; /* or ANF_NO_CLUSTER */
   double least_width;
 
-  /* Its boxes are not kept together, which would cost many crossings. The layout decides that,
-   * unless most boxes have hints. Then set it as the earlier layout had it. */
+  /* Its boxes are not kept together, which would cost many crossings. The layout decides that
+   * only if most boxes are new, so with hints, set it as the earlier layout had it. */
   gboolean is_dropped;
 } AnfDiagramCluster;
 

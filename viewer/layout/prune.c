@@ -240,12 +240,27 @@ prune (Pruner *pruner, AnfLayers *layers)
     anf_diagram_box (diagram, i)->rank = layers->vertices[i].rank;
 }
 
+/* Where much has been unfolded, all boxes have hints, but from far fewer. */
+static gboolean
+is_mostly_new (const AnfLayers *layers)
+{
+  guint n_boxes = layers->diagram->boxes->len, n_earlier = 0;
+
+  for (guint i = 0; i < n_boxes; i++)
+    {
+      const AnfDiagram *earlier = anf_diagram_box (layers->diagram, i)->hint.diagram;
+
+      n_earlier = MAX (n_earlier, earlier != NULL ? earlier->boxes->len : 0);
+    }
+  return !anf_layers_are_mostly_pinned (layers) || 2 * n_earlier < n_boxes;
+}
+
 void
 anf_layers_prune (AnfLayers *layers)
 {
   AnfDiagram *diagram = layers->diagram;
 
-  if (diagram->clusters->len > 0 && !anf_layers_are_mostly_pinned (layers)
+  if (diagram->clusters->len > 0 && is_mostly_new (layers)
       && diagram->boxes->len <= (layers->hints != NULL ? MOST_HINTED_BOXES : MOST_BOXES))
     {
       g_autofree Suspect *suspects = g_new0 (Suspect, diagram->clusters->len);
