@@ -11,6 +11,9 @@ on_activate (GtkApplication *application, char **paths)
 {
   gboolean compares = g_strv_length (paths) == 2;
 
+  /* The focus falls to some label when its widget is hidden. That must not select the label's text,
+   * which GTK 4.8 also can't do when nothing had the focus. */
+  g_object_set (gtk_settings_get_default (), "gtk-label-select-on-focus", FALSE, NULL);
   for (char **path = paths + compares; *path != NULL; path++)
     {
       AnfWindow *window = anf_window_new (application);
