@@ -454,13 +454,13 @@ def test_side_panes_make_way_in_a_narrow_window(open_window, branch_dump):
         def look():
             xs = window.screenshot().find(LIGHT_CANVAS, (0, 150, width, HEIGHT - 10))[0]
             filled = np.flatnonzero(np.bincount(xs) > 300)
-            return len(filled) and (filled[0] > 200, filled[-1] < width - 200)
+            return len(filled) and (filled[0] > 260, filled[-1] < width - 260)
 
         window.wait(lambda: look() == (has_sidebar, has_inspector))
 
     window = open_window(branch_dump)
     for width, has_sidebar, has_inspector in [
-        (1100, True, False),
+        (920, True, False),
         (800, False, False),
         (WIDTH, True, True),
     ]:

@@ -41,6 +41,7 @@ struct _AnfWindow
   GtkNativeDialog *dialog;
   GVariant *tab_before_diff;
 
+  int sidebar_width;
   guint narrowing;                     /* a source */
   gboolean is_too_narrow[ANF_N_SIDES]; /* for each side pane */
   gboolean has_collapsed[ANF_N_SIDES]; /* it is hidden for that reason, and not by the user */
@@ -64,7 +65,7 @@ void anf_window_show_tab (AnfWindow *self, const char *name);
 void anf_window_add_file_actions (AnfWindow *self);
 void anf_window_update_recents (AnfWindow *self);
 
-/* window-sides.c. Call it when the window has been given a size. */
+/* window-sides.c. Call it just before the window is given a size. */
 void anf_window_fit_sides (AnfWindow *self);
 
 /* shortcuts.c */

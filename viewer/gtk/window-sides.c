@@ -10,6 +10,12 @@ static const struct
   int least_width;
 } sides[ANF_N_SIDES] = { { "inspector", 1200 }, { "sidebar", 900 } };
 
+static GtkPaned *
+get_divider (AnfWindow *self)
+{
+  return GTK_PANED (gtk_widget_get_parent (self->sidebar));
+}
+
 static void
 fit (gpointer data)
 {
@@ -28,13 +34,18 @@ fit (gpointer data)
         g_action_group_change_action_state (data, sides[i].setting,
                                             g_variant_new_boolean (!is_too_narrow));
       self->has_collapsed[i] = is_too_narrow && is_shown;
+      if (self->sidebar_width > 0)
+        gtk_paned_set_position (get_divider (self), self->sidebar_width);
     }
 }
 
-/* Widgets may not be hidden while they are being given their sizes. */
+/* Widgets may not be hidden while they are being given their sizes. So for one frame the sidebar
+ * may be squeezed, and is then given back its width. */
 void
 anf_window_fit_sides (AnfWindow *self)
 {
-  if (self->narrowing == 0)
-    self->narrowing = g_idle_add_once (fit, self);
+  if (self->narrowing != 0)
+    return;
+  self->sidebar_width = gtk_paned_get_position (get_divider (self));
+  self->narrowing = g_idle_add_once (fit, self);
 }

@@ -383,8 +383,8 @@ anf_window_new (GtkApplication *application)
 static void
 anf_window_size_allocate (GtkWidget *widget, int width, int height, int baseline)
 {
-  GTK_WIDGET_CLASS (anf_window_parent_class)->size_allocate (widget, width, height, baseline);
   anf_window_fit_sides (ANF_WINDOW (widget));
+  GTK_WIDGET_CLASS (anf_window_parent_class)->size_allocate (widget, width, height, baseline);
 }
 
 static void
