@@ -11,6 +11,7 @@ from anfora import _dtypes, _memory, _trace
 from anfora._number import Number, step_of
 from anfora._operands import (
     error,
+    held_to,
     holds_tensors,
     operand,
     operand_as,
@@ -91,17 +92,14 @@ def _for_numpy(part: Any) -> Any:
 
 
 def _check_mask(mask: Tensor | np.ndarray, x: Tensor, axis: int) -> Any:
-    """The mask. Sizes that are not known yet are checked by reshaping it."""
+    """The mask. Sizes that are not known yet are checked by the run."""
     have, want = _dims_of(mask), x._dims[axis : axis + mask.ndim]
     if any(None not in (a, b) and a != b for a, b in zip(have, want, strict=True)):
         cause = f"a mask of shape {have} does not fit the sizes {want} from axis {axis} on"
         raise error(IndexError, cause)
     if None not in have + want:
         return mask
-    given, shape = operand(mask), apply("Shape", x, start=axis, end=axis + mask.ndim)
-    if given.ndim > 1:
-        given = apply("Reshape", apply("Expand", given, shape), shape_of(given), allowzero=1)
-    return settled(apply("Reshape", given, shape, allowzero=1), want)
+    return held_to(operand(mask), apply("Shape", x, start=axis, end=axis + mask.ndim), want)
 
 
 def _check_range(places: int | np.ndarray, size: int | None, axis: int) -> None:

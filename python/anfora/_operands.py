@@ -170,6 +170,21 @@ def settled(x: Tensor, dims: Dims) -> Tensor:
     return x
 
 
+def held_to(x: Tensor, sizes: Tensor, dims: Dims) -> Tensor:
+    """`x`, in a run that fails unless it has these sizes, of which `dims` is known.
+
+    An Assert would say so more plainly, but would stay where `x` isn't needed, and not export.
+    """
+    if x.ndim > 1:  # so that another shape never has as many elements
+        own = shape_of(x)
+        sizes = apply("Where", (own >= sizes).all(), sizes, apply("Max", own, sizes))
+    x = apply("Reshape", x, sizes, allowzero=1)
+    known = [dim or 1 for dim in dims]
+    if any(dim > 1 and have is None for dim, have in zip(known, x._dims, strict=True)):
+        return apply("Expand", x, vector(known))  # a second Reshape would be merged with the first
+    return x
+
+
 def unsqueezed(x: Tensor, axes: Sequence[int]) -> Tensor:
     return apply("Unsqueeze", x, vector(axes)) if axes else x
 
@@ -194,7 +209,7 @@ def spread(x: Tensor, dims: Dims, shape: Callable[[], Tensor]) -> Tensor:
     sizes = shape() if None in dims else vector(dims)  # type: ignore[arg-type]
     result = apply("Expand", x, sizes)
     if any(None in pair for pair in doubtful):  # Expand would let `x` enlarge the shape
-        result = apply("Reshape", result, sizes, allowzero=1)
+        result = held_to(result, sizes, dims)
     return settled(result, dims)
 
 

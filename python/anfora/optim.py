@@ -5,11 +5,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from anfora import _dtypes, _trace, ops
 from anfora._autograd import no_grad
 from anfora._checkpoint import Mismatch, load_into
+from anfora._exchange import asarray
 from anfora._number import Number
 from anfora._operands import error
 from anfora._tensor import Tensor, cast_to, tensor
@@ -52,7 +54,8 @@ class Optimizer(ABC):
     def __init__(self, params: Iterable[Tensor], lr: float) -> None:
         self.params = _weights_from(params)
         with _trace.using(None):
-            self._lr = tensor(_checked("lr", lr), _dtypes.float64)
+            # Shared memory is never folded into a program, so a schedule compiles nothing.
+            self._lr = asarray(np.array(_checked("lr", lr)))
             self._states = [self._new_state(weight) for weight in self.params]
 
     def __setattr__(self, name: str, value: object) -> None:

@@ -109,12 +109,26 @@ def tensors_in(tree):
     return [x for _, x in _tree.leaves(tree) if hasattr(x, "requires_grad")]
 
 
-def weighted_sum(outputs, make):
+def _cosines(y):
+    return af.ops.cos(af.arange(1, y.size + 1, dtype=af.float64)).reshape(y.shape)
+
+
+def weighted_sum(outputs, weights_like=_cosines):
     """A number that depends on each element of the outputs in its own way."""
-    return sum(
-        (y * make(np.cos(np.arange(np.prod(y.shape)) + 1.0).reshape(y.shape))).sum()
-        for y in tensors_in(outputs)
-    )
+    return sum((y * weights_like(y)).sum() for y in tensors_in(outputs))
+
+
+def assert_gradients(total, leaves):
+    """Those of `total()` match finite differences, along a random direction for each leaf."""
+    total().backward()
+    rng = np.random.default_rng(0)
+    for x in leaves:
+        start, step, sides = x.numpy().copy(), 1e-6 * rng.normal(size=x.shape), []
+        with af.no_grad():
+            for sign in 1, -1, 0:
+                x[...] = start + sign * step
+                sides.append(total().item())
+        assert (x.grad * step).sum().item() == pytest.approx((sides[0] - sides[1]) / 2, 1e-5, 1e-12)
 
 
 def randomized(module):
@@ -142,21 +156,20 @@ def cnn(nn):
     return model, np.random.default_rng(2).normal(size=(5, 1, 6, 6))
 
 
-def lstm(nn):
+def recurrent(nn):
     class Reader(nn.Module):
         def __init__(self):
             super().__init__()
-            self.words, self.cell, self.head = (
-                nn.Embedding(9, 3),
-                nn.LSTMCell(3, 5),
-                nn.Linear(5, 4),
-            )
+            self.words, self.lstm = nn.Embedding(9, 3), nn.LSTMCell(3, 5)
+            self.gru, self.rnn = nn.GRUCell(5, 3), nn.RNNCell(3, 4)
 
         def forward(self, tokens):
-            state = None
+            first = second = third = None
             for t in range(tokens.shape[1]):
-                state = self.cell(self.words(tokens[:, t]), state)
-            return self.head(state[0])
+                first = self.lstm(self.words(tokens[:, t]), first)
+                second = self.gru(first[0], second)
+                third = self.rnn(second, third)
+            return third
 
     return Reader(), np.random.default_rng(3).integers(9, size=(5, 4))
 
@@ -177,4 +190,4 @@ def transformer(nn):
     return Block(), np.random.default_rng(4).normal(size=(5, 3, 4))
 
 
-MODELS = [mlp, cnn, lstm, transformer]
+MODELS = [mlp, cnn, recurrent, transformer]

@@ -3,6 +3,7 @@
 import anfora as af
 import numpy as np
 import pytest
+from anfora import _tree
 
 from .checks import cited_lines
 
@@ -180,3 +181,31 @@ def test_a_value_that_does_not_fit(index):
     for x in af.zeros((2, 3)), af.zeros((2, 3), requires_grad=True).copy():
         with pytest.raises(ValueError, match=r"\(2, 3\) can't be broadcast"):
             x[index] = af.ones((2, 3))
+
+
+@pytest.mark.parametrize("is_open", [False, True])
+def test_random_compiled_reads_and_writes(is_open):
+    def read_and_write(x, index, value):
+        y = x.copy()
+        y[index] = value
+        return x[index], y
+
+    def with_bounds(x, parts, value):
+        """A slice can't be an argument, so it comes as a dict."""
+        index = [slice(*part.values()) if isinstance(part, dict) else part for part in parts]
+        return read_and_write(x, tuple(index), value)
+
+    rng = np.random.default_rng(2)
+    for turn in range(60):
+        array, index = random_case(rng)
+        value = np.asarray(random_value(rng, array[index].shape))
+        parts = [
+            dict(enumerate([part.start, part.stop, part.step])) if isinstance(part, slice) else part
+            for part in (with_tensors(index) if turn % 2 else index)
+        ]
+        args = array, parts, value
+        inputs = [x for _, x in _tree.leaves(args) if isinstance(x, af.Tensor | np.ndarray)]
+        specs = [af.InputSpec([None] * x.ndim if is_open else x.shape, x.dtype) for x in inputs]
+        actual = af.to_static(with_bounds, specs)(*args)
+        for pair in zip(actual, read_and_write(array, index, value), strict=True):
+            assert_equal(*pair)

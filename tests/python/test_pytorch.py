@@ -33,6 +33,10 @@ def assert_same_state(ours, theirs, tolerance=1e-6):
     assert_close(ours.state_dict().values(), theirs.state_dict().values(), tolerance)
 
 
+def cosines(shape):
+    return np.cos(np.arange(np.prod(shape)) + 1.0).reshape(shape)
+
+
 def copy_state(ours, theirs):
     from safetensors.torch import load_file
 
@@ -57,7 +61,7 @@ def test_layer(torch, case, wrap):
             given, keywords = as_tensors((inputs, call), make)
             layer.train(is_training).zero_grad()
             outputs = layer(*given, **keywords)
-            weighted_sum(outputs, make).backward()
+            weighted_sum(outputs, lambda y, make=make: make(cosines(y.shape))).backward()
             leaves = [*tensors_in(given), *layer.parameters()]
             found.append([*tensors_in(outputs), *(x.grad for x in leaves)])
         assert_close(*found)

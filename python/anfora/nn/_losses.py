@@ -8,6 +8,7 @@ from anfora import ops
 from anfora._operands import (
     check_dims,
     error,
+    held_to,
     operand,
     operand_as,
     real,
@@ -35,12 +36,12 @@ def _reduced(losses: Tensor, reduction: str) -> Tensor:
 
 
 def _fitted(name: str, target: Tensor, x: Tensor, axes: Sequence[int]) -> Tensor:
-    """`target`, which must have the sizes of these axes of `x`. A reshape checks traced ones."""
+    """`target`, which must have the sizes of these axes of `x`."""
     dims = [x._dims[axis] for axis in axes]
     check_dims(name, target, dims)
     if None not in dims and None not in target._dims:
         return target
-    return target.reshape([size_along(x, axis) for axis in axes])
+    return held_to(target, vector([size_along(x, axis) for axis in axes]), dims)
 
 
 def mse_loss(x: ArrayLike, /, target: ArrayLike, *, reduction: str = "mean") -> Tensor:
