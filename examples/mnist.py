@@ -23,7 +23,8 @@ Predict = Callable[[np.ndarray], Any]
 
 def read_idx(path: Path, ndim: int) -> np.ndarray:
     """An IDX file of bytes, which may be gzipped: a magic number, the sizes, and the elements."""
-    found = [file for file in (path, Path(f"{path}.gz")) if file.exists()]
+    names = path.name, f"{path.name}.gz", path.name.replace("-idx", ".idx")  # as unzip tools vary
+    found = [file for file in map(path.with_name, names) if file.is_file()]
     if not found:
         raise ValueError(f"there is no {path}[.gz]; install dataset-fashion-mnist, or give --data")
     try:

@@ -4,6 +4,7 @@ import os
 import shlex
 import subprocess
 
+import anfora as af
 import pytest
 from conftest import BUILD, FIXTURES, ROOT
 
@@ -34,6 +35,22 @@ def test_it_runs_a_loop_over_an_open_size(run_model, anfora, suffix):
     process = run_model(f"model.{suffix}")
     assert (process.returncode, process.stderr) == (0, "")
     assert process.stdout.splitlines() == ["0.5 2 1 4 1.5 6", "4"]
+
+
+def test_it_runs_a_model_that_python_saved(run_model):
+    weight = af.tensor([2.0, 3.0])
+
+    def grow(x):
+        n_steps = 0
+        while x.sum() < 100:
+            x = x * weight if n_steps % 2 else x + 1
+            n_steps += 1
+        return x, n_steps
+
+    af.save(grow, "model.ir", [af.InputSpec([None, 2])])
+    process = run_model("model.ir")
+    assert (process.returncode, process.stderr) == (0, "")
+    assert process.stdout.splitlines() == ["22 66 22 66 22 66", "6"]
 
 
 def test_it_reports_a_failure(run_model):

@@ -33,6 +33,8 @@ _weights = np.random.default_rng(0)
 def seed(value: Size) -> None:
     """Starts the draws anew. Outside `to_static`, the initial weights of later layers too."""
     global _weights
+    if isinstance(value, int | np.integer):
+        value = (int(value) + 2**63) % 2**64 - 2**63  # the key is signed
     if _trace.active.get() is None:
         _weights = np.random.default_rng(operator.index(value) % 2**64)
     _key[...] = vector([value, 0])

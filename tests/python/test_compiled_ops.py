@@ -36,6 +36,7 @@ CALLS = {
     **dict.fromkeys(["moveaxis", "swapaxes"], lambda f, a, b: f(a, 0, -1)),
     **dict.fromkeys(["ones", "zeros"], lambda f, a, b: f(a.shape) * b),
     **dict.fromkeys(["arange", "eye"], lambda f, a, b: f(a.shape[-1]) * b[0, :2]),
+    **dict.fromkeys(["left_shift", "right_shift"], lambda f, a, b: f(whole(-a * 99), whole(b))),
     "arccosh": lambda f, a, b: f(a + 1),
     "broadcast_to": lambda f, a, b: f(a[:, :1], (2, *b.shape)),
     "clip": lambda f, a, b: [f(a, 0.3, 0.6), f(a, b, 0.95), f(a, None, b[0])],

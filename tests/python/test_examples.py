@@ -31,13 +31,13 @@ def idx(array):
 
 @pytest.fixture
 def digits():
-    """Noisy images with a bright row that tells their label. The test files are gzipped."""
+    """Noisy images with a bright row that tells their label. The files are packed variously."""
     rng = np.random.default_rng(0)
     for name, count, suffix, pack in ("train", 210, "", bytes), ("t10k", 50, ".gz", gzip.compress):
         images, labels = rng.integers(60, size=(count, 28, 28)), rng.integers(10, size=count)
         images[range(count), labels] = 255
         Path(f"{name}-images-idx3-ubyte{suffix}").write_bytes(pack(idx(images)))
-        Path(f"{name}-labels-idx1-ubyte{suffix}").write_bytes(pack(idx(labels)))
+        Path(f"{name}-labels{'.' if suffix else '-'}idx1-ubyte").write_bytes(idx(labels))
 
 
 def test_mnist_learns_alike_in_each_mode(digits):

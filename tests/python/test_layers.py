@@ -4,6 +4,7 @@ import copy
 
 import anfora as af
 import numpy as np
+import onnxruntime
 import pytest
 from anfora import nn
 from anfora.nn import functional as F
@@ -78,6 +79,23 @@ def test_compiled_alone_and_with_its_backward_pass(case, is_open):
         assert_same(differentiated(alone, *as_tensors(arguments, af.tensor)), expected)
         assert_same(both(*as_tensors(arguments, af.tensor)), expected)
         assert_same([alone.state_dict(), inner.state_dict()], [eager.state_dict()] * 2)
+
+
+@pytest.mark.parametrize("case", LAYERS)
+def test_exported_with_open_sizes(case):
+    name, args, options, *arguments = case
+    layer = getattr(nn, name)(*args, **options).eval()
+    inputs, call = as_tensors(
+        arguments, lambda x, requires_grad: af.tensor(x, af.float32 if requires_grad else None)
+    )
+    given = tensors_in((inputs, call))
+    static = af.to_static(layer, [af.InputSpec([None] * x.ndim, x.dtype) for x in given])
+    static(*inputs, **call)
+    af.save(static, "layer.onnx")
+    session = onnxruntime.InferenceSession("layer.onnx")
+    feed = {port.name: x.numpy() for port, x in zip(session.get_inputs(), given, strict=True)}
+    for pair in zip(session.run(None, feed), tensors_in(layer(*inputs, **call)), strict=True):
+        np.testing.assert_allclose(pair[0], pair[1].numpy(), 1e-4, 1e-5, strict=True)
 
 
 def test_convolution_and_pooling():

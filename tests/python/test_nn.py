@@ -124,6 +124,21 @@ def test_a_decorated_forward_serves_each_instance():
     assert "_anfora.if_(x > 0" in Scale(2).forward.code
 
 
+def test_printing():
+    net = nn.Sequential(nn.Linear(2, 3), nn.Sequential(nn.AdaptiveAvgPool2d((1, 2)), nn.Tanh()))
+    net[1].parents = [net]
+    expected = """Sequential(
+  0: Linear(in_features=2, out_features=3)
+  1: Sequential(
+    0: AdaptiveAvgPool2d(output_size=(1, 2))
+    1: Tanh()
+    parents.0: ...
+  )
+)"""
+    assert str(net.eval()) == expected
+    assert str(af.to_static(net[0])) == str(net[0])
+
+
 def test_initial_weights_follow_the_seed():
     af.random.seed(0)
     expected = np.random.default_rng(0).uniform(-0.5, 0.5, 10).astype(np.float32)

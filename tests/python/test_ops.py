@@ -42,6 +42,15 @@ def test_functions_of_two(name):
     assert_equal(getattr(ops, name)(ODD[:, None], ODD), getattr(np, name)(ODD[:, None], ODD))
 
 
+@pytest.mark.parametrize("name", ["left_shift", "right_shift"])
+@pytest.mark.parametrize("dtype", [af.int8, af.uint8, af.int32, af.int64])
+def test_shifts(name, dtype):
+    limits, counts = np.iinfo(dtype), np.arange(-2, 67).astype(dtype)
+    a = np.array([limits.min, limits.min // 3, 0, 1, 5, limits.max], dtype)[:, None]
+    actual = getattr(ops, name)(a, counts).numpy()
+    np.testing.assert_array_equal(actual, getattr(np, name)(a, counts), strict=True)
+
+
 # Each runs with `m` as NumPy and as `ops`.
 CALLS = [
     lambda m, x: [m.prod(x, (0, 2)), x.prod(), m.cumsum(x), x.cumsum(-2), m.cumsum(x > 0, 1)],
@@ -153,6 +162,7 @@ def test_no_result_shares_memory_where_numpy_would_copy():
         (lambda: ops.pad(X, 1, "mean"), ValueError, "not 'mean'"),
         (lambda: ops.take(X, 24), IndexError, "24"),
         (lambda: ops.take(X, 1.0), TypeError, "must be integers"),
+        (lambda: ops.left_shift(X, 1), TypeError, "only integers"),
         (lambda: ops.topk(X, 5), ValueError, "k must be"),
         (lambda: af.zeros(2.0), TypeError, "must be an integer"),
         (lambda: af.zeros(-1), ValueError, "negative"),
@@ -177,6 +187,6 @@ def test_random_numbers():
     assert abs(normal.std() - 3) < 0.1 and abs((abs(normal - 1) < 3).mean() - 0.6827) < 0.02
     assert sorted(order.tolist()) == list(range(50)) != order.tolist()
     assert (draw()[0] != uniform).mean() > 0.99
-    af.random.seed(7)
+    af.random.seed(7 + 2**64)
     assert_same(draw(), first)
     assert af.random.normal([0, 1], [[1], [2], [3]]).shape == (3, 2)

@@ -8,7 +8,7 @@ import pytest
 from anfora import nn, optim
 
 from .checks import assert_same
-from .layers import CLASSES, MODELS, mlp, randomized
+from .layers import CLASSES, MODELS, ROWS, mlp, randomized
 
 START = np.array([1.0, -2.0, 0.5])
 
@@ -96,6 +96,46 @@ def test_a_compiled_step_trains_alike_under_a_schedule(build, make_optimizer, is
         assert losses[2] != losses[0]
     assert_same(*runs)
     assert len(dump("parse")) == 1
+
+
+def one_step_for_all_batches(model, optimizer, step, batches, classes):
+    def read(x, states):
+        return nn.functional.cross_entropy(model(x), classes), states
+
+    optimizer.minimize(af.foreach(read, batches, [])[0].sum())
+
+
+def a_step_for_each_batch(model, optimizer, step, batches, classes):
+    for x in batches:
+        step(x, classes)
+
+
+@pytest.mark.parametrize("train", [one_step_for_all_batches, a_step_for_each_batch])
+def test_statistics_draws_and_updates_in_a_compiled_loop(train):
+    batches, runs = np.stack([ROWS, -ROWS, ROWS[::-1]]), []
+    specs = [af.InputSpec([None, None, 4], af.float64), af.InputSpec([None], af.int64)]
+    for function in train, af.to_static(train, specs):
+        af.random.seed(0)
+        model, optimizer, step = training(with_dropout, partial(optim.Adam, eps=1e-4))
+        function(model, optimizer, step, batches, CLASSES)
+        runs.append([model.state_dict(), optimizer.state_dict()])
+    assert_same(*runs)
+
+
+def test_a_program_trains_alike():
+    runs = []
+    for is_program in False, True:
+        af.random.seed(0)
+        model, optimizer, step = training(with_dropout, partial(optim.Adam, eps=1e-4))
+        if is_program:
+            with af.static.Program():
+                loss = step(af.static.data("x", [None, 4], af.float64))
+            step = partial(af.static.Executor().run, {"x": ROWS}, [loss])
+        for _ in range(3):
+            step()
+            optimizer.lr *= 0.5
+        runs.append([model.state_dict(), optimizer.state_dict()])
+    assert_same(*runs)
 
 
 def test_training_resumes_from_checkpoints():

@@ -1,6 +1,8 @@
 """Modules, their parameters, and the modules that hold others."""
 
 import math
+import reprlib
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Self, overload
 
@@ -44,6 +46,11 @@ def _once_each(named: Iterable[tuple[str, Tensor]]) -> Iterator[tuple[str, Tenso
     return iter(firsts.values())
 
 
+def _is_setting(value: object) -> bool:
+    items = value if isinstance(value, tuple) else [value]
+    return all(isinstance(item, int | float | str) for item in items)
+
+
 class Module:
     """A function with weights. Subclasses define `forward`.
 
@@ -58,6 +65,22 @@ class Module:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         trace = _trace.active.get()
         return (self.forward if trace is None else trace.call(self.forward))(*args, **kwargs)
+
+    @reprlib.recursive_repr()
+    def __repr__(self) -> str:
+        """Its plain settings, and then a line for each sub-module."""
+        settings = ", ".join(
+            f"{name}={value!r}"
+            for name, value in vars(self).items()
+            if _is_setting(value) and name != "training" and not name.startswith("_")
+        )
+        lines = [
+            textwrap.indent(f"{path}: {member!r}", "  ")
+            for path, member in _tree.leaves(vars(self))
+            if isinstance(member, Module)
+        ]
+        kind = type(getattr(self, "__wrapped__", self)).__name__
+        return "\n".join([f"{kind}({settings}", *lines, ")"]) if lines else f"{kind}({settings})"
 
     def _members(
         self, prefix: str = "", ancestors: tuple["Module", ...] = ()

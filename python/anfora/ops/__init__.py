@@ -70,6 +70,7 @@ from anfora.ops._logic import (
     isfinite,
     isinf,
     isnan,
+    left_shift,
     less,
     less_equal,
     logical_and,
@@ -77,6 +78,7 @@ from anfora.ops._logic import (
     logical_or,
     logical_xor,
     not_equal,
+    right_shift,
 )
 from anfora.ops._picking import nonzero, one_hot, take, take_along_axis, tril, triu
 from anfora.ops._reductions import (
@@ -165,6 +167,7 @@ __all__ = [
     "isinf",
     "isnan",
     "leaky_relu",
+    "left_shift",
     "less",
     "less_equal",
     "log",
@@ -201,6 +204,7 @@ __all__ = [
     "remainder",
     "repeat",
     "reshape",
+    "right_shift",
     "round",
     "sigmoid",
     "sign",

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from anfora import _dtypes
-from anfora._operands import operand, operand_as, promote, real
+from anfora._operands import error, operand, operand_as, promote, real
 from anfora._tensor import Tensor, apply
+from anfora.ops._elementwise import clip, where
 
 
 def less(a: ArrayLike, b: ArrayLike, /) -> Tensor:
@@ -79,6 +80,30 @@ def bitwise_or(a: ArrayLike, b: ArrayLike, /) -> Tensor:
 def bitwise_xor(a: ArrayLike, b: ArrayLike, /) -> Tensor:
     a, b = promote(a, b)
     return not_equal(a, b) if a.dtype.kind == "b" else apply("BitwiseXor", a, b)
+
+
+def _shift_operands(a: ArrayLike, b: ArrayLike) -> tuple[Tensor, Tensor, int]:
+    """With the number of bits in their dtype."""
+    a, b = promote(a, b)
+    if a.dtype.kind not in "iu":
+        raise error(TypeError, f"only integers can be shifted, not {a.dtype}")
+    return a, b, 8 * a.dtype.itemsize
+
+
+def left_shift(a: ArrayLike, b: ArrayLike, /) -> Tensor:
+    """A count that is negative or too large shifts all bits out."""
+    a, b, n_bits = _shift_operands(a, b)
+    count = clip(b, 0, n_bits - 1)
+    half = count // 2  # since 2**count itself may not fit
+    return where(count == b, a * 2**half * 2 ** (count - half), 0)
+
+
+def right_shift(a: ArrayLike, b: ArrayLike, /) -> Tensor:
+    """Likewise. The sign stays."""
+    a, b, n_bits = _shift_operands(a, b)
+    count = where(b < 0, n_bits, clip(b, None, n_bits))
+    half = count // 2
+    return a // 2**half // 2 ** (count - half)
 
 
 def invert(x: ArrayLike, /) -> Tensor:
