@@ -344,3 +344,40 @@ def test_a_break_through_finally(x, y):
         finally:
             y = y + 1
     return y
+
+
+@agrees_in_loops
+def test_a_list_or_tuple_indexed_by_a_traced_number(n, x):
+    rows, scales, total = [x[0], x[1] * 2, x[2]], (1, 0.5, -2, 4, 3), x[3]
+    for i in range(n):
+        total = total + rows[i % 3] * scales[-1 - i]
+    return total
+
+
+def test_an_index_past_the_end_of_a_list():
+    pick = af.to_static(lambda i: [1, 2, 3][i])
+    assert [pick(af.tensor(i)) for i in (-3, -1, 1)] == [1, 3, 2]
+    for i in 3, -4:
+        with pytest.raises(AssertionError, match=f"the index {i} is out of range for 3 items"):
+            pick(af.tensor(i))
+
+
+@agrees_in_loops
+def test_an_append_after_a_loop_that_may_return(n, x):
+    items = [x[0]]
+    if x[0, 0] > 0:
+        for i in range(n - 1):
+            return x[i]
+        items.append(x[1] * 2)
+    return sum(items)
+
+
+@agrees_in_loops
+def test_a_write_on_the_side_that_did_not_choose(n, x):
+    y = x[0] + 1
+    if n > 0:
+        if n > 1:
+            y = y + x[1]
+    else:
+        y[0] = 5
+    return y

@@ -74,8 +74,8 @@ def test_formatting(x, y):
 
 
 @refused("needs the value of a number")
-def test_a_traced_number_as_an_index(x, y):
-    return [x, y][0 if x else 1]  # here
+def test_a_traced_number_as_an_index_of_a_string(x, y):
+    return "xy"[0 if x else 1]  # here
 
 
 @refused("needs the value of a number")

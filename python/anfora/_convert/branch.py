@@ -32,9 +32,13 @@ class Site:
 
     def open_journal(self, changes: Contents) -> None:
         journal = Journal(self.time)
+        # The code after a jump runs in here, with all the lists of the code around it.
+        for slot, _ in self.trace.journals[-1].before.values() if self.trace.journals else ():
+            if isinstance(slot, Items):
+                journal.watch(slot)
         self.trace.journals.append(journal)
         for found in self.outside.tracked:
-            journal.note(Items(found.value, found.path, -1))
+            journal.watch(Items(found.value, found.path))
         journal.redo(changes)
 
     def note_choice(self, chosen: Any, sources: Sequence[Any]) -> None:

@@ -2,13 +2,14 @@
 
 import functools
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from anfora import _dtypes, ops
 from anfora._convert.flow import Flow
 from anfora._convert.forms import Varying
 from anfora._convert.lists import TracedList
+from anfora._convert.sequences import count_of
 from anfora._number import Number, storage_for
 from anfora._tensor import Tensor, apply, cast_to, tensor
 
@@ -35,6 +36,29 @@ def _extreme(is_better: Callable[[Any, Any], Any], flow: Flow, *args: Any) -> An
         return flow.choose(is_better(item, best), lambda: item, lambda: best)
 
     return functools.reduce(better, items)
+
+
+def item_at(flow: Flow, items: Sequence[Any], traced_index: Tensor | Number) -> Any:
+    """A tree of branches, which finds an item of a list or a tuple by halves."""
+    index, length = count_of(traced_index, "an index"), len(items)
+    if length == 0:
+        raise IndexError("the index is out of range, since there are no items")
+    flow.refuse_if_caught(IndexError)
+    assert isinstance(index, Number)
+    is_inside = (index >= -length) & (index < length)
+    message = f"the index {{}} is out of range for {length} items"
+    apply("Assert", is_inside.stored, index.stored, format=message)
+    position = index % length
+
+    def among(start: int, stop: int) -> Any:
+        middle = (start + stop) // 2
+        if middle == start:
+            return items[start]
+        return flow.choose(
+            position < middle, lambda: among(start, middle), lambda: among(middle, stop)
+        )
+
+    return among(0, length)
 
 
 def _column(flow: Flow, items: TracedList) -> tuple[Tensor, Varying]:

@@ -110,6 +110,12 @@ class Conversion(Printing):
         self.stores[id(target)] = current_place()
         return target
 
+    def subscript(self, items: Any, index: Any) -> Any:
+        is_plain = isinstance(items, tuple | list) and _tree.children(items) is not None
+        if is_plain and isinstance(index, Tensor | Number) and step_of(index):
+            return builtins.item_at(self, items, index)
+        return items[index]
+
     def known(self, value: _T) -> _T:
         """For `match`, which can't be told that a number is traced."""
         if isinstance(value, Number):

@@ -68,7 +68,7 @@ class Form(ABC):
     def _widen(self, value: Any) -> Form: ...
 
     def loosen(self, varies: Callable[[Any], bool]) -> Form:
-        """Lets each tensor and number vary that `varies` picks, in lists and dicts that it picks."""
+        """Lets the tensors and numbers vary that `varies` picks, in the containers it picks."""
         return self
 
     @abstractmethod

@@ -225,6 +225,13 @@ class GraphLoop(Site):
             is_traced and left.rows is given.rows and len(left.tail) == 1 and not left.rows.is_read
         )
 
+    def _is_untouched(self, carried: _Carried) -> bool:
+        """Of a variable that only code which no trip reaches would assign."""
+        if not isinstance(carried.slot, Variable) or carried.is_late:
+            return False
+        is_same = carried.left.value is carried.given.value and carried.first.is_set is True
+        return is_same and self.written.isdisjoint(id(x) for x in _tree.nodes(carried.given))
+
     def _finish(self, outputs: object) -> Any:
         trace, finals = self.trace, {}
         self._check_aliases()
@@ -248,9 +255,11 @@ class GraphLoop(Site):
         self._leave()
         trace.sites.append(self)
         for key, carried in self._carried.items():
-            self._put(
-                carried, self._last_value(carried, finals.get(key)), [carried.first, carried.left]
-            )
+            if self._is_untouched(carried):
+                self._put(carried, carried.first, [])
+            else:
+                last = self._last_value(carried, finals.get(key))
+                self._put(carried, last, [carried.first, carried.left])
         return output_form.build(iter(stacks))
 
     def _last_value(self, carried: _Carried, parts: list[Any] | None) -> Any:

@@ -59,12 +59,16 @@ class Journal:
 
     def note(self, slot: Slot) -> None:
         """Before the slot is written."""
-        if slot.time < self.time and slot.key not in self.before:
+        if slot.time < self.time:
+            self.watch(slot)
+
+    def watch(self, slot: Slot) -> None:
+        if slot.key not in self.before:
             self.before[slot.key] = slot, slot.read()
 
     def redo(self, changes: Contents) -> None:
         for slot, value in changes.values():
-            self.note(slot)
+            self.watch(slot)
             slot.write(value)
 
     def undo(self) -> Contents:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NoReturn, cast
@@ -224,10 +225,13 @@ def item_of(form: Form, rows: list[Tensor]) -> Any:
 
 
 class Items(Slot):
-    """Of a list or a dict that the function has made. It holds a copy of it."""
+    """Of a list or a dict that the function has made. It holds a copy of it.
 
-    def __init__(self, container: Any, name: str, time: int) -> None:
-        super().__init__(id(container), name, time)
+    Its age and its changes go unseen, so a journal watches all that it can reach from its start.
+    """
+
+    def __init__(self, container: Any, name: str) -> None:
+        super().__init__(id(container), name, sys.maxsize)
         self.container = container
 
     def read(self) -> Any:

@@ -65,6 +65,12 @@ def _can_defer(node: ast.expr) -> bool:
     return not _contains([node], ast.NamedExpr) and not _reads_frame(node)
 
 
+def _is_plain_index(node: ast.expr) -> bool:
+    """Whether it can't be a traced number."""
+    node = node.operand if isinstance(node, ast.UnaryOp) else node
+    return isinstance(node, ast.Constant | ast.Slice | ast.Tuple)
+
+
 def _placed(node: _Node, place: Any) -> _Node:
     """Puts new nodes where `place` starts. Python would blame a longer method call on its end."""
     if not hasattr(node, "lineno"):
@@ -418,7 +424,11 @@ class _Rewriter(ast.NodeTransformer):
             node.value = _hook("changing", node.value, node.value)
         return node
 
-    visit_Subscript = visit_Attribute
+    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+        self.visit_Attribute(node)
+        if not isinstance(node.ctx, ast.Load) or _is_plain_index(node.slice):
+            return node
+        return _hook("subscript", node, node.value, node.slice)
 
     def visit_Assign(self, node: ast.Assign | ast.AugAssign) -> list[ast.AST]:
         names = _bound_names(node.targets if isinstance(node, ast.Assign) else [node.target])

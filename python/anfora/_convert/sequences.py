@@ -38,7 +38,7 @@ class Sequence:
         return self.item(index, (x[index] for x in self.tensors))
 
 
-def _count(value: Any) -> Count:
+def count_of(value: Any, reader: str) -> Count:
     if (
         isinstance(value, Tensor)
         and step_of(value)
@@ -49,7 +49,7 @@ def _count(value: Any) -> Count:
     if isinstance(value, Number) and float not in value.kinds:
         return value if value.kinds == {int} else value + 0
     if isinstance(value, Tensor | Number) and step_of(value):
-        raise TypeError("range() takes integers, or integer tensors with no dimensions")
+        raise TypeError(f"{reader} takes an integer, or an integer tensor with no dimensions")
     return operator.index(value)
 
 
@@ -70,7 +70,7 @@ def _counting(start: Count, step: Count, length: Count) -> Sequence:
 
 
 def range_(*bounds: Any) -> Sequence | range:
-    counts = [_count(bound) for bound in bounds]
+    counts = [count_of(bound, "range()") for bound in bounds]
     checked = range(*(1 if isinstance(count, Number) else count for count in counts))
     if not any(isinstance(count, Number) for count in counts):
         return checked
@@ -108,7 +108,7 @@ def enumerate_(iterable: Any, start: Any = 0) -> Any:
     inner = of(iterable)
     if inner is None:
         return enumerate(iterable, start)
-    counter = _counting(_count(start), 1, inner.length)
+    counter = _counting(count_of(start, "enumerate()"), 1, inner.length)
     return Sequence(
         inner.length,
         lambda index, rows: (counter.item(index, rows), inner.item(index, rows)),

@@ -255,7 +255,8 @@ class State(Trace):
                     f"this may write to '{self.name_of(other)}', depending on a tensor condition "
                     "or a loop; write to a copy(), or to that tensor itself"
                 )
-            if other is not root:
+            # What a side that has been left chose is joined later, or has been.
+            if other is not root and self.steps.sees(self.id_of_unseen(other)):
                 self.set(Elements(self, other), Stale(current_place()))
         self.written += family.values()
         self.n_effects += 1
