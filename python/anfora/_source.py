@@ -70,12 +70,23 @@ def place_of_function(function: FunctionType) -> Place:
     return Place(function.__code__.co_filename, function.__code__.co_firstlineno)
 
 
-def without_our_frames(head: TracebackType | None) -> TracebackType | None:
-    kept = []
+def _without_our_frames(head: TracebackType | None) -> TracebackType | None:
+    kept, is_hidden = [], False
     while head is not None:
-        if not is_ours(head.tb_frame.f_globals.get("__name__")):
+        module = head.tb_frame.f_globals.get("__name__")
+        is_hidden = is_ours(module) or (is_hidden and module == "contextlib")
+        if not is_hidden:
             kept.append(head)
         head = head.tb_next
     for entry in reversed(kept):
         head = TracebackType(head, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
     return head
+
+
+def hide_our_frames(error: BaseException | None) -> None:
+    """In its traceback, and in those of the errors that led to it."""
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        error.__traceback__ = _without_our_frames(error.__traceback__)
+        error = error.__cause__ or error.__context__

@@ -5,6 +5,7 @@ import collections
 import importlib
 import re
 import sys
+import textwrap
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -252,3 +253,27 @@ def test_a_result_outlives_later_calls():
     static(af.tensor(5.0))
     del static
     assert first == 2
+
+
+def test_an_installed_package_is_watched_as_far_as_it_is_used(tmp_path, monkeypatch, dump):
+    folder = tmp_path / "site-packages"
+    folder.mkdir()
+    source = """
+        import itertools
+        SCALE, counter = 2, itertools.count()
+        def scaled(x): return x * SCALE
+        def unused(): return next(counter)
+        class Config:
+            _offset = 1
+            offset = property(lambda self: self._offset)
+    """
+    (folder / "installed_for_a_test.py").write_text(textwrap.dedent(source))
+    monkeypatch.syspath_prepend(folder)
+    package = importlib.import_module("installed_for_a_test")
+    config, x = package.Config(), af.tensor(1)
+    f = af.to_static(lambda x: package.scaled(x) + config.offset if config else package.unused())
+    assert [f(x).item(), f(x).item(), len(dump("parse"))] == [3, 3, 1]
+    package.SCALE = 5
+    assert f(x).item() == 6
+    config._offset = 10
+    assert f(x).item() == 15

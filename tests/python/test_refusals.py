@@ -3,8 +3,12 @@
 import contextlib
 import heapq
 import importlib
+import os
 import random
+import re
 import runpy
+import subprocess
+import sys
 import traceback
 from types import SimpleNamespace
 
@@ -364,3 +368,33 @@ def test_a_traceback_shows_the_users_lines():
         ("outer", "return inner(x)"),
         ("inner", "return x.missing"),
     ]
+
+
+def test_a_refusal_shows_none_of_our_frames():
+    def f(x):
+        if x > 0:
+            y = x
+        return y
+
+    with pytest.raises(af.ConversionError) as caught:
+        af.to_static(f)(af.tensor(1.0))
+    shown = "".join(traceback.format_exception(caught.value))
+    assert set(re.findall(r'File "(.*)", line', shown)) == {__file__}
+
+
+def test_ipython(tmp_path):
+    cells = [
+        "import anfora as af",
+        "@af.to_static\ndef f(x):\n    while x < 10:\n        x = x * 2\n    return x",
+        "print(f(af.tensor(1.0)), 'while_' in f.code)",
+        "def g(x):\n    if x > 0:\n        y = x\n    return y",
+        "af.to_static(g)(af.tensor(1.0))",
+    ]
+    shell = "from IPython import InteractiveShell as Shell; shell = Shell.instance()"
+    shown = subprocess.check_output(
+        [sys.executable, "-c", f"{shell}; [shell.run_cell(cell, True) for cell in {cells}]"],
+        env=os.environ | {"IPYTHONDIR": str(tmp_path)},
+        text=True,
+    )
+    assert shown.startswith("16.0 True\n")
+    assert re.search(r"'y' is read, .*\n  at .*:4: return y", shown)

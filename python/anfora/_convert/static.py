@@ -18,7 +18,7 @@ from anfora._convert.compiled import Compiled
 from anfora._convert.functions import Call, Unconvertible, short_name
 from anfora._convert.signature import InputSpec, Signature
 from anfora._convert.state import External
-from anfora._source import is_library_function, place_of_function, without_our_frames
+from anfora._source import hide_our_frames, is_library_function, place_of_function
 from anfora._tensor import Tensor, tensor
 from anfora.nn import Module
 
@@ -87,7 +87,7 @@ class StaticFunction:
                 compiled = self._look_up(call, signature)
             return compiled.run(signature)
         except Exception as error:
-            error.__traceback__ = without_our_frames(error.__traceback__)
+            hide_our_frames(error)
             raise
 
     def bound_to(self, instance: object) -> "StaticFunction":
