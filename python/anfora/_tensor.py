@@ -88,12 +88,14 @@ class Tensor(_engine.Lender):
     def device(self) -> _device.Device:
         return _device.CPU
 
-    def to(self, target: DTypeLike, /) -> Tensor:
-        """This tensor on a device, such as "cpu", or in a dtype; itself if nothing changes."""
-        if isinstance(target, str) and target not in map(str, _dtypes.IR_NAMES):
-            _device.check(target)
-            return self
-        return cast_to(self, _dtypes.check(target))
+    def to(self, device: DTypeLike | None = None, dtype: DTypeLike | None = None) -> Tensor:
+        """This tensor on a device and in a dtype, which may come alone; itself if it already is."""
+        is_device = isinstance(device, str) and device not in map(str, _dtypes.IR_NAMES)
+        if dtype is None and not is_device:
+            device, dtype = None, device
+        if device is not None:
+            _device.check(cast(str, device))
+        return self if dtype is None else cast_to(self, _dtypes.check(dtype))
 
     @property
     def dtype(self) -> np.dtype:
@@ -217,6 +219,16 @@ class Tensor(_engine.Lender):
         values = self._read("NumPy")
         return values.astype(self.dtype if dtype is None else dtype, copy=bool(copy))
 
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        """NumPy's functions work on the elements. They would call our methods as if an array's."""
+
+        def plain(x: object) -> object:
+            needs_elements = function not in (np.shape, np.ndim, np.size)
+            return np.asarray(x) if needs_elements and isinstance(x, Tensor) else x
+
+        undispatched = getattr(function, "__wrapped__", function)
+        return undispatched(*map(plain, args), **{name: plain(x) for name, x in kwargs.items()})
+
     def __bool__(self) -> bool:
         return bool(self._read_element("bool()"))
 
@@ -225,6 +237,9 @@ class Tensor(_engine.Lender):
 
     def __float__(self) -> float:
         return float(self._read_element("float()"))
+
+    def __round__(self, ndigits: int | None = None) -> Any:
+        return round(self._read_element("round()"), ndigits)
 
     def __index__(self) -> int:
         return operator.index(self._read("an index or a range"))
@@ -239,7 +254,8 @@ class Tensor(_engine.Lender):
             return f"<traced tensor, shape={self._dims}, dtype={self.dtype}>"
         elements = np.array2string(self.numpy(), separator=", ", prefix="tensor(")
         shape = f", shape={self.shape}" if math.prod(self.shape) == 0 else ""
-        return f"tensor({elements}{shape}, dtype={self.dtype})"
+        flag = ", requires_grad=True" if self.requires_grad else ""
+        return f"tensor({elements}{shape}, dtype={self.dtype}{flag})"
 
     def __str__(self) -> str:
         return str(self._read("printing"))
@@ -379,6 +395,8 @@ class Tensor(_engine.Lender):
     __and__, __rand__ = _operators("bitwise_and")
     __or__, __ror__ = _operators("bitwise_or")
     __xor__, __rxor__ = _operators("bitwise_xor")
+    __lshift__, __rlshift__ = _operators("left_shift")
+    __rshift__, __rrshift__ = _operators("right_shift")
     __lt__ = _operator("less")
     __le__ = _operator("less_equal")
     __gt__ = _operator("greater")
@@ -397,6 +415,7 @@ class Tensor(_engine.Lender):
     __itruediv__, __ifloordiv__ = _update("truediv"), _update("floordiv")
     __imod__, __ipow__, __imatmul__ = _update("mod"), _update("pow"), _update("matmul")
     __iand__, __ior__, __ixor__ = _update("and"), _update("or"), _update("xor")
+    __ilshift__, __irshift__ = _update("lshift"), _update("rshift")
 
 
 def tensor(

@@ -57,6 +57,8 @@ def test_devices():
     assert (x.device, x.device.type, x.device.id) == ("cpu", "cpu", 0)
     assert x.to("cpu") is x.to(x.device) is x
     assert x.to(af.int8).dtype == x.to("int8").dtype == af.int8
+    assert x.to(dtype=af.int8).dtype == x.to("cpu", af.int8).dtype == af.int8
+    assert x.to(device="cpu") is x
     assert (af.Device("cuda"), af.Device("cuda:3").id) == ("cuda:0", 3)
     with pytest.raises(NotImplementedError, match="no CUDA backend"):
         x.to("cuda:1")

@@ -73,11 +73,35 @@ def test_conversions_and_printing():
     assert list(range(af.tensor(2))) == [0, 1]
     assert (str(af.tensor(2.0)), f"{af.tensor(0.125):.2f}") == ("2.0", "0.12")
     assert repr(af.tensor([1, 2])) == "tensor([1, 2], dtype=int64)"
+    assert repr(af.ones(1, requires_grad=True)) == "tensor([1.], dtype=float32, requires_grad=True)"
+    assert (repr(round(af.tensor(2.7))), round(af.tensor(0.456), 2)) == ("3", 0.46)
     assert (len(af.tensor(A)), af.tensor(A).ndim) == (2, 2)
     assert_equal(pickle.loads(pickle.dumps(af.tensor(A))), A)
     assert_equal(copy.deepcopy(af.tensor(A)), A)
     with pytest.raises(ValueError, match=r"one element, not one of shape \(2, 3\)"):
         bool(af.tensor(A))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        *(np.sum, np.std, np.any, np.transpose, np.argmax, np.round),
+        lambda x: np.max(a=x, axis=1),
+        lambda x: np.mean(x, 0, np.float64),
+        lambda x: np.concatenate([x, A]),
+        lambda x: np.where(x > 0, x, 0),
+    ],
+)
+def test_numpys_functions_give_arrays(call):
+    assert type(call(af.tensor(A))) is type(call(A))
+    np.testing.assert_array_equal(call(af.tensor(A)), call(A), strict=True)
+
+
+def test_an_open_size_is_read_by_numpy_and_shifted():
+    def function(x):
+        return 1 << np.shape(x)[0], np.size(x) >> np.ndim(x)
+
+    assert af.to_static(function, [af.InputSpec([None, 3])])(A) == (4, 1)
 
 
 @pytest.mark.parametrize("name", "add sub mul truediv pow lt le gt ge eq ne".split())
@@ -122,8 +146,9 @@ def test_float_division():
 @pytest.mark.parametrize("dtype", [af.int8, af.uint8, af.int64])
 def test_bits(dtype):
     a, b = np.arange(-3, 9).astype(dtype).reshape(-1, 1), np.array([0, 5, 6], dtype)
-    for function in operator.and_, operator.or_, operator.xor:
+    for function in operator.and_, operator.or_, operator.xor, operator.lshift, operator.rshift:
         assert_equal(function(af.tensor(a), b), function(a, b))
+        assert_equal(function(37, af.tensor(b)), function(37, b))
     assert_equal(~af.tensor(a), ~a)
 
 
