@@ -90,10 +90,10 @@ def main() -> None:
     parser.add_argument("dumps", nargs="*", type=Path)
     options = parser.parse_args()
 
-    with tempfile.TemporaryDirectory() as scratch, x_server() as display:
+    with tempfile.TemporaryDirectory() as scratch, x_server() as server:
         print(f"{'dump':24}{'tab':10}{'median':>10}{'slowest':>10}")
         for dump in options.dumps or generate_dumps(Path(scratch, "generated")):
-            measure(dump, display, scratch)
+            measure(dump, server.display, scratch)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import ctypes
 import functools
 import subprocess
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import numpy.typing as npt
@@ -15,15 +16,20 @@ Z_PIXMAP = 2
 Region = tuple[int, int, int, int]  # left, top, right, bottom
 
 
+class XServer(NamedTuple):
+    display: str
+    pid: int
+
+
 @contextlib.contextmanager
-def x_server() -> Iterator[str]:
-    """Gives the display's name. Xvfb picks a free one, so several can run at once."""
+def x_server() -> Iterator[XServer]:
+    """Xvfb picks a free display, so several can run at once."""
     screen = f"{WIDTH}x{HEIGHT}x24"
     command = ["Xvfb", "-displayfd", "1", "-noreset", "-nolisten", "tcp", "-screen", "0", screen]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         try:
             assert server.stdout is not None
-            yield f":{int(server.stdout.readline())}"
+            yield XServer(f":{int(server.stdout.readline())}", server.pid)
         finally:
             server.terminate()
 

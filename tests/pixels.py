@@ -35,6 +35,8 @@ class Picture:
 
     def find(self, color, region, tolerance=0):
         """The x and y of each pixel of this colour in the region."""
-        distances = np.abs(self.crop(region) - np.array(color)).max(axis=2)
-        ys, xs = np.nonzero(distances <= tolerance)
+        pixels, matches = self.crop(region), True
+        for i, level in enumerate(color):
+            matches &= np.abs(pixels[:, :, i].astype(np.int16) - int(level)) <= tolerance
+        ys, xs = np.nonzero(matches)
         return xs + region[0], ys + region[1]

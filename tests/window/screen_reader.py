@@ -6,17 +6,20 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from jeepney import DBusAddress, MessageType, new_method_call
+from jeepney import DBusAddress, HeaderFields, MessageType, new_method_call
 from jeepney.io.blocking import open_dbus_connection
-from screen import PATIENCE
+
+from .screen import PATIENCE
 
 ROOT = "/org/a11y/atspi/accessible/root"
+ACCESSIBLE = "org.a11y.atspi.Accessible"
 REGISTRY = "org.a11y.atspi.Registry"
 REGISTRY_FOLDERS = ["/usr/libexec", "/usr/lib/at-spi2-core", "/usr/lib"]
 WINDOW_COORDINATES = 1
 CONFIGURATION = """<busconfig>
   <listen>unix:dir={folder}</listen>
   <servicedir>{folder}</servicedir>
+  <limit name="max_replies_per_connection">100000</limit>
   <policy context="default">
     <allow own="*"/><allow send_destination="*"/><allow receive_sender="*"/>
   </policy>
@@ -60,39 +63,50 @@ class Gone(Exception):
     """The widget went away while it was being read."""
 
 
+def ask_all(widgets, interface, method, signature=None, *args):
+    """Each one's answer. All are asked at once, since a busy machine is slow to take turns."""
+    serials, replies = [], {}
+    for widget in widgets:
+        serials.append(next(widget.bus.outgoing_serial))
+        address = DBusAddress(widget.path, widget.owner, interface)
+        widget.bus.send(new_method_call(address, method, signature, args), serials[-1])
+    while len(replies) < len(serials):
+        reply = widgets[0].bus.receive(timeout=PATIENCE)
+        if (serial := reply.header.fields.get(HeaderFields.reply_serial)) in serials:
+            replies[serial] = reply
+    if any(reply.header.message_type == MessageType.error for reply in replies.values()):
+        raise Gone
+    return [replies[serial].body[0] for serial in serials]
+
+
+def properties_of(widgets, interface, name):
+    answers = ask_all(widgets, "org.freedesktop.DBus.Properties", "Get", "ss", interface, name)
+    return [value for _, value in answers]
+
+
+def children_of(widgets):
+    """A list for each."""
+    return [
+        [Widget(widgets[0].bus, *child) for child in children]
+        for children in ask_all(widgets, ACCESSIBLE, "GetChildren")
+    ]
+
+
 @dataclass(frozen=True)
 class Widget:
     bus: object = field(repr=False)
     owner: str
     path: str
 
-    def call(self, interface, method, signature=None, *args):
-        address = DBusAddress(self.path, self.owner, interface)
-        message = new_method_call(address, method, signature, args)
-        reply = self.bus.send_and_get_reply(message, timeout=PATIENCE)
-        if reply.header.message_type == MessageType.error:
-            raise Gone(reply.body)
-        return reply.body[0]
+    def call(self, *question):
+        return ask_all([self], *question)[0]
 
     def get(self, interface, name):
-        return self.call("org.freedesktop.DBus.Properties", "Get", "ss", interface, name)[1]
-
-    @property
-    def name(self):
-        return self.get("org.a11y.atspi.Accessible", "Name")
+        return properties_of([self], interface, name)[0]
 
     @property
     def description(self):
-        return self.get("org.a11y.atspi.Accessible", "Description")
-
-    @property
-    def role(self):
-        return self.call("org.a11y.atspi.Accessible", "GetRoleName")
-
-    @property
-    def children(self):
-        children = self.call("org.a11y.atspi.Accessible", "GetChildren")
-        return [Widget(self.bus, *child) for child in children]
+        return self.get(ACCESSIBLE, "Description")
 
     @property
     def text(self):
@@ -113,23 +127,29 @@ class Widget:
         """Left, top, width and height."""
         return self.call("org.a11y.atspi.Component", "GetExtents", "u", WINDOW_COORDINATES)
 
-    def walk(self):
-        yield self
-        for child in self.children:
-            yield from child.walk()
-
     def find(self, name):
         """The first widget of that name in this one, level by level, or None."""
-        queue = [self]
-        for widget in queue:
-            if widget.name == name:
-                return widget
-            queue += widget.children
+        level = [self]
+        while level:
+            names = properties_of(level, ACCESSIBLE, "Name")
+            if name in names:
+                return level[names.index(name)]
+            level = [child for children in children_of(level) for child in children]
         return None
 
     @property
     def labels(self):
-        return [widget.name for widget in self.walk() if widget.role == "label"]
+        """In the order that they are read in."""
+        widgets, unopened = [self], [self]
+        while unopened:
+            roles = ask_all(unopened, ACCESSIBLE, "GetRoleName")
+            parents = [
+                widget for widget, role in zip(unopened, roles, strict=True) if role != "label"
+            ]
+            inside = dict(zip(parents, children_of(parents), strict=True))
+            widgets = [child for widget in widgets for child in inside.get(widget, [widget])]
+            unopened = [child for children in inside.values() for child in children]
+        return properties_of(widgets, ACCESSIBLE, "Name")
 
 
 @contextlib.contextmanager

@@ -1,0 +1,74 @@
+"""The list of stages, and the tree of graphs."""
+
+from pathlib import Path
+
+from x_screen import HEIGHT
+
+from .dumps import chain, fan_of_calls, write_stages
+from .panes import GRAPHS, STAGES
+
+
+def test_stages_are_counted_filtered_and_hidden(read_window):
+    longer = chain(3)
+    window = read_window(write_stages(parse=chain(2), infer=chain(2), grow=longer, cse=longer))
+    window.shows(STAGES, "Compilation 0", "parse", "3 nodes", "infer", "grow", "+1")
+    window.click_on(STAGES, "Hide unchanged stages")
+    window.shows(STAGES, "3 nodes", "grow")
+    window.press("bracketright", expect="grow")
+
+    # New files join the list, which keeps its filter and its selection.
+    Path("ir/04_dce_0004.ir").write_text(f"anfora-ir 1\nstage dce\n{chain(1)}")
+    Path("ir/05_bad_0005.ir").write_text("anfora-ir 1\nstage bad\ngraph ? }")
+    assert "infer" not in window.shows(STAGES, "bad", "unreadable")
+    window.press("bracketright", expect="dce")
+
+    window.press("ctrl+k")
+    window.type("GRO")
+    window.press("Return", expect="grow")
+    assert "parse" not in window.shows(STAGES, "Compilation 0", "grow")
+    window.press("ctrl+k", "Escape")
+    window.shows(STAGES, "Compilation 0", "parse")
+    window.click_on(STAGES, "dce", expect="dce")
+    window.click_on(STAGES, "parse", button=3)
+    window.shows(STAGES, "Compare With This Stage")
+    window.press("Return", expect="parse → dce")
+
+
+def test_tree_follows_calls_and_the_selection(read_window):
+    window = read_window(
+        write_stages(
+            parse="graph @main(%x : f32[]) { %a = @ping(%x) %r = Return(%a) }\n"
+            "graph @ping(%y) { %b = @pong(%y) %s = Return(%b) }\n"
+            "graph @pong(%z) { %c = @ping(%z) %d = Neg(%c) %t = Return(%d) }\n"
+            'graph @"<b>&"(%w) { %u = Return(%w) }\n'
+        )
+    )
+    window.shows(GRAPHS, "main", "2", "ping", "2", "<b>&", "no caller", "1")
+    window.click_on(GRAPHS, "ping", expect="parse · %y")
+    window.shows(GRAPHS, "Called by", "%a in @main", "%c in @pong")
+    window.click_on(GRAPHS, "%c in @pong", expect="parse · %c @ping")
+    window.shows(GRAPHS, "ping", "2", "pong", "3")
+    window.click_on(GRAPHS, "pong")
+    window.press("Right")
+    window.shows(GRAPHS, "pong", "3", "ping", "recursive")
+
+
+def test_lists_scroll_while_their_rows_are_replaced(open_window):
+    window = open_window(
+        write_stages(s0=fan_of_calls(60), s1=fan_of_calls(25), s2=fan_of_calls(70))
+    )
+    window.xdotool("mousemove", 100, HEIGHT - 100)
+    for key, stage in [
+        ("bracketright", "s1"),
+        ("bracketright", "s2"),
+        ("bracketleft", "s1"),
+        ("bracketleft", "s0"),
+    ]:
+        window.xdotool(
+            "key",
+            "--delay",
+            0,
+            key,
+            *"click --repeat 6 --delay 2 5 click --repeat 6 --delay 2 4".split() * 4,
+        )
+        window.expect(stage)
