@@ -18,7 +18,8 @@ def test_pip_install(tmp_path):
         return subprocess.check_output([venv / "bin" / program, *args], env=env, text=True)
 
     subprocess.run([sys.executable, "-m", "venv", venv], check=True)
-    run("pip", "install", "--quiet", source)
+    # The optimiser has no say in what is installed, and would double the time.
+    run("pip", "install", "--quiet", "--config-settings=setup-args=-Dbuildtype=plain", source)
     example = shutil.copy(source / "examples" / "branch.py", tmp_path)
     shutil.rmtree(source)
 
