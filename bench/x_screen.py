@@ -26,6 +26,7 @@ def x_server() -> Iterator[XServer]:
     """Xvfb picks a free display, so several can run at once."""
     screen = f"{WIDTH}x{HEIGHT}x24"
     command = ["Xvfb", "-displayfd", "1", "-noreset", "-nolisten", "tcp", "-screen", "0", screen]
+    command += ["-dumbSched"]  # or a timer keeps waking it while it is idle
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         try:
             assert server.stdout is not None

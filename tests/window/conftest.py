@@ -27,7 +27,23 @@ def accessibility():
 
 
 @pytest.fixture
-def show():
+def animates():
+    """Each fade has to be waited out, so only the tests of what GTK moves gradually have them."""
+    return False
+
+
+@pytest.fixture
+def settings(tmp_path, animates):
+    """A blinking cursor would keep the window from resting."""
+    folder = tmp_path / ".config" / "gtk-4.0"
+    folder.mkdir(parents=True)
+    (folder / "settings.ini").write_text(
+        f"[Settings]\ngtk-cursor-blink=0\ngtk-enable-animations={int(animates)}\n"
+    )
+
+
+@pytest.fixture
+def show(settings):
     """Waits until a new window is ready, and quits it after the test."""
     with contextlib.ExitStack() as windows:
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -12,9 +13,6 @@ from x_screen import grab
 PATIENCE = 120  # seconds, which only a failing test waits out
 FRAME_PAUSE = 0.025  # seconds, more than a window sleeps between two frames
 PARKING = (400, 25)  # in the header, where the pointer raises no tooltip
-
-# A blinking cursor would keep the window from resting.
-SETTINGS = "[Settings]\ngtk-cursor-blink=false\n"
 
 
 class Screenshot(Picture):
@@ -50,9 +48,6 @@ class Window:
             "GSK_RENDERER": "cairo",
             **env,
         }
-        settings = Path(".config/gtk-4.0/settings.ini")
-        settings.parent.mkdir(parents=True, exist_ok=True)
-        settings.write_text(SETTINGS)
         self.log = Path("window.log")
         with self.log.open("w") as log:
             self.process = subprocess.Popen(command, env=self.env, stderr=log)
@@ -83,6 +78,17 @@ class Window:
             return looks[-1] is not None and looks[-1] == looks[-2]
 
         self.wait(has_slept, lambda: "the window never rests")
+
+    @contextlib.contextmanager
+    def held_up(self):
+        """As on a busy machine, all the input of the block arrives before the next frame."""
+        self.rest()
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+        self.rest()
 
     def named(self, pattern):
         return self.xdotool("search", "--onlyvisible", "--name", pattern).split()

@@ -4,6 +4,7 @@ import re
 import shutil
 from pathlib import Path
 
+import pytest
 from diff_speed import write_snapshot
 from pixels import SELECTION
 from x_screen import HEIGHT
@@ -13,6 +14,12 @@ from .looks import TEXT_TOLERANCE
 from .panes import STAGES, TEXT, TEXT_PANE
 
 MARK = (0x35, 0x84, 0xE4)
+
+
+@pytest.fixture
+def animates():
+    """The text scrolls gradually, which must not disturb its paging."""
+    return True
 
 
 def test_text_selects_and_compares(read_window):
