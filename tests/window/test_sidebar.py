@@ -72,3 +72,22 @@ def test_lists_scroll_while_their_rows_are_replaced(open_window):
             *"click --repeat 6 --delay 2 5 click --repeat 6 --delay 2 4".split() * 4,
         )
         window.expect(stage)
+
+
+def test_a_long_tree_jumps_and_scrolls_between_two_frames(open_window):
+    window = open_window(write_stages(parse=fan_of_calls(700)))
+    window.click(100, HEIGHT - 143, expect="parse · %y0")
+    window.xdotool("mousemove", 100, HEIGHT - 143)
+    with window.held_up():
+        window.press("End", "Home")
+        window.xdotool("click", "--repeat", 2, "--delay", 1, 5)
+    window.expect("parse · %x")
+
+
+def test_tree_shows_the_selected_graph_above_its_callers(read_window):
+    window = read_window(write_stages(parse=fan_of_calls(12)))
+    window.search("%r9", "parse · %r9 Return")
+    _, top, _, height = window.place_of(GRAPHS, "g9")
+    _, callers_top, _, _ = window.place_of(GRAPHS, "Called by")
+    assert HEIGHT - 200 < top < top + height < callers_top
+    assert callers_top > HEIGHT - 70  # one caller takes no more room than it needs

@@ -97,6 +97,8 @@ create_value (const AnfDetail *detail)
   gboolean is_link = detail->node != NULL || detail->snapshot != NULL;
 
   anf_widget_set_css_class (text, "strong", detail->is_strong);
+  if (detail->is_one_line)
+    g_object_set (text, "wrap", FALSE, "ellipsize", PANGO_ELLIPSIZE_MIDDLE, NULL);
   gtk_box_append (lines, text);
   if (!is_link && g_utf8_strlen (detail->text, -1) > SHORT_TEXT)
     gtk_box_append (

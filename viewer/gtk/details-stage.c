@@ -55,10 +55,11 @@ add_census (GPtrArray *sections, const char *title, Census *census)
   anf_sections_begin (sections, title, N_OPEN);
   for (guint i = 0; i < census->counts->len; i++)
     {
-      const Count *count = census->counts->pdata[i];
+      const Count *count = census->counts->pdata[i], *greatest = census->counts->pdata[0];
+      int width = g_snprintf (NULL, 0, "%u", greatest->count);
 
-      anf_sections_add (sections, (AnfDetail){ g_strdup_printf ("%u ×", count->count), count->text,
-                                               .node = count->node });
+      anf_sections_add (sections, (AnfDetail){ g_strdup_printf ("%*u ×", width, count->count),
+                                               count->text, .node = count->node });
     }
   g_hash_table_unref (census->by_text);
   g_ptr_array_unref (census->counts);

@@ -99,6 +99,7 @@ show_callers (AnfGraphTree *self, const AnfOutlineGraph *entry)
       anf_sections_add (
           sections, (AnfDetail){ .text = g_strdup_printf ("%%%s in @%s", anf_node_local_id (caller),
                                                           caller->graph->name),
+                                 .is_one_line = TRUE,
                                  .node = caller });
     }
   anf_detail_list_show (self->callers, self->reading, sections);
@@ -128,14 +129,13 @@ show_selection (AnfPane *pane, const AnfNode *ignored)
   if (self->outlining != NULL)
     return;
   show_callers (self, entry);
+  anf_list_view_show_selected (self->list);
   if (item != NULL && item->entry == entry)
     return;
   position = entry != NULL ? reveal (self, entry) : GTK_INVALID_LIST_POSITION;
   self->is_updating = TRUE;
   gtk_single_selection_set_selected (self->selection, position);
   self->is_updating = FALSE;
-  if (position != GTK_INVALID_LIST_POSITION)
-    gtk_widget_activate_action (GTK_WIDGET (self->list), "list.scroll-to-item", "u", position);
 }
 
 typedef struct

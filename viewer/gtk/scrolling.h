@@ -3,9 +3,13 @@
 
 #include <gtk/gtk.h>
 
-/* A list's new rows have no height until the next frame, so a wheel that turns before then scrolls
- * to nowhere. This has them measured as they come. The list must keep its model. */
+/* Rows that are new, or that a list has just scrolled to, have no height until the next frame. A
+ * wheel or a key that comes before then would scroll to nowhere, so this has them measured first.
+ * The list must keep its model and its scrolled window. */
 void anf_list_view_measure_early (GtkListView *list);
+
+/* Scrolls to the item of its GtkSingleSelection, at the size that the next frame gives the list. */
+void anf_list_view_show_selected (GtkListView *list);
 
 /* Ends an animated scroll where it is. */
 void anf_scrollable_halt (GtkScrollable *scrollable);

@@ -11,6 +11,7 @@ typedef struct
   char *text;
   char *note; /* a quieter second line */
   gboolean is_strong;
+  gboolean is_one_line; /* the text is shortened, and not wrapped */
   AnfSnippet *snippet;
 
   /* Where the text leads: to a node, or to another snapshot and the node with that id there. */

@@ -22,7 +22,6 @@ struct _AnfStageList
   AnfStageCounter *counter;
   guint selected;
   gboolean is_updating; /* the selection moves, but not by the user's hand */
-  guint scrolling;
   GtkWidget *popover;
   guint menu_row;
 };
@@ -47,29 +46,6 @@ find_position (AnfStageList *self, guint row)
   for (guint i = 0; i < row; i++)
     position += stage_at (self, i)->is_shown;
   return position;
-}
-
-/* The list can scroll only once it has a size. */
-static gboolean
-scroll_to_selected (GtkWidget *widget, GdkFrameClock *clock, gpointer data)
-{
-  AnfStageList *self = ANF_STAGE_LIST (widget);
-  guint position = find_position (self, self->selected);
-
-  if (gtk_widget_get_height (GTK_WIDGET (self->list)) == 0 && gtk_widget_get_mapped (widget))
-    return G_SOURCE_CONTINUE;
-  if (position != GTK_INVALID_LIST_POSITION)
-    gtk_widget_activate_action (GTK_WIDGET (self->list), "list.scroll-to-item", "u", position);
-  self->scrolling = 0;
-  return G_SOURCE_REMOVE;
-}
-
-static void
-queue_scroll (AnfStageList *self)
-{
-  if (self->scrolling == 0)
-    self->scrolling =
-        gtk_widget_add_tick_callback (GTK_WIDGET (self), scroll_to_selected, NULL, NULL);
 }
 
 static gboolean
@@ -145,7 +121,7 @@ static void
 on_filter_changed (AnfStageList *self)
 {
   filter (self);
-  queue_scroll (self);
+  anf_list_view_show_selected (self->list);
 }
 
 static guint
