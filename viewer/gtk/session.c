@@ -154,8 +154,7 @@ anf_session_get_reach (AnfSession *self)
 gboolean
 anf_session_get_phase (AnfSession *self, AnfPhase *phase)
 {
-  if (self->request == NULL
-      || (g_cancellable_is_cancelled (self->cancellable) && !self->is_outdated))
+  if (self->request == NULL)
     return FALSE;
   *phase = g_atomic_int_get (&self->request->phase);
   return TRUE;
@@ -303,6 +302,24 @@ show (AnfSession *self, AnfPage *page, GError *error, const Intent *intent)
 }
 
 static void
+forget_request (AnfSession *self)
+{
+  replace_choices (&self->request_choices, (Choices){ 0 });
+  self->request = NULL;
+  g_clear_object (&self->cancellable);
+}
+
+/* A file that is being read is read to its end, which the next page need not wait for. */
+static void
+abandon_load (AnfSession *self)
+{
+  g_cancellable_cancel (self->cancellable);
+  forget_request (self);
+  self->is_outdated = FALSE;
+  self->intent = (Intent){ 0 };
+}
+
+static void
 on_page_loaded (GObject *source, GAsyncResult *result, gpointer data)
 {
   g_autoptr (AnfSession) self = data;
@@ -310,14 +327,14 @@ on_page_loaded (GObject *source, GAsyncResult *result, gpointer data)
   AnfPage *page = anf_page_load_finish (result, &error);
   Intent intent = self->request_intent;
 
+  if (g_task_get_cancellable (G_TASK (result)) != self->cancellable)
+    return;
   if (page != NULL)
     {
       replace_folds (&self->last_folds, anf_folds_copy (self->request->folds));
       replace_choices (&self->last_choices, self->request_choices);
     }
-  replace_choices (&self->request_choices, (Choices){ 0 });
-  self->request = NULL;
-  g_clear_object (&self->cancellable);
+  forget_request (self);
   if (!g_error_matches (error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
     show (self, page, g_steal_pointer (&error), &intent);
   if (self->is_outdated && self->request == NULL)
@@ -393,9 +410,7 @@ start_loading (AnfSession *self)
 void
 anf_session_cancel (AnfSession *self)
 {
-  g_cancellable_cancel (self->cancellable);
-  self->is_outdated = FALSE;
-  self->intent = (Intent){ 0 };
+  abandon_load (self);
   if (self->page != NULL)
     {
       replace_place (&self->place, self->page->reading->place);
@@ -433,9 +448,7 @@ anf_session_reset (AnfSession *self)
   anf_history_clear (&self->history);
   g_hash_table_remove_all (self->trail);
   replace_folds (&self->folds, anf_folds_new (ANF_FOLD_TO_FIT));
-  g_cancellable_cancel (self->cancellable);
-  self->is_outdated = FALSE;
-  self->intent = (Intent){ 0 };
+  abandon_load (self);
   show (self, NULL, NULL, &self->intent);
   g_clear_pointer (&self->last_page, anf_page_unref);
   g_clear_pointer (&self->last_folds, anf_folds_free);
