@@ -39,7 +39,7 @@ endif
 executable('ir-to-dot', 'ir-to-dot.c', dependencies: engine_dep)
 
 scene_support = static_library('scene-support', 'scene-support.c', dependencies: scene_dep)
-foreach name : ['folds', 'scene']
+foreach name : ['folds', 'painting', 'scene']
   program = executable(
     'test-' + name, 'test-' + name + '.c', link_with: scene_support, dependencies: scene_dep,
   )

@@ -2,8 +2,8 @@
 
 #include "core/text.h"
 #include "debug/lookup.h"
+#include "viewer/gtk/desktop.h"
 
-#include <adwaita.h>
 #include <math.h>
 
 #define LEGEND_MARGIN 12.0
@@ -36,12 +36,6 @@ G_DEFINE_FINAL_TYPE (AnfGraphView, anf_graph_view, GTK_TYPE_WIDGET)
 
 static guint moved_signal, node_picked_signal, hit_signal;
 
-const AnfPalette *
-anf_palette_of_desktop (void)
-{
-  return anf_palette_get (adw_style_manager_get_dark (adw_style_manager_get_default ()));
-}
-
 static void
 camera_changed (AnfGraphView *self)
 {
@@ -71,13 +65,22 @@ catch_up (AnfGraphView *self)
   camera_changed (self);
 }
 
+static void
+place_legend (AnfGraphView *self)
+{
+  self->camera.covered = self->shows_legend && self->scene != NULL
+                             ? LEGEND_MARGIN + anf_scene_legend_size (self->scene).y
+                             : 0;
+  gtk_widget_queue_draw (GTK_WIDGET (self));
+}
+
 void
 anf_graph_view_set_scene (AnfGraphView *self, const AnfScene *scene)
 {
   self->scene = scene;
   self->marks = (AnfMarks){ 0 };
   self->box_to_reveal = NULL;
-  gtk_widget_queue_draw (GTK_WIDGET (self));
+  place_legend (self);
 }
 
 const AnfScene *
@@ -109,7 +112,7 @@ void
 anf_graph_view_set_shows_legend (AnfGraphView *self, gboolean shows_legend)
 {
   self->shows_legend = shows_legend;
-  gtk_widget_queue_draw (GTK_WIDGET (self));
+  place_legend (self);
 }
 
 const AnfCamera *
@@ -384,10 +387,8 @@ anf_graph_view_snapshot (GtkWidget *widget, GtkSnapshot *snapshot)
   anf_scene_paint (self->scene, cr, anf_palette_of_desktop (), camera->zoom, &self->marks);
   cairo_restore (cr);
   if (self->shows_legend)
-    anf_scene_paint_legend (
-        self->scene, cr, anf_palette_of_desktop (),
-        (AnfPoint){ LEGEND_MARGIN,
-                    camera->height - LEGEND_MARGIN - anf_scene_legend_size (self->scene).y });
+    anf_scene_paint_legend (self->scene, cr, anf_palette_of_desktop (),
+                            (AnfPoint){ LEGEND_MARGIN, camera->height - camera->covered });
   cairo_destroy (cr);
 }
 
@@ -481,6 +482,5 @@ anf_graph_view_init (AnfGraphView *self)
   add_handler (self, gtk_event_controller_scroll_new (GTK_EVENT_CONTROLLER_SCROLL_BOTH_AXES),
                "scroll", G_CALLBACK (on_scroll));
   g_signal_connect (self, "query-tooltip", G_CALLBACK (on_query_tooltip), NULL);
-  g_signal_connect_object (adw_style_manager_get_default (), "notify::dark",
-                           G_CALLBACK (gtk_widget_queue_draw), self, G_CONNECT_SWAPPED);
+  anf_desktop_watch_style (G_CALLBACK (gtk_widget_queue_draw), self);
 }

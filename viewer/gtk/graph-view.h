@@ -11,8 +11,6 @@
 #define ANF_TYPE_GRAPH_VIEW (anf_graph_view_get_type ())
 G_DECLARE_FINAL_TYPE (AnfGraphView, anf_graph_view, ANF, GRAPH_VIEW, GtkWidget)
 
-const AnfPalette *anf_palette_of_desktop (void);
-
 /* Borrows @scene, which may be NULL, and clears the marks. The camera stays. */
 void anf_graph_view_set_scene (AnfGraphView *self, const AnfScene *scene);
 const AnfScene *anf_graph_view_get_scene (AnfGraphView *self);

@@ -3,8 +3,8 @@
 #include "core/text.h"
 #include "debug/lookup.h"
 #include "debug/memory.h"
+#include "viewer/gtk/desktop.h"
 
-#include <adwaita.h>
 #include <math.h>
 
 #define ZOOM_STEP 1.5
@@ -385,6 +385,5 @@ static void
 anf_memory_chart_init (AnfMemoryChart *self)
 {
   gtk_widget_init_template (GTK_WIDGET (self));
-  g_signal_connect_object (adw_style_manager_get_default (), "notify::dark",
-                           G_CALLBACK (gtk_widget_queue_draw), self, G_CONNECT_SWAPPED);
+  anf_desktop_watch_style (G_CALLBACK (gtk_widget_queue_draw), self);
 }

@@ -1,9 +1,8 @@
 #include "viewer/gtk/memory-plot.h"
 
 #include "core/text.h"
-#include "viewer/scene/palette.h"
+#include "viewer/gtk/desktop.h"
 
-#include <adwaita.h>
 #include <math.h>
 
 /* In pixels. */
@@ -318,11 +317,16 @@ draw_limit (const Painter *painter, const char *name, gint64 bytes, AnfColor col
   double y = y_of (painter, bytes), width = painter->area.size.width;
   g_autofree char *size = g_format_size (bytes);
   g_autofree char *text = g_strconcat (name, " ", size, NULL);
+  int text_width, text_height;
 
   if (y < 0 || y > painter->area.size.height)
     return;
   for (int x = 0; x < width; x += 8)
     fill (painter, color, 1, x, y, MIN (5, width - x), 1);
+  pango_layout_set_text (painter->layout, text, -1);
+  pango_layout_get_pixel_size (painter->layout, &text_width, &text_height);
+  fill (painter, painter->palette->card, 0.85f, 6 + (width - 12 - text_width) * x_share,
+        y - 1 - text_height, text_width, text_height);
   write_text (painter, text, color, 6 + (width - 12) * x_share, y - 1, x_share, 1);
 }
 
@@ -342,8 +346,7 @@ void
 anf_memory_plot_draw (const AnfMemoryPlot *plot, GtkWidget *widget, GtkSnapshot *snapshot)
 {
   g_autoptr (PangoLayout) layout = gtk_widget_create_pango_layout (widget, NULL);
-  const AnfPalette *palette =
-      anf_palette_get (adw_style_manager_get_dark (adw_style_manager_get_default ()));
+  const AnfPalette *palette = anf_palette_of_desktop ();
   graphene_rect_t area = anf_memory_plot_area (widget);
   Painter painter = { plot,
                       palette,
@@ -360,9 +363,9 @@ anf_memory_plot_draw (const AnfMemoryPlot *plot, GtkWidget *widget, GtkSnapshot 
   draw_buffers (&painter, gtk_widget_get_scale_factor (widget));
   draw_strip (&painter, gtk_widget_get_scale_factor (widget));
   draw_axes (&painter);
-  draw_limit (&painter, "lower bound", map->peak.bytes, palette->error, 0);
-  draw_limit (&painter, "arena", map->plan->arena_bytes, palette->text, 1);
   draw_step (&painter, map->peak.step, palette->error, "peak");
   if (plot->step != map->peak.step)
     draw_step (&painter, plot->step, palette->text, NULL);
+  draw_limit (&painter, "lower bound", map->peak.bytes, palette->error, 0);
+  draw_limit (&painter, "arena", map->plan->arena_bytes, palette->text, 1);
 }

@@ -1,18 +1,13 @@
 window_dep = declare_dependency(
   sources: [
     files(
-      'base-chooser.c', 'graph-pane.c', 'history.c', 'minimap.c', 'progress.c', 'recents.c',
-      'search-bar.c', 'session.c', 'shortcuts.c', 'watcher.c', 'window-actions.c', 'window-files.c',
-      'scrolling.c', 'window-sides.c',
-    ),
-    files(
-      'details.c', 'graph-view.c', 'inspector.c', 'main.c', 'page.c', 'reading.c', 'stage-list.c',
-      'stage-row.c', 'stage.c', 'window.c',
-    ),
-    files(
-      'detail-list.c', 'details-history.c', 'details-stage.c', 'graph-item.c', 'graph-row.c',
-      'graph-tree.c', 'job.c', 'labels.c', 'listing-view.c', 'memory-chart.c', 'memory-plot.c',
-      'memory-view.c', 'pane.c', 'sections.c', 'stage-counter.c', 'syntax.c', 'text-view.c',
+      'base-chooser.c', 'desktop.c', 'detail-list.c', 'details-history.c', 'details-stage.c',
+      'details.c', 'graph-item.c', 'graph-pane.c', 'graph-row.c', 'graph-tree.c', 'graph-view.c',
+      'history.c', 'inspector.c', 'job.c', 'labels.c', 'listing-view.c', 'main.c', 'memory-chart.c',
+      'memory-plot.c', 'memory-view.c', 'minimap.c', 'page.c', 'pane.c', 'progress.c', 'reading.c',
+      'recents.c', 'scrolling.c', 'search-bar.c', 'sections.c', 'session.c', 'shortcuts.c',
+      'stage-counter.c', 'stage-list.c', 'stage-row.c', 'stage.c', 'syntax.c', 'text-view.c',
+      'watcher.c', 'window-actions.c', 'window-files.c', 'window-sides.c', 'window.c',
     ),
     import('gnome').compile_resources('resources', 'resources.xml', c_name: 'anf'),
   ],

@@ -1,6 +1,6 @@
 #include "viewer/gtk/minimap.h"
 
-#include <adwaita.h>
+#include "viewer/gtk/desktop.h"
 
 #define MOST_WIDTH 150
 #define MOST_HEIGHT 260
@@ -187,6 +187,5 @@ anf_minimap_init (AnfMinimap *self)
   g_signal_connect_swapped (drag, "drag-update", G_CALLBACK (on_drag), self);
   gtk_widget_add_controller (GTK_WIDGET (self), GTK_EVENT_CONTROLLER (drag));
   g_signal_connect (self, "notify::scale-factor", G_CALLBACK (anf_minimap_invalidate), NULL);
-  g_signal_connect_object (adw_style_manager_get_default (), "notify::dark",
-                           G_CALLBACK (anf_minimap_invalidate), self, G_CONNECT_SWAPPED);
+  anf_desktop_watch_style (G_CALLBACK (anf_minimap_invalidate), self);
 }

@@ -1,7 +1,7 @@
 /* The keys, in one table from which both the bindings and the shortcuts window are made. */
 #include "viewer/gtk/window-private.h"
 
-#define LEAST_COLUMN_LINES 18
+#define LEAST_COLUMN_LINES 17
 
 typedef struct
 {
@@ -59,6 +59,11 @@ static const Shortcut shortcuts[] = {
   { NULL, "Pan", "<Shift>Left|<Shift>Up" },
   { NULL, "Stages and graphs", "F9", "win.sidebar" },
   { NULL, "Inspector", "<Shift>F9", "win.inspector" },
+
+  { "Text and Memory", "The text’s changes", "<Control>d" },
+  { NULL, "Find in the text", "<Control>f" },
+  { NULL, "From buffer to buffer", "Left|Right|Up|Down" },
+  { NULL, "Go to the peak", "Home" },
 
   { "Files", "Open a folder", "<Control>o", "win.open::folder" },
   { NULL, "Open a file", "<Control><Shift>o", "win.open::file" },

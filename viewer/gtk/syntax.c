@@ -1,6 +1,6 @@
 #include "viewer/gtk/syntax.h"
 
-#include <adwaita.h>
+#include "viewer/gtk/desktop.h"
 
 void
 anf_syntax_init (void)
@@ -18,11 +18,10 @@ anf_syntax_init (void)
 static void
 follow_style (GtkSourceBuffer *buffer)
 {
-  gtk_source_buffer_set_style_scheme (
-      buffer, gtk_source_style_scheme_manager_get_scheme (
-                  gtk_source_style_scheme_manager_get_default (),
-                  adw_style_manager_get_dark (adw_style_manager_get_default ()) ? "Adwaita-dark"
-                                                                                : "Adwaita"));
+  gtk_source_buffer_set_style_scheme (buffer,
+                                      gtk_source_style_scheme_manager_get_scheme (
+                                          gtk_source_style_scheme_manager_get_default (),
+                                          anf_desktop_is_dark () ? "Adwaita-dark" : "Adwaita"));
 }
 
 GtkSourceBuffer *
@@ -34,7 +33,6 @@ anf_syntax_new_buffer (void)
   buffer = g_object_new (GTK_SOURCE_TYPE_BUFFER, "enable-undo", FALSE,
                          "highlight-matching-brackets", FALSE, NULL);
   follow_style (buffer);
-  g_signal_connect_object (adw_style_manager_get_default (), "notify::dark",
-                           G_CALLBACK (follow_style), buffer, G_CONNECT_SWAPPED);
+  anf_desktop_watch_style (G_CALLBACK (follow_style), buffer);
   return buffer;
 }

@@ -3,6 +3,7 @@
 
 #include "core/file.h"
 #include "core/text.h"
+#include "viewer/gtk/desktop.h"
 #include "viewer/gtk/recents.h"
 #include "viewer/scene/export.h"
 

@@ -37,10 +37,16 @@ pin (AnfCamera *camera, AnfPoint in_scene, AnfPoint on_screen)
                                on_screen.y - in_scene.y * camera->zoom };
 }
 
+static double
+open_height (const AnfCamera *camera)
+{
+  return MAX (camera->height - camera->covered, camera->height / 2);
+}
+
 static void
 center_on (AnfCamera *camera, AnfRect rect)
 {
-  pin (camera, anf_rect_center (rect), (AnfPoint){ camera->width / 2, camera->height / 2 });
+  pin (camera, anf_rect_center (rect), (AnfPoint){ camera->width / 2, open_height (camera) / 2 });
 }
 
 static double
@@ -53,7 +59,7 @@ static double
 fitting_zoom (const AnfCamera *camera, AnfRect bounds)
 {
   return MIN (zoom_to_fit (camera->width, bounds.width),
-              zoom_to_fit (camera->height, bounds.height));
+              zoom_to_fit (open_height (camera), bounds.height));
 }
 
 void
@@ -112,7 +118,7 @@ anf_camera_reveal (AnfCamera *camera, AnfRect rect)
   AnfPoint corner = anf_camera_to_screen (camera, (AnfPoint){ rect.x, rect.y });
 
   camera->offset.x += shift_into_sight (corner.x, rect.width * camera->zoom, camera->width);
-  camera->offset.y += shift_into_sight (corner.y, rect.height * camera->zoom, camera->height);
+  camera->offset.y += shift_into_sight (corner.y, rect.height * camera->zoom, open_height (camera));
 }
 
 void

@@ -10,6 +10,7 @@ typedef struct
   double height;
   double zoom;
   AnfPoint offset;
+  double covered; /* at the bottom, by a legend. Nothing is fitted or revealed there */
 } AnfCamera;
 
 AnfPoint anf_camera_to_scene (const AnfCamera *camera, AnfPoint point);

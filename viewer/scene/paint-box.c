@@ -235,6 +235,14 @@ paint_distant_title (const AnfPainter *painter, const AnfSceneBox *box, AnfRect 
 }
 
 void
+anf_painter_paint_change_mark (const AnfPainter *painter, const AnfSceneBox *box)
+{
+  if (anf_scene_box_holds_change (box))
+    anf_brush_change_mark (painter->brush, (AnfPoint){ box->rect.x, box->rect.y + box->body_y },
+                           box->change != ANF_CHANGE_NONE ? box->change : ANF_CHANGE_CHANGED);
+}
+
+void
 anf_painter_paint_box (const AnfPainter *painter, const AnfSceneBox *box)
 {
   const AnfScene *scene = painter->scene;
@@ -258,7 +266,5 @@ anf_painter_paint_box (const AnfPainter *painter, const AnfSceneBox *box)
     }
   if (painter->zoom < ANF_LEAST_ZOOM_FOR_ROWS)
     paint_distant_title (painter, box, card);
-  if (anf_scene_box_holds_change (box))
-    anf_brush_change_mark (painter->brush, (AnfPoint){ card.x, card.y },
-                           box->change != ANF_CHANGE_NONE ? box->change : ANF_CHANGE_CHANGED);
+  anf_painter_paint_change_mark (painter, box);
 }

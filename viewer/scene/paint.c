@@ -450,6 +450,18 @@ paint_blocks (const AnfPainter *painter)
     }
 }
 
+/* The mark of a change stays on top. */
+static void
+paint_selection (const AnfPainter *painter, const AnfSceneBox *box)
+{
+  double zoom = painter->zoom, width = MAX (2, 2 / zoom);
+
+  paint_ring (painter, box, zoom >= ANF_LEAST_ZOOM_FOR_ROWS ? width : 4 / zoom,
+              (AnfPen){ painter->palette->selection, width });
+  if (zoom >= ANF_LEAST_ZOOM_FOR_TITLES && anf_rect_overlaps (box->rect, painter->brush->reach))
+    anf_painter_paint_change_mark (painter, box);
+}
+
 void
 anf_scene_paint (const AnfScene *scene, cairo_t *cr, const AnfPalette *palette, double zoom,
                  const AnfMarks *marks)
@@ -473,7 +485,5 @@ anf_scene_paint (const AnfScene *scene, cairo_t *cr, const AnfPalette *palette, 
     (zoom >= ANF_LEAST_ZOOM_FOR_ROWS ? paint_group_name : paint_distant_name) (
         &painter, scene->groups->pdata[entry_at (groups, i)->item]);
   if (painter.selected_box != NULL)
-    paint_ring (&painter, painter.selected_box,
-                zoom >= ANF_LEAST_ZOOM_FOR_ROWS ? MAX (2, 2 / zoom) : 4 / zoom,
-                (AnfPen){ palette->selection, MAX (2, 2 / zoom) });
+    paint_selection (&painter, painter.selected_box);
 }

@@ -30,6 +30,7 @@ AnfColor anf_painter_hue_of (const AnfPainter *painter, const AnfSceneBox *box);
 gboolean anf_painter_stands_out (const AnfPainter *painter, const AnfSceneBox *box);
 
 void anf_painter_paint_box (const AnfPainter *painter, const AnfSceneBox *box);
+void anf_painter_paint_change_mark (const AnfPainter *painter, const AnfSceneBox *box);
 
 /* A row's shape in the ANF style, without its text. */
 void anf_paint_shape (const AnfBrush *brush, AnfRowKind kind, AnfRect rect);
