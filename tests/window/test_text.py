@@ -9,7 +9,7 @@ from diff_speed import write_snapshot
 from pixels import SELECTION
 from x_screen import HEIGHT
 
-from .dumps import chain, write_stages
+from .dumps import MINDSPORE, chain, write_stages
 from .looks import TEXT_TOLERANCE
 from .panes import STAGES, TEXT, TEXT_PANE
 
@@ -114,3 +114,13 @@ def test_binary_file_is_printed_without_its_weights(read_window, resnet18):
     assert any(line.endswith("f32[64,3,7,7] = …") for line in window.lines("MaxPool("))
     window.press("ctrl+End", "Up")
     window.wait(lambda: window.subject.endswith(" Return"))
+
+
+@pytest.mark.parametrize("animates", [False])
+def test_text_is_drawn_before_it_has_been_highlighted(open_window):
+    """Highlighting then resizes it in the middle of a frame, under the scrollbars."""
+    window = open_window(MINDSPORE / "branch")
+    for keys in [["3"], ["ctrl+d", "bracketright"], ["bracketright"], ["ctrl+d"]]:
+        with window.held_up():
+            window.press(*keys)
+    window.expect("auto_monad")
