@@ -236,6 +236,25 @@ test_weights_are_tucked_in (void)
 }
 
 static void
+test_weights_stay_tucked_in_as_they_are_handed_on (void)
+{
+  g_autoptr (AnfModule) module =
+      parse ("graph @net(%x : f32[2]) { const %w(gain) : f32[2] = 2 const %z(sum) : f32[2] = 0\n"
+             "  %y = @layer(%x, %w, %z, %w) %r = Return(%y) }\n"
+             "graph @layer(%in(x), %lw(gain), %lz(sum), %renamed(scale)) {\n"
+             "  %loop = Foreach(@body, %lz, %in, %lw) {states: 1, sequences: 1}\n"
+             "  %lr = Return(%loop, %renamed) }\n"
+             "graph @body(%state(sum), %row(x), %bw(gain)) {\n"
+             "  %mul = Mul(%row, %bw) %add = Add(%state, %mul) %br = Return(%add) }");
+  g_autoptr (AnfScene) scene = draw (module, NULL);
+
+  assert_is_tidy (scene);
+  assert_boxes (scene, "x y r in renamed loop lr state row mul add br");
+  assert_rows (scene, "mul", "Mul|%mul; 2 gain|");
+  g_assert_true (anf_scene_find (scene, node_of (module, "bw")) == box_of (scene, "mul"));
+}
+
+static void
 test_bookkeeping_is_bridged (void)
 {
   g_autoptr (AnfModule) module = parse_training_step ();
@@ -487,6 +506,7 @@ main (int argc, char **argv)
   g_test_add_func ("/scene/text", test_users_text_stays_text);
   g_test_add_func ("/scene/unfinished", test_unfinished_and_recursive_modules);
   g_test_add_func ("/scene/weights", test_weights_are_tucked_in);
+  g_test_add_func ("/scene/handed-on", test_weights_stay_tucked_in_as_they_are_handed_on);
   g_test_add_func ("/scene/bookkeeping", test_bookkeeping_is_bridged);
   g_test_add_func ("/scene/bridges", test_bridges_say_nothing_false_or_twice);
   g_test_add_func ("/scene/indirect", test_indirect_calls_and_free_variables);

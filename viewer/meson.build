@@ -19,7 +19,7 @@ scene_dep = declare_dependency(
     'scene/gather.c', 'scene/groups.c', 'scene/json.c', 'scene/label.c', 'scene/legend.c',
     'scene/lettering.c', 'scene/measure.c', 'scene/navigate.c', 'scene/overview.c',
     'scene/paint-box.c', 'scene/paint.c', 'scene/palette.c', 'scene/rect-index.c', 'scene/scene.c',
-    'scene/scopes.c', 'scene/summary.c', 'scene/wording.c',
+    'scene/scopes.c', 'scene/summary.c', 'scene/weights.c', 'scene/wording.c',
     dependencies: scene_deps,
   ),
   dependencies: scene_deps,

@@ -89,6 +89,9 @@ typedef struct
   GPtrArray *drawn_groups; /* each after its parent */
 } AnfDraft;
 
+/* Finds the parameters that a caller gives a weight of the same name. @module may be NULL. */
+void anf_scene_follow_weights (AnfScene *scene, const AnfModule *module);
+
 /* Picks the bookkeeping that can be hidden, and finds what feeds it. */
 void anf_draft_bridge (AnfDraft *draft);
 

@@ -7,26 +7,6 @@
 #define MOST_TIED_COPIES 3
 
 static gboolean
-is_weight (const AnfNode *node)
-{
-  return node->kind == ANF_NODE_PARAMETER && node->graph == node->graph->module->entry
-         && ((node->type != NULL && node->type->spelling != NULL
-              && g_str_has_prefix (node->type->spelling, "Ref"))
-             || (node->attrs != NULL && anf_attrs_find (node->attrs, "has_default") != NULL));
-}
-
-/* A weight that changed needs a box to say so. */
-gboolean
-anf_scene_tucks (const AnfScene *scene, const AnfNode *node)
-{
-  return node->uses != NULL
-         && (node->kind == ANF_NODE_CONSTANT
-             || (is_weight (node)
-                 && (scene->diff == NULL
-                     || anf_diff_change_of (scene->diff, node) == ANF_CHANGE_NONE)));
-}
-
-static gboolean
 is_overlay (const AnfScene *scene)
 {
   return scene->diff != NULL && !scene->is_one_side;

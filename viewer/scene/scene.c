@@ -168,6 +168,9 @@ anf_scene_new (AnfModule *module, const AnfSceneOptions *options, GCancellable *
     .strings = g_string_chunk_new (1 << 14),
   };
   scene->places = g_new0 (AnfPlace, anf_scene_n_slots (scene));
+  scene->is_handed_on = g_new0 (guint8, anf_scene_n_slots (scene));
+  anf_scene_follow_weights (scene, module);
+  anf_scene_follow_weights (scene, anf_scene_other_side (scene));
   fill (scene, options);
   anf_scene_measure (scene);
   if (g_cancellable_set_error_if_cancelled (cancellable, error)
@@ -189,6 +192,7 @@ anf_scene_free (AnfScene *scene)
   g_array_unref (scene->stubs);
   g_array_unref (scene->points);
   g_free (scene->places);
+  g_free (scene->is_handed_on);
   g_clear_pointer (&scene->diagram, anf_diagram_free);
   g_hash_table_unref (scene->dropped);
   g_free (scene->box_index);

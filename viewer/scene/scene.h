@@ -217,6 +217,7 @@ struct _AnfScene
 
   /*< private >*/
   struct _AnfPlace *places;    /* by slot */
+  guint8 *is_handed_on;        /* by slot: it is a parameter that stands for a weight */
   struct _AnfDiagram *diagram; /* of the frames */
   GHashTable *dropped; /* the keys of the open groups whose frames would cost too many crossings */
   AnfRectIndex *box_index, *group_index, *wire_index, *stub_index;
