@@ -146,7 +146,7 @@ assert_boxes (const AnfScene *scene, const char *expected)
 static void
 assert_box_is_tidy (const AnfScene *scene, const AnfSceneBox *box)
 {
-  const AnfSceneGroup *around = anf_scene_group_around (scene, box);
+  const AnfSceneGroup *around = box->around;
 
   g_assert_true (lies_inside (box->rect, box->frame->rect));
   g_assert_true (around == NULL || (!around->is_folded && lies_inside (box->rect, around->rect)));

@@ -59,7 +59,8 @@ test_scopes_nest_and_fold (void)
   open = draw_folded (module, folds);
   assert_is_tidy (open);
   assert_boxes (open, "0 [block0] [attn] [mlp] end");
-  g_assert_cmpstr (anf_scene_group_around (open, box_of (open, "7"))->label, ==, "block1");
+  g_assert_cmpstr (box_of (open, "7")->around->label, ==, "block1");
+  g_assert_cmpstr (anf_scene_group_at (open, box_of (open, "7"))->label, ==, "attn");
 }
 
 static void
@@ -119,7 +120,7 @@ test_a_scope_across_branches_has_no_frame_but_folds (void)
     g_assert_cmpmem (&anf_scene_box (open, i)->rect, sizeof (AnfRect),
                      &anf_scene_box (again, i)->rect, sizeof (AnfRect));
 
-  anf_folds_set (folds, anf_scene_group_around (open, box_of (open, "c0")), TRUE);
+  anf_folds_set (folds, anf_scene_group_at (open, box_of (open, "c0")), TRUE);
   closed = draw_folded (module, folds);
   g_assert_cmpstr (anf_scene_find (closed, node_of (module, "c7"))->folded->label, ==, "across");
 }
@@ -242,7 +243,7 @@ test_changes_are_opened_first_and_counted (void)
 
   g_assert_cmpuint (scene->boxes->len, <=, READABLE_BOXES);
   g_assert_true (anf_scene_next_change (scene, NULL, FALSE) == box_of (scene, "3210"));
-  anf_folds_set (folds, anf_scene_group_around (scene, box_of (scene, "3210")), TRUE);
+  anf_folds_set (folds, anf_scene_group_at (scene, box_of (scene, "3210")), TRUE);
   closed = draw_with (after, (AnfSceneOptions){ .folds = folds, .diff = diff });
   assert_rows (closed, "3201", "attn|20 nodes; 20 Elu|; ~1|");
   g_assert_true (anf_scene_next_change (closed, NULL, FALSE) == box_of (closed, "3201"));

@@ -6,7 +6,9 @@ import numpy as np
 from conftest import FIXTURES
 from diff_speed import write_snapshot
 from pixels import SELECTION
+from x_screen import HEIGHT, WIDTH
 
+from .dumps import chain, write_stages
 from .looks import GRAPH_AREA, INSPECTOR_AREA, ring, rows_of, shows, wait_for_ring
 
 
@@ -109,3 +111,48 @@ def test_a_large_graph_opens_folded_and_search_unfolds_it(open_window):
     wait_for_ring(window, lambda x, y, end: end - x != right - left)
     window.press("space")
     wait_for_ring(window, lambda x, y, end: end - x == right - left)
+
+
+def test_space_unfolds_and_folds_a_fused_group(open_window):
+    window = open_window(
+        write_stages(
+            fused="graph @main(%x) { %op = Elementwise(@group, %x) %r = Return(%op) }\n"
+            "graph @group(%p) { %neg = Neg(%p) %abs = Abs(%neg) %q = Return(%abs) }"
+        )
+    )
+    window.search("%op", "fused · %op Elementwise")
+    window.press("Escape", "space")
+    window.rest()
+    window.press("Right", expect="fused · %p")
+    window.press("Left", expect="fused · %op Elementwise")
+    window.press("space")
+    window.rest()
+    window.press("Right", "Down", expect="fused · %r Return")
+
+
+def test_a_long_edge_is_jumped_along_and_the_minimap_pans(open_window):
+    long_edge = chain(40).replace("Return(%40)", "Return(%40, %0)")
+    window = open_window(write_stages(parse=long_edge))
+    window.select_first_node("parse", "%0")
+    left, top, right = wait_for_ring(window)
+
+    # The selected edge ends in a stub, beside the chain.
+    xs, ys = window.screenshot().find(
+        SELECTION, (GRAPH_AREA[0], top + 40, GRAPH_AREA[2], top + 150)
+    )
+    stub = np.argmax(np.abs(xs - (left + right) / 2))
+    window.click(xs[stub], ys[stub], expect="parse · %result Return")
+    wait_for_ring(window)
+    window.click(GRAPH_AREA[2] - 25, GRAPH_AREA[1] + 20)
+    window.wait(lambda: ring(window) is None)
+    window.press("alt+Left", expect="parse · %0")
+    wait_for_ring(window, lambda *found: found == (left, top, right))
+
+
+def test_a_finer_screen_gets_a_finer_drawing(open_window):
+    """Pixels that were only doubled would come in pairs of equal rows."""
+    window = open_window(write_stages(parse=chain(30)), GDK_SCALE="2")
+    window.select_first_node("parse", "%0")
+    xs, ys = window.screenshot().find(SELECTION, (0, 220, WIDTH, HEIGHT))
+    rows = window.screenshot().crop((xs.min(), ys.min(), xs.max(), ys.min() + 40))
+    assert sum(not np.array_equal(rows[i], rows[i + 1]) for i in range(39)) > 25

@@ -246,28 +246,43 @@ void
 anf_graph_pane_toggle_fold (AnfGraphPane *self)
 {
   const AnfSceneBox *box = selected_box (self);
-  const AnfSceneGroup *group =
-      box == NULL ? NULL
-      : box->folded != NULL
-          ? box->folded
-          : anf_scene_group_around (anf_graph_view_get_scene (anf_graph_pane_get_view (self)), box);
+  const AnfScene *scene = anf_graph_view_get_scene (anf_graph_pane_get_view (self));
+  const AnfSceneGroup *group = box != NULL ? anf_scene_group_at (scene, box) : NULL;
 
   if (group != NULL)
     anf_session_toggle_fold (self->session, group);
 }
 
-/* From a call into its first callee, and from a result back out to a caller. */
-static void
-follow_call (AnfGraphPane *self, const AnfNode *node)
+/* From a call into its first callee, and from a result back out to a caller. Otherwise NULL. */
+static AnfNode *
+find_other_end (const AnfNode *node)
 {
   g_autoptr (GPtrArray) callees = g_ptr_array_new ();
+  const AnfUse *call = node->graph->node->uses;
 
   anf_node_list_callees (node, callees);
   if (callees->len > 0)
-    anf_session_jump (self->session, ((AnfGraph *) callees->pdata[0])->node);
-  else if ((node == node->graph->last || node->kind == ANF_NODE_PARAMETER)
-           && node->graph->node->uses != NULL)
-    anf_session_jump (self->session, node->graph->node->uses->user);
+    return ((AnfGraph *) callees->pdata[0])->node;
+  return call != NULL && (node == node->graph->last || node->kind == ANF_NODE_PARAMETER)
+             ? call->user
+             : NULL;
+}
+
+static void
+follow_call (AnfGraphPane *self, const AnfNode *node)
+{
+  AnfNode *other_end = find_other_end (node);
+
+  if (other_end != NULL)
+    anf_session_jump (self->session, other_end);
+}
+
+gboolean
+anf_graph_pane_can_open (AnfGraphPane *self)
+{
+  const AnfSceneBox *box = selected_box (self);
+
+  return box != NULL && (box->folded != NULL || find_other_end (box->node) != NULL);
 }
 
 void

@@ -21,5 +21,6 @@ AnfGraphView *anf_graph_pane_get_view (AnfGraphPane *self);
 
 /* These act on the selection. Opening follows a call, or unfolds. */
 void anf_graph_pane_open (AnfGraphPane *self);
+gboolean anf_graph_pane_can_open (AnfGraphPane *self);
 void anf_graph_pane_toggle_fold (AnfGraphPane *self);
 void anf_graph_pane_show_menu (AnfGraphPane *self);

@@ -322,7 +322,8 @@ anf_window_update_actions (AnfWindow *self)
   enable (self, "back", anf_session_can_travel (self->session, -1));
   enable (self, "forward", anf_session_can_travel (self->session, 1));
   enable (self, "copy-id", has_selection);
-  enable (self, "open-selection", has_selection && shows_drawing (self));
+  enable (self, "open-selection",
+          has_selection && shows_drawing (self) && anf_graph_pane_can_open (self->drawing));
   enable (self, "toggle-fold", has_selection && shows_drawing (self));
   enable (self, "selection-menu", has_selection && shows_drawing (self));
   enable (self, "focus", has_selection && shows_drawing (self));

@@ -235,8 +235,19 @@ anf_scene_shows (const AnfScene *scene, const AnfNode *node)
 }
 
 const AnfSceneGroup *
-anf_scene_group_around (const AnfScene *scene, const AnfSceneBox *box)
+anf_scene_group_at (const AnfScene *scene, const AnfSceneBox *box)
 {
+  if (box->folded != NULL)
+    return box->folded;
+  for (guint i = 0; i < box->node->n_inputs; i++)
+    {
+      const AnfNode *input = anf_node_input (box->node, i);
+      const AnfSceneGroup *callee =
+          input->kind == ANF_NODE_GRAPH ? anf_scene_group_of_graph (scene, input->target) : NULL;
+
+      if (callee != NULL && callee->kind == ANF_GROUP_FUSED)
+        return callee;
+    }
   return box->around;
 }
 

@@ -240,8 +240,9 @@ const AnfSceneBox *anf_scene_find (const AnfScene *scene, const AnfNode *node);
 /* Whether @node has a box or row of its own. */
 gboolean anf_scene_shows (const AnfScene *scene, const AnfNode *node);
 
-/* The innermost open group around @box, which folding would close, or NULL. */
-const AnfSceneGroup *anf_scene_group_around (const AnfScene *scene, const AnfSceneBox *box);
+/* What folds or unfolds at @box: the group that it stands for, its op's fused group, or else the
+ * innermost around it. May be NULL. */
+const AnfSceneGroup *anf_scene_group_at (const AnfScene *scene, const AnfSceneBox *box);
 
 typedef enum
 {
