@@ -139,12 +139,15 @@ class Widget:
 
     @property
     def labels(self):
-        """In the order that they are read in."""
+        return self.names_of("label")
+
+    def names_of(self, wanted_role):
+        """Of the widgets in it that have this role, in the order that they are read in."""
         widgets, unopened = [self], [self]
         while unopened:
             roles = ask_all(unopened, ACCESSIBLE, "GetRoleName")
             parents = [
-                widget for widget, role in zip(unopened, roles, strict=True) if role != "label"
+                widget for widget, role in zip(unopened, roles, strict=True) if role != wanted_role
             ]
             inside = dict(zip(parents, children_of(parents), strict=True))
             widgets = [child for widget in widgets for child in inside.get(widget, [widget])]

@@ -41,3 +41,15 @@ def test_side_panes_make_way_in_a_narrow_window(open_window, branch_dump):
     expect_sides(False, False, 800)
     window.xdotool("windowsize", window.id, WIDTH, HEIGHT)
     expect_sides(False, True, WIDTH)
+
+
+def test_every_button_has_a_name(read_window, branch_dump):
+    """GTK reads out the class of one that has none."""
+    window = read_window(branch_dump)
+    window.search("Div", "parse · %div Div")
+    window.press("Escape", "o", "2", "ctrl+f")
+    names = window.read(
+        "irview", lambda program: "Around %div" in (names := program.names_of("button")) and names
+    )
+    assert {"Next match", "Next change", "Wrap", "Show the whole plan"} <= set(names)
+    assert [name for name in names if name[:3] in ("", "Gtk", "Adw")] == []

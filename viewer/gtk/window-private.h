@@ -17,6 +17,7 @@ struct _AnfWindow
   AdwApplicationWindow parent;
   AdwWindowTitle *heading;
   AdwToastOverlay *toasts;
+  GtkWidget *open_button;
   GMenu *recents;
   GtkWidget *sidebar;
   AnfStageList *stages;

@@ -418,6 +418,7 @@ bind_children (GtkWidgetClass *widget_class)
   gtk_widget_class_set_template_from_resource (widget_class, "/org/anfora/Irview/window.ui");
   gtk_widget_class_bind_template_child (widget_class, AnfWindow, heading);
   gtk_widget_class_bind_template_child (widget_class, AnfWindow, toasts);
+  gtk_widget_class_bind_template_child (widget_class, AnfWindow, open_button);
   gtk_widget_class_bind_template_child (widget_class, AnfWindow, recents);
   gtk_widget_class_bind_template_child (widget_class, AnfWindow, sidebar);
   gtk_widget_class_bind_template_child (widget_class, AnfWindow, stages);
@@ -454,6 +455,16 @@ anf_window_class_init (AnfWindowClass *class)
   gtk_widget_class_bind_template_callback (widget_class, anf_window_update_recents);
 }
 
+/* libadwaita 1.2 leaves them to be read out as "GtkButton" and "GtkMenuButton". */
+static void
+name_halves (GtkWidget *split_button)
+{
+  gtk_accessible_update_property (GTK_ACCESSIBLE (gtk_widget_get_first_child (split_button)),
+                                  GTK_ACCESSIBLE_PROPERTY_LABEL, "Open a folder", -1);
+  gtk_accessible_update_property (GTK_ACCESSIBLE (gtk_widget_get_last_child (split_button)),
+                                  GTK_ACCESSIBLE_PROPERTY_LABEL, "Files and recent dumps", -1);
+}
+
 static void
 anf_window_init (AnfWindow *self)
 {
@@ -461,6 +472,7 @@ anf_window_init (AnfWindow *self)
   anf_window_add_actions (self);
   anf_window_add_file_actions (self);
   gtk_widget_init_template (GTK_WIDGET (self));
+  name_halves (self->open_button);
   anf_graph_pane_set_session (self->drawing, self->session);
   anf_search_bar_set_session (self->search_bar, self->session);
   anf_base_chooser_set_session (self->base_chooser, self->session);
