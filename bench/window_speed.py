@@ -78,6 +78,9 @@ def measure(dump: Path, display: str, home: str) -> None:
             window.time_key(key)
             keys = ["bracketright"] * n_steps + ["bracketleft"] * n_steps
             steps = [seconds for key in keys if (seconds := window.time_key(key)) > 0]
+            if not steps:
+                print(f"{dump.name:24}{tab:10}no step changed that part of the window")
+                continue
             median, slowest = statistics.median(steps) * 1e3, max(steps) * 1e3
             print(f"{dump.name:24}{tab:10}{median:7.0f} ms{slowest:7.0f} ms", flush=True)
     finally:
