@@ -86,7 +86,7 @@ test_a_steep_curve_is_painted_where_it_passes (void)
   g_autoptr (AnfScene) scene = NULL;
   guint n_steep = 0;
 
-  for (char name = 'a'; name <= 'b'; name++)
+  for (int name = 'a'; name <= 'b'; name++)
     {
       g_string_append_printf (text, "graph @%c(%%%c0) {\n", name, name);
       for (guint i = 0; i < 200; i++)
