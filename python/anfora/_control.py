@@ -7,10 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from anfora import _dtypes, _trace, _tree, ops
-from anfora._convert.compiled import Compiled, Output
+from anfora._convert.compiled import Compiled
 from anfora._convert.flow import Flow
+from anfora._convert.forms import UNREAD
 from anfora._convert.functions import Call
 from anfora._convert.graph_loop import GraphLoop
+from anfora._convert.results import Output
 from anfora._convert.signature import Signature
 from anfora._number import is_number, kinds_of, number_as_tensor
 from anfora._source import current_place
@@ -86,11 +88,19 @@ def _stack(steps: list[Any]) -> Any:
 def _without_rows(step: _Step, states: Any, sequences: list[Tensor]) -> Any:
     """The outputs of a loop that makes no step. Only tracing a step can tell their shapes."""
 
-    def trace_once(states: Any, rows: list[Tensor]) -> Any:
-        return step(states, rows)[0]
+    def trace_once(never: Tensor, states: Any, rows: list[Tensor]) -> Any:
+        flow = cast(Flow, _flow())
+        flow.steps.allow_retry()
+        # Under a condition, a side effect is refused before it can happen.
+        return flow.choose(never, lambda: step(states, rows)[0], lambda: UNREAD)
 
     rows = [tensor(np.zeros(x.shape[1:], x.dtype)) for x in sequences]
-    compiled = Compiled(Signature(Call(trace_once, (states, rows), {}), None), ())
+    try:
+        compiled = Compiled(
+            Signature(Call(trace_once, (tensor(False), states, rows), {}), None), ()
+        )
+    except Exception:  # eager code need not be convertible
+        return []
 
     def empty(leaf: object) -> object:
         if not isinstance(leaf, Output):

@@ -50,7 +50,7 @@ def save(
 
     Its inputs are those of `input_spec`, or else of the static function's own or its last call.
     """
-    if isinstance(function, Module):
+    if type(function).__call__ is Module.__call__ and isinstance(function, Module):
         function = function.forward
     if isinstance(function, MethodType) and isinstance(function.__func__, StaticFunction):
         function = function.__func__.bound_to(function.__self__)

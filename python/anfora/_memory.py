@@ -60,7 +60,7 @@ def view(
     return result
 
 
-def _lenses(x: Tensor) -> list[Lens]:
+def lenses_of(x: Tensor) -> list[Lens]:
     """From the root's outwards."""
     lenses = []
     while x._lens is not None:
@@ -86,7 +86,7 @@ def current(x: Tensor) -> Tensor:
     root = root_of(x)
     if lens.root is root and lens.seen == root._version and not root._is_exposed:
         return x
-    now = _along(root, _lenses(x))[-1]
+    now = _along(root, lenses_of(x))[-1]
     if isinstance(now._value, _trace.Step):
         return now  # a branch may end before `x` does
     x._value, x._origin = now._value, now._origin
@@ -119,7 +119,7 @@ def _open(root: Tensor) -> np.ndarray:
 def _select(x: Tensor, memory: np.ndarray) -> np.ndarray | None:
     """The part of the root's memory that `x` shows, unless NumPy would need a copy."""
     part = memory
-    for lens in _lenses(x):
+    for lens in lenses_of(x):
         part = lens.select(part)
     return part if isinstance(part, np.ndarray) and np.may_share_memory(part, memory) else None
 
@@ -138,7 +138,7 @@ def store(x: Tensor, value: Tensor) -> None:
     """Gives `x` the elements of `value`, which has its dtype and shape."""
     trace = _trace.active.get()
     x = x if trace is None else trace.stand_in(x)
-    root, lenses = root_of(x), _lenses(x)
+    root, lenses = root_of(x), lenses_of(x)
     bases = _along(root, lenses[:-1]) if lenses else []
     for lens, base in zip(reversed(lenses), reversed(bases), strict=True):
         value = lens.write(base, value)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import itertools
 import operator
-from collections.abc import Callable, Iterable
+import sys
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn, TypeGuard
 
 import numpy as np
 
 from anfora import _dtypes, _trace
+from anfora._source import is_ours
 from anfora._tensor import Tensor, apply, cast_to, tensor
 
 # From narrowest to widest.
@@ -45,7 +47,16 @@ def _compute(function: Callable[..., Any], *operands: Number | float) -> Number:
     if step is not None and function in (operator.truediv, operator.floordiv, operator.mod):
         step.trace.refuse_if_caught(ZeroDivisionError)
     dtype = storage_for(kinds.union(*map(kinds_of, operands)))
-    return Number(function(*(number_as_tensor(x, dtype) for x in operands)), kinds)
+    result = Number(function(*(number_as_tensor(x, dtype) for x in operands)), kinds)
+    result.may_soar = kinds == {int} and _may_soar(function, operands)
+    return result
+
+
+def _may_soar(function: Callable[..., Any], operands: Sequence[Number | float]) -> bool:
+    traced = [x for x in operands if isinstance(x, Number)]
+    if function in (operator.add, operator.sub, operator.neg, operator.abs):
+        return len(traced) > 1 or traced[0].may_soar
+    return function in (operator.mul, operator.pow, operator.lshift)
 
 
 def _operator(function: Callable[..., Any], *, reflected: bool = False) -> Callable[..., Any]:
@@ -66,24 +77,49 @@ def _operators(function: Callable[..., Any]) -> tuple[Callable[..., Any], Callab
 class Number:
     """Unlike a tensor, it computes as Python does, and adapts to the dtype of a tensor it meets."""
 
-    __slots__ = ("kinds", "stored")
+    __slots__ = ("kinds", "may_soar", "stored")
     __array_priority__ = 1000
 
     def __init__(self, stored: Tensor, kinds: Iterable[type]) -> None:
         self.stored = stored
         self.kinds = frozenset(kinds)  # several, after `1 if x else 0.5`
+        self.may_soar = False  # whether it could pass 64 bits if a loop fed it back
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """For `isinstance` in code that runs unconverted."""
+        if is_ours(sys._getframe(1).f_globals.get("__name__")):
+            return Number
+        return next(iter(self.kinds)) if len(self.kinds) == 1 else self.refuse_reading()
 
     def __repr__(self) -> str:
+        _trace.check_repr()
         return f"<traced {' or '.join(sorted(kind.__name__ for kind in self.kinds))}>"
 
     def refuse_reading(self, *args: object, **kwargs: object) -> NoReturn:
         _trace.refuse(
             "this needs the value of a number that is not known until the program runs, because "
-            "it depends on a tensor condition or a dynamic dimension"
+            "it depends on a tensor or a None dimension; use Python's operators, `math` or `ops`"
         )
 
-    __bool__ = __int__ = __float__ = __index__ = __round__ = __array__ = refuse_reading
+    __bool__ = __int__ = __float__ = __index__ = __array__ = refuse_reading
     __str__ = __format__ = __hash__ = refuse_reading
+
+    def __round__(self, digits: int | None = None) -> Number:
+        return self.whole("Round") if digits is None else self.refuse_reading()
+
+    def __divmod__(self, other: Any) -> tuple[Number, Number]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: Any) -> tuple[Number, Number]:
+        return other // self, other % self
+
+    def __invert__(self) -> Any:
+        return self ^ -1
+
+    def whole(self, op: str) -> Number:
+        stored = apply(op, self.stored) if float in self.kinds else self.stored
+        return Number(cast_to(stored, _dtypes.int64), [int])
 
     __pos__ = _operator(operator.pos)
     __neg__ = _operator(operator.neg)

@@ -1,5 +1,6 @@
 """Finding the user's line, among frames that are ours or a library's."""
 
+import dis
 import functools
 import linecache
 import sys
@@ -62,6 +63,18 @@ def current_place() -> Place:
 def place_of_error(error: BaseException) -> Place:
     frames = list(traceback.walk_tb(error.__traceback__))
     return _first_of_user(reversed(frames)) or current_place()
+
+
+def is_raised_by_user(error: BaseException) -> bool:
+    """Whether it comes from a `raise` statement in the user's code."""
+    last = error.__traceback__
+    while last is not None and last.tb_next is not None:
+        last = last.tb_next
+    return (
+        last is not None
+        and not is_library(last.tb_frame.f_globals.get("__name__"))
+        and last.tb_frame.f_code.co_code[last.tb_lasti] == dis.opmap["RAISE_VARARGS"]
+    )
 
 
 def place_of_function(function: FunctionType) -> Place:

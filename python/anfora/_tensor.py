@@ -251,6 +251,7 @@ class Tensor(_engine.Lender):
 
     def __repr__(self) -> str:
         if isinstance(self._value, Step):
+            _trace.check_repr()
             return f"<traced tensor, shape={self._dims}, dtype={self.dtype}>"
         elements = np.array2string(self.numpy(), separator=", ", prefix="tensor(")
         shape = f", shape={self.shape}" if math.prod(self.shape) == 0 else ""

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import os
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from anfora import _engine
-from anfora._source import Place, current_place
+from anfora._source import Place, current_place, is_library
 
 if TYPE_CHECKING:
     from anfora._number import Number
@@ -20,7 +21,8 @@ Attr = int | float | str | tuple[int, ...]
 
 
 _NUMPY_VIEWS = {"Reshape", "Transpose", "Slice", "Gather", "Squeeze", "Unsqueeze"}
-_TAKE_INDEXES = ("Gather", "Scatter", "Reshape", "Expand", "ConstantOfShape", "Range", "ArgTopK")
+_INDEXING = ("Gather", "Scatter")
+_TAKE_INDEXES = (*_INDEXING, "Reshape", "Expand", "ConstantOfShape", "Range", "ArgTopK")
 
 
 class ConversionError(RuntimeError):
@@ -52,6 +54,8 @@ class Handler(NamedTuple):
 
 
 class Trace(ABC):
+    keeps_modules = False  # whether those that are made under it serve all its runs
+
     def __init__(self, name: str) -> None:
         self.steps = _engine.Trace(name)
         self.scope = name
@@ -61,6 +65,7 @@ class Trace(ABC):
         self.views: dict[int, set[int]] = {}  # the inputs that NumPy might share a step with
         self.updates: dict[int, Place] = {}  # the inputs that NumPy's `+=` might change
         self.chosen: dict[int, object] = {}  # by id, what stands for one of two objects
+        self._place: Place | None = None
         self._failure: Exception | None = None
 
     @abstractmethod
@@ -90,6 +95,10 @@ class Trace(ABC):
     @abstractmethod
     def set_grad(self, x: Tensor, gradient: Tensor | None) -> None: ...
     @abstractmethod
+    def if_present(self, x: Tensor | None, use: Callable[[Tensor], object]) -> None: ...
+    @abstractmethod
+    def note_new_state(self) -> None: ...
+    @abstractmethod
     def backward(self, y: Tensor, retain_graph: bool) -> None: ...
     @abstractmethod
     def watch(self, x: Tensor) -> Tensor: ...
@@ -101,6 +110,15 @@ class Trace(ABC):
     def move_to(self, place: Place) -> None:
         """Says where the next steps come from."""
         self.steps.set_place(self.scope, os.fsencode(place.file), place.line, place.text)
+
+    @contextlib.contextmanager
+    def at(self, place: Place) -> Iterator[None]:
+        """For ops that stand for a line that is no longer running."""
+        self._place = place
+        try:
+            yield
+        finally:
+            self._place = None
 
     def id_of(self, value: _engine.Array | Step) -> int:
         if isinstance(value, _engine.Array):
@@ -115,9 +133,10 @@ class Trace(ABC):
         self, op: str, args: Sequence[_engine.Array | Step | None], attrs: dict[str, Attr]
     ) -> Step:
         self.raise_failure()
-        ids, place = [None if arg is None else self.id_of(arg) for arg in args], current_place()
+        ids = [None if arg is None else self.id_of(arg) for arg in args]
+        place = self._place or current_place()
         if self.handlers and self._may_fail_later(op, args):
-            self.refuse_if_caught(IndexError if op.startswith(_TAKE_INDEXES[:2]) else ValueError)
+            self.refuse_if_caught(IndexError if op.startswith(_INDEXING) else ValueError)
         self.move_to(place)
         try:
             step = Step(self, self.steps.add_op(op, ids, attrs), place)
@@ -143,12 +162,13 @@ class Trace(ABC):
         has_integers = any(i > 0 and code[0] in "iu" for i, (code, _) in types.items())
         return has_integers and (op in ("Div", "Mod", "Pow") or op.startswith(_TAKE_INDEXES))
 
-    def refuse_if_caught(self, kind: type[Exception]) -> None:
+    def refuse_if_caught(self, kind: type[Exception], blamed: Place | None = None) -> None:
         for catches, place in self.handlers:
             if catches(kind):
                 self.refuse(
                     f"this may raise {kind.__name__} when the program runs, where the handler for "
-                    f"{place.file}:{place.line} can't catch it; test for the cause with `if`"
+                    f"{place.file}:{place.line} can't catch it; test for the cause with `if`",
+                    blamed,
                 )
 
     def raise_failure(self, passing: BaseException | None = None) -> None:
@@ -164,11 +184,13 @@ class Trace(ABC):
 
     def fail(self, kind: type[Exception], message: str, blamed: int | None = None) -> NoReturn:
         self.raise_failure()
-        self._failure = kind(self.steps.report_failure(os.fsencode(message), blamed))
+        report = self.steps.report_failure(os.fsencode(message), blamed)
+        # The blamed node's text comes first there, and means nothing to Python's user.
+        self._failure = kind(report[max(report.find(message.partition("\n")[0]), 0) :])
         raise self._failure
 
     def refuse(self, cause: str, place: Place | None = None) -> NoReturn:
-        self.fail(ConversionError, (place or current_place()).cite(cause))
+        self.fail(ConversionError, (place or self._place or current_place()).cite(cause))
 
 
 active: ContextVar[Trace | None] = ContextVar("trace", default=None)
@@ -184,10 +206,27 @@ def using(trace: Trace | None) -> Iterator[None]:
         active.reset(token)
 
 
+def making_state() -> contextlib.AbstractContextManager[None]:
+    """Around the making of weights, or of an optimizer's tensors."""
+    trace = active.get()
+    if trace is not None:
+        trace.note_new_state()
+    return using(None)
+
+
 def callee(function: Callable[..., Any]) -> Callable[..., Any]:
     """How our own code calls the user's, so that it is converted under a trace."""
     trace = active.get()
     return function if trace is None else trace.call(function)
+
+
+def if_present(x: Tensor | None, use: Callable[[Tensor], object]) -> None:
+    """Our own code's `if x is not None`, which under a trace may be a tensor condition."""
+    trace = active.get()
+    if trace is not None:
+        trace.if_present(x, use)
+    elif x is not None:
+        use(x)
 
 
 def refuse(cause: str) -> NoReturn:
@@ -197,8 +236,14 @@ def refuse(cause: str) -> NoReturn:
     raise ConversionError(current_place().cite(cause))
 
 
+def check_repr() -> None:
+    """In the `__repr__` of a traced value, which a debugger may show but code must not keep."""
+    if active.get() is not None and not is_library(sys._getframe(2).f_globals.get("__name__")):
+        refuse("this text needs a value that is not known until the program runs; print() it")
+
+
 def refuse_escaped(value: Step) -> NoReturn:
     refuse(
         f"the traced tensor made at {value.place.file}:{value.place.line} has escaped from its "
-        "branch or from to_static, and has no value here; return it instead"
+        "branch, function or Program, and has no value here; return it or fetch it instead"
     )

@@ -18,6 +18,18 @@ class List(list[Any]):
     def copy(self) -> Any:
         return List(self)
 
+    def __add__(self, other: Any) -> Any:
+        return List(super().__add__(other)) if type(other) in (list, List) else NotImplemented
+
+    def __mul__(self, count: Any) -> Any:
+        return List(super().__mul__(count)) if isinstance(count, int) else NotImplemented
+
+    __rmul__ = __mul__
+
+    def __getitem__(self, index: Any) -> Any:
+        found = super().__getitem__(index)
+        return List(found) if isinstance(index, slice) else found
+
 
 def kind(tree: object) -> type:
     return list if isinstance(tree, List) else type(tree)

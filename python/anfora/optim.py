@@ -1,5 +1,6 @@
 """Optimizers, with PyTorch's names, defaults and formulas. They update weights in place."""
 
+import functools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
@@ -12,7 +13,7 @@ from anfora import _dtypes, _trace, ops
 from anfora._autograd import no_grad
 from anfora._checkpoint import Mismatch, load_into
 from anfora._exchange import asarray
-from anfora._number import Number
+from anfora._number import Number, step_of
 from anfora._operands import error
 from anfora._tensor import Tensor, cast_to, tensor
 
@@ -53,9 +54,11 @@ class Optimizer(ABC):
 
     def __init__(self, params: Iterable[Tensor], lr: float) -> None:
         self.params = _weights_from(params)
-        with _trace.using(None):
+        rate, trace = np.array(_checked("lr", lr)), _trace.active.get()
+        is_traced = trace is not None and any(map(step_of, self.params))
+        with _trace.using(trace) if is_traced else _trace.making_state():
             # Shared memory is never folded into a program, so a schedule compiles nothing.
-            self._lr = asarray(np.array(_checked("lr", lr)))
+            self._lr = tensor(rate) if is_traced else asarray(rate)
             self._states = [self._new_state(weight) for weight in self.params]
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -83,9 +86,10 @@ class Optimizer(ABC):
         """Updates each parameter that has a `grad`."""
         with no_grad():
             for weight, state in zip(self.params, self._states, strict=True):
-                gradient = weight.grad
-                if gradient is not None:
-                    weight[...] = self._updated(weight, gradient, state)
+                _trace.if_present(weight.grad, functools.partial(self._update, weight, state))
+
+    def _update(self, weight: Tensor, state: _State, gradient: Tensor) -> None:
+        weight[...] = self._updated(weight, gradient, state)
 
     def minimize(self, loss: Tensor) -> None:
         """`zero_grad()`, `loss.backward()` and `step()`."""

@@ -31,11 +31,18 @@ __all__ = ["Executor", "Program", "data"]
 
 
 class _Builder(Conversion):
+    keeps_modules = True
+
     def __init__(self) -> None:
         super().__init__("program", Snapshot([]))
         self.frames.append(Frame("program", []))
         self.specs: dict[str, InputSpec] = {}
         self.program: Program
+
+    def forget_failure(self) -> None:
+        """So that a notebook's cell can be corrected. One inside a branch leaves that open."""
+        if not self.journals:
+            self._failure = None
 
     def set_requires_grad(self, x: Tensor, wanted: bool) -> None:
         """A leaf that is made from data is a weight, and outlives each run."""
@@ -62,6 +69,7 @@ class Program:
             raise RuntimeError(
                 "a clone can't be added to; add to the program that it was made from"
             )
+        self._builder.forget_failure()
         self._tokens.append(_trace.active.set(self._builder))
         return self
 
@@ -127,20 +135,19 @@ class Executor:
     def __init__(self, device: str = "cpu") -> None:
         self.device = _device.check(device)
 
-    def run(self, *args: Any, **kwargs: Any) -> list[np.ndarray]:
-        """`run(program, feed, fetch_list)`, or without the program if a fetched tensor tells it.
-
-        The program's updates are made, and only the inputs that are needed must be fed.
-        """
-        has_program = "program" in kwargs or bool(args and isinstance(args[0], Program))
-        return self._run(*args, **kwargs) if has_program else self._run(None, *args, **kwargs)
-
-    def _run(
+    def run(
         self,
-        program: Program | None,
-        feed: Mapping[str, ArrayLike] | None = None,
+        program: Program | Mapping[str, ArrayLike] | None = None,
+        feed: Any = None,
         fetch_list: Sequence[Tensor | Number] = (),
     ) -> list[np.ndarray]:
+        """Gives the fetched values, and makes the program's updates.
+
+        Only the inputs that are needed must be fed. `run(feed, fetch_list)` takes the program that
+        the fetched tensors belong to.
+        """
+        if isinstance(program, Mapping):
+            program, feed, fetch_list = None, program, fetch_list if feed is None else feed
         if _trace.active.get() is not None:
             raise RuntimeError(
                 current_place().cite("a program runs after its `with` block, not in it")

@@ -15,8 +15,9 @@ class Writer:
     """Only integers decide conditions, so rounding can't send two runs down different sides.
 
     `a`, `b` and `c` are tensors, `n` is a Python int, and `pair` holds one of each. `rows` is only
-    read, `cells` is written, and `items` is a list. `p` and `q` are floats, for the gradients.
-    With `aliases`, `other` may share memory with `cells`, for which a program may be refused.
+    read, `cells` is written, and `items` is a list. `maybe` is a tensor or None. `p` and `q` are
+    floats, for the gradients. With `aliases`, `other` may share memory with `cells`, for which a
+    program may be refused.
     """
 
     def __init__(self, seed, aliases=False):
@@ -40,6 +41,7 @@ class Writer:
             lambda: f"({x} {self.one_of(*'+-*')} {y})",
             lambda: f"({x} {self.one_of(*'+-*')} {self.number()})",
             lambda: f"({x} % 5 - 2)",
+            lambda: f"({x} if maybe is None else maybe)",
             lambda: f"({x} if {self.condition(depth - 1)} else {y})",
             lambda: f"({x} {self.one_of('and', 'or')} {y})",
             lambda: f"{self.vector()}[{self.index()}]",
@@ -89,6 +91,7 @@ class Writer:
         return self.pick(
             lambda: [f"{self.one_of(*'abc')} = {self.tensor()}"],
             lambda: [f"a, b = {self.tensor(1)}, a"],
+            lambda: [f"maybe = {self.one_of('None', self.tensor(1), self.tensor(1))}"],
             lambda: [f"c += {self.tensor(1)}"],
             lambda: [f"n = {self.number()} + 1"],
             lambda: [f"pair = {self.tensor(1)}, {self.number()}"],
@@ -130,12 +133,12 @@ class Writer:
         for depth in range(1, N_FUNCTIONS + 1):
             name = "main" if depth == N_FUNCTIONS else f"f{self.n_written}"
             body = [
-                "c, n, pair, q = a - b, 1, (b, 2), p * p",
+                "c, n, pair, maybe, q = a - b, 1, (b, 2), None, p * p",
                 "cells, other, items = ops.stack([a, b, c]), ops.stack([c, a, b]), [a]",
                 *([self.one_of(*_ALIASES)] if self.aliases else []),
                 *self.branch(depth - 1),
                 *self.loop(depth - 1),
-                "c = c + (cells * 3 + other)[0] + cells @ other",
+                "c = c + (cells * 3 + other)[0] + cells @ other + (maybe or 0)",
                 "return a + b * c - pair[0] + sum(items), n + pair[1], p + q",
             ]
             lines += [f"def {name}(a, b, p, rows):", *("    " + line for line in body)]

@@ -315,7 +315,7 @@ def test_unpacking_a_list_of_unknown_length(x, y):
     while y > 0:
         y = y - 1
         items.append(y)
-    return [item * 2 for item in items]  # here
+    return (*items, x)  # here
 
 
 @refused("too many to unroll")

@@ -104,7 +104,7 @@ def test_what_save_takes_its_inputs_from():
     with pytest.raises(ValueError, match="give input_spec, or call the function first"):
         af.save(net, "m.ir")
     net(X, 3)
-    for target, spec, k in (net, None, 3), (net.forward, None, 3), (net, SPEC[:1], 2):
+    for target, spec, k in (net, None, 3), (net.forward, None, 3), (net, SPEC[:1], 3):
         af.save(target, "m.ir", spec)
         assert_same(af.load("m.ir")(X), af.tensor(X * k))
     with pytest.raises(NotImplementedError, match="only .ir and .onnx"):

@@ -1,5 +1,6 @@
 """What to_static refuses, and the line that it blames."""
 
+import collections
 import contextlib
 import heapq
 import importlib
@@ -100,7 +101,7 @@ def test_recursion(x, y):
     return count_down(x)
 
 
-@refused("ValueError is raised under a tensor condition: negative")
+@refused("may raise ValueError when the program runs, where the handler")
 def test_raise(x, y):
     try:
         if x < 0:
@@ -122,7 +123,7 @@ def test_append_in_a_callee(x, y):
     def add(items):
         items.append(y)  # here
 
-    items = [x]
+    items = collections.deque([x])
     if x > 0:
         add(items)
     return items
@@ -146,7 +147,7 @@ def test_a_global_store(x, y):
 
 @refused("a change to 'heap' is a side effect")
 def test_a_change_made_by_c_code(x, y):
-    heap = [1]
+    heap = sorted([1])
     if x > 0:  # here
         heapq.heappush(heap, 0)
     return x * heap[0]
@@ -160,7 +161,7 @@ def test_advancing_an_iterator(x, y):
     return y * next(numbers)
 
 
-@refused("it has other names")
+@refused("it may have other names")
 def test_a_change_to_a_chosen_list(x, y):
     first, second = [x], [y]
     chosen = first if x > 0 else second  # here

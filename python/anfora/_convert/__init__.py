@@ -9,9 +9,10 @@ once on traced tensors. A conversion is built up in layers, each a module:
     variables   locals that may be unset
     flow        branches and jumps, with `branch`
     loops       for and while, with `sequences` and `graph_loop`
-    printing    print and assert
+    printing    print, assert and raise
+    questions   is, in, isinstance and indexes; `builtins` has len, min, math and the like
 
 Under a tensor condition, a `journal` notes what changes, and `forms` (with `lists`) join the values
 of several paths. A `snapshot` notices when other Python state changes, there or between calls.
-`linked` connects the results with the tensors outside, and `executable` compiles and runs them.
+`linked` connects the `results` with the tensors outside, and `executable` compiles and runs them.
 """

@@ -63,6 +63,8 @@ class Site:
 
 
 class Branch(Site):
+    is_first_trip = False  # whether it only asks if a loop makes any trip
+
     def __init__(self, trace: Gradients, condition: Number, name: str, outside: Snapshot) -> None:
         super().__init__(trace, outside)
         self.changes: list[Contents] = [{}, {}]

@@ -1,6 +1,7 @@
 """The functions that must give a plain Python value, in forms that can give a traced one."""
 
 import functools
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,7 +11,7 @@ from anfora._convert.flow import Flow
 from anfora._convert.forms import Varying
 from anfora._convert.lists import TracedList
 from anfora._convert.sequences import count_of
-from anfora._number import Number, storage_for
+from anfora._number import Number, number_as_tensor, storage_for
 from anfora._tensor import Tensor, apply, cast_to, tensor
 
 
@@ -27,15 +28,62 @@ def _convert(kind: type, flow: Flow, x: Any) -> Any:
     return Number(cast_to(stored, storage_for([kind])), [kind])
 
 
-def _extreme(is_better: Callable[[Any, Any], Any], flow: Flow, *args: Any) -> Any:
-    items = args[0] if len(args) == 1 and type(args[0]) in (list, tuple) else args
-    if len(items) < 2 or not any(map(flow.is_traced, items)):
+def _real(function: Callable[..., Tensor], flow: Flow, *args: Any) -> Any:
+    """A function of `math`."""
+    if not any(map(flow.is_traced, args)):
         return NotImplemented
+    numbers = (_convert(float, flow, x) if flow.is_traced(x) else float(x) for x in args)
+    result = function(*(number_as_tensor(x, _dtypes.float64) for x in numbers))
+    return Number(result, [bool if result.dtype.kind == "b" else float])
 
-    def better(best: Any, item: Any) -> Any:
-        return flow.choose(is_better(item, best), lambda: item, lambda: best)
 
-    return functools.reduce(better, items)
+def _whole(op: str, flow: Flow, x: Any) -> Any:
+    if not flow.is_traced(x):
+        return NotImplemented
+    return (x if isinstance(x, Number) else _convert(float, flow, x)).whole(op)
+
+
+def _search(sought: bool, flow: Flow, items: Any) -> Any:
+    """`any` or `all`. Items after a traced one are computed, even on runs that would stop there."""
+    if isinstance(items, TracedList):
+        column = _column(flow, items)[0]
+        items = column if column.ndim == 1 else column.reshape(items.length())
+    if isinstance(items, Tensor) and items.ndim == 1 and flow.is_traced(items):
+        return flow.truth(items.any() if sought else items.all())
+    found: Any = False
+    n_effects = flow.n_effects
+    for item in items:
+        if found is not False and flow.n_effects != n_effects:
+            flow.refuse("any() or all() may stop before this print or write; write it as a loop")
+        is_found = flow.truth(item) if sought else flow.not_(item)
+        n_effects = flow.n_effects
+        if is_found is True:
+            return sought
+        if is_found is not False:
+            found = is_found if found is False else found | is_found
+    return found if sought else flow.not_(found)
+
+
+def _extreme(sought: str, flow: Flow, *args: Any, key: Any = None, **others: Any) -> Any:
+    """`min` or `max`."""
+    items = args[0] if len(args) == 1 else args
+    if others or not isinstance(items, list | tuple | Tensor):
+        return NotImplemented
+    if isinstance(items, TracedList):
+        column, item = _column(flow, items)
+        if key is not None or item.dims:
+            return NotImplemented
+        best = column[getattr(column, f"arg{sought}")()]
+        return best if item.kinds is None else Number(best, item.kinds)
+    if isinstance(items, Tensor) and items.ndim == 1 and key is None and flow.is_traced(items):
+        return items[getattr(items, f"arg{sought}")()]
+    pairs = [(item,) if key is None else (flow.call(key)(item), item) for item in items]
+    is_better = operator.lt if sought == "min" else operator.gt
+
+    def better(best: Any, pair: Any) -> Any:
+        return flow.choose(is_better(pair[0], best[0]), lambda: pair, lambda: best)
+
+    return functools.reduce(better, pairs)[-1] if pairs else NotImplemented
 
 
 def item_at(flow: Flow, items: Sequence[Any], traced_index: Tensor | Number) -> Any:
@@ -121,13 +169,29 @@ def _list(flow: Flow, items: Any = ()) -> Any:
     return items.copy() if isinstance(items, TracedList) else NotImplemented
 
 
+_MATH: dict[str, Callable[..., Tensor]] = {
+    **{
+        name: getattr(ops, name)
+        for name in ("sqrt", "exp", "sin", "cos", "tan", "tanh", "erf", "pow")
+    },
+    **{name: getattr(ops, name) for name in ("isnan", "isinf", "isfinite", "log2", "log10")},
+    "fabs": ops.abs,
+    "log": lambda x, base=None: ops.log(x) if base is None else ops.log(x) / ops.log(base),
+}
+
 _TRACED: dict[int, Callable[..., Any]] = {
     id(len): _len,
     id(bool): lambda flow, x=False: flow.truth(x),
     id(int): functools.partial(_convert, int),
     id(float): functools.partial(_convert, float),
-    id(min): functools.partial(_extreme, operator.lt),
-    id(max): functools.partial(_extreme, operator.gt),
+    id(any): functools.partial(_search, True),
+    id(all): functools.partial(_search, False),
+    id(math.floor): functools.partial(_whole, "Floor"),
+    id(math.ceil): functools.partial(_whole, "Ceil"),
+    id(math.trunc): functools.partial(_convert, int),
+    **{id(getattr(math, name)): functools.partial(_real, op) for name, op in _MATH.items()},
+    id(min): functools.partial(_extreme, "min"),
+    id(max): functools.partial(_extreme, "max"),
     id(sum): _sum,
     id(list): _list,
     id(tensor): _tensor,
@@ -143,7 +207,7 @@ def in_place_of(flow: Flow, target: Callable[..., Any]) -> Callable[..., Any] | 
 
     def call(*args: Any, **kwargs: Any) -> Any:
         is_plain_call = target in (int, float, len, list) and (len(args) != 1 or kwargs)
-        if is_plain_call or (kwargs and target in (min, max)):
+        if is_plain_call:
             return target(*args, **kwargs)
         result = traced(flow, *args, **kwargs)
         return target(*args, **kwargs) if result is NotImplemented else result

@@ -3,54 +3,18 @@
 import inspect
 from collections import Counter
 from collections.abc import Container
-from dataclasses import dataclass
 from typing import Any
 
 from anfora import _trace, _tree
 from anfora._convert.conversion import Conversion
-from anfora._convert.forms import Form
 from anfora._convert.functions import Call, short_name
-from anfora._convert.linked import Ending, Linked, Result, result_of
-from anfora._convert.lists import TracedList
+from anfora._convert.linked import Ending, Linked
+from anfora._convert.results import Results, Run
 from anfora._convert.signature import Signature, is_input
 from anfora._convert.snapshot import Snapshot
 from anfora._convert.state import External
-from anfora._number import Number
 from anfora._source import Place, place_of_function
 from anfora._tensor import Tensor
-
-
-@dataclass(eq=False)
-class Output:
-    """Stands for outputs of the program in the function's result."""
-
-    index: int
-    is_number: bool = False
-    same_as: External | None = None  # the tensor from outside that it is
-    item: Form | None = None  # for a list, whose items' parts are the rows of several outputs
-
-    def fill(self, outputs: list[Tensor], signature: Signature) -> object:
-        source = self.same_as and self.same_as.source
-        if isinstance(source, Tensor):
-            return source
-        if isinstance(source, int) and not signature.is_array[source]:
-            return signature.tensors[source]
-        if self.item is None:
-            return outputs[self.index].item() if self.is_number else outputs[self.index]
-        types = self.item.types()
-        columns = [
-            [row.item() if type.kinds else row.copy() for row in outputs[self.index + i]]
-            for i, type in enumerate(types)
-        ]
-        return [_plain(self.item.build(iter(parts))) for parts in zip(*columns, strict=True)]
-
-
-def _plain(tree: Any) -> Any:
-    """Without our own class of lists."""
-    items = _tree.children(tree)
-    if items is None:
-        return tree
-    return _tree.rebuild([] if isinstance(tree, list) else tree, map(_plain, items.values()))
 
 
 def _trace_arguments(conversion: Conversion, signature: Signature) -> inspect.BoundArguments:
@@ -116,44 +80,26 @@ class Compiled:
     def _convert(self, conversion: Conversion, signature: Signature) -> None:
         with _trace.using(conversion):
             result, end = _run(conversion, signature)
-            results: list[Result] = []
-            known: dict[int, object] = {}
-            for _, leaf in _tree.leaves(result):
-                if id(leaf) not in known:
-                    known[id(leaf)] = self._set_aside(leaf, conversion, results, end)
-            self.result = _plain(_tree.map_leaves(lambda leaf: known[id(leaf)], result))
+            with conversion.at(end):
+                results = Results(conversion, result, end)
             ending = Ending.of(conversion)
         conversion.move_to(end)
-        self._updates = conversion.updates
-        self.linked = Linked(conversion, results, ending, is_whole=True)
-        self.types = [conversion.steps.type_of(result.step) for result in results]
-
-    def _set_aside(
-        self, leaf: Any, conversion: Conversion, results: list[Result], end: Place
-    ) -> object:
-        index = len(results)
-        if isinstance(leaf, TracedList):
-            rows = leaf.settled()
-            results += [result_of(conversion, column) for column in rows.columns]
-            return Output(index, item=rows.item)
-        if isinstance(leaf, Tensor | Number):
-            results.append(result_of(conversion, leaf.stored if isinstance(leaf, Number) else leaf))
-            external = (
-                None
-                if isinstance(leaf, Number)
-                else conversion.externals.get(id(conversion.stand_in(leaf)))
-            )
-            return Output(index, isinstance(leaf, Number), same_as=external)
-        if not _tree.is_plain(leaf) and id(leaf) not in self.state.found:
-            conversion.refuse(
-                f"a new {type(leaf).__name__} can't be returned; return tensors, numbers and "
-                "strings, in tuples, lists and dicts",
-                end,
-            )
-        return leaf
+        conversion.arguments = ()  # the trace is kept, and must not keep a batch
+        self.result, self._updates = results.template, conversion.updates
+        self.linked = Linked(conversion, results.outputs, ending, is_whole=True)
+        self.types = [conversion.steps.type_of(output.step) for output in results.outputs]
+        # A later call may find the state as it was, and must then change it as this one has.
+        self._assignments = self.state.assignments()
+        self._own_change = self.state.find_change() if self._assignments is None else None
+        if conversion.makes_state:
+            self._own_change = "a module or an optimizer that it makes"
 
     def find_change(self, signature: Signature) -> str | External | None:
-        return self.state.find_change() or self.linked.find_change(signature.tensors)
+        return (
+            self._own_change
+            or self.state.find_change()
+            or self.linked.find_change(signature.tensors)
+        )
 
     def run(self, signature: Signature) -> Any:
         for index, place in self._updates.items():
@@ -164,9 +110,8 @@ class Compiled:
                         "place, which can't be converted; write `x = x + y`, or pass a tensor"
                     )
                 )
+        for attributes, name, value in self._assignments or ():
+            attributes[name] = value
         outputs = self.linked(signature.tensors)
         signature.write_back()
-        return _tree.map_leaves(
-            lambda leaf: leaf.fill(outputs, signature) if isinstance(leaf, Output) else leaf,
-            self.result,
-        )
+        return Run(outputs, signature).fill(self.result)

@@ -3,11 +3,15 @@
 import contextlib
 import functools
 import importlib
+import inspect
+import io
+import logging
 import operator
 import random
+import warnings
 from collections.abc import Callable, Container, Iterator
 from types import BuiltinMethodType, CodeType, FunctionType
-from typing import Any, NoReturn, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -16,12 +20,13 @@ from anfora._convert import builtins, functions
 from anfora._convert.flow import Frame, Jump
 from anfora._convert.functions import Call, Unconvertible, short_name
 from anfora._convert.lists import TracedList
-from anfora._convert.printing import Printing
+from anfora._convert.questions import Questions
 from anfora._convert.snapshot import Snapshot
-from anfora._number import Number, is_number, step_of
+from anfora._number import Number, step_of
 from anfora._source import Place, current_place, is_library_function, place_of_function
 from anfora._tensor import Tensor
 from anfora.nn import Module
+from anfora.optim import Optimizer
 
 _T = TypeVar("_T")
 
@@ -30,7 +35,9 @@ _T = TypeVar("_T")
 _MOST_REENTRIES = 24
 
 _GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
+_CACHED: Any = type(functools.cache(len))
 _UNWATCHABLE = (eval, exec, __import__, importlib.import_module)
+_LOG_LEVELS = {"log", "debug", "info", "warning", "error", "exception", "critical"}
 _MUTATORS = {
     *("append", "appendleft", "extend", "insert", "pop", "popleft", "popitem", "remove"),
     *("clear", "sort", "reverse", "update", "setdefault", "add", "discard", "fill"),
@@ -44,10 +51,14 @@ def _module_of(call: Call) -> Module | None:
     return None
 
 
-def _are_alike(a: object, b: object) -> bool:
-    """Whether one could stand for the other."""
-    numeric = Tensor | Number | np.ndarray | np.generic | int | float
-    return type(a) is type(b) or (isinstance(a, numeric) and isinstance(b, numeric))
+def _makes_output(target: object) -> bool:
+    owner, name = getattr(target, "__self__", None), getattr(target, "__name__", "")
+    is_logging = isinstance(owner, logging.Logger) or target is vars(logging).get(name, 0)
+    return (
+        target is warnings.warn
+        or (is_logging and name in _LOG_LEVELS)
+        or (isinstance(owner, io.IOBase) and name.startswith("write"))
+    )
 
 
 def _arguments(call: Call) -> dict[str, Any]:
@@ -57,7 +68,7 @@ def _arguments(call: Call) -> dict[str, Any]:
         return {}
 
 
-class Conversion(Printing):
+class Conversion(Questions):
     def __init__(
         self, name: str, state: Snapshot, volatile: Container[int] = (), unrolls: bool = False
     ) -> None:
@@ -66,13 +77,21 @@ class Conversion(Printing):
         self._state = state
         self._scopes: dict[int, str] = {}  # of modules, by their attributes' dict
         self._stack: list[tuple[CodeType, int]] = []  # with the count of conditions at the call
-        self.copied: dict[int, object] = {}  # by id, what stands for the caller's objects
+        self.makes_state = False
         self._name_tensors()
 
     def run_entry(self, call: Call) -> tuple[object, Place]:
         module = _module_of(call)
         self.scope = self.scope if module is None else self._scope_of(module, "")
         return self.run(call, short_name(call.function))
+
+    def note_new_state(self) -> None:
+        if self.conditions:
+            self.refuse("weights can't be made under a tensor condition; make the module before it")
+        self.makes_state = True
+
+    def is_from_outside(self, value: object) -> bool:
+        return id(value) in self._state.found
 
     def is_local(self, container: object) -> bool:
         is_callers = id(container) in self._state.found or id(container) in self.copied
@@ -84,13 +103,15 @@ class Conversion(Printing):
         if _trace.active.get() is not self:
             return target
         if target is isinstance or target is type:
-            return functools.partial(self._ask_type, target)
+            return functools.partial(self.ask_type, target)
         if target is operator.is_ or target is operator.is_not:
             return self.is_ if target is operator.is_ else self.is_not
         if target is id:
-            return self._id
+            return self.id_
         if target is print:
             return self.print_
+        if isinstance(target, _CACHED):
+            return functools.partial(self._call_cached, target)
         if replacement := builtins.in_place_of(self, target):
             return replacement
         self._check_effects(target)
@@ -104,70 +125,34 @@ class Conversion(Printing):
     def changing(self, target: _T) -> _T:
         for branch in self.conditions:
             if id(target) in branch.outside.found and not (
-                isinstance(target, Tensor) or self.is_local(target)
+                isinstance(target, Tensor | Optimizer) or self.is_local(target)
             ):
                 self.refuse_side_effect(f"a change to '{branch.outside.found[id(target)].path}'")
         self.stores[id(target)] = current_place()
         return target
 
-    def subscript(self, items: Any, index: Any) -> Any:
-        is_plain = isinstance(items, tuple | list) and _tree.children(items) is not None
-        if is_plain and isinstance(index, Tensor | Number) and step_of(index):
-            return builtins.item_at(self, items, index)
-        return items[index]
-
-    def known(self, value: _T) -> _T:
-        """For `match`, which can't be told that a number is traced."""
-        if isinstance(value, Number):
-            value.refuse_reading()
-        return value
-
-    def is_(self, a: object, b: object) -> bool:
-        if a is not b and (self._may_be(a, b) or self._may_be(b, a)):
-            self._refuse_identity()
-        return a is b
-
-    def is_not(self, a: object, b: object) -> bool:
-        return not self.is_(a, b)
-
-    def _may_be(self, value: object, other: object) -> bool:
-        """Whether two objects here could be one in an eager run."""
-        if isinstance(value, Number) and is_number(other):
-            value.refuse_reading()
-        is_callers = id(other) in self.copied or id(other) in self._state.found
-        is_unknown = id(value) in self.chosen or (id(value) in self.copied and is_callers)
-        return is_unknown and _are_alike(value, other)
-
-    def _id(self, value: object) -> int:
-        if id(self.known(value)) in self.chosen or id(value) in self.copied:
-            self._refuse_identity()
-        return id(value)
-
-    def _refuse_identity(self) -> NoReturn:
-        self.refuse(
-            "the identity of an argument, or of what a tensor condition chose, is not known until "
-            "the program runs; keep a flag instead"
-        )
-
-    def _ask_type(self, question: Callable[..., object], value: object, *rest: object) -> object:
-        if not isinstance(value, Number):
-            return question([] if isinstance(value, _tree.List) else value, *rest)
-        answers = {question(kind(), *rest) for kind in value.kinds}
-        return answers.pop() if len(answers) == 1 else value.refuse_reading()
-
     def _check_effects(self, target: object) -> None:
         if isinstance(target, BuiltinMethodType | FunctionType) and target in _UNWATCHABLE:
             self.refuse(f"what {target.__name__}() reads can't be watched; write it out as code")
+        if self.conditions and _makes_output(target):
+            self.refuse("under a tensor condition, only print() can wait for the run; use that")
         if isinstance(target, type):
             for name in "__init__", "__post_init__":
                 if isinstance(getattr(target, name, None), FunctionType):
-                    self._state.add_code(getattr(target, name))
+                    self._state.add_code(inspect.unwrap(getattr(target, name)))
         elif isinstance(getattr(target, "__self__", None), _GENERATORS):
             self.refuse("this random number would be drawn only once; pass it in as an argument")
         elif isinstance(target, BuiltinMethodType) and target.__name__ in _MUTATORS:
             self.changing(target.__self__)
 
     # Calls
+
+    def _call_cached(self, target: Any, /, *args: Any, **kwargs: Any) -> object:
+        """What a cache keeps must outlive the trace."""
+        if any(isinstance(x, Tensor | Number) for _, x in _tree.leaves((args, kwargs))):
+            return self.call(target.__wrapped__)(*args, **kwargs)
+        with _trace.using(None):
+            return target(*args, **kwargs)
 
     def _call(self, call: Call) -> object:
         self._check_recursion(call.function)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import sys
 import threading
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Container, Sequence
+from typing import NamedTuple
 
 from anfora import _engine, _memory, _tape
 from anfora._tensor import Tensor
@@ -18,13 +19,19 @@ def print_values(format: str, values: list[_engine.Array], to_stderr: int) -> No
     print(text, end="", file=sys.stderr if to_stderr else sys.stdout, flush=True)
 
 
+class Goal(NamedTuple):
+    results: list[int]
+    n_steps: int = 0  # the effects among this many steps happen too
+    keeps_all: bool = False  # and so does their work that nothing reads
+
+
 class Executable:
     def __init__(
         self,
         steps: _engine.Trace,
-        goal: _engine._Goal,
+        goal: Goal,
         inputs: list[int],
-        differentiable: Container[int],
+        differentiable: Collection[int],
         foldable: Sequence[int] = (),
         updates: Sequence[int] = (),
         lock: threading.Lock | None = None,
@@ -35,7 +42,7 @@ class Executable:
         values for those in `updates`.
         """
         self._steps, self._goal, self._inputs = steps, goal, inputs
-        self._differentiable, self._foldable, self._updates = differentiable, foldable, updates
+        self.differentiable, self._foldable, self._updates = differentiable, foldable, updates
         self._lock = lock or threading.Lock()  # guards the trace, and all below
         self._programs: dict[tuple[int, ...], _engine.Program] = {}  # by the inputs that are folded
         self._backwards: dict[tuple[tuple[int, ...], ...], Executable] = {}
@@ -44,7 +51,7 @@ class Executable:
 
     def _recipe(
         self, tensors: Sequence[Tensor | None], folded: Container[int]
-    ) -> tuple[_engine._Goal, list[int], dict[int, _engine.Array], _engine._Attrs]:
+    ) -> tuple[Goal, list[int], dict[int, _engine.Array], _engine._Attrs]:
         passed = [i for i in range(len(tensors)) if i not in folded]
         constants = {
             self._inputs[i]: _memory.array_of(x).own()
@@ -82,10 +89,10 @@ class Executable:
         arrays = [_memory.array_of(x) for x in tensors]
         passed = [array for i, array in enumerate(arrays) if i not in skipped]
         outputs = [Tensor(array) for array in program.run(passed, print_values)]
-        if self._differentiable and _tape.is_recording.get() and any(x._origin for x in tensors):
+        if self.differentiable and _tape.is_recording.get() and any(x._origin for x in tensors):
             node = _Call(self, tensors)
             for i, output in enumerate(outputs):
-                output._origin = _tape.Origin(node, i) if i in self._differentiable else None
+                output._origin = _tape.Origin(node, i) if i in self.differentiable else None
         return outputs
 
     def backward(self, seeded: tuple[int, ...], wanted: tuple[int, ...]) -> Executable:
@@ -99,7 +106,7 @@ class Executable:
             return self._backwards[seeded, wanted]
 
     def _trace_backward(self, seeded: tuple[int, ...], wanted: tuple[int, ...]) -> Executable:
-        steps, results = self._steps, [self._goal[0][i] for i in seeded]
+        steps, results = self._steps, [self._goal.results[i] for i in seeded]
         seeds = [steps.add_input(steps.type_of(result)) for result in results]
         terms = []
         for result, seed in zip(results, seeds, strict=True):
@@ -112,31 +119,35 @@ class Executable:
             total = steps.add_op("Add", [total, term], {}) if i > 0 else term
         gradients = steps.add_grad("forward", total, [self._inputs[i] for i in wanted])[1:]
         inputs = [*self._inputs, *seeds]
-        return Executable(steps, (gradients, 0, False), inputs, range(len(wanted)), lock=self._lock)
+        return Executable(steps, Goal(gradients), inputs, range(len(wanted)), lock=self._lock)
 
     def reached(self, seeded: tuple[int, ...], wanted: list[int]) -> tuple[int, ...]:
         """Those of the `wanted` inputs that get a gradient."""
         candidates = [self._inputs[i] for i in wanted]
         with self._lock:
             found = {
-                x for i in seeded for x in self._steps.find_sources(self._goal[0][i], candidates)
+                x
+                for i in seeded
+                for x in self._steps.find_sources(self._goal.results[i], candidates)
             }
         return tuple(i for i in wanted if self._inputs[i] in found)
 
 
 class _Call(_tape.Node):
-    __slots__ = ("_arrays", "_executable")
+    __slots__ = ("_arrays", "_executable", "_latest", "_unfreed")
 
     def __init__(self, executable: Executable, tensors: Sequence[Tensor]) -> None:
         super().__init__([x._origin for x in tensors])
         self._executable = executable
+        self._unfreed, self._latest = set(executable.differentiable), set[int]()
         # Others could write the memory of an exposed tensor before the gradient is asked for.
         self._arrays = [
             _memory.array_of(x.copy() if _memory.root_of(x)._is_exposed else x) for x in tensors
         ]
 
     def pull_back(self, seeds: dict[int, Tensor], wanted: list[bool]) -> _tape.Gradients:
-        if not self._arrays:
+        self._latest = set(seeds)
+        if not self._latest <= self._unfreed:
             return super().pull_back(seeds, wanted)
         seeded = tuple(sorted(seeds))
         reached = self._executable.reached(seeded, [i for i, flag in enumerate(wanted) if flag])
@@ -149,4 +160,7 @@ class _Call(_tape.Node):
         return list(map(dict(zip(reached, found, strict=True)).get, range(len(wanted))))
 
     def free(self) -> None:
-        self._arrays = []
+        """The other results may still be differentiated."""
+        self._unfreed -= self._latest
+        if not self._unfreed:
+            self._arrays = []

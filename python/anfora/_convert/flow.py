@@ -20,13 +20,14 @@ from anfora._convert.journal import Slot
 from anfora._convert.lists import Items, TracedList
 from anfora._convert.snapshot import UNSET, Snapshot, read_cell, write_cell
 from anfora._convert.state import Elements
-from anfora._convert.variables import Variable, Variables
+from anfora._convert.variables import NO_TRIP, NOTHING, Placeholder, Variable, Variables
 from anfora._number import Number, step_of
 from anfora._source import Place, current_place, place_of_error
 from anfora._tensor import Tensor, cast_to
 from anfora._trace import ConversionError, Handler
 
 _JUMPS = "return", "break", "continue"  # the furthest first
+_ONE_SIDE = "is set on only one side of a tensor condition"
 _SIDES = "is {0.first} on one side of a tensor condition and {0.second} on the other"
 
 
@@ -50,6 +51,7 @@ class Outcome:
     result: object
     variables: dict[str, Any]  # lacks those that can't be read
     place: Place | None
+    raised: BaseException | None = None  # if that is all that it can do
 
 
 class Waiting(NamedTuple):
@@ -69,6 +71,13 @@ class Frame:
     loop_variables: dict[str, Variable] = field(default_factory=dict)  # those that they assign
 
 
+@dataclass
+class _Cleanup:
+    n_waiting: int  # before its statement
+    n_effects: int = 0  # before it runs
+    seen: Snapshot | None = None  # what the sides that have jumped out can still see
+
+
 def read_all(variables: dict[str, Variable]) -> dict[str, Any]:
     return {name: variable.read() for name, variable in variables.items()}
 
@@ -80,12 +89,17 @@ class Flow(Variables):
         self.conditions: list[Site] = []  # those that the running code is under
         self.sites: list[Site] = []
         self.waiting: list[Waiting] = []  # in the running function, side or trip
+        self._frozen: list[tuple[Snapshot, Place]] = []
         self.stores: dict[int, Place] = {}  # the line that last changed an object, by its id
-        self._cleanups: list[list[int]] = []  # how many waited before, then the count of effects
+        self._cleanups: list[_Cleanup] = []
 
     @abstractmethod
     def is_local(self, container: object) -> bool:
         """Whether the function has made it, so that a change to it is no side effect."""
+
+    @abstractmethod
+    def defer(self, error: BaseException) -> bool:
+        """Makes a run that comes here raise it, if that can be done."""
 
     # What rewritten code calls
 
@@ -96,6 +110,9 @@ class Flow(Variables):
         return Jump(kind, current_place())
 
     def truth(self, value: Any) -> bool | Number:
+        is_set, present, otherwise = self.unguard(value)
+        if isinstance(otherwise, Placeholder) and isinstance(is_set, Number):
+            return self.choose(is_set, lambda: self.truth(present), lambda: bool(otherwise.value))  # type: ignore[no-any-return]
         value = value.length() if isinstance(value, TracedList) else value
         if not self.is_traced(value):
             return bool(value)
@@ -109,14 +126,14 @@ class Flow(Variables):
         if isinstance(condition, bool):
             return sides[not condition]()
         variables = self.variables_of(then, names)
-        return self._branch(condition, sides, variables, [("", then), ("", otherwise)])
+        return self.branch(condition, sides, variables, [("", then), ("", otherwise)])
 
     def choose(self, test: object, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
         condition = self.truth(test)
         if isinstance(condition, bool):
             return then() if condition else otherwise()
         sides = (lambda: self.return_(then()), lambda: self.return_(otherwise()))
-        jump = self._branch(condition, sides, {}, [("", then), ("", otherwise)])
+        jump = self.branch(condition, sides, {}, [("", then), ("", otherwise)])
         assert jump is not None
         return jump.value
 
@@ -129,6 +146,9 @@ class Flow(Variables):
     def not_(self, value: object) -> bool | Number:
         truth = self.truth(value)
         return not truth if isinstance(truth, bool) else Number(~truth.stored, [bool])
+
+    def if_present(self, x: Tensor | None, use: Callable[[Tensor], object]) -> None:
+        self.choose(self.is_none(x), lambda: None, lambda: use(self.unguard(x).value))
 
     def try_(self, caught: Callable[[], Any]) -> contextlib.AbstractContextManager[None]:
         return self._handling(lambda kind: issubclass(kind, caught()))
@@ -144,7 +164,7 @@ class Flow(Variables):
                 try:
                     yield value
                 finally:
-                    self._cleanups[-1].append(self.n_effects)
+                    self._begin_cleanup()
 
     @contextlib.contextmanager
     def _handling(self, catches: Callable[[type[Exception]], object]) -> Iterator[None]:
@@ -157,17 +177,27 @@ class Flow(Variables):
     @contextlib.contextmanager
     def cleanup(self) -> Iterator[None]:
         """Around a statement with a cleanup, which a side that has jumped out of it would miss."""
-        self._cleanups.append(marks := [len(self.waiting)])
+        self._cleanups.append(cleanup := _Cleanup(len(self.waiting)))
         try:
             yield
         finally:
             self._cleanups.pop()
-        if len(self.waiting) > marks[0] and self.n_effects > marks[-1]:
+        if cleanup.seen and (self.n_effects > cleanup.n_effects or cleanup.seen.find_change()):
             self._refuse_cleanup(self.waiting[-1])
 
+    def _begin_cleanup(self) -> list[Waiting]:
+        cleanup = self._cleanups[-1]
+        jumped = self.waiting[cleanup.n_waiting :]
+        if jumped:
+            values = [("", (x.jumped.result, x.jumped.variables)) for x in jumped]
+            cleanup.n_effects, cleanup.seen = (
+                self.n_effects,
+                Snapshot([*self.frames[-1].roots, *values]),
+            )
+        return jumped
+
     def finally_(self) -> None:
-        self._cleanups[-1].append(self.n_effects)
-        for waiting in self.waiting[self._cleanups[-1][0] :]:
+        for waiting in self._begin_cleanup():
             if waiting.kind != "return":
                 self._refuse_cleanup(waiting)
 
@@ -211,24 +241,28 @@ class Flow(Variables):
     def run_code(self, body: Side, variables: dict[str, Variable], under: Site | None) -> Outcome:
         outer, self.waiting = self.waiting, []
         try:
-            with self.catching(lambda: under is not None or bool(self.waiting)):
+            try:
                 jump = body()
+            except (Exception, SystemExit) as error:
+                self.check_error(error)
+                if under is None and not self.waiting:
+                    raise
+                if any(x.kind != "return" for x in self.waiting) or not self.defer(error):
+                    self.refuse_error(error)
+                return self._join_waiting(0, Outcome({}, False, UNREAD, {}, None, error))
             self.raise_failure()
             return self.close(0, jump, variables)
         finally:
             self.waiting = outer
 
-    @contextlib.contextmanager
-    def catching(self, is_conditional: Callable[[], bool]) -> Iterator[None]:
-        try:
-            yield
-        except (Exception, SystemExit) as error:
-            self.raise_failure(error)
-            self.refuse_unset(error)
-            if is_conditional():
-                cause = f"{type(error).__name__} is raised under a tensor condition: {error}"
-                self.refuse(cause, place_of_error(error))
-            raise
+    def check_error(self, error: BaseException) -> None:
+        """Whether it is a refusal in disguise."""
+        self.raise_failure(error)
+        self.refuse_unset(error)
+
+    def refuse_error(self, error: BaseException) -> NoReturn:
+        cause = f"{type(error).__name__} is raised under a tensor condition: {error}"
+        self.refuse(cause, place_of_error(error))
 
     def close(self, n_kept: int, jump: Jump | None, variables: dict[str, Variable]) -> Outcome:
         """Joins the waiting branches but the first few, where the running code ends in `jump`."""
@@ -238,6 +272,9 @@ class Flow(Variables):
             outcome = Outcome({"return": True}, False, jump.value, {}, jump.place)
         else:
             outcome = Outcome({jump.kind: True}, False, UNREAD, read_all(variables), jump.place)
+        return self._join_waiting(n_kept, outcome)
+
+    def _join_waiting(self, n_kept: int, outcome: Outcome) -> Outcome:
         while len(self.waiting) > n_kept:
             branch, side, _, jumped = self.waiting.pop()
             self._leave(branch, side, outcome.place)
@@ -246,6 +283,10 @@ class Flow(Variables):
 
     def resume(self, outcome: Outcome, variables: dict[str, Variable]) -> Jump | None:
         """Goes on from a joined outcome, in the side where no jump was made."""
+        if outcome.raised is not None:
+            if not self.conditions:
+                self.refuse_error(outcome.raised)
+            raise outcome.raised  # one side or the other has, before the Assert for this one
         self.assign(variables, outcome.variables)
         kinds = [kind for kind in _JUMPS if kind in outcome.jumped]
         certain = None if outcome.may_go_on else kinds.pop()
@@ -280,14 +321,16 @@ class Flow(Variables):
         self.sites.append(branch)
         return branch
 
-    def _branch(
+    def branch(
         self,
         condition: Number,
         sides: tuple[Side, Side],
         variables: dict[str, Variable],
         roots: Roots,
+        is_first_trip: bool = False,
     ) -> Jump | None:
         branch = self._open(condition, self.watch_outside(roots, variables))
+        branch.is_first_trip = is_first_trip
         before, outcomes = {name: read_cell(x.cell) for name, x in variables.items()}, []
         for side, body in enumerate(sides):
             for name, value in before.items():
@@ -297,7 +340,12 @@ class Flow(Variables):
             self._leave(branch, side, outcomes[side].place)
 
         for side, (going_on, other) in enumerate([outcomes, outcomes[::-1]]):
-            if not going_on.jumped and not other.may_go_on and len(other.jumped) == 1:
+            if (
+                going_on.may_go_on
+                and not going_on.jumped
+                and not other.may_go_on
+                and len(other.jumped) == 1
+            ):
                 self._wait(branch, side, other)
                 self.assign(variables, going_on.variables)
                 return None
@@ -328,9 +376,12 @@ class Flow(Variables):
         try:
             add("result", a.result, b.result)
         except Mismatch as mismatch:
-            self.fail(ConversionError, f"the result {_SIDES.format(mismatch)}", branch.id)
+            cause = (
+                f"the result {_SIDES.format(mismatch)}; give both one type, or use each on its side"
+            )
+            self.fail(ConversionError, cause, branch.id)
         for kind in a.jumped | b.jumped:
-            add(kind, a.jumped.get(kind, False), b.jumped.get(kind, False))
+            add(kind, *(UNREAD if x.raised else x.jumped.get(kind, False) for x in (a, b)))
         for name in a.variables | b.variables:
             values = [x.variables.get(name, UNREAD) for x in (a, b)]
             self._add_variable(branch, name, values, add)
@@ -351,22 +402,35 @@ class Flow(Variables):
         variables = {name: joined.get((name,), UNSET) for name in a.variables | b.variables}
         jumped = {kind: joined[kind] for kind in a.jumped | b.jumped}
         may_go_on = a.may_go_on or b.may_go_on
-        return Outcome(jumped, may_go_on, joined["result"], variables, b.place or a.place)
+        return Outcome(
+            jumped,
+            may_go_on,
+            joined["result"],
+            variables,
+            b.place or a.place,
+            a.raised and b.raised,
+        )
 
     def _add_variable(
         self, branch: Branch, name: str, values: list[Any], add: Callable[..., None]
     ) -> None:
         """A variable that can't be joined is unset, so it is only an error if it is read."""
-        n_unset = sum(value is UNSET for value in values)
-        if n_unset == 1 and not any(value is UNREAD for value in values):
-            self.unset_because.setdefault(
-                name, ("is set on only one side of a tensor condition", branch)
-            )
-        elif n_unset == 0:
-            try:
-                add((name,), *values)
-            except Mismatch as mismatch:
-                self.unset_because[name] = _SIDES.format(mismatch), branch
+        if any(value is UNSET for value in values):
+            if not branch.is_first_trip or values[0] is UNSET or values[0] is UNREAD:
+                if all(value is not UNREAD for value in values) and values[0] is not values[1]:
+                    self.unset_because.setdefault(name, (_ONE_SIDE, branch))
+                return
+            self.unset_because[name] = NO_TRIP, branch
+            values = [values[0], NOTHING]
+        try:
+            add((name,), *values)
+        except Mismatch as mismatch:
+            self.unset_because[name] = _SIDES.format(mismatch), branch
+            first, second = map(self.unless_none, values)
+            if branch.is_first_trip and second.is_set is True:
+                second = self.as_placeholder(second)
+            with contextlib.suppress(Mismatch):
+                add((name,), first, second)
 
     def settle(self, site: Site, slot: Slot, value: Any, sources: list[Any]) -> None:
         """Gives a slot the value that stands for one of `sources`, which it has held."""
@@ -396,11 +460,24 @@ class Flow(Variables):
             place,
         )
 
+    def freeze(self, item: Any) -> Any:
+        """For an item of a list of unknown length, which keeps only the values that it has now."""
+        if any(isinstance(node, list | dict) for node in _tree.nodes(item)):
+            self._frozen.append((Snapshot([("", item)]), current_place()))
+        return item
+
     def check_copies(self) -> None:
+        for snapshot, place in self._frozen:
+            if snapshot.find_change() is not None:
+                self.refuse(
+                    "an item of a list of unknown length is changed, which the list would not see; "
+                    "make a new item for each change",
+                    place,
+                )
         for site in self.sites:
             if any(copy.find_change() is not None for copy in site.copies):
                 self.refuse(
                     "a list or dict that this tensor condition chose is changed afterwards, and it "
-                    "has other names; copy it first",
+                    "may have other names; copy it first",
                     site.place,
                 )

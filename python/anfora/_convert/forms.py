@@ -33,6 +33,8 @@ class Mismatch(Exception):
 
     def __init__(self, first: str, second: object) -> None:
         self.first, self.second = first, describe(second)
+        if self.first == self.second:
+            self.second = f"a different {self.second.removeprefix('a ')}"
 
 
 def describe(value: Any) -> str:
@@ -144,12 +146,14 @@ class Varying(Form):
     dims: tuple[int | None, ...] = ()
     requires_grad: bool = False
     kinds: frozenset[type] | None = None
+    may_soar: bool = False
 
     @staticmethod
     def of(value: Tensor | Number | float) -> Varying:
         if isinstance(value, Tensor):
             return Varying(value.dtype, value._dims, value._origin is not None)
-        return Varying(storage_for(kinds_of(value)), kinds=kinds_of(value))
+        kinds, may_soar = kinds_of(value), isinstance(value, Number) and value.may_soar
+        return Varying(storage_for(kinds), kinds=kinds, may_soar=may_soar)
 
     def __str__(self) -> str:
         if self.kinds is not None:
@@ -160,7 +164,8 @@ class Varying(Form):
     def unite(self, other: Varying) -> Varying | None:
         """A number can be a scalar of its own kind or a higher one."""
         if self.kinds is not None and other.kinds is not None:
-            return Varying(storage_for(self.kinds | other.kinds), kinds=self.kinds | other.kinds)
+            kinds, may_soar = self.kinds | other.kinds, self.may_soar or other.may_soar
+            return Varying(storage_for(kinds), kinds=kinds, may_soar=may_soar)
         if self.kinds is not None:
             return other.unite(self)
         if other.kinds is not None:
@@ -198,7 +203,11 @@ class Varying(Form):
     def from_tensor(self, x: Tensor) -> Tensor | Number:
         """Takes a new tensor that has this type."""
         x._origin = _tape.TRACED if self.requires_grad else None
-        return x if self.kinds is None else Number(x, self.kinds)
+        if self.kinds is None:
+            return x
+        number = Number(x, self.kinds)
+        number.may_soar = self.may_soar
+        return number
 
 
 @dataclass(eq=False)

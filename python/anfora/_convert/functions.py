@@ -13,7 +13,8 @@ from collections.abc import Callable, Iterator
 from types import CellType, CodeType, FunctionType, MethodType
 from typing import Any, NamedTuple
 
-from anfora._convert.rewrite import RUNTIME, rewrite
+from anfora._convert.rewrite import rewrite
+from anfora._convert.syntax import RUNTIME
 
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _JUMPS = {*dis.hasjrel, *dis.hasjabs}

@@ -1,5 +1,6 @@
 """Gradients under a trace, which become Grad nodes, and the `.grad` of its tensors."""
 
+from abc import abstractmethod
 from collections.abc import Container
 from typing import Any, NamedTuple
 
@@ -43,8 +44,12 @@ class Gradients(State):
         self.grads: dict[int, tuple[Tensor, Grad]] = {}  # those that were assigned
         self.trip_inputs: list[Tensor] = []  # the states and rows of the loops being traced
         self.watched: list[int] = []  # the steps that the running `af.grad`s differentiate by
-        self.has_freed = False
+        self.freed: list[int] = []  # the leaves that a backward() has freed the way to
         self._first_grads: dict[int, Grad] = {}
+
+    @abstractmethod
+    def maybe_grad(self, name: str, is_set: Number, gradient: Tensor) -> Tensor:
+        """What stands for a `.grad` that is None on some runs."""
 
     def first_grad(self, x: Tensor) -> Grad:
         """What it is when the program starts."""
@@ -71,10 +76,7 @@ class Gradients(State):
         slot = self._grad_slot(x)
         is_set, value = slot.read()
         if isinstance(is_set, Number):
-            self.refuse(
-                f"whether '{slot.name}' is None depends on a tensor condition or a loop; call "
-                "zero_grad() and backward() on every path, or start the gradient as zeros"
-            )
+            return self.maybe_grad(slot.name, is_set, value)
         return value if is_set else None
 
     def set_grad(self, x: Tensor, gradient: Tensor | None) -> None:
@@ -121,7 +123,7 @@ class Gradients(State):
                     "backward() would go into another trip of a loop, or a leaf that a branch or "
                     "a trip has made or written; detach() what is carried over"
                 )
-        self.has_freed |= not retain_graph
+        self.freed += [] if retain_graph else sources
         if not sources:
             return
         value, *gradients = self._add_grad(subject, sources)

@@ -16,13 +16,14 @@ from anfora._convert.journal import Box, Slot, Stale
 from anfora._convert.lists import Items, Stacked, TracedList, join_rows
 from anfora._convert.snapshot import UNSET, Snapshot
 from anfora._convert.state import Elements
-from anfora._convert.variables import Held, Variable
+from anfora._convert.variables import NO_TRIP, NOTHING, Held, Placeholder, Variable
 from anfora._number import Number, is_number
-from anfora._tensor import Tensor
+from anfora._tensor import Tensor, apply
 from anfora._trace import Step
 
 _TRIPS = "is {0.first} before a trip of this loop and {0.second} after it"
 _MOST_DIMS = 8
+_MOST_INT = 2**56
 
 
 @dataclass(eq=False)
@@ -31,6 +32,7 @@ class _Carried:
     first: Any
     form: Form
     is_late: bool = False  # no trip reads what the one before left, so it needs no new attempt
+    may_be_none: bool = False
     conflict: Held | None = None  # what a variable held before, if a trip gives it another type
 
     # Of the latest attempt.
@@ -52,6 +54,9 @@ class GraphLoop(Site):
         super().__init__(trace, outside)
         self._makes_a_trip = makes_a_trip
         self._carried: dict[object, _Carried] = {}
+        # If the first trip replaces None or a number with a tensor, it has to run before the loop.
+        # Then `run` gives up, provided that the caller can do that.
+        self.may_peel = self.must_peel = False
         self.rows: list[Tensor] = []
         self.written: set[int] = set()  # the ids of the tensors that a trip may write
 
@@ -59,7 +64,7 @@ class GraphLoop(Site):
         """For a slot that a trip is known to write. Others are found as it does."""
         first = slot.read()
         if first is UNSET:
-            self._carried[slot.key] = _Carried(slot, Held(False, UNREAD), Fixed(UNREAD), True)
+            self._carried[slot.key] = _Carried(slot, NOTHING, Fixed(UNREAD), True)
         else:
             self._carried[slot.key] = _Carried(slot, first, Fixed(first).loosen(varies))
 
@@ -100,6 +105,8 @@ class GraphLoop(Site):
             self._leave()
             self.trace.steps.discard(self.id)
             del self.trace.sites[n_sites:]
+            if self.must_peel:
+                return None
 
     # One attempt
 
@@ -171,6 +178,8 @@ class GraphLoop(Site):
                 self._carried[key], is_wider = _Carried(slot, first, Fixed(first)), True
         for carried in self._carried.values():
             carried.left = carried.slot.read()
+            if carried.may_be_none:
+                carried.left = self.trace.unless_none(carried.left)
             if carried.is_late:
                 continue
             try:
@@ -188,12 +197,23 @@ class GraphLoop(Site):
     def _give_up(self, carried: _Carried, mismatch: Mismatch) -> None:
         """A variable that changes its type is only an error if the next trip reads it."""
         cause = _TRIPS.format(mismatch)
-        if not isinstance(carried.slot, Variable):
+        is_variable = isinstance(carried.slot, Variable)
+        is_optional = isinstance(getattr(carried.left, "otherwise", None), Placeholder)
+        leaves = _tree.leaves(carried.first.value if is_variable else carried.first)
+        if self.may_peel and not is_optional and any(x is None or is_number(x) for _, x in leaves):
+            self.must_peel = True
+            return
+        if not is_variable:
             self.trace.refuse_change(carried.slot, cause, self)
         if carried.left is not UNSET or carried.slot.name not in self.trace.unset_because:
             way_out = "give it one dtype and rank, before the loop too"
             self.trace.unset_because[carried.slot.name] = f"{cause}; {way_out}", self
-        carried.conflict, carried.first, carried.is_late = carried.first, Held(False, UNREAD), True
+        is_none = carried.first.value is None or getattr(carried.left, "value", UNSET) is None
+        if is_none and not carried.may_be_none:
+            carried.may_be_none, carried.first = True, self.trace.unless_none(carried.first)
+            carried.form = Fixed(carried.first)
+            return
+        carried.conflict, carried.first, carried.is_late = carried.first, NOTHING, True
 
     # The last attempt
 
@@ -232,6 +252,16 @@ class GraphLoop(Site):
         is_same = carried.left.value is carried.given.value and carried.first.is_set is True
         return is_same and self.written.isdisjoint(id(x) for x in _tree.nodes(carried.given))
 
+    def _check_range(self, carried: _Carried) -> None:
+        """Python's ints never wrap. One that soars is stopped well before ours would."""
+        if _has_list(carried.form):
+            return
+        for type, part in zip(carried.form.types(), carried.form.split(carried.left), strict=True):
+            if type.may_soar and type.kinds == frozenset([int]) and isinstance(part, Number):
+                cause = f"'{carried.slot.name}' outgrows a traced int; start it as a float"
+                with self.trace.at(self.place):
+                    apply("Assert", (abs(part) < _MOST_INT).stored, format=cause)
+
     def _finish(self, outputs: object) -> Any:
         trace, finals = self.trace, {}
         self._check_aliases()
@@ -242,9 +272,15 @@ class GraphLoop(Site):
                 continue
             if self._only_appends(carried):
                 assert isinstance(carried.form, Stacked)
-                finals[key] = self._add_stacks(carried.form.item, carried.left.tail[0])
+                [item] = carried.left.tail
+                finals[key] = self._add_stacks(carried.form.item, item)
+                trace.freeze(item)
+                for stack, part in zip(finals[key], carried.form.item.split(item), strict=True):
+                    trace.note_sources(stack, [part] if isinstance(part, Tensor) else [])
                 continue
-            if carried.is_late:
+            if not carried.is_late:
+                self._check_range(carried)
+            else:
                 carried.form = Fixed(carried.first).widen(carried.left).loosen(self._is_made_here)
                 carried.initial = self._ids(carried.form, carried.first)
                 self._add_states(carried)
@@ -278,11 +314,13 @@ class GraphLoop(Site):
         value = carried.form.build(iter(parts))
         if not isinstance(carried.slot, Variable) or value.is_set is True:
             return value
+        if isinstance(value.otherwise, Placeholder):
+            return value
         if carried.conflict is None:
-            trace.unset_because[name] = "is set only in this loop, which may make no trip", self
+            trace.unset_because[name] = NO_TRIP, self
             return value
         if carried.conflict.is_set is True and is_number(carried.left.value):
-            return Held(trace.not_(self._makes_a_trip), carried.conflict.value)
+            return Held(trace.not_(self._makes_a_trip), carried.conflict.value, UNSET)
         return UNSET
 
     def _check_aliases(self) -> None:

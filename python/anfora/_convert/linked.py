@@ -1,5 +1,6 @@
 """A trace's results, with the tensors from outside that they read and the changes made to those."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from anfora import _memory, _tape, _trace
-from anfora._convert.executable import Executable
+from anfora._convert.executable import Executable, Goal
 from anfora._convert.forms import UNREAD
 from anfora._convert.gradients import Gradients
-from anfora._convert.state import External, gradient_role
+from anfora._convert.state import External, Raised, gradient_role
 from anfora._number import Number
 from anfora._source import current_place
 from anfora._tensor import Tensor
@@ -39,7 +40,7 @@ class Ending:
     externals: list[External]
     updates: list[tuple[External, Result]]
     grads: list[_NewGrad]
-    has_freed: bool
+    freed: list[int]
 
     @staticmethod
     def of(trace: Gradients) -> "Ending":
@@ -64,7 +65,7 @@ class Ending:
             for x in externals
             if x.stand_in._value is not x.step
         ]
-        return Ending(trace.steps.count(), externals, updates, grads, trace.has_freed)
+        return Ending(trace.steps.count(), externals, updates, grads, [*dict.fromkeys(trace.freed)])
 
     def result_for(self, trace: Gradients, x: Tensor) -> Result:
         """A tensor from outside is as it was at this point."""
@@ -74,15 +75,27 @@ class Ending:
         return dict(self.updates).get(external, Result(external.step.id, x.requires_grad))
 
 
+def _as_raised(failure: AssertionError, raised: Raised) -> Exception:
+    """The exception of the `raise` that a failed Assert stands for, if it does."""
+    found = re.search(r"\braises (\S+): (.*?)(\n  at .*)?$", str(failure), re.DOTALL)
+    if found is None or found[1] not in raised:
+        return failure
+    kind, attributes = raised[found[1]]
+    error = kind.__new__(kind)
+    vars(error).update(attributes)
+    error.args, error.__notes__ = (found[2],) if found[2] else (), [(found[3] or "").strip("\n")]
+    return error
+
+
 class Linked:
     def __init__(
         self, trace: Gradients, results: list[Result], ending: Ending, is_whole: bool
     ) -> None:
         """With `is_whole` it takes every argument, and keeps the work that nothing reads."""
-        self._ending, self._n_results = ending, len(results)
+        self._ending, self._n_results, self._raised = ending, len(results), trace.raised
         extras = [x for grad in ending.grads for x in grad[1:] if isinstance(x, Result)]
         self._outputs = [*results, *extras, *(result for _, result in ending.updates)]
-        goal = [output.step for output in self._outputs], ending.n_steps, is_whole
+        goal = Goal([output.step for output in self._outputs], ending.n_steps, is_whole)
         updated = [x for x, _ in ending.updates]
         needed = {*trace.steps.find_inputs(goal), *(x.step.id for x in updated)}
         self.inputs = [
@@ -91,12 +104,17 @@ class Linked:
             if x.step.id in needed or (is_whole and isinstance(x.source, int))
         ]
         self._changed = [*updated, *(grad.owner for grad in ending.grads)]
+        self._freed = {
+            i
+            for i, x in enumerate(self._outputs)
+            if x.requires_grad and trace.steps.find_sources(x.step, ending.freed)
+        }
         is_written = set(updated)
         self._executable = Executable(
             trace.steps,
             goal,
             [x.step.id for x in self.inputs],
-            () if ending.has_freed else {i for i, x in enumerate(self._outputs) if x.requires_grad},
+            {i for i, x in enumerate(self._outputs) if x.requires_grad} - self._freed,
             [
                 i
                 for i, x in enumerate(self.inputs)
@@ -147,11 +165,14 @@ class Linked:
         if self._changed:
             self._check_overlap(arguments)
         tensors = {x: x.find(arguments) for x in self.inputs}
-        outputs = self._executable(list(tensors.values()))
-        if self._ending.has_freed:
-            freed = _tape.Origin(_tape.Node([x._origin for x in tensors.values()]), 0)
-            for output, result in zip(outputs, self._outputs, strict=True):
-                output._origin = freed if result.requires_grad else None
+        try:
+            outputs = self._executable(list(tensors.values()))
+        except AssertionError as error:
+            raise _as_raised(error, self._raised) from None
+        for index in self._freed:
+            outputs[index]._origin = _tape.Origin(
+                _tape.Node([x._origin for x in tensors.values()]), 0
+            )
 
         def take(x: Result | External) -> Tensor:
             return next(extras) if isinstance(x, Result) else x.find(arguments)
@@ -168,13 +189,13 @@ class Linked:
         return outputs[: self._n_results]
 
     def save(self, path: bytes) -> None:
-        for changed in self._changed:
-            raise ValueError(
-                current_place().cite(
-                    f"a saved model can't change '{changed.name or 'a tensor'}', as this one does; "
-                    "call eval() on its modules first, and draw no random numbers"
-                )
-            )
+        if self._changed:
+            changed = self._changed[0]
+            name = f"'{changed.name}'" if changed.name else "the state of af.random"
+            is_argument = isinstance(changed.source, int)
+            way_out = "write to a copy()" if is_argument else "call eval() on its modules first"
+            cause = f"a saved model can't change {name}, as this one does; {way_out}"
+            raise ValueError(current_place().cite(cause))
         self._executable.save(
             path, [x.source if isinstance(x.source, Tensor) else None for x in self.inputs]
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -97,7 +98,7 @@ class Stacked(Form):
         if value is UNREAD:
             return [UNREAD] * len(self.item.types())
         tail = value.tail if isinstance(value, TracedList) else value
-        items = [self.item.tensors(item) for item in tail]
+        items = [self.item.tensors(_flow().freeze(item)) for item in tail]
         columns = [
             stack([item[i] for item in items], type) for i, type in enumerate(self.item.types())
         ]
@@ -204,24 +205,54 @@ class TracedList(List):
             return Stacked(rows.item).build(column[index] for column in rows.columns)
         return item_of(rows.item, [column[index] for column in rows.columns])
 
+    def _become(self, other: TracedList) -> None:
+        self.fill(other.rows, other.tail)
+
+    def __reversed__(self) -> Any:
+        return self[::-1]
+
+    def reverse(self) -> None:
+        self._become(self[::-1])
+
+    def __radd__(self, items: Any) -> Any:
+        if not isinstance(items, list):
+            return NotImplemented
+        result = self[:0]
+        result.extend(items)
+        result.extend(self)
+        return result
+
+    def insert(self, index: Any, item: Any) -> None:
+        self._become(self[:index] + [item] + self[index:])
+
+    def pop(self, index: Any = -1) -> Any:
+        index = operator.index(index)
+        item = self[index]
+        if index == -1 and self.tail:
+            self.fill(self.rows, self.tail[:-1])
+        else:
+            holds: Any = (index < self.length()) & (index >= -self.length())
+            _flow().refuse_if_caught(IndexError)
+            apply("Assert", holds.stored, format="pop() has no such item to take")
+            self._become(self[:-1] if index == -1 else self[:index] + self[index + 1 :])
+        return item
+
     def _refuse(self, *args: object, **kwargs: object) -> NoReturn:
         _trace.refuse(
             "the length of this list is not known until the program runs, so it can only be "
-            "appended to, indexed, looped over, returned, or given to len, sum, stack or "
-            "concatenate"
+            "grown, popped, indexed, sliced, reversed, looped over, returned, or given to len, "
+            "sum, any, all, stack or concatenate"
         )
 
-    __len__ = __iter__ = __reversed__ = __contains__ = __setitem__ = __delitem__ = _refuse
+    __len__ = __iter__ = __contains__ = __setitem__ = __delitem__ = _refuse
     __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __repr__ = __reduce_ex__ = _refuse
-    __radd__ = __mul__ = __rmul__ = __imul__ = _refuse
-    insert = pop = remove = clear = sort = reverse = index = count = _refuse
+    __mul__ = __rmul__ = __imul__ = remove = clear = sort = index = count = _refuse
 
 
 def item_of(form: Form, rows: list[Tensor]) -> Any:
     pairs = zip(form.types(), rows, strict=True)
-    return form.build(
-        x if type.kinds is None else Number(x.copy(), type.kinds) for type, x in pairs
-    )
+    parts = (x if type.kinds is None else Number(x.copy(), type.kinds) for type, x in pairs)
+    return _flow().freeze(form.build(parts))
 
 
 class Items(Slot):
@@ -256,7 +287,7 @@ class Items(Slot):
     def check(self, form: Form) -> None:
         """Only a list that we have made can change its class."""
         if isinstance(form, Stacked) and not isinstance(self.container, List):
-            raise Mismatch("a list from a function without loops", Text("one of another length"))
+            raise Mismatch("a list that unconverted code has made", Text("one of another length"))
 
 
 def _shallow(container: Any) -> list[object]:

@@ -6,9 +6,10 @@ from typing import Any
 
 from anfora import _tree
 from anfora._convert import sequences
-from anfora._convert.flow import Flow, Jump, Outcome, Roots, Side, read_all
+from anfora._convert.flow import Flow, Frame, Jump, Outcome, Roots, Side, read_all
 from anfora._convert.forms import UNREAD
 from anfora._convert.graph_loop import GraphLoop
+from anfora._convert.lists import TracedList
 from anfora._convert.sequences import Sequence
 from anfora._convert.variables import Variable
 from anfora._number import Number
@@ -20,6 +21,8 @@ _MOST_UNROLLED = 16
 _MOST_NESTED = 200
 # A loop over a longer tensor is not unrolled even if it can't be converted as a loop.
 _MOST_ROWS_UNROLLED = 10_000
+
+_CHANGED_LIST = "this loop changes the list that it goes through; use `while` and an index"
 
 
 class Loops(Flow):
@@ -43,10 +46,14 @@ class Loops(Flow):
     def while_(
         self, test: Callable[[], Any], body: Side, otherwise: Side | None, *names: str
     ) -> Jump | None:
-        def run(first: int) -> Jump | None:
+        def peeled() -> Jump | None:
+            first = len(self.waiting)
+            return self._trip(body) or run(first, None)
+
+        def run(first: int, peeled: Side | None = peeled) -> Jump | None:
             while (holds := self.truth(test())) is not False:
                 if isinstance(holds, Number) or (self._may_end(first) and self._rolls()):
-                    return self._roll(holds, lambda loop: (body, test), otherwise, [])
+                    return self._roll(holds, lambda loop: (body, test), otherwise, [], peeled)
                 if jump := self._trip(body):
                     return jump
             return None
@@ -70,12 +77,54 @@ class Loops(Flow):
             for index, item in enumerate(items):
                 if jump := self._trip(lambda: body(item)):  # noqa: B023
                     return jump
+                if sequence is None and isinstance(items, TracedList):
+                    self.refuse(_CHANGED_LIST)
                 if sequence is not None and self._may_end(first):
                     if sequence.length > index + _MOST_UNROLLED and self._rolls():
                         return self._roll_over(sequence, index + 1, body, otherwise, True)
             return None
 
         return self._loop(run, [("", source), ("", body)], otherwise, names)
+
+    def collect(
+        self,
+        items: Any,
+        produce: Callable[[Any], Any],
+        filters: bool = False,
+        is_lazy: bool = False,
+    ) -> Any:
+        """A comprehension, which `produce` runs over some of `items`.
+
+        If it `filters`, it gives each condition with a function for the item.
+        """
+        sequence = sequences.of(items)
+        is_counted = sequence is not None and isinstance(sequence.length, Number)
+        if not is_counted and not filters:
+            return produce(items)
+        if not is_counted and is_lazy:
+            return (item() for is_kept, item in produce(items) if is_kept)
+        found = _tree.List()
+
+        def add(some: Any) -> None:
+            for product in produce(some):
+                if filters:
+                    self.if_(product[0], lambda: found.append(product[1]()), None)  # noqa: B023
+                else:
+                    found.append(product)
+
+        if is_counted:
+            self._loop_apart(items, lambda item: add([item]))
+        else:
+            add(items)
+        return found
+
+    def _loop_apart(self, items: Any, body: Callable[..., None]) -> None:
+        """One that assigns none of the function's variables."""
+        self.frames.append(Frame(self.frames[-1].name, []))
+        try:
+            self.for_(lambda: items, body, None)
+        finally:
+            self.frames.pop()
 
     # Loops in Python
 
@@ -91,9 +140,12 @@ class Loops(Flow):
         frame.loop_variables = variables = self.variables_of(code[1][1], names)
         frame.loop_roots = [*frame.loop_roots, *code]
         try:
-            with self.catching(lambda: any(x.kind != "return" for x in self.waiting[first:])):
-                jump = run(first)
-            jump, has_broken = self._arrive("break", first, jump, variables)
+            jump, has_broken = self._arrive("break", first, run(first), variables)
+        except (Exception, SystemExit) as error:
+            self.check_error(error)
+            if any(x.kind != "return" for x in self.waiting[first:]):
+                self.refuse_error(error)
+            raise
         finally:
             frame.loop_roots, frame.loop_variables = outer
         if jump is not None or otherwise is None:
@@ -156,9 +208,10 @@ class Loops(Flow):
         body: Callable[[Any], Jump | None],
         otherwise: Side | None,
         may_end_early: bool,
+        may_peel: bool = True,
     ) -> Jump | None:
         length = sequence.length
-        takes_rows = bool(sequence.tensors) and not (may_end_early or sequence.needs_index or start)
+        takes_rows = bool(sequence.tensors) and not (may_end_early or sequence.needs_index)
 
         def prepare(loop: GraphLoop) -> tuple[Side, Callable[[], Any]]:
             counter = loop.add_state("index", start)
@@ -167,17 +220,27 @@ class Loops(Flow):
                 index = counter.read()
                 self.set(counter, index + 1)
                 self.make_optional(counter.read())
-                return body(
+                before = [list.copy(x) for x in sequence.lists]
+                jump = body(
                     sequence.item(index, iter(loop.rows)) if takes_rows else sequence.at(index)
                 )
+                if before != [list.copy(x) for x in sequence.lists]:
+                    self.refuse(_CHANGED_LIST)
+                return jump
 
             return trip, lambda: counter.read() < length
 
+        def peeled() -> Jump | None:
+            return self._trip(lambda: body(sequence.at(start))) or self._roll_over(
+                sequence, start + 1, body, otherwise, may_end_early, may_peel=False
+            )
+
         makes_a_trip = length > start
+        if makes_a_trip is False:
+            return None
         self.make_optional(makes_a_trip)
-        return self._roll(
-            makes_a_trip, prepare, otherwise, sequence.whole_rows() if takes_rows else []
-        )
+        rows = [x[start:] if start else x for x in sequence.whole_rows()] if takes_rows else []
+        return self._roll(makes_a_trip, prepare, otherwise, rows, peeled if may_peel else None)
 
     def _roll(
         self,
@@ -185,11 +248,16 @@ class Loops(Flow):
         prepare: Callable[[GraphLoop], tuple[Side, Callable[[], Any]]],
         otherwise: Side | None,
         tensors: list[Tensor],
+        peeled: Side | None,
     ) -> Jump | None:
-        """`prepare` gives the body and the test. With `tensors`, their rows end the loop."""
+        """`prepare` gives the body and the test. With `tensors`, their rows end the loop.
+
+        `peeled` runs the first trip and then a loop of the rest.
+        """
         frame = self.frames[-1]
         variables = frame.loop_variables
         loop = GraphLoop(self, self.watch_outside(frame.loop_roots, variables), makes_a_trip)
+        loop.may_peel = peeled is not None
         goes_on = None if tensors else loop.add_state("goes_on", makes_a_trip)
         body, test = prepare(loop)
         flags = {kind: loop.add_output(f"has_{kind}", False) for kind in ("return", "break")}
@@ -197,19 +265,19 @@ class Loops(Flow):
         for variable in variables.values():
             loop.carry(variable)
 
-        ways_out: dict[str, bool] = {}
+        test_may_fail = False
 
         def run_body() -> Jump | None:
+            nonlocal test_may_fail
             jump = self._trip(body)
             if goes_on is not None and jump is None:
                 holds = self.truth(test())
                 self.set(goes_on, holds)
-                ways_out["test"] = holds is not True
+                test_may_fail |= holds is not True
             return jump
 
         def trip() -> None:
             before = read_all(variables)
-            ways_out.clear()
             if goes_on is not None:
                 self.set(goes_on, False)
             outcome = self.run_code(run_body, variables, loop)
@@ -218,9 +286,17 @@ class Loops(Flow):
             for kind, flag in flags.items():
                 self.set(flag, outcome.jumped.get(kind, False))
 
+        before_loop = read_all(variables)
         loop.run(trip, tensors)
+        if peeled is not None and loop.must_peel:
+            self.assign(variables, before_loop)
+            if not isinstance(makes_a_trip, Number):
+                return peeled()
+            return self.branch(
+                makes_a_trip, (peeled, lambda: None), variables, frame.loop_roots, True
+            )
         jumped = {kind: flag.read() for kind, flag in flags.items() if flag.read() is not False}
-        may_go_on = makes_a_trip is not True or goes_on is None or ways_out.get("test", False)
+        may_go_on = makes_a_trip is not True or goes_on is None or test_may_fail
         if otherwise is None and jumped.pop("break", None) is not None:
             may_go_on = True
         may_go_on = may_go_on or not jumped

@@ -15,7 +15,7 @@ foreach file : [
   'lists.py',
   'loops.py',
   'printing.py',
-  'rewrite.py',
+  'questions.py', 'results.py', 'syntax.py', 'rewrite.py',
   'sequences.py',
   'signature.py',
   'snapshot.py',

@@ -1,4 +1,4 @@
-"""`print` and `assert` in rewritten code, which become the effects Print and Assert.
+"""`print`, `assert` and `raise`, which become the effects Print and Assert.
 
 A tensor or a traced number that is formatted for one of them leaves a mark in the text, which
 becomes a field of the op's format.
@@ -11,7 +11,8 @@ from typing import Any
 
 from anfora import _tape, _tree
 from anfora._convert.loops import Loops
-from anfora._number import Number
+from anfora._number import Number, step_of
+from anfora._source import is_raised_by_user, place_of_error
 from anfora._tensor import Tensor, apply, tensor
 
 _FIRST_MARK = 0xF0000  # Unicode's planes for private use
@@ -33,6 +34,15 @@ class _Field:
 
     def __repr__(self) -> str:
         return self._owner.mark(self._value, "!r" if isinstance(self._value, Tensor) else "")
+
+
+class _Unknown:
+    """Stands for a traced value in the message of an exception that no run is needed for."""
+
+    def __format__(self, spec: str = "") -> str:
+        return "?"
+
+    __repr__ = __format__
 
 
 class Printing(Loops):
@@ -75,6 +85,8 @@ class Printing(Loops):
 
     def field(self, value: object, consumer: object = print) -> object:
         """For a value that is formatted for `consumer`: `print`, unless that is shadowed."""
+        if consumer is None and any(step_of(leaf) for _, leaf in _tree.leaves(value)):
+            return _tree.map_leaves(lambda x: _Unknown() if step_of(x) else x, value)
         return self._fields_for(value) if consumer is print else value
 
     def percent(self, format: str, values: Any, consumer: object = print) -> str:
@@ -115,6 +127,21 @@ class Printing(Loops):
             self.refuse("a program can print only to sys.stdout and sys.stderr")
         else:
             print(text, end="", file=file, flush=flush)
+
+    def raising(self) -> object:
+        """The consumer of an exception's message."""
+        return print if self.conditions else None
+
+    def defer(self, error: BaseException) -> bool:
+        has_message = len(error.args) <= 1 and all(isinstance(x, str) for x in error.args)
+        if not isinstance(error, Exception) or not has_message or not is_raised_by_user(error):
+            return False
+        self.refuse_if_caught(type(error), place_of_error(error))
+        name = f"{type(error).__module__}.{type(error).__qualname__}".removeprefix("builtins.")
+        self.raised[name] = type(error), vars(error)
+        with self.at(place_of_error(error)):
+            self._emit("Assert", f"raises {name}: {''.join(error.args)}", tensor(False))
+        return True
 
     def assert_(self, test: object, message: Callable[[], object] | str = "") -> None:
         """`message` is a function unless it is a plain string."""

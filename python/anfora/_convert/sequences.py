@@ -22,8 +22,8 @@ class Sequence:
     item: Callable[[Count, Iterator[Tensor]], Any]  # from its index, and a row of each tensor
     tensors: list[Tensor] = field(default_factory=list)
     needs_index: bool = False  # to find its rows, which are not simply each in turn
-
     is_cut: bool = False  # a tensor may have more rows than it has items
+    lists: list[list[Any]] = field(default_factory=list)  # those that it goes through
 
     def whole_rows(self) -> list[Tensor]:
         """Its tensors, with a row for each item."""
@@ -95,6 +95,7 @@ def of(items: object) -> Sequence | None:
             rows.columns[0].shape[0],
             lambda _, row: take([next(row) for _ in rows.columns]),
             rows.columns,
+            lists=[items],
         )
     return items if isinstance(items, Sequence) else None
 
@@ -115,6 +116,7 @@ def enumerate_(iterable: Any, start: Any = 0) -> Any:
         inner.tensors,
         inner.needs_index,
         inner.is_cut,
+        inner.lists,
     )
 
 
@@ -138,6 +140,7 @@ def zip_(*iterables: Any, strict: bool = False) -> Any:
         [x for part in parts for x in part.tensors],
         any(part.needs_index for part in parts),
         is_cut=True,
+        lists=[x for part in parts for x in part.lists],
     )
 
 
@@ -146,7 +149,9 @@ def reversed_(sequence: Any, /) -> Any:
     if inner is None:
         return reversed(sequence)
     last = inner.length - 1
-    return Sequence(inner.length, lambda index, _: inner.at(last - index), needs_index=True)
+    return Sequence(
+        inner.length, lambda index, _: inner.at(last - index), needs_index=True, lists=inner.lists
+    )
 
 
 BUILTINS: dict[object, Callable[..., Any]] = {

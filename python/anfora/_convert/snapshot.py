@@ -13,6 +13,7 @@ import hashlib
 import io
 import itertools
 import operator
+import re
 import sys
 import weakref
 from collections import deque
@@ -41,9 +42,12 @@ UNSET = object()
 
 # Code with one of these names may read any attribute.
 _REFLECTION = {
-    *("getattr", "setattr", "vars", "__dict__", "attrgetter", "asdict", "astuple"),
-    *("parameters", "state_dict"),
+    *("getattr", "setattr", "hasattr", "vars", "__dict__", "attrgetter", "asdict", "astuple"),
 }
+# The instructions after `getattr` or `hasattr`, when the attribute's name is written out.
+_LITERAL_NAME = re.compile(
+    r"LOAD_(FAST|DEREF|GLOBAL) (LOAD_ATTR )*LOAD_CONST (LOAD_CONST )?(PRE)?CALL "
+)
 _CONSTRUCTORS = {"__new__", "__init__", "__post_init__"}
 _SCOPE_READERS = {"globals", "eval", "exec"}  # may read any global
 
@@ -101,14 +105,21 @@ def _is_our_own(kind: type) -> bool:
     )
 
 
+def _names_its_attribute(steps: list[dis.Instruction]) -> bool:
+    return steps[0].argval in ("getattr", "hasattr") and bool(
+        _LITERAL_NAME.match("".join(f"{step.opname} " for step in steps[1:]))
+    )
+
+
 @functools.lru_cache(maxsize=1024)
 def _names_in(code: CodeType) -> tuple[frozenset[str], tuple[str, ...]]:
     """All the names that the code mentions, and those that are globals."""
     steps = [step for nested in nested_codes(code) for step in dis.get_instructions(nested)]
     names = frozenset(
         step.argval
-        for step in steps
-        if step.opcode in dis.hasname or (step.opcode in dis.hasconst and type(step.argval) is str)
+        for i, step in enumerate(steps)
+        if (step.opcode in dis.hasname and not _names_its_attribute(steps[i : i + 12]))
+        or (step.opcode in dis.hasconst and type(step.argval) is str)
     )
     return names, tuple(step.argval for step in steps if step.opname.endswith(("_GLOBAL", "_NAME")))
 
@@ -177,7 +188,7 @@ class Snapshot:
         self._is_tracked = is_tracked
         self._roots: list[tuple[str, object]] = []
         self._pending: deque[Found] = deque()
-        self._names = {"forward", "__wrapped__"}
+        self._names = {"forward", "training", "__wrapped__"}
         self._reflects = False
         self._codes: set[tuple[CodeType, int]] = set()
         self._variables = {id(cell): cell for cell in ignored}
@@ -225,6 +236,22 @@ class Snapshot:
                         return f"{owner.path}.{name}"
         return None
 
+    def assignments(self) -> list[tuple[dict[str, object], str, object]] | None:
+        """The attributes that have been given plain values. None if anything else has changed."""
+        if not all(holds() for _, holds in self._checks):
+            return None
+        found = []
+        for owner, now, before in self._attributes:
+            for name in {**before, **now}:
+                old, new = before.get(name, UNSET), now.get(name, UNSET)
+                if _tree.is_same(old, new):
+                    continue
+                if _tree.is_plain(new) and isinstance(now, dict):
+                    found.append((now, name, new))
+                elif any(self._may_read(owner.value, str(name), x) for x in (old, new)):
+                    return None
+        return found
+
     def _select(self, owner: object, attributes: Mapping[str, object]) -> dict[str, object]:
         return {k: v for k, v in attributes.items() if self._may_read(owner, str(k), v)}
 
@@ -234,7 +261,9 @@ class Snapshot:
         if name.startswith("__") and name.endswith("__"):  # Python calls these unasked
             return isinstance(value, FunctionType) and name not in _CONSTRUCTORS
         kind: type = type(owner)
-        is_member = isinstance(owner, Module) and isinstance(value, Tensor | Module)
+        is_member = isinstance(owner, Module) and any(
+            isinstance(leaf, Tensor | Module) for _, leaf in _tree.leaves(value)
+        )
         return (
             (self._reflects and not _is_installed(owner))
             or is_member

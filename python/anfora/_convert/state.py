@@ -17,6 +17,9 @@ from anfora._trace import Attr, Step, Trace
 
 _KINDS: dict[str, type] = {"b": bool, "u": int, "i": int, "f": float}
 
+# The classes and attributes of the exceptions that Asserts stand for, by name.
+Raised = dict[str, tuple[type[Exception], dict[str, Any]]]
+
 
 def gradient_role(x: Tensor) -> str | None:
     return "leaf" if x.is_leaf else "computed" if x.requires_grad else None
@@ -85,6 +88,7 @@ class State(Trace):
         self.leaves: dict[int, Tensor] = {}  # by each step that they have been
         self.stale: dict[int, tuple[Tensor, Stale]] = {}
         self.written: list[Tensor] = []
+        self.raised: Raised = {}
         self.n_effects = 0
         self._volatile = volatile
         self._captured: dict[int, External] = {}  # by the id of the tensor itself
@@ -183,7 +187,8 @@ class State(Trace):
             return value
         external = self._captured.get(id(x))
         if external is None or value is not external.step:
-            self.refuse(f"{reader} needs a value that is not known until the program runs")
+            way_out = "; in code that is not converted, use af.cond" if reader == "bool()" else ""
+            self.refuse(f"{reader} needs a value that is not known until the program runs{way_out}")
         with _trace.using(None):
             external.seen = x.numpy().tobytes()
             return _memory.array_of(x)

@@ -5,18 +5,18 @@ import functools
 import threading
 import warnings
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from types import FunctionType, MethodType
 from typing import Any, overload
 
 import numpy as np
 
-from anfora import _trace
+from anfora import _trace, _tree
 from anfora._convert import functions
 from anfora._convert.compiled import Compiled
 from anfora._convert.functions import Call, Unconvertible, short_name
-from anfora._convert.signature import InputSpec, Signature
+from anfora._convert.signature import InputSpec, Signature, is_input
 from anfora._convert.state import External
 from anfora._source import hide_our_frames, is_library_function, place_of_function
 from anfora._tensor import Tensor, tensor
@@ -25,12 +25,15 @@ from anfora.nn import Module
 _MOST_SIGNATURES = 256
 _MOST_STATES = 4  # for each signature, so that switching between train() and eval() is free
 _WARNING_AT = 10  # conversions for one signature
+_SIGNATURES_AT_WARNING = 32  # that have the same types of tensors
 
 
 @dataclass
 class _Programs:
     """Those of one signature, for different states of what the function reads."""
 
+    types: object
+    others: dict[str, object]  # the arguments that are no tensors
     recent: list[Compiled] = field(default_factory=list)
     n_conversions: int = 0
 
@@ -45,6 +48,19 @@ def _entry_call(target: object, /, *args: Any, **kwargs: Any) -> Call:
     if call.function is StaticFunction.__call__:
         return _entry_call(call.args[0].__wrapped__, *call.args[1:], **call.kwargs)
     return call
+
+
+def _with_inputs(call: Call | None, inputs: list[Tensor]) -> Call | None:
+    """The call with these in place of its tensors, if it has as many."""
+    if call is None:
+        return None
+    bound, remaining = call.bind(), iter(inputs)
+    if sum(is_input(leaf) for _, leaf in _tree.leaves(bound.arguments)) != len(inputs):
+        return None
+    bound.arguments = _tree.map_leaves(
+        lambda x: next(remaining) if is_input(x) else x, bound.arguments
+    )
+    return Call(call.function, bound.args, bound.kwargs)
 
 
 def _definition(function: FunctionType) -> ast.FunctionDef:
@@ -101,7 +117,7 @@ class StaticFunction:
         input_spec = self._input_spec if input_spec is None else input_spec
         if input_spec is not None and (self._latest is None or input_spec is not self._input_spec):
             samples = [tensor(np.zeros([dim or 0 for dim in x.shape], x.dtype)) for x in input_spec]
-            call = _entry_call(self.__wrapped__, *samples)
+            call = _with_inputs(self._latest, samples) or _entry_call(self.__wrapped__, *samples)
         elif self._latest is not None:
             call = self._latest
         else:
@@ -112,7 +128,7 @@ class StaticFunction:
             return self._look_up(call, Signature(call, input_spec))
 
     def _look_up(self, call: Call, signature: Signature) -> Compiled:
-        programs = self._cache.get(signature.key) or _Programs()
+        programs = self._cache.get(signature.key) or self._add_signature(signature)
         current = (old for old in programs.recent if old.find_change(signature) is None)
         compiled = next(current, None) or self._convert(call, signature, programs)
         others = [old for old in programs.recent if old is not compiled]
@@ -122,6 +138,22 @@ class StaticFunction:
         if len(self._cache) > _MOST_SIGNATURES:
             self._cache.popitem(last=False)
         return compiled
+
+    def _add_signature(self, signature: Signature) -> _Programs:
+        others = dict(signature.others)
+        alike = [old for old in self._cache.values() if old.types == signature.types]
+        if len(alike) + 1 == _SIGNATURES_AT_WARNING:
+            changed = (
+                k for k, x in alike[-1].others.items() if not _tree.is_same(x, others.get(k))
+            )
+            warnings.warn(
+                f"{short_name(signature.function)} is being compiled for the "
+                f"{_SIGNATURES_AT_WARNING}th time with tensors of the same types, because "
+                f"'{next(changed, 'an argument')}' differs; pass what changes as tensors",
+                RuntimeWarning,
+                stacklevel=4,
+            )
+        return _Programs(signature.types, others)
 
     def _convert(self, call: Call, signature: Signature, programs: _Programs) -> Compiled:
         if not is_library_function(call.function):
@@ -162,6 +194,24 @@ class StaticModule(Module):
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "__wrapped__"), name)
 
+    def __getattribute__(self, name: str) -> Any:
+        """The original's class may override what `Module` defines."""
+        if name.startswith("_") or not callable(vars(Module).get(name)):
+            return object.__getattribute__(self, name)
+        original = self.__wrapped__
+
+        def method(*args: Any, **kwargs: Any) -> Any:
+            result = getattr(original, name)(*args, **kwargs)
+            return self if result is original else result
+
+        return method
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in ("__dict__", *StaticModule.__slots__):
+            object.__setattr__(self, name, value)
+        else:
+            setattr(self.__wrapped__, name, value)
+
     # Python looks these up on the class, without asking `__getattr__`.
 
     def __bool__(self) -> bool:
@@ -200,8 +250,10 @@ def to_static(target: Any = None, input_spec: Sequence[InputSpec] | None = None)
     describes each tensor among the arguments, in order; without it, each new shape is converted.
     """
     if input_spec is not None:
-        input_spec = list(input_spec)
-        if not all(isinstance(spec, InputSpec) for spec in input_spec):
+        input_spec = list(input_spec) if isinstance(input_spec, Iterable) else input_spec
+        if not isinstance(input_spec, list) or not all(
+            isinstance(spec, InputSpec) for spec in input_spec
+        ):
             raise TypeError("input_spec must be a list of InputSpec")
     if target is None:
         return functools.partial(to_static, input_spec=input_spec)

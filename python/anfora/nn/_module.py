@@ -1,9 +1,11 @@
 """Modules, their parameters, and the modules that hold others."""
 
+import functools
 import math
 import reprlib
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextvars import ContextVar
 from typing import Any, Self, overload
 
 from numpy.typing import ArrayLike
@@ -13,12 +15,18 @@ from anfora._checkpoint import Mismatch, load_into
 from anfora._operands import error
 from anfora._tensor import Tensor, tensor
 
+# The modules whose `train` is running, since a sub-module may refer to its owner.
+_being_set: ContextVar[tuple[int, ...]] = ContextVar("being_set", default=())
+
 
 def Parameter(data: ArrayLike, requires_grad: bool = True) -> Tensor:
     """A tensor to train, with a copy of `data`."""
+    trace = _trace.active.get()
     if isinstance(data, Tensor) and isinstance(data._value, _trace.Step):
-        _trace.refuse("a parameter can't be made of a traced tensor; make the module beforehand")
-    with _trace.using(None):
+        if trace is None or trace.keeps_modules:
+            _trace.refuse("a parameter can't be made of a traced tensor; make it beforehand")
+        return tensor(data.detach(), requires_grad=requires_grad)
+    with _trace.making_state():
         source = data.detach() if isinstance(data, Tensor) else data
         return tensor(source, requires_grad=requires_grad)
 
@@ -51,6 +59,18 @@ def _is_setting(value: object) -> bool:
     return all(isinstance(item, int | float | str) for item in items)
 
 
+def _outside_programs(initialize: Callable[..., None]) -> Callable[..., None]:
+    """A module that is made in a Program's block is made once, not on each run."""
+
+    @functools.wraps(initialize)
+    def wrapper(*args: Any, **kwargs: Any) -> None:
+        trace = _trace.active.get()
+        with _trace.using(None if trace is None or trace.keeps_modules else trace):
+            initialize(*args, **kwargs)
+
+    return wrapper
+
+
 class Module:
     """A function with weights. Subclasses define `forward`.
 
@@ -61,6 +81,11 @@ class Module:
     training: bool = True
     forward: Callable[..., Any]
     _buffer_is_saved: Mapping[str, bool] = {}
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "__init__" in vars(cls):
+            cls.__init__ = _outside_programs(cls.__init__)  # type: ignore[method-assign]
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         trace = _trace.active.get()
@@ -152,9 +177,13 @@ class Module:
     def train(self, mode: bool = True) -> Self:
         """Sets `training` here and in every sub-module."""
         self.training = mode
-        for _, member in self._members():
-            if isinstance(member, Module):
-                member.training = mode
+        token = _being_set.set((*_being_set.get(), id(vars(self))))
+        try:
+            for _, member in _tree.leaves(vars(self)):
+                if isinstance(member, Module) and id(vars(member)) not in _being_set.get():
+                    member.train(mode)
+        finally:
+            _being_set.reset(token)
         return self
 
     def eval(self) -> Self:
