@@ -125,15 +125,14 @@ static gboolean
 move_to_copy (Array *self)
 {
   g_autoptr (GError) error = NULL;
-  g_autoptr (AnfTensor) old = NULL;
-  AnfTensor *copy = anf_tensor_copy (self->tensor, &error);
+  AnfTensor *old = self->tensor, *copy = anf_tensor_copy (old, &error);
 
   if (copy == NULL)
     return anf_py_raise (error) != NULL;
   leave_ring (self);
-  old = g_steal_pointer (&self->tensor);
   self->tensor = copy;
   self->is_owner = TRUE;
+  anf_tensor_unref (old); /* last, since it may run Python */
   return TRUE;
 }
 
