@@ -21,16 +21,15 @@ class Screenshot(Picture):
         self.height, self.width, _ = self.pixels.shape
 
 
-def count_naps(pids):
+def count_naps(pid):
     """How often each thread has gone to sleep, or None if one is awake or waits for a processor."""
     naps = []
-    for pid in pids:
-        for thread in Path(f"/proc/{pid}/task").iterdir():
-            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-                status = (thread / "status").read_text()
-                if "State:\tS" not in status:
-                    return None
-                naps.append(status.partition("\nvoluntary_ctxt_switches:")[2])
+    for thread in Path(f"/proc/{pid}/task").iterdir():
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            status = (thread / "status").read_text()
+            if "State:\tS" not in status:
+                return None
+            naps.append(status.partition("\nvoluntary_ctxt_switches:")[2])
     return naps
 
 
@@ -48,6 +47,7 @@ class Window:
             "GSK_RENDERER": "cairo",
             **env,
         }
+        self.naps, self.asleep_since = None, None
         self.log = Path("window.log")
         with self.log.open("w") as log:
             self.process = subprocess.Popen(command, env=self.env, stderr=log)
@@ -59,25 +59,27 @@ class Window:
             command, env=self.env, capture_output=True, text=True, timeout=PATIENCE
         ).stdout.strip()
 
-    def wait(self, condition, describe=lambda: "timed out"):
+    def wait(self, condition, describe=lambda: "timed out", pause=FRAME_PAUSE):
         """Returns the first true result of the condition."""
         deadline = time.monotonic() + PATIENCE
         while not (result := condition()):
             assert self.process.poll() is None, self.log.read_text()
             assert time.monotonic() < deadline, describe()
-            time.sleep(FRAME_PAUSE)
+            time.sleep(pause)
         return result
 
     def rest(self):
-        """Waits until it has acted on all input and drawn the outcome: neither it nor the X server
-        has had anything to do for longer than a frame. A busy machine only makes that later."""
-        looks = [None]
+        """Waits until it has acted on all input and drawn the outcome: the X server is asleep, and
+        the window has been for longer than a frame. A busy machine only makes that later."""
 
         def has_slept():
-            looks.append(count_naps([self.process.pid, self.server.pid]))
-            return looks[-1] is not None and looks[-1] == looks[-2]
+            now = time.monotonic()
+            naps = count_naps(self.server.pid) and count_naps(self.process.pid)
+            if naps is None or naps != self.naps:
+                self.naps, self.asleep_since = naps, time.monotonic()
+            return now - self.asleep_since > FRAME_PAUSE
 
-        self.wait(has_slept, lambda: "the window never rests")
+        self.wait(has_slept, lambda: "the window never rests", pause=FRAME_PAUSE / 4)
 
     @contextlib.contextmanager
     def held_up(self):
