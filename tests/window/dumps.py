@@ -10,7 +10,7 @@ MINDSPORE = FIXTURES / "mindspore" / "2.10.0"
 def write_stages(**bodies):
     Path("ir").mkdir()
     for i, (stage, body) in enumerate(bodies.items()):
-        Path(f"ir/{i:02}_{stage}_{i:04}.ir").write_text(f"anfora-ir 1\nstage {stage}\n{body}")
+        Path(f"ir/{i % 100:02}_{stage}_{i:04}.ir").write_text(f"anfora-ir 1\nstage {stage}\n{body}")
     return "ir"
 
 

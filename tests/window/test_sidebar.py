@@ -91,3 +91,23 @@ def test_tree_shows_the_selected_graph_above_its_callers(read_window):
     _, callers_top, _, _ = window.place_of(GRAPHS, "Called by")
     assert HEIGHT - 200 < top < top + height < callers_top
     assert callers_top > HEIGHT - 70  # one caller takes no more room than it needs
+
+
+def test_a_tree_that_is_scrolled_far_keeps_no_rows_of_the_stage_before(read_window):
+    window = read_window(write_stages(many=fan_of_calls(300), few=fan_of_calls(20)))
+    window.search("%r299", "many · %r299 Return")
+    window.press("Escape", "bracketright", expect="few")
+    labels = window.read(GRAPHS, lambda tree: "g19" in (labels := tree.labels) and labels)
+    assert {label for label in labels if label.startswith("g")} <= {f"g{i}" for i in range(20)}
+
+
+def test_stages_that_are_scrolled_far_are_filtered(read_window):
+    names = [f"{'kept' if i < 5 else 'other'}{i}" for i in range(230)]
+    window = read_window(write_stages(**dict.fromkeys(names, chain(1))))
+    window.click(100, 145)
+    window.press("End", expect="other229")
+    window.press("ctrl+k")
+    window.type("kept")
+    window.press("Return", expect="kept0")
+    labels = window.shows(STAGES, "kept0")
+    assert [label for label in labels if label in names] == names[:5]

@@ -10,10 +10,10 @@ struct _AnfBaseChooser
   GtkLabel *label;
   GtkEditable *entry;
   GtkListView *list;
-  GtkStringList *names;
-  GtkSelectionModel *shown;
+  GListStore *shown;
 
   AnfSession *session;
+  GPtrArray *names;   /* of GtkStringObject */
   GHashTable *places; /* an item of @names -> AnfPlace, from when the list was opened */
 };
 
@@ -37,13 +37,11 @@ name_place (AnfBaseChooser *self, AnfPlace place)
 static void
 add_choice (AnfBaseChooser *self, const char *name, AnfPlace place)
 {
-  GListModel *names = G_LIST_MODEL (self->names);
+  GtkStringObject *item = gtk_string_object_new (name);
 
   place = anf_place_copy (place);
-  gtk_string_list_append (self->names, name);
-  g_hash_table_insert (self->places,
-                       g_list_model_get_item (names, g_list_model_get_n_items (names) - 1),
-                       g_memdup2 (&place, sizeof place));
+  g_ptr_array_add (self->names, item);
+  g_hash_table_insert (self->places, item, g_memdup2 (&place, sizeof place));
 }
 
 static void
@@ -59,18 +57,31 @@ add_stages (AnfBaseChooser *self, AnfDump *dump)
 }
 
 static void
+filter (AnfBaseChooser *self)
+{
+  g_autoptr (GPtrArray) shown = g_ptr_array_new ();
+  const char *wanted = gtk_editable_get_text (self->entry);
+
+  for (guint i = 0; i < self->names->len; i++)
+    if (strcasestr (gtk_string_object_get_string (self->names->pdata[i]), wanted) != NULL)
+      g_ptr_array_add (shown, self->names->pdata[i]);
+  anf_list_store_splice (self->shown, 0, g_list_model_get_n_items (G_LIST_MODEL (self->shown)),
+                         shown->pdata, shown->len);
+}
+
+static void
 on_opened (AnfBaseChooser *self)
 {
   AnfDump *other = anf_session_get_other_dump (self->session);
 
-  gtk_editable_set_text (self->entry, "");
-  gtk_string_list_splice (self->names, 0, g_list_model_get_n_items (G_LIST_MODEL (self->names)),
-                          NULL);
+  g_ptr_array_set_size (self->names, 0);
   g_hash_table_remove_all (self->places);
   add_choice (self, other != NULL ? "The same stage of the other dump" : "The stage before",
               (AnfPlace){ 0 });
   add_stages (self, other);
   add_stages (self, anf_session_get_place (self->session).dump);
+  gtk_editable_set_text (self->entry, "");
+  filter (self);
 }
 
 static void
@@ -123,6 +134,7 @@ anf_base_chooser_dispose (GObject *object)
     g_signal_handlers_disconnect_by_data (self->session, self);
   G_OBJECT_CLASS (anf_base_chooser_parent_class)->dispose (object);
   g_clear_pointer (&self->places, g_hash_table_unref);
+  g_clear_pointer (&self->names, g_ptr_array_unref);
   g_clear_object (&self->session);
 }
 
@@ -132,14 +144,15 @@ anf_base_chooser_class_init (AnfBaseChooserClass *class)
   GtkWidgetClass *widget_class = GTK_WIDGET_CLASS (class);
 
   G_OBJECT_CLASS (class)->dispose = anf_base_chooser_dispose;
+  g_type_ensure (GTK_TYPE_STRING_OBJECT);
   gtk_widget_class_set_template_from_resource (widget_class, "/org/anfora/Irview/base-chooser.ui");
   gtk_widget_class_bind_template_child (widget_class, AnfBaseChooser, button);
   gtk_widget_class_bind_template_child (widget_class, AnfBaseChooser, label);
   gtk_widget_class_bind_template_child (widget_class, AnfBaseChooser, entry);
   gtk_widget_class_bind_template_child (widget_class, AnfBaseChooser, list);
-  gtk_widget_class_bind_template_child (widget_class, AnfBaseChooser, names);
   gtk_widget_class_bind_template_child (widget_class, AnfBaseChooser, shown);
   gtk_widget_class_bind_template_callback (widget_class, on_opened);
+  gtk_widget_class_bind_template_callback (widget_class, filter);
   gtk_widget_class_bind_template_callback (widget_class, on_chosen);
   gtk_widget_class_bind_template_callback (widget_class, on_entered);
   gtk_widget_class_bind_template_callback (widget_class, gtk_menu_button_popdown);
@@ -148,7 +161,8 @@ anf_base_chooser_class_init (AnfBaseChooserClass *class)
 static void
 anf_base_chooser_init (AnfBaseChooser *self)
 {
-  self->places = g_hash_table_new_full (NULL, NULL, g_object_unref, place_free);
+  self->names = g_ptr_array_new_with_free_func (g_object_unref);
+  self->places = g_hash_table_new_full (NULL, NULL, NULL, place_free);
   gtk_widget_init_template (GTK_WIDGET (self));
   anf_list_view_measure_early (self->list);
 }

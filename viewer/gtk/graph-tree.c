@@ -43,7 +43,7 @@ replace_items (AnfGraphTree *self, guint position, guint n_removed, const GPtrAr
   for (guint i = 0; entries != NULL && i < entries->len; i++)
     g_ptr_array_add (items, anf_graph_item_new (entries->pdata[i], caller));
   self->is_updating = TRUE;
-  g_list_store_splice (self->items, position, n_removed, items->pdata, items->len);
+  anf_list_store_splice (self->items, position, n_removed, items->pdata, items->len);
   self->is_updating = FALSE;
 }
 
@@ -199,9 +199,9 @@ show_roots (AnfGraphTree *self, const GPtrArray *roots)
   self->is_updating = TRUE;
   gtk_single_selection_set_selected (self->selection, GTK_INVALID_LIST_POSITION);
   if (n_old != items->len)
-    g_list_store_splice (self->items, n_reused, n_old - n_reused,
-                         items->len > n_reused ? items->pdata + n_reused : NULL,
-                         items->len - n_reused);
+    anf_list_store_splice (self->items, n_reused, n_old - n_reused,
+                           items->len > n_reused ? items->pdata + n_reused : NULL,
+                           items->len - n_reused);
   self->is_updating = FALSE;
 }
 

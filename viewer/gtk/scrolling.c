@@ -57,6 +57,21 @@ anf_list_view_show_selected (GtkListView *list)
                                 g_memdup2 (&(int){ -1 }, sizeof (int)), g_free);
 }
 
+/* The items before @position are removed and added again, and keep their widgets. */
+void
+anf_list_store_splice (GListStore *store, guint position, guint n_removed, gpointer *added,
+                       guint n_added)
+{
+  g_autoptr (GPtrArray) items = g_ptr_array_new_with_free_func (g_object_unref);
+  guint start = n_removed > 1 ? 0 : position;
+
+  for (guint i = start; i < position; i++)
+    g_ptr_array_add (items, g_list_model_get_item (G_LIST_MODEL (store), i));
+  for (guint i = 0; i < n_added; i++)
+    g_ptr_array_add (items, g_object_ref (added[i]));
+  g_list_store_splice (store, start, position - start + n_removed, items->pdata, items->len);
+}
+
 void
 anf_scrollable_halt (GtkScrollable *scrollable)
 {

@@ -84,8 +84,8 @@ replace_items (GListStore *store, const GPtrArray *items)
   while (start < MIN (end, old_end) && is_item (store, old_end - 1, items->pdata[end - 1]))
     end--, old_end--;
   if (start < MAX (end, old_end))
-    g_list_store_splice (store, start, old_end - start, end > start ? items->pdata + start : NULL,
-                         end - start);
+    anf_list_store_splice (store, start, old_end - start, end > start ? items->pdata + start : NULL,
+                           end - start);
 }
 
 static void
