@@ -12,6 +12,7 @@ add_project_arguments(
   '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74',
   '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74',
   '-DANF_VERSION="@0@"'.format(meson.project_version()),
+  '-DANF_MODULE_DIR="@0@"'.format(get_option('prefix') / get_option('libdir') / 'anfora'),
   '-fvisibility=hidden',
   cc.get_supported_arguments(
     '-Wno-unused-parameter', '-Wno-missing-field-initializers', '-Wshadow', '-Wvla',

@@ -4,7 +4,8 @@
 
 #include "core/tensor.h"
 
-/* A stream that is NULL makes a function wait for its work. */
+#define ANF_CPU ((AnfDevice){ ANF_DEVICE_CPU, 0 })
+
 typedef struct
 {
   AnfTensor *(*new_tensor) (guint id, AnfDType dtype, guint rank, const gint64 *dims,
@@ -17,15 +18,58 @@ typedef struct
   gboolean (*copy) (const AnfTensor *source, AnfTensor *destination, AnfStream *stream,
                     GError **error);
 
-  /* NULL if all work is done by the time that its call returns. */
-  gboolean (*synchronize) (AnfStream *stream, GError **error);
+  /* The rest are NULL if all work is done by the time that its call returns. */
+  gpointer (*open_queue) (guint id, gboolean is_main, GError **error);
+  void (*close_queue) (gpointer queue);
+
+  /* Unless it @waits, it need only report whether work has failed. */
+  gboolean (*synchronize) (AnfStream *stream, gboolean waits, GError **error);
 } AnfDriver;
 
 struct _AnfStream
 {
   const AnfDriver *driver;
   AnfDevice device;
+  gpointer queue;
+  GPtrArray *destinations; /* the CPU's tensors that its work has yet to fill */
 };
 
-/* Fails, saying what is missing, if @device can't be used. */
-const AnfDriver *anf_driver_find (AnfDevice device, GError **error);
+extern const AnfDriver anf_cuda_driver;
+
+static inline gboolean
+anf_device_equal (AnfDevice a, AnfDevice b)
+{
+  return a.type == b.type && a.id == b.id;
+}
+
+static inline gboolean
+anf_tensor_is_remote (const AnfTensor *tensor)
+{
+  return tensor->device.type != ANF_DEVICE_CPU;
+}
+
+/* "cpu" or "cuda:N". The parser takes "cuda" too. */
+char *anf_device_to_string (AnfDevice device);
+gboolean anf_device_parse (const char *name, AnfDevice *device, GError **error);
+
+/* The stream that programs and eager ops use. It fails, saying what is missing, if @device can't be
+ * used; once it has not, or a tensor is on @device, it never does. */
+AnfStream *anf_device_stream (AnfDevice device, GError **error);
+
+/* Reports a failure of the work so far, and waits only if some of that can fail. */
+gboolean anf_stream_check (AnfStream *stream, GError **error);
+
+/* Before the CPU reads @tensor for @stream, which may be NULL, and may have yet to fill it. */
+gboolean anf_stream_await (AnfStream *stream, const AnfTensor *tensor, GError **error);
+
+/* Copies between tensors of as many bytes, which may be the same memory, and need not be ref'able.
+ * A @destination on the CPU is filled when it returns. A NULL @stream is the device's own. */
+gboolean anf_tensor_transfer (const AnfTensor *source, AnfTensor *destination, AnfStream *stream,
+                              GError **error);
+
+/* A copy on @device, made in the same way. */
+AnfTensor *anf_tensor_copy_on (const AnfTensor *tensor, AnfDevice device, AnfStream *stream,
+                               GError **error);
+
+/* The same, or another reference if it is there already. */
+AnfTensor *anf_tensor_move (AnfTensor *tensor, AnfDevice device, GError **error);

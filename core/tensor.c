@@ -100,18 +100,23 @@ new_small (AnfDType dtype, guint rank, const gint64 *dims, gsize bytes)
   return tensor;
 }
 
+gboolean
+anf_tensor_check_shape (AnfDType dtype, guint rank, const gint64 *dims, GError **error)
+{
+  if (!anf_dtype_is_valid (dtype))
+    return anf_fail (error, ANF_ERROR_INVALID, "%d is not an AnfDType", dtype);
+  if (rank > 0 && dims == NULL)
+    return anf_fail (error, ANF_ERROR_INVALID, "the rank is %u, but the dimensions are NULL", rank);
+  return anf_dims_check (rank, dims, error);
+}
+
 AnfTensor *
 anf_tensor_new (AnfDType dtype, guint rank, const gint64 *dims, GError **error)
 {
   gpointer data;
   gsize bytes;
 
-  if (!anf_dtype_is_valid (dtype))
-    return anf_fail_null (error, ANF_ERROR_INVALID, "%d is not an AnfDType", dtype);
-  if (rank > 0 && dims == NULL)
-    return anf_fail_null (error, ANF_ERROR_INVALID, "the rank is %u, but the dimensions are NULL",
-                          rank);
-  if (!anf_dims_check (rank, dims, error))
+  if (!anf_tensor_check_shape (dtype, rank, dims, error))
     return NULL;
   bytes = anf_dims_product (rank, dims) * anf_dtype_size (dtype);
   if (bytes <= SMALL_TENSOR_BYTES)

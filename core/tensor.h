@@ -36,6 +36,10 @@ anf_align (gint64 bytes)
 
 /* Checks a shape against the limits. */
 gboolean anf_dims_check (guint rank, const gint64 *dims, GError **error);
+
+/* The same for a public function's arguments, which may be anything. */
+gboolean anf_tensor_check_shape (AnfDType dtype, guint rank, const gint64 *dims, GError **error);
+
 gint64 anf_dims_product (guint rank, const gint64 *dims);
 
 /* Describes memory that the caller keeps. Such a tensor can be read and written but not ref'd. */

@@ -1,5 +1,6 @@
 #include "ir/op.h"
 
+#include "core/device.h"
 #include "core/error.h"
 #include "core/text.h"
 
@@ -166,6 +167,23 @@ anf_call_infer_layout (const AnfCall *call, AnfTensorType *result, GError **erro
   return TRUE;
 }
 
+/* A type rule may look at any value that it is given, but can't read another device's. */
+static gboolean
+infer_without_remote_values (const AnfCall *call, AnfTensorType *result, GError **error)
+{
+  g_autofree AnfOperand *args = NULL;
+  AnfCall hidden = *call;
+
+  for (guint i = 0; i < call->n_args; i++)
+    if (call->args[i].value != NULL && anf_tensor_is_remote (call->args[i].value))
+      {
+        if (args == NULL)
+          hidden.args = args = g_memdup2 (call->args, call->n_args * sizeof (AnfOperand));
+        args[i].value = NULL;
+      }
+  return call->op->infer (&hidden, result, error);
+}
+
 gboolean
 anf_call_infer (const AnfCall *call, AnfTensorType *result, GError **error)
 {
@@ -177,7 +195,7 @@ anf_call_infer (const AnfCall *call, AnfTensorType *result, GError **error)
     if (anf_call_type (call, i) == NULL)
       return anf_fail (error, ANF_ERROR_INVALID, "input %u can't be left out", i + 1);
   *result = (AnfTensorType){ 0 };
-  return op->infer (call, result, error) && anf_tensor_type_check (result, error)
+  return infer_without_remote_values (call, result, error) && anf_tensor_type_check (result, error)
          && (op == &anf_op_to_layout || anf_call_infer_layout (call, result, error));
 }
 

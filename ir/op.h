@@ -63,6 +63,7 @@ typedef struct
   guint n_args;
   const AnfOperand *args;
   gpointer scratch; /* for a kernel: as much working memory as it measured */
+  AnfStream *stream; /* for a kernel of another device than the CPU */
 } AnfCall;
 
 /* Writes the gradient of argument @i into a recipe. See ir/gradient.h. */

@@ -3,6 +3,7 @@ engine_sources += files(
   'cpu/pool.c', 'cpu/softmax.c', 'cpu/sum.c', 'cpu/transpose.c',
 )
 subdir('reference')
+subdir('cuda')
 
 instruction_sets = {'portable': ['-DLANES=4', '-DTILE_VECTORS=2']}
 if host_machine.cpu_family() == 'x86_64'

@@ -1,4 +1,5 @@
 /* One op, named and described in text. */
+#include "core/device.h"
 #include "core/error.h"
 #include "dump/text/literals.h"
 #include "runtime/eager.h"
@@ -57,7 +58,7 @@ AnfTensor *
 anf_compute (const char *op, const char *attrs, AnfTensor *const *args, guint n_args,
              AnfStream *stream, GError **error)
 {
-  AnfCall call = { find_op (op, error), .n_args = n_args };
+  AnfCall call = { find_op (op, error), .n_args = n_args, .stream = stream };
   g_autofree AnfOperand *operands = NULL;
   g_autoptr (AnfAttrs) parsed = NULL;
   AnfTensor *result = NULL;
@@ -66,6 +67,9 @@ anf_compute (const char *op, const char *attrs, AnfTensor *const *args, guint n_
     return NULL;
   if (args == NULL && n_args > 0)
     return anf_fail_null (error, ANF_ERROR_INVALID, "%s: the array of arguments is NULL", op);
+  for (guint i = 0; i < n_args; i++)
+    if (!anf_stream_await (stream, args[i], error))
+      return NULL;
   call.args = operands = g_new (AnfOperand, n_args);
   for (guint i = 0; i < n_args; i++)
     operands[i] = anf_operand_of (args[i]);
@@ -74,6 +78,9 @@ anf_compute (const char *op, const char *attrs, AnfTensor *const *args, guint n_
       call.attrs = parsed;
       result = anf_eager_compute (&call, error);
     }
+  if (result != NULL && (stream == NULL || stream->queue == NULL)
+      && !anf_stream_synchronize (anf_device_stream (result->device, NULL), error))
+    g_clear_pointer (&result, anf_tensor_unref);
   if (result == NULL)
     anf_eager_locate_error (&call, error);
   return result;

@@ -49,6 +49,27 @@ typedef struct
 
   /* Whether @gemm would be faster as a plain product, with its scales and its addend apart. */
   gboolean (*wants_gemm_split) (const AnfNode *gemm);
+
+  /* A bit for each argument of @op that stays on the CPU: its shapes and axes, or all if the device
+   * can't run it. The CPU's backend has NULL here, and only it has a kernel for every op. */
+  guint (*host_args) (const AnfOp *op);
+
+  /* The source that is generated for @node, to go in dumps. It may be NULL, or give that. */
+  char *(*generate_source) (const AnfNode *node);
 } AnfBackend;
 
-extern const AnfBackend anf_cpu_backend;
+extern const AnfBackend anf_cpu_backend, anf_cuda_backend;
+
+#define ANF_ALL_ARGS G_MAXUINT
+
+static inline gboolean
+anf_args_contain (guint args, guint i)
+{
+  return args == ANF_ALL_ARGS || (i < 32 && args >> i & 1);
+}
+
+static inline const AnfBackend *
+anf_backend_for (AnfDevice device)
+{
+  return device.type == ANF_DEVICE_CUDA ? &anf_cuda_backend : &anf_cpu_backend;
+}

@@ -1,5 +1,7 @@
 #include "runtime/eager.h"
 
+#include "core/device.h"
+#include "core/error.h"
 #include "runtime/backend.h"
 
 /* Scratch of up to this size is on the stack. */
@@ -9,9 +11,11 @@ static AnfTensor *
 make_view (const AnfTensor *viewed, const AnfTensorType *type)
 {
   AnfTensor *source = anf_tensor_ref ((AnfTensor *) viewed);
-
-  return anf_tensor_new_wrapping (type->dtype, type->rank, type->dims, source->data, source,
+  AnfTensor *view = anf_tensor_new_wrapping (type->dtype, type->rank, type->dims, source->data, source,
                                   (GDestroyNotify) anf_tensor_unref);
+
+  view->device = source->device;
+  return view;
 }
 
 static gboolean
@@ -27,8 +31,8 @@ run_kernel (const AnfCall *call, const AnfTensorType *type, AnfTensor *result, G
   return equipped.scratch != NULL && kernel->run (NULL, &equipped, result, error);
 }
 
-AnfTensor *
-anf_eager_compute (const AnfCall *call, GError **error)
+static AnfTensor *
+compute_on_cpu (const AnfCall *call, GError **error)
 {
   g_autoptr (AnfTensor) result = NULL;
   AnfTensorType type;
@@ -41,6 +45,130 @@ anf_eager_compute (const AnfCall *call, GError **error)
   if (result == NULL || (result->n_elements > 0 && !run_kernel (call, &type, result, error)))
     return NULL;
   return g_steal_pointer (&result);
+}
+
+/* A call whose arguments are being brought to where its kernel reads them. */
+typedef struct
+{
+  AnfCall call;
+  AnfOperand *args;
+  GPtrArray *copies;
+} Staged;
+
+static gboolean
+bring (Staged *staged, guint which, AnfDevice device, GError **error)
+{
+  for (guint i = 0; i < staged->call.n_args; i++)
+    {
+      const AnfTensor *value = staged->args[i].value;
+      AnfTensor *copy;
+
+      if (value == NULL || !anf_args_contain (which, i) || anf_device_equal (value->device, device))
+        continue;
+      staged->args[i].value = copy = anf_tensor_copy_on (value, device, staged->call.stream, error);
+      if (copy == NULL)
+        return FALSE;
+      g_ptr_array_add (staged->copies, copy);
+    }
+  return TRUE;
+}
+
+static void
+warn_of_fallback (const AnfCall *call)
+{
+  static GMutex mutex;
+  static GSList *warned;
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&mutex);
+
+  if (g_slist_find (warned, call->op) != NULL)
+    return;
+  warned = g_slist_prepend (warned, (gpointer) call->op);
+  anf_warn ("this %s has no GPU kernel, so it runs on the CPU, with copies both ways", call->op->name);
+}
+
+static AnfTensor *
+fall_back (Staged *staged, GError **error)
+{
+  g_autoptr (AnfTensor) result =
+      bring (staged, ANF_ALL_ARGS, ANF_CPU, error) ? compute_on_cpu (&staged->call, error) : NULL;
+
+  if (result == NULL)
+    return NULL;
+  warn_of_fallback (&staged->call);
+  return anf_tensor_copy_on (result, staged->call.stream->device, staged->call.stream, error);
+}
+
+static AnfTensor *
+run_remote_kernel (Staged *staged, const AnfKernel *kernel, const AnfTensorType *type,
+                   GError **error)
+{
+  AnfCall *call = &staged->call;
+  AnfDevice device = call->stream->device;
+  g_autoptr (AnfTensor) result = anf_tensor_new_on (device, type->dtype, type->rank, type->dims, error);
+  g_autoptr (AnfTensor) scratch = NULL;
+  gint64 bytes;
+
+  if (result == NULL || result->n_elements == 0)
+    return g_steal_pointer (&result);
+  bytes = kernel->measure_scratch != NULL ? kernel->measure_scratch (NULL, call, type) : 0;
+  if (bytes > 0)
+    {
+      scratch = anf_tensor_new_on (device, ANF_DTYPE_UINT8, 1, &bytes, error);
+      if (scratch == NULL)
+        return NULL;
+      call->scratch = scratch->data;
+    }
+  return kernel->run (NULL, call, result, error) ? g_steal_pointer (&result) : NULL;
+}
+
+static AnfTensor *
+compute_remotely (const AnfCall *call, AnfStream *stream, GError **error)
+{
+  const AnfBackend *backend = anf_backend_for (stream->device);
+  g_autofree AnfOperand *args = g_memdup2 (call->args, call->n_args * sizeof (AnfOperand));
+  g_autoptr (GPtrArray) copies = anf_tensor_array_new ();
+  Staged staged = { { call->op, call->attrs, call->n_args, args, NULL, stream }, args, copies };
+  guint host_args = backend->host_args (call->op);
+  const AnfKernel *kernel;
+  AnfTensorType type;
+
+  if (call->op == &anf_op_shape)
+    return compute_on_cpu (call, error);
+  if (host_args == ANF_ALL_ARGS)
+    return fall_back (&staged, error);
+  if (!bring (&staged, host_args, ANF_CPU, error) || !anf_call_infer (&staged.call, &type, error))
+    return NULL;
+  if (call->op->flags & ANF_OP_VIEW)
+    return make_view (args[0].value, &type);
+  kernel = backend->choose_eager_kernel (&staged.call, &type);
+  if (kernel == NULL)
+    return fall_back (&staged, error);
+  return bring (&staged, ~host_args, stream->device, error)
+             ? run_remote_kernel (&staged, kernel, &type, error)
+             : NULL;
+}
+
+AnfTensor *
+anf_eager_compute (const AnfCall *call, GError **error)
+{
+  AnfDevice device = call->stream != NULL ? call->stream->device : ANF_CPU;
+
+  for (guint i = 0; i < call->n_args; i++)
+    {
+      const AnfTensor *value = call->args[i].value;
+
+      if (value == NULL || !anf_tensor_is_remote (value))
+        continue;
+      if (device.type != ANF_DEVICE_CPU && !anf_device_equal (device, value->device))
+        return anf_fail_null (error, ANF_ERROR_INVALID,
+                              "it can't work on both cuda:%u and cuda:%u; copy its arguments to one",
+                              device.id, value->device.id);
+      device = value->device;
+    }
+  if (device.type == ANF_DEVICE_CPU)
+    return compute_on_cpu (call, error);
+  return compute_remotely (call, call->stream != NULL && call->stream->queue != NULL ? call->stream
+                                     : anf_device_stream (device, NULL), error);
 }
 
 void

@@ -4,7 +4,10 @@
 #include "ir/op.h"
 
 /* Computes @call, whose values are all known, with the kernel that a compiled graph would use.
- * The result of a view shares its argument's memory. */
+ * The result of a view shares its argument's memory.
+ *
+ * It runs on the device of the call's stream or of its arguments, to which those on the CPU are
+ * copied. There it only queues the work. */
 AnfTensor *anf_eager_compute (const AnfCall *call, GError **error);
 
 /* Puts "Add(f32[2], f32[3]): " before the cause. */

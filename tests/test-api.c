@@ -145,15 +145,15 @@ test_fill_keeps_to_the_dtype (void)
 static void
 test_bad_arrays_are_refused (void)
 {
-  const AnfDevice cuda = { ANF_DEVICE_CUDA, 1 };
+  const AnfDevice cuda = { ANF_DEVICE_CUDA, 63 };
   g_autoptr (AnfTensor) x = scalar (1);
   g_autoptr (AnfTensor) matrix = anf_tensor_new (ANF_DTYPE_FLOAT32, 2, (gint64[]){ 1, 1 }, NULL);
   g_autoptr (GError) error = NULL;
 
   g_assert_null (anf_tensor_new_on (cuda, ANF_DTYPE_FLOAT32, 0, NULL, &error));
-  assert_failed (&error, ANF_ERROR_UNSUPPORTED, "cuda:1 *this build has no CUDA backend*");
+  assert_failed (&error, ANF_ERROR_UNSUPPORTED, "*CUDA*");
   g_assert_null (anf_stream_new (cuda, &error));
-  assert_failed (&error, ANF_ERROR_UNSUPPORTED, "*no CUDA backend*");
+  assert_failed (&error, ANF_ERROR_UNSUPPORTED, "*CUDA*");
   g_assert_null (anf_stream_new ((AnfDevice){ ANF_DEVICE_CPU, 1 }, &error));
   assert_failed (&error, ANF_ERROR_INVALID, "the CPU's id is 0, not 1");
   g_assert_null (anf_stream_new ((AnfDevice){ 7, 0 }, &error));

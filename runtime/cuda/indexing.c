@@ -1,0 +1,5 @@
+#include "runtime/cuda/kernels.h"
+
+const AnfCudaRule anf_cuda_indexing_rules[] = {
+  { NULL },
+};

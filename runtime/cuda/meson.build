@@ -1,0 +1,11 @@
+engine_sources += files(
+  'backend.c',
+  'indexing.c',
+  'launch.c',
+  'map.c',
+  'moving.c',
+  'normalizing.c',
+  'product.c',
+  'reducing.c',
+  'window.c',
+)

@@ -1,0 +1,5 @@
+#include "runtime/cuda/kernels.h"
+
+const AnfCudaRule anf_cuda_moving_rules[] = {
+  { NULL },
+};
