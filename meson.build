@@ -61,6 +61,11 @@ if not get_option('wheel')
   )
 endif
 
+subdir('cuda')
+if has_cuda
+  custom_target('cuda-module-for-library', kwargs: cuda_module_copy)
+endif
+
 subdir('viewer')
 subdir('tools')
 subdir('python')

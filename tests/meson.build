@@ -1,17 +1,22 @@
-test_env = environment({
+test_variables = {
   'G_TEST_SRCDIR': meson.current_source_dir(),
   'G_TEST_BUILDDIR': meson.current_build_dir(),
   'G_DEBUG': 'gc-friendly',
   'G_SLICE': 'always-malloc',
   'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
   'SAVE_GRAPHS': '0',
-})
+}
 
 # A fixed seed makes failures repeatable. To explore, run a program by hand without one.
 test_options = {
-  'env': test_env, 'protocol': 'tap', 'timeout': 600,
+  'env': environment(test_variables), 'protocol': 'tap', 'timeout': 600,
   'args': ['--seed', 'R02S00000001000000020000000300000004'],
 }
+
+if has_cuda
+  custom_target('cuda-module-for-tests', kwargs: cuda_module_copy)
+  subdir('cuda')
+endif
 
 support = static_library('test-support', 'support.c', dependencies: engine_dep)
 

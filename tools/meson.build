@@ -15,3 +15,10 @@ irview = executable(
 if has_window
   executable('irview-gtk', dependencies: window_dep, install: true)
 endif
+
+if has_cuda
+  custom_target(
+    'cuda-module-for-commands', kwargs: cuda_module_copy,
+    install: get_option('wheel'), install_dir: get_option('bindir'), install_tag: 'runtime',
+  )
+endif

@@ -6,6 +6,14 @@ shared_module(
   install: true, install_dir: python.get_install_dir(subdir: 'anfora'), install_tag: 'python-runtime',
 )
 
+if has_cuda
+  custom_target(
+    'cuda-module-for-python', kwargs: cuda_module_copy,
+    install: get_option('wheel'), install_dir: python.get_install_dir(subdir: 'anfora'),
+    install_tag: 'python-runtime',
+  )
+endif
+
 foreach file : [
   '__init__.py',
   '_autograd.py',

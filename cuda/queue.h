@@ -1,0 +1,35 @@
+/* Streams, the launching of kernels, and the failures that kernels leave behind. */
+#pragma once
+
+#include "cuda/device.h"
+
+typedef struct _AnfCudaStaging AnfCudaStaging;
+typedef struct _AnfCudaBlas AnfCudaBlas;
+
+struct _AnfCudaQueue
+{
+  AnfCudaDevice *device;
+  CUstream stream;
+
+  GMutex failure_lock;
+  AnfCudaFailure *failure;     /* on the device */
+  AnfCudaFailure failure_copy; /* on the host */
+  int may_have_failed;
+
+  /* These are made on first use. */
+  GMutex staging_lock;
+  AnfCudaStaging *staging;
+  GMutex blas_lock;
+  AnfCudaBlas *blas;
+};
+
+AnfCudaQueue *anf_cuda_main_queue (guint id, GError **error);
+AnfCudaQueue *anf_cuda_new_queue (guint id, GError **error);
+void anf_cuda_free_queue (AnfCudaQueue *queue);
+
+gboolean anf_cuda_synchronize (AnfCudaQueue *queue, GError **error);
+gboolean anf_cuda_check (AnfCudaQueue *queue, GError **error);
+
+gboolean anf_cuda_launch (AnfCudaQueue *queue, AnfCudaFunction *function, guint n_blocks,
+                          guint n_threads, gconstpointer args, gsize args_bytes, GError **error);
+AnfCudaFailure *anf_cuda_expect_failure (AnfCudaQueue *queue, const char *subject, gint32 *site);
