@@ -119,7 +119,8 @@ gboolean
 anf_stream_await (AnfStream *stream, const AnfTensor *tensor, GError **error)
 {
   return stream == NULL || stream->destinations == NULL || stream->destinations->len == 0
-         || tensor == NULL || anf_tensor_is_remote (tensor) || anf_stream_synchronize (stream, error);
+         || tensor == NULL || anf_tensor_is_remote (tensor)
+         || anf_stream_synchronize (stream, error);
 }
 
 void
@@ -140,6 +141,16 @@ anf_tensor_new_on (AnfDevice device, AnfDType dtype, guint rank, const gint64 *d
   const AnfStream *stream = anf_device_stream (device, error);
 
   return stream != NULL ? stream->driver->new_tensor (device.id, dtype, rank, dims, error) : NULL;
+}
+
+AnfTensor *
+anf_buffer_new (AnfDevice device, gint64 bytes, GError **error)
+{
+  g_autofree char *size = bytes > ANF_MAX_ELEMENTS ? g_format_size (bytes) : NULL;
+
+  if (size != NULL)
+    return anf_fail_null (error, ANF_ERROR_MEMORY, "not enough memory for a buffer of %s", size);
+  return anf_tensor_new_on (device, ANF_DTYPE_UINT8, 1, &bytes, error);
 }
 
 /* The stream for work on @device: the one that is @given, or else the device's own. Work on the CPU
@@ -191,8 +202,23 @@ anf_tensor_copy_on (const AnfTensor *tensor, AnfDevice device, AnfStream *stream
 AnfTensor *
 anf_tensor_move (AnfTensor *tensor, AnfDevice device, GError **error)
 {
-  return anf_device_equal (tensor->device, device) ? anf_tensor_ref (tensor)
-                                                   : anf_tensor_copy_on (tensor, device, NULL, error);
+  return anf_device_equal (tensor->device, device)
+             ? anf_tensor_ref (tensor)
+             : anf_tensor_copy_on (tensor, device, NULL, error);
+}
+
+gboolean
+anf_tensors_move (GPtrArray *tensors, AnfDevice device, GError **error)
+{
+  for (guint i = 0; i < tensors->len; i++)
+    {
+      g_autoptr (AnfTensor) old = tensors->pdata[i];
+
+      tensors->pdata[i] = anf_tensor_move (old, device, error);
+      if (tensors->pdata[i] == NULL)
+        return FALSE;
+    }
+  return TRUE;
 }
 
 /* The greatest i64 is not a double, but the number after it is. */

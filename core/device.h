@@ -62,10 +62,13 @@ gboolean anf_stream_check (AnfStream *stream, GError **error);
 /* Before the CPU reads @tensor for @stream, which may be NULL, and may have yet to fill it. */
 gboolean anf_stream_await (AnfStream *stream, const AnfTensor *tensor, GError **error);
 
-/* Copies between tensors of as many bytes, which may be the same memory, and need not be ref'able.
+/* Copies all of @source to the start of @destination. They may be one, and need not be ref'able.
  * A @destination on the CPU is filled when it returns. A NULL @stream is the device's own. */
 gboolean anf_tensor_transfer (const AnfTensor *source, AnfTensor *destination, AnfStream *stream,
                               GError **error);
+
+/* Memory for any use, as a tensor of bytes. */
+AnfTensor *anf_buffer_new (AnfDevice device, gint64 bytes, GError **error);
 
 /* A copy on @device, made in the same way. */
 AnfTensor *anf_tensor_copy_on (const AnfTensor *tensor, AnfDevice device, AnfStream *stream,
@@ -73,3 +76,6 @@ AnfTensor *anf_tensor_copy_on (const AnfTensor *tensor, AnfDevice device, AnfStr
 
 /* The same, or another reference if it is there already. */
 AnfTensor *anf_tensor_move (AnfTensor *tensor, AnfDevice device, GError **error);
+
+/* Replaces each of an array's tensors with that. */
+gboolean anf_tensors_move (GPtrArray *tensors, AnfDevice device, GError **error);

@@ -174,3 +174,9 @@ anf_data_store (const AnfModule *module, const char *folder, GError **error)
     }
   return TRUE;
 }
+
+char *
+anf_data_kernel_path (const char *folder, const char *kernel)
+{
+  return strchr (kernel, '/') == NULL ? g_strdup_printf ("%s/kernels/%s.cu", folder, kernel) : NULL;
+}

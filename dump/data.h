@@ -22,3 +22,6 @@ void anf_data_name_files (AnfModule *module, gboolean weights_in_text);
 
 /* Writes the named files that @folder lacks. */
 gboolean anf_data_store (const AnfModule *module, const char *folder, GError **error);
+
+/* Where a dump has the source of a generated @kernel, or NULL if that is no plain name. */
+char *anf_data_kernel_path (const char *folder, const char *kernel);

@@ -201,6 +201,15 @@ try_to_write (const AnfDumper *dumper, const AnfModule *module, const char *pref
   return publish (dumper->folder, prefix, ir, dot, error);
 }
 
+static void
+give_up (AnfDumper *dumper, const GError *error)
+{
+  dumper->has_failed = TRUE;
+  if (is_first_warning (dumper->folder))
+    anf_warn ("%s; going on without snapshots. Set SAVE_GRAPHS_PATH to another folder.",
+              error->message);
+}
+
 static char *
 write_snapshot (AnfDumper *dumper, const AnfModule *module, const char *prefix)
 {
@@ -210,10 +219,8 @@ write_snapshot (AnfDumper *dumper, const AnfModule *module, const char *prefix)
   if (dumper->has_failed)
     return NULL;
   file = try_to_write (dumper, module, prefix, &error);
-  dumper->has_failed = file == NULL;
-  if (dumper->has_failed && is_first_warning (dumper->folder))
-    anf_warn ("%s; going on without snapshots. Set SAVE_GRAPHS_PATH to another folder.",
-              error->message);
+  if (file == NULL)
+    give_up (dumper, error);
   return file;
 }
 
@@ -240,6 +247,21 @@ anf_dumper_write (AnfDumper *dumper, AnfModule *module, guint place, double seco
   file = write_snapshot (dumper, module, prefix);
   if (file != NULL)
     anf_timings_append (dumper->folder, file, seconds);
+}
+
+void
+anf_dumper_write_source (AnfDumper *dumper, const char *kernel, const char *source)
+{
+  g_autofree char *path = anf_data_kernel_path (dumper->folder, kernel);
+  g_autofree char *folder = g_path_get_dirname (path);
+  g_autoptr (GError) error = NULL;
+
+  if (!dumper->has_failed && !g_file_test (path, G_FILE_TEST_EXISTS)
+      && !(prepare_folder (dumper->folder, &error)
+           && (g_mkdir_with_parents (folder, 0777) == 0
+               || anf_file_fail (&error, "create the folder", folder))
+           && anf_file_write (path, source, strlen (source), &error)))
+    give_up (dumper, error);
 }
 
 char *

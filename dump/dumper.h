@@ -17,5 +17,8 @@ gboolean anf_dumper_wants_data (const AnfDumper *dumper);
 /* Writes NN_stage_CCCC.ir. The first snapshot gives the module its compilation's fingerprint. */
 void anf_dumper_write (AnfDumper *dumper, AnfModule *module, guint place, double seconds);
 
+/* Writes kernels/NAME.cu. */
+void anf_dumper_write_source (AnfDumper *dumper, const char *kernel, const char *source);
+
 /* Writes analyze_fail_CCCC.ir, and returns its path or NULL. */
 char *anf_dumper_write_failure (AnfDumper *dumper, AnfModule *module);

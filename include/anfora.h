@@ -43,7 +43,8 @@ typedef enum
   ANF_DEVICE_CUDA,
 } AnfDeviceType;
 
-/* The CPU's id is 0. Using a device that this build lacks gives ANF_ERROR_UNSUPPORTED. */
+/* The CPU's id is 0. Using a device that this build or machine lacks gives ANF_ERROR_UNSUPPORTED.
+ */
 typedef struct
 {
   AnfDeviceType type;
@@ -88,7 +89,8 @@ ANF_API gboolean anf_tensor_fill (AnfTensor *tensor, double value, AnfStream *st
 ANF_API gboolean anf_tensor_copy_to (const AnfTensor *source, AnfTensor *destination,
                                      AnfStream *stream, GError **error);
 
-/* Applies the op of this name, such as "Softmax", to tensors of one device. @attrs is NULL or as in
+/* Applies the op of this name, such as "Softmax", on the device of @stream or of its
+ * arguments, to which those on the CPU are copied. @attrs is NULL or as in
  * .ir files: "{axis: 1}". An argument that is left out is NULL. The result of an op that moves no
  * element, such as Reshape, may share the memory of its first argument. */
 ANF_API AnfTensor *anf_compute (const char *op, const char *attrs, AnfTensor *const *args,
@@ -116,7 +118,8 @@ ANF_API guint anf_program_get_n_inputs (const AnfProgram *program);
 ANF_API const AnfInput *anf_program_get_input (const AnfProgram *program, guint index);
 
 /* Returns the outputs, an array that owns its AnfTensors. The inputs are only read, and several
- * threads may run one program at once. */
+ * threads may run one program at once. If an input is on a GPU, the program runs there, and its
+ * outputs are there. */
 ANF_API GPtrArray *anf_program_run (AnfProgram *program, AnfTensor *const *inputs, guint n_inputs,
                                     GError **error);
 

@@ -65,12 +65,21 @@ run_and_check (const AnfPass *pass, const AnfCompilation *compilation, GError **
              error);
 }
 
+static gboolean
+serves_backend (const AnfPass *pass, const AnfBackend *backend)
+{
+  gboolean is_cpu = backend == NULL || backend == &anf_cpu_backend;
+
+  return !(pass->flags & (is_cpu ? ANF_PASS_DEVICE_ONLY : ANF_PASS_CPU_ONLY));
+}
+
 gboolean
 anf_pass_run (const AnfPass *pass, const AnfCompilation *compilation, GError **error)
 {
   g_autoptr (GError) cause = NULL;
 
-  if ((pass->has_work != NULL && !pass->has_work (compilation->module))
+  if (!serves_backend (pass, compilation->backend)
+      || (pass->has_work != NULL && !pass->has_work (compilation->module))
       || run_and_check (pass, compilation, &cause))
     return TRUE;
   anf_passes_report_failure (compilation->module, compilation->dumper, &cause);

@@ -2,6 +2,9 @@
 #include "passes/passes.h"
 
 #include "ir/build.h"
+#include "runtime/residence.h"
+
+#define DIGEST_LENGTH 8
 
 static gint64
 plan_scratch (const AnfKernel *kernel, const AnfNode *node)
@@ -15,15 +18,36 @@ plan_scratch (const AnfKernel *kernel, const AnfNode *node)
   return kernel->measure_scratch (node, &call, anf_node_tensor_type (node));
 }
 
+/* One that is generated has its source's digest in its name, and that source goes into the dump. */
+static char *
+name_kernel (const AnfCompilation *compilation, const AnfBackend *backend, const AnfKernel *kernel,
+             const AnfNode *node)
+{
+  g_autofree char *name = backend->describe_kernel (kernel), *digest = NULL;
+  g_autofree char *source = compilation->dumper != NULL && backend->generate_source != NULL
+                                ? backend->generate_source (node)
+                                : NULL;
+  char *unique;
+
+  if (source == NULL)
+    return g_steal_pointer (&name);
+  digest = g_compute_checksum_for_string (G_CHECKSUM_SHA256, source, -1);
+  unique = g_strdup_printf ("%s-%.*s", name, DIGEST_LENGTH, digest);
+  anf_dumper_write_source (compilation->dumper, unique, source);
+  return unique;
+}
+
 gboolean
 anf_pass_execute (const AnfCompilation *compilation, AnfRewriter *rewriter, GError **error)
 {
-  const AnfBackend *backend = compilation->backend;
+  g_autoptr (AnfResidence) residence =
+      anf_residence_new (compilation->module, compilation->backend, compilation->inputs);
   g_autoptr (GPtrArray) nodes = anf_module_list_nodes (compilation->module);
 
-  for (guint i = 0; backend != NULL && i < nodes->len; i++)
+  for (guint i = 0; compilation->backend != NULL && i < nodes->len; i++)
     {
       AnfNode *node = nodes->pdata[i];
+      const AnfBackend *backend = anf_residence_backend (residence, node);
       AnfPlacement placement = node->placement;
       const AnfKernel *kernel =
           placement.storage != ANF_STORAGE_UNPLANNED ? backend->choose_kernel (node) : NULL;
@@ -31,7 +55,7 @@ anf_pass_execute (const AnfCompilation *compilation, AnfRewriter *rewriter, GErr
 
       if (kernel == NULL)
         continue;
-      name = backend->describe_kernel (kernel);
+      name = name_kernel (compilation, backend, kernel, node);
       placement.kernel = anf_module_intern (compilation->module, name);
       placement.scratch = plan_scratch (kernel, node);
       anf_rewriter_begin (rewriter, "choose-kernel", node);

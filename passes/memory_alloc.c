@@ -1,9 +1,11 @@
 /* Each graph gets an arena. That of a callee or a branch is one buffer, its frame, in the arena of
- * the node that runs it, so a whole run uses a single allocation. */
+ * the node that runs it, so a whole run uses a single allocation. That is on the device, and what
+ * stays on the CPU then is on the heap. */
 #include "passes/passes.h"
 
 #include "ir/ops/control.h"
 #include "passes/arena.h"
+#include "runtime/residence.h"
 
 #define NO_BUFFER (-1)
 
@@ -20,7 +22,7 @@ typedef struct
 
 typedef struct
 {
-  const AnfBackend *backend;
+  const AnfResidence *residence;
   Value *values; /* by node */
   GArray *buffers;
   gint64 total_bytes;
@@ -67,17 +69,18 @@ find_lifetimes (const Planner *planner, const AnfGraph *graph)
 
 /* A fused group that has a kernel is not run as a graph, and needs no plan. */
 static gboolean
-runs_a_graph (const AnfBackend *backend, const AnfNode *node)
+runs_a_graph (const AnfResidence *residence, const AnfNode *node)
 {
   return anf_node_callee (node) != NULL
-         || (anf_node_op (node)->n_graphs > 0 && backend->choose_kernel (node) == NULL);
+         || (anf_node_op (node)->n_graphs > 0
+             && anf_residence_backend (residence, node)->choose_kernel (node) == NULL);
 }
 
 static gboolean
-needs_plan (const AnfBackend *backend, const AnfGraph *graph)
+needs_plan (const AnfResidence *residence, const AnfGraph *graph)
 {
   anf_node_foreach_use (graph->node, use)
-    if (runs_a_graph (backend, use->user))
+    if (runs_a_graph (residence, use->user))
       return TRUE;
   return graph == graph->module->entry;
 }
@@ -86,7 +89,7 @@ needs_plan (const AnfBackend *backend, const AnfGraph *graph)
 static const Value *
 find_dying_arg (const Planner *planner, const AnfNode *node)
 {
-  if (!anf_node_is_elementwise (node) || runs_a_graph (planner->backend, node))
+  if (!anf_node_is_elementwise (node) || runs_a_graph (planner->residence, node))
     return NULL;
   for (guint i = 0; i < anf_node_n_passed (node); i++)
     {
@@ -101,6 +104,13 @@ find_dying_arg (const Planner *planner, const AnfNode *node)
   return NULL;
 }
 
+static gboolean
+is_off_device (const Planner *planner, const AnfNode *node)
+{
+  return planner->residence != NULL && node->type->n_items == 1
+         && !anf_residence_is_remote (planner->residence, node, 0);
+}
+
 static void
 place_view (const Planner *planner, const AnfNode *node, Value *value)
 {
@@ -108,7 +118,8 @@ place_view (const Planner *planner, const AnfNode *node, Value *value)
   const Value *source = &planner->values[arg->index];
 
   value->storage = ANF_STORAGE_VIEW;
-  if (source->storage == ANF_STORAGE_ARENA && anf_type_is_static (node->type))
+  if (source->storage == ANF_STORAGE_ARENA && anf_type_is_static (node->type)
+      && !is_off_device (planner, node))
     {
       value->storage = ANF_STORAGE_ARENA;
       value->buffer = source->buffer;
@@ -125,7 +136,7 @@ place_value (Planner *planner, const AnfNode *node, Value *value)
 
   if (anf_node_has_flag (node, ANF_OP_VIEW))
     place_view (planner, node, value);
-  else if (!anf_type_is_static (node->type))
+  else if (!anf_type_is_static (node->type) || is_off_device (planner, node))
     value->storage = ANF_STORAGE_HEAP;
   else if (value->is_returned)
     value->storage = ANF_STORAGE_RESULT;
@@ -157,11 +168,11 @@ write_placement (const Planner *planner, AnfRewriter *rewriter, AnfNode *node)
 }
 
 static gboolean
-plan_graph (const AnfBackend *backend, Value *values, AnfRewriter *rewriter, AnfGraph *graph,
+plan_graph (const AnfResidence *residence, Value *values, AnfRewriter *rewriter, AnfGraph *graph,
             GError **error)
 {
   g_autoptr (GArray) buffers = g_array_new (FALSE, FALSE, sizeof (AnfBuffer));
-  Planner planner = { backend, values, buffers };
+  Planner planner = { residence, values, buffers };
 
   find_lifetimes (&planner, graph);
   for (AnfNode *node = graph->first; node != graph->last; node = node->next)
@@ -169,7 +180,7 @@ plan_graph (const AnfBackend *backend, Value *values, AnfRewriter *rewriter, Anf
       if (node->kind != ANF_NODE_CNODE)
         continue;
       place_value (&planner, node, &values[node->index]);
-      if (runs_a_graph (backend, node))
+      if (runs_a_graph (residence, node))
         values[node->index].frame = add_buffer (&planner, anf_node_frame_bytes (node),
                                                 values[node->index].step, values[node->index].step);
       if (planner.total_bytes > ANF_MAX_ARENA_BYTES)
@@ -190,11 +201,13 @@ gboolean
 anf_pass_memory_alloc (const AnfCompilation *compilation, AnfRewriter *rewriter, GError **error)
 {
   g_autoptr (GPtrArray) callees_first = anf_module_sort_graphs (compilation->module, error);
+  g_autoptr (AnfResidence) residence =
+      anf_residence_new (compilation->module, compilation->backend, compilation->inputs);
   g_autofree Value *values = g_new0 (Value, compilation->module->n_indexes);
 
   for (guint i = 0; callees_first != NULL && i < callees_first->len; i++)
-    if (needs_plan (compilation->backend, callees_first->pdata[i])
-        && !plan_graph (compilation->backend, values, rewriter, callees_first->pdata[i], error))
+    if (needs_plan (residence, callees_first->pdata[i])
+        && !plan_graph (residence, values, rewriter, callees_first->pdata[i], error))
       return FALSE;
   return callees_first != NULL;
 }

@@ -2,7 +2,7 @@ engine_sources += files(
   'arena.c', 'captures.c', 'conditions.c', 'cse.c', 'dce.c', 'dispatch.c', 'driver.c', 'execute.c',
   'fold_batchnorm.c', 'fold_constants.c', 'fuse_elementwise.c', 'fuse_epilogue.c',
   'fuse_patterns.c', 'inline.c', 'layout.c', 'memory_alloc.c', 'merge_linear.c', 'misfits.c',
-  'parse.c', 'schedule.c', 'simplify.c', 'simplify_shapes.c', 'specialize.c', 'table.c',
+  'parse.c', 'place.c', 'schedule.c', 'simplify.c', 'simplify_shapes.c', 'specialize.c', 'table.c',
   'twins.c',
   'grad/activity.c', 'grad/backward.c', 'grad/branch.c', 'grad/draft.c', 'grad/grad.c',
   'grad/loop.c',

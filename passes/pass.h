@@ -20,6 +20,8 @@ typedef enum
   ANF_PASS_INTERPRETED = 1 << 1, /* runs at -O0 too */
   ANF_PASS_PER_SHAPE = 1 << 2,   /* runs again for each set of input shapes */
   ANF_PASS_UNTYPED = 1 << 3,     /* changes no type or input, so only the structure is verified */
+  ANF_PASS_CPU_ONLY = 1 << 4,
+  ANF_PASS_DEVICE_ONLY = 1 << 5, /* is a stage only for other devices */
 } AnfPassFlags;
 
 typedef gboolean AnfPassFunc (const AnfCompilation *compilation, AnfRewriter *rewriter,

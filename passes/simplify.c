@@ -125,6 +125,7 @@ merge_clips (AnfRewriter *rewriter, AnfNode *root)
 /* clang-format off */
 static const AnfRule rules[] = {
   { "identity", &anf_op_identity, ANF_EVENT_REMOVED, keep_x, "Identity(?x)" },
+  { "needless-copy", &anf_op_copy, ANF_EVENT_REMOVED, keep_x, "Copy(?x)" },
   { "stop-gradient", &anf_op_stop_gradient, ANF_EVENT_REMOVED, keep_x, "StopGradient(?x)" },
   { "times-one", &anf_op_mul, ANF_EVENT_REMOVED, drop_one },
   { "over-one", &anf_op_div, ANF_EVENT_REMOVED, drop_one },

@@ -9,15 +9,18 @@
 #include "passes/pass.h"
 #include "runtime/executor.h"
 #include "runtime/interpreter.h"
+#include "runtime/residence.h"
 
 #define MOST_SHAPES_DUMPED 8
 #define MOST_SHAPES_KEPT 32
 
-/* What runs one set of input shapes. */
+/* What runs one set of input shapes on one device. */
 typedef struct
 {
   AnfModule *module;
   AnfExecutor *executor;
+  AnfDevice device;
+  gboolean stays_on_cpu[]; /* for each input */
 } Plan;
 
 typedef struct
@@ -238,7 +241,7 @@ record_inputs (AnfModule *module, AnfTensor *const *inputs)
       AnfNode *parameter = anf_graph_parameter (module->entry, i);
 
       anf_tensor_unref (parameter->value);
-      parameter->value = inputs != NULL ? anf_tensor_ref (inputs[i]) : NULL;
+      parameter->value = inputs != NULL ? anf_tensor_move (inputs[i], ANF_CPU, NULL) : NULL;
       parameter->file = NULL;
     }
 }
@@ -252,12 +255,16 @@ is_wanted (const AnfProgram *program, const AnfPass *pass, gboolean per_shape)
          && !g_strv_contains ((const char *const *) program->disabled, pass->name);
 }
 
+/* Without a @device, those that serve every shape and device. */
 static gboolean
-run_passes (const AnfProgram *program, AnfModule *module, gboolean per_shape, AnfDumper *dumper,
-            AnfTensor *const *inputs, GError **error)
+run_passes (const AnfProgram *program, AnfModule *module, const AnfDevice *device,
+            AnfDumper *dumper, AnfTensor *const *inputs, GError **error)
 {
-  AnfCompilation compilation = { module, program->interpret ? NULL : &anf_cpu_backend, dumper,
-                                 inputs };
+  gboolean per_shape = device != NULL;
+  AnfCompilation compilation = {
+    module, program->interpret ? NULL : anf_backend_for (per_shape ? *device : ANF_CPU), dumper,
+    inputs
+  };
   gboolean succeeded = TRUE;
 
   record_inputs (module, dumper != NULL && anf_dumper_wants_data (dumper) ? inputs : NULL);
@@ -282,7 +289,7 @@ static gboolean
 compile_once (AnfProgram *program, AnfDumper *dumper, AnfTensor *const *inputs, GError **error)
 {
   if (!program->is_compiled)
-    run_passes (program, program->module, FALSE, dumper, inputs, &program->failure);
+    run_passes (program, program->module, NULL, dumper, inputs, &program->failure);
   program->is_compiled = TRUE;
   if (program->failure != NULL)
     g_propagate_error (error, g_error_copy (program->failure));
@@ -290,45 +297,54 @@ compile_once (AnfProgram *program, AnfDumper *dumper, AnfTensor *const *inputs, 
 }
 
 static Plan *
-compile_plan (AnfProgram *program, AnfTensor *const *inputs, GError **error)
+compile_plan (AnfProgram *program, AnfDevice device, AnfTensor *const *inputs, GError **error)
 {
   g_autoptr (AnfDumper) dumper = open_dumper (program);
   g_autoptr (AnfModule) module = NULL;
+  guint n_inputs = program->signature->n_items;
   AnfExecutor *executor;
+  Plan *plan;
 
   if (!compile_once (program, dumper, inputs, error))
     return NULL;
   module = anf_module_copy (program->module);
   program->n_shapes_compiled++;
-  if (!run_passes (program, module, TRUE, dumper, inputs, error))
+  if (!run_passes (program, module, &device, dumper, inputs, error))
     return NULL;
-  executor = anf_executor_new (module, &anf_cpu_backend, error);
-  return executor != NULL
-             ? g_memdup2 (&(Plan){ g_steal_pointer (&module), executor }, sizeof (Plan))
-             : NULL;
+  executor = anf_executor_new (module, device, inputs, error);
+  if (executor == NULL)
+    return NULL;
+  plan = g_malloc (sizeof (Plan) + n_inputs * sizeof (gboolean));
+  *plan = (Plan){ g_steal_pointer (&module), executor, device };
+  for (guint i = 0; i < n_inputs; i++)
+    plan->stays_on_cpu[i] = anf_input_stays_on_cpu (inputs[i]);
+  return plan;
 }
 
 static gboolean
-plan_fits (const Plan *plan, AnfTensor *const *inputs)
+plan_fits (const Plan *plan, AnfDevice device, AnfTensor *const *inputs)
 {
+  if (!anf_device_equal (plan->device, device))
+    return FALSE;
   for (guint i = 0; i < plan->module->entry->parameters->len; i++)
     {
       const AnfTensorType *type =
           anf_node_tensor_type (anf_graph_parameter (plan->module->entry, i));
 
-      if (memcmp (type->dims, inputs[i]->dims, type->rank * sizeof (gint64)) != 0)
+      if (memcmp (type->dims, inputs[i]->dims, type->rank * sizeof (gint64)) != 0
+          || plan->stays_on_cpu[i] != anf_input_stays_on_cpu (inputs[i]))
         return FALSE;
     }
   return TRUE;
 }
 
 static AnfExecutor *
-find_executor (AnfProgram *program, AnfTensor *const *inputs, GError **error)
+find_executor (AnfProgram *program, AnfDevice device, AnfTensor *const *inputs, GError **error)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&program->mutex);
   GList *link = program->plans.head;
 
-  while (link != NULL && !plan_fits (link->data, inputs))
+  while (link != NULL && !plan_fits (link->data, device, inputs))
     link = link->next;
   if (link != NULL)
     {
@@ -337,8 +353,9 @@ find_executor (AnfProgram *program, AnfTensor *const *inputs, GError **error)
     }
   else
     {
-      Plan *plan =
-          check_symbols (program, inputs, error) ? compile_plan (program, inputs, error) : NULL;
+      Plan *plan = check_symbols (program, inputs, error)
+                       ? compile_plan (program, device, inputs, error)
+                       : NULL;
 
       if (plan == NULL)
         return NULL;
@@ -358,17 +375,63 @@ prepare_to_interpret (AnfProgram *program, AnfTensor *const *inputs, GError **er
   return compile_once (program, dumper, inputs, error);
 }
 
+/* Makes @device that of the inputs, if it is the CPU and some of them are not there. */
+static gboolean
+find_device (const AnfProgram *program, AnfTensor *const *inputs, AnfDevice *device, GError **error)
+{
+  for (guint i = 0; i < program->signature->n_items; i++)
+    {
+      if (!anf_tensor_is_remote (inputs[i]))
+        continue;
+      if (device->type != ANF_DEVICE_CPU && !anf_device_equal (*device, inputs[i]->device))
+        return anf_fail (
+            error, ANF_ERROR_INVALID,
+            "the input '%s' is on cuda:%u, but the model runs on cuda:%u; copy it there",
+            program->inputs[i].public.name, inputs[i]->device.id, device->id);
+      *device = inputs[i]->device;
+    }
+  return TRUE;
+}
+
 GPtrArray *
-anf_program_run (AnfProgram *program, AnfTensor *const *inputs, guint n_inputs, GError **error)
+anf_program_start (AnfProgram *program, AnfDevice *device, AnfTensor *const *inputs, guint n_inputs,
+                   GError **error)
 {
   g_autoptr (AnfExecutor) executor = NULL;
+  g_autoptr (GPtrArray) outputs = NULL;
+  AnfStream *stream;
 
-  if (!check_inputs (program, inputs, n_inputs, error))
+  if (!check_inputs (program, inputs, n_inputs, error)
+      || !find_device (program, inputs, device, error))
     return NULL;
+  if (program->interpret && device->type != ANF_DEVICE_CPU)
+    return anf_fail_null (
+        error, ANF_ERROR_UNSUPPORTED,
+        "the reference interpreter runs on the CPU alone; drop -O0, or the device");
   if (program->interpret)
     return check_symbols (program, inputs, error) && prepare_to_interpret (program, inputs, error)
                ? anf_interpret (program->module, inputs, error)
                : NULL;
-  executor = find_executor (program, inputs, error);
-  return executor != NULL ? anf_executor_run (executor, inputs, error) : NULL;
+  stream = anf_device_stream (*device, error);
+  executor = stream != NULL ? find_executor (program, *device, inputs, error) : NULL;
+  if (executor == NULL)
+    return NULL;
+  outputs = anf_executor_run (executor, inputs, error);
+  /* After an error, it only clears a kernel's failure, which must not end the next run. */
+  return anf_stream_check (stream, outputs != NULL ? error : NULL) ? g_steal_pointer (&outputs)
+                                                                   : NULL;
+}
+
+GPtrArray *
+anf_program_run (AnfProgram *program, AnfTensor *const *inputs, guint n_inputs, GError **error)
+{
+  AnfDevice device = ANF_CPU;
+  g_autoptr (GPtrArray) outputs = anf_program_start (program, &device, inputs, n_inputs, error);
+
+  if (outputs == NULL || device.type == ANF_DEVICE_CPU)
+    return g_steal_pointer (&outputs);
+  return anf_tensors_move (outputs, device, error)
+                 && anf_stream_synchronize (anf_device_stream (device, NULL), error)
+             ? g_steal_pointer (&outputs)
+             : NULL;
 }

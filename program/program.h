@@ -1,6 +1,7 @@
 /* The parts of AnfProgram that only our own front ends use. The rest is in anfora.h. */
 #pragma once
 
+#include "core/device.h"
 #include "ir/graph.h"
 
 typedef struct
@@ -12,6 +13,12 @@ typedef struct
 /* The program changes @module as it compiles it, on the first run. That is when it reads
  * SAVE_GRAPHS. The constants have been loaded. @options may be NULL. */
 AnfProgram *anf_program_new (AnfModule *module, const AnfProgramOptions *options, GError **error);
+
+/* Runs it on @device, or if that is the CPU on that of its inputs, which it then is. Inputs that
+ * are on the CPU are copied as needed. Work that can't fail may still be queued on the device's
+ * stream when it returns, and small outputs may be on the CPU. */
+GPtrArray *anf_program_start (AnfProgram *program, AnfDevice *device, AnfTensor *const *inputs,
+                              guint n_inputs, GError **error);
 
 /* For a front end that could not finish @module, because of @error: leaves analyze_fail_CCCC.ir if
  * dumps are on, and adds to the message where that is or how to get it. Mark the node at fault with

@@ -8,7 +8,19 @@
 static const AnfTensor *
 passed (const AnfRun *run, const AnfNode *node, guint i)
 {
-  return &anf_run_slots (run, anf_node_passed_arg (node, i))->tensor;
+  return &anf_run_arg (run, node, anf_node_first_passed_arg (node) + i)->tensor;
+}
+
+/* This is where a run waits for its device. */
+static gboolean
+read_condition (const AnfNode *node, const AnfTensor *condition, gboolean *holds, GError **error)
+{
+  g_autoptr (AnfTensor) copy = NULL;
+
+  if (anf_tensor_is_remote (condition)
+      && (condition = copy = anf_tensor_copy_on (condition, ANF_CPU, NULL, error)) == NULL)
+    return FALSE;
+  return anf_condition_read (node, condition, holds, error);
 }
 
 static gboolean
@@ -21,13 +33,14 @@ run_call (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, const A
   for (guint i = 0; i < callee->parameters->len; i++)
     anf_slot_borrow (anf_run_slots (run, anf_graph_parameter (callee, i)), passed (run, node, i));
   for (guint i = 0; i < node->type->n_items; i++)
-    if (memory == NULL)
+    {
       inner.results[i].tensor.data = NULL;
-    else
-      {
-        anf_slot_describe (&inner.results[i], &node->type->items[i], memory);
-        memory += anf_align (anf_tensor_bytes (&inner.results[i].tensor));
-      }
+      if (memory == NULL)
+        continue;
+      if (anf_run_is_on_device (run, node, i))
+        anf_slot_describe (&inner.results[i], &node->type->items[i], run->stream->device, memory);
+      memory += anf_align (anf_tensor_type_bytes (&node->type->items[i]));
+    }
   return anf_run_graph (run, &inner, callee, error);
 }
 
@@ -41,9 +54,15 @@ typedef struct
   char *arena;      /* of its graphs */
   char *spares;     /* the room for states that follows it */
   char *memory;     /* what is planned for the results, or NULL */
-  GArray *stacks;   /* without that */
+  GArray *stacks;   /* for the outputs that are not in that */
   gint64 trip;
 } Loop;
+
+static gboolean
+is_planned (const Loop *loop, guint result)
+{
+  return loop->memory != NULL && anf_run_is_on_device (loop->run, loop->node, result);
+}
 
 static void
 bind (const Loop *loop, const AnfGraph *graph)
@@ -70,11 +89,12 @@ run_test (const Loop *loop, gboolean *holds, GError **error)
   guint8 answer;
 
   frame.results->tensor.data = NULL;
-  if (anf_type_is_static (test->last->type))
-    anf_slot_describe (frame.results, anf_node_tensor_type (test->last), &answer);
+  if (anf_type_is_static (test->last->type)
+      && !anf_residence_is_remote (loop->run->residence, test->last, 0))
+    anf_slot_describe (frame.results, anf_node_tensor_type (test->last), ANF_CPU, &answer);
   bind (loop, test);
   is_read = anf_run_graph (loop->run, &frame, test, error)
-            && anf_condition_read (loop->node, &frame.results->tensor, holds, error);
+            && read_condition (loop->node, &frame.results->tensor, holds, error);
   g_clear_pointer (&frame.results->owner, anf_tensor_unref);
   frame.results->tensor.data = NULL;
   return is_read;
@@ -95,11 +115,12 @@ aim_trip (const Loop *loop, AnfSlot *returned)
       returned[i].tensor.data = NULL;
       if (i < loop->n_states && bytes >= 0)
         {
-          anf_slot_describe (&returned[i], &type->items[i],
-                             spare + loop->trip % 2 * anf_align (bytes));
+          if (anf_run_is_on_device (loop->run, loop->node, i))
+            anf_slot_describe (&returned[i], &type->items[i], loop->run->stream->device,
+                               spare + loop->trip % 2 * anf_align (bytes));
           spare += 2 * anf_align (bytes);
         }
-      else if (i >= loop->n_states && loop->memory != NULL)
+      else if (i >= loop->n_states && is_planned (loop, i))
         anf_sequence_row (&loop->results[i].tensor, loop->trip, &returned[i].tensor);
     }
 }
@@ -124,7 +145,7 @@ run_trip (const Loop *loop, GError **error)
           loop->results[i].owner = g_steal_pointer (&returned->owner);
           anf_slot_borrow (&loop->results[i], &returned->tensor);
         }
-      else if (loop->stacks != NULL
+      else if (!is_planned (loop, i)
                && !anf_stack_push (&g_array_index (loop->stacks, AnfStack, i), &returned->tensor,
                                    error))
         return anf_node_locate_error (loop->node, error);
@@ -134,42 +155,56 @@ run_trip (const Loop *loop, GError **error)
 }
 
 static AnfType *
-find_final_type (const Loop *loop)
+find_final_type (const Loop *loop, GError **error)
 {
+  g_autoptr (GPtrArray) copies = NULL;
   g_autofree const AnfTensor **args = NULL;
 
-  if (loop->trip > 0 || loop->stacks == NULL)
+  if (loop->trip > 0 || loop->stacks == NULL || loop->memory != NULL)
     return anf_type_ref (loop->node->type);
+  copies = anf_tensor_array_new ();
   args = g_new (const AnfTensor *, anf_node_n_passed (loop->node));
   for (guint i = 0; i < anf_node_n_passed (loop->node); i++)
-    args[i] = passed (loop->run, loop->node, i);
+    {
+      args[i] = passed (loop->run, loop->node, i);
+      if (!anf_tensor_is_remote (args[i])
+          || anf_tensor_bytes (args[i]) > ANF_LARGEST_FORESEEN_BYTES)
+        continue;
+      g_ptr_array_add (copies, anf_tensor_copy_on (args[i], ANF_CPU, NULL, error));
+      if ((args[i] = copies->pdata[copies->len - 1]) == NULL)
+        return NULL;
+    }
   return anf_loop_foresee_type (loop->node, args);
 }
 
-/* Moves the states out of the frame, or out of the arguments if no trip was made. */
+/* Moves a state out of the frame, or out of the arguments if no trip was made. */
+static gboolean
+finish_state (const Loop *loop, guint i, GError **error)
+{
+  AnfSlot *state = &loop->results[i];
+  AnfTensor last = state->tensor;
+
+  if (!is_planned (loop, i))
+    return state->owner != NULL
+           || anf_slot_take (state, anf_tensor_copy_on (&last, last.device, NULL, error));
+  state->tensor.data = loop->memory + anf_type_item_offset (loop->node->type, i);
+  return anf_tensor_transfer (&last, &state->tensor, NULL, error);
+}
+
 static gboolean
 finish_loop (const Loop *loop, GError **error)
 {
-  g_autoptr (AnfType) type = find_final_type (loop);
+  g_autoptr (AnfType) type = find_final_type (loop, error);
 
-  for (guint i = 0; i < type->n_items; i++)
-    {
-      AnfSlot *result = &loop->results[i];
-
-      if (i >= loop->n_states && loop->stacks != NULL)
-        {
-          if (!anf_slot_take (result, anf_stack_finish (&g_array_index (loop->stacks, AnfStack, i),
-                                                        &type->items[i], error)))
-            return anf_node_locate_error (loop->node, error);
-        }
-      else if (i < loop->n_states && loop->memory != NULL)
-        result->tensor.data = memmove (loop->memory + anf_type_item_offset (type, i),
-                                       result->tensor.data, anf_tensor_bytes (&result->tensor));
-      else if (i < loop->n_states && result->owner == NULL
-               && !anf_slot_take (result, anf_tensor_copy (&result->tensor, error)))
-        return anf_node_locate_error (loop->node, error);
-    }
-  return TRUE;
+  for (guint i = 0; type != NULL && i < type->n_items; i++)
+    if (i < loop->n_states
+            ? !finish_state (loop, i, error)
+            : !is_planned (loop, i)
+                  && !anf_slot_take (&loop->results[i],
+                                     anf_stack_finish (&g_array_index (loop->stacks, AnfStack, i),
+                                                       &type->items[i], error)))
+      return anf_node_locate_error (loop->node, error);
+  return type != NULL;
 }
 
 static gboolean
@@ -177,9 +212,10 @@ run_loop (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, GError 
 {
   char *arena = frame->arena + node->placement.frame,
        *memory = anf_run_planned_memory (run, frame, node);
-  g_autoptr (GArray) stacks = memory == NULL && node->type->n_items > anf_node_n_states (node)
-                                  ? anf_stacks_new (node)
-                                  : NULL;
+  g_autoptr (GArray) stacks =
+      (memory == NULL || run->residence != NULL) && node->type->n_items > anf_node_n_states (node)
+          ? anf_stacks_new (node)
+          : NULL;
   Loop loop = {
     run,
     node,
@@ -199,9 +235,11 @@ run_loop (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, GError 
   for (guint i = 0; i < node->type->n_items; i++)
     if (i < loop.n_states)
       anf_slot_borrow (&loop.results[i], passed (run, node, i));
-    else if (memory != NULL)
-      anf_slot_describe (&loop.results[i], &node->type->items[i],
+    else if (is_planned (&loop, i))
+      anf_slot_describe (&loop.results[i], &node->type->items[i], run->stream->device,
                          memory + anf_type_item_offset (node->type, i));
+    else
+      g_array_index (stacks, AnfStack, i).device = anf_run_device (run, node, i);
 
   for (;; loop.trip++)
     {
@@ -220,12 +258,12 @@ gboolean
 anf_run_application (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, GError **error)
 {
   const AnfGraph *callee = anf_node_callee (node);
+  gboolean holds;
 
   if (anf_node_is_loop (node))
     return run_loop (run, frame, node, error);
-  if (anf_node_op (node) == &anf_op_if)
-    callee = anf_if_choose (node, &anf_run_slots (run, anf_node_arg (node, 0))->tensor, error);
-  else if (callee == NULL)
-    callee = anf_node_body (node);
-  return callee != NULL && run_call (run, frame, node, callee, error);
+  if (anf_node_op (node) != &anf_op_if)
+    return run_call (run, frame, node, callee != NULL ? callee : anf_node_body (node), error);
+  return read_condition (node, &anf_run_arg (run, node, 0)->tensor, &holds, error)
+         && run_call (run, frame, node, anf_node_arg (node, holds ? 1 : 2)->target, error);
 }

@@ -11,8 +11,8 @@ static AnfTensor *
 make_view (const AnfTensor *viewed, const AnfTensorType *type)
 {
   AnfTensor *source = anf_tensor_ref ((AnfTensor *) viewed);
-  AnfTensor *view = anf_tensor_new_wrapping (type->dtype, type->rank, type->dims, source->data, source,
-                                  (GDestroyNotify) anf_tensor_unref);
+  AnfTensor *view = anf_tensor_new_wrapping (type->dtype, type->rank, type->dims, source->data,
+                                             source, (GDestroyNotify) anf_tensor_unref);
 
   view->device = source->device;
   return view;
@@ -83,7 +83,8 @@ warn_of_fallback (const AnfCall *call)
   if (g_slist_find (warned, call->op) != NULL)
     return;
   warned = g_slist_prepend (warned, (gpointer) call->op);
-  anf_warn ("this %s has no GPU kernel, so it runs on the CPU, with copies both ways", call->op->name);
+  anf_warn ("this %s has no GPU kernel, so it runs on the CPU, with copies both ways",
+            call->op->name);
 }
 
 static AnfTensor *
@@ -104,7 +105,8 @@ run_remote_kernel (Staged *staged, const AnfKernel *kernel, const AnfTensorType 
 {
   AnfCall *call = &staged->call;
   AnfDevice device = call->stream->device;
-  g_autoptr (AnfTensor) result = anf_tensor_new_on (device, type->dtype, type->rank, type->dims, error);
+  g_autoptr (AnfTensor) result =
+      anf_tensor_new_on (device, type->dtype, type->rank, type->dims, error);
   g_autoptr (AnfTensor) scratch = NULL;
   gint64 bytes;
 
@@ -113,7 +115,7 @@ run_remote_kernel (Staged *staged, const AnfKernel *kernel, const AnfTensorType 
   bytes = kernel->measure_scratch != NULL ? kernel->measure_scratch (NULL, call, type) : 0;
   if (bytes > 0)
     {
-      scratch = anf_tensor_new_on (device, ANF_DTYPE_UINT8, 1, &bytes, error);
+      scratch = anf_buffer_new (device, bytes, error);
       if (scratch == NULL)
         return NULL;
       call->scratch = scratch->data;
@@ -160,15 +162,19 @@ anf_eager_compute (const AnfCall *call, GError **error)
       if (value == NULL || !anf_tensor_is_remote (value))
         continue;
       if (device.type != ANF_DEVICE_CPU && !anf_device_equal (device, value->device))
-        return anf_fail_null (error, ANF_ERROR_INVALID,
-                              "it can't work on both cuda:%u and cuda:%u; copy its arguments to one",
-                              device.id, value->device.id);
+        return anf_fail_null (
+            error, ANF_ERROR_INVALID,
+            "it can't work on both cuda:%u and cuda:%u; copy its arguments to one", device.id,
+            value->device.id);
       device = value->device;
     }
   if (device.type == ANF_DEVICE_CPU)
     return compute_on_cpu (call, error);
-  return compute_remotely (call, call->stream != NULL && call->stream->queue != NULL ? call->stream
-                                     : anf_device_stream (device, NULL), error);
+  return compute_remotely (call,
+                           call->stream != NULL && call->stream->queue != NULL
+                               ? call->stream
+                               : anf_device_stream (device, NULL),
+                           error);
 }
 
 void

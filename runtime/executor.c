@@ -6,6 +6,8 @@
 struct _AnfExecutor
 {
   AnfModule *module;
+  AnfStream *stream;
+  AnfResidence *residence;
   AnfStep *steps; /* by node */
   guint n_slots;
   guint most_args;
@@ -18,7 +20,7 @@ struct _AnfExecutor
 static void
 run_free (AnfRun *run)
 {
-  g_free (run->scratch);
+  anf_tensor_unref (run->memory);
   g_free (run->slots);
   g_free (run->operands);
   g_free (run);
@@ -45,17 +47,20 @@ static AnfRun *
 take_run (AnfExecutor *executor, GError **error)
 {
   AnfRun *run = take_idle_run (executor);
-  char *memory;
+  gint64 bytes = executor->scratch_bytes + executor->module->entry->arena_bytes;
+  AnfTensor *memory;
 
   if (run != NULL)
     return run;
-  memory = anf_alloc (executor->scratch_bytes + executor->module->entry->arena_bytes, error);
+  memory = anf_buffer_new (executor->stream->device, bytes, error);
   if (memory == NULL)
     return NULL;
   run = g_new (AnfRun, 1);
   *run = (AnfRun){ executor->steps,
-                   memory + executor->scratch_bytes,
+                   executor->residence,
+                   executor->stream,
                    memory,
+                   (char *) memory->data + executor->scratch_bytes,
                    g_new0 (AnfSlot, executor->n_slots),
                    g_new (AnfOperand, executor->most_args),
                    { run } };
@@ -80,9 +85,23 @@ needs_check (const AnfNode *node)
 }
 
 static gboolean
-prepare_cnode (AnfExecutor *executor, const AnfBackend *backend, const AnfNode *node,
-               GError **error)
+upload_if_needed (AnfExecutor *executor, const AnfNode *node, guint i, GError **error)
 {
+  const AnfNode *arg = anf_node_input (node, i + 1);
+  AnfStep *step = &executor->steps[arg->index];
+
+  if (arg->kind != ANF_NODE_CONSTANT || step->upload != NULL
+      || !anf_residence_covers (executor->residence, node->graph)
+      || !anf_residence_reads_remote (executor->residence, node, i))
+    return TRUE;
+  step->upload = anf_upload_acquire (arg->value, executor->stream->device, error);
+  return step->upload != NULL;
+}
+
+static gboolean
+prepare_cnode (AnfExecutor *executor, const AnfNode *node, GError **error)
+{
+  const AnfBackend *backend = anf_residence_backend (executor->residence, node);
   AnfStep *step = &executor->steps[node->index];
   const AnfOp *op = anf_node_op (node);
 
@@ -94,18 +113,21 @@ prepare_cnode (AnfExecutor *executor, const AnfBackend *backend, const AnfNode *
       input->last_reader = node;
       if (op == &anf_op_return)
         input->result_index = i - 1;
+      if (!upload_if_needed (executor, node, i - 1, error))
+        return FALSE;
     }
   executor->scratch_bytes = MAX (executor->scratch_bytes, anf_align (node->placement.scratch));
   step->is_checked_at_run_time = op != NULL && op->eval != NULL && needs_check (node);
   step->kernel = node->placement.kernel != NULL ? backend->choose_kernel (node) : NULL;
   step->measures_scratch = step->kernel != NULL && step->kernel->measure_scratch != NULL
-                           && !anf_node_has_known_sizes (node);
+                           && (!anf_node_has_known_sizes (node)
+                               || backend != anf_backend_for (executor->stream->device));
   return step->kernel == NULL || step->kernel->prepare == NULL
          || step->kernel->prepare (node, &step->kernel_state, error);
 }
 
 AnfExecutor *
-anf_executor_new (AnfModule *module, const AnfBackend *backend, GError **error)
+anf_executor_new (AnfModule *module, AnfDevice device, AnfTensor *const *inputs, GError **error)
 {
   g_autoptr (AnfExecutor) executor = g_atomic_rc_box_new0 (AnfExecutor);
   g_autoptr (GPtrArray) nodes = anf_module_list_nodes (module);
@@ -113,14 +135,19 @@ anf_executor_new (AnfModule *module, const AnfBackend *backend, GError **error)
   executor->module = anf_module_ref (module);
   executor->steps = g_new0 (AnfStep, module->n_indexes);
   g_mutex_init (&executor->mutex);
+  executor->stream = anf_device_stream (device, error);
+  if (executor->stream == NULL)
+    return NULL;
+  executor->residence = anf_residence_new (module, anf_backend_for (device), inputs);
   for (guint i = 0; i < nodes->len; i++)
     {
       const AnfNode *node = nodes->pdata[i];
 
       executor->steps[node->index] =
           (AnfStep){ .first_slot = executor->n_slots, .result_index = -1 };
-      executor->n_slots += node->type->n_items;
-      if (node->kind == ANF_NODE_CNODE && !prepare_cnode (executor, backend, node, error))
+      executor->n_slots +=
+          node->type->n_items + (executor->residence != NULL && node->kind == ANF_NODE_CONSTANT);
+      if (node->kind == ANF_NODE_CNODE && !prepare_cnode (executor, node, error))
         {
           anf_node_locate_error (node, error);
           return NULL;
@@ -141,8 +168,12 @@ executor_clear (gpointer data)
   AnfExecutor *executor = data;
 
   for (guint i = 0; i < executor->module->n_indexes; i++)
-    g_free (executor->steps[i].kernel_state);
+    {
+      g_free (executor->steps[i].kernel_state);
+      g_clear_pointer (&executor->steps[i].upload, anf_upload_release);
+    }
   g_free (executor->steps);
+  anf_residence_free (executor->residence);
   for (AnfRun *run; (run = take_idle_run (executor)) != NULL;)
     run_free (run);
   g_mutex_clear (&executor->mutex);
@@ -175,7 +206,7 @@ anf_run_planned_memory (const AnfRun *run, const AnfFrame *frame, const AnfNode 
 static void
 make_view (AnfSlot *view, const AnfTensorType *type, const AnfSlot *source)
 {
-  anf_slot_describe (view, type, source->tensor.data);
+  anf_slot_describe (view, type, source->tensor.device, source->tensor.data);
   view->owner = source->owner != NULL ? anf_tensor_ref (source->owner) : NULL;
 }
 
@@ -183,7 +214,7 @@ static gboolean
 run_kernel (const AnfStep *step, const AnfNode *node, AnfCall *call, AnfTensor *result,
             GError **error)
 {
-  g_autofree gpointer unplanned = NULL;
+  g_autoptr (AnfTensor) unplanned = NULL;
 
   if (step->measures_scratch)
     {
@@ -192,10 +223,10 @@ run_kernel (const AnfStep *step, const AnfNode *node, AnfCall *call, AnfTensor *
 
       if (bytes > 0)
         {
-          unplanned = anf_alloc (bytes, error);
+          unplanned = anf_buffer_new (result->device, bytes, error);
           if (unplanned == NULL)
             return FALSE;
-          call->scratch = unplanned;
+          call->scratch = unplanned->data;
         }
     }
   return step->kernel->run (step->kernel_state, call, result, error);
@@ -205,10 +236,11 @@ static gboolean
 run_op (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, GError **error)
 {
   const AnfStep *step = &run->steps[node->index];
-  AnfCall call = { anf_node_op (node), node->attrs, anf_node_n_args (node), run->operands,
-                   run->scratch };
+  AnfCall call = { anf_node_op (node), node->attrs,       anf_node_n_args (node),
+                   run->operands,      run->memory->data, run->stream };
   AnfTensorType type = *anf_node_tensor_type (node);
   char *memory = anf_run_planned_memory (run, frame, node);
+  AnfDevice device = anf_run_device (run, node, 0);
   AnfSlot *slot = anf_run_slots (run, node);
 
   for (guint i = 0; i < call.n_args; i++)
@@ -216,7 +248,7 @@ run_op (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, GError **
       const AnfNode *arg =
           anf_node_is_value (anf_node_input (node, i + 1)) ? anf_node_arg (node, i) : NULL;
 
-      run->operands[i] = anf_operand_of (arg != NULL ? &anf_run_slots (run, arg)->tensor : NULL);
+      run->operands[i] = anf_operand_of (arg != NULL ? &anf_run_arg (run, node, i)->tensor : NULL);
       if (arg != NULL)
         run->operands[i].type.layout = anf_node_tensor_type (arg)->layout;
     }
@@ -225,12 +257,13 @@ run_op (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, GError **
 
   if (call.op->flags & ANF_OP_VIEW)
     {
-      make_view (slot, &type, anf_run_slots (run, anf_node_arg (node, 0)));
+      make_view (slot, &type, anf_run_arg (run, node, 0));
       return TRUE;
     }
   if (memory != NULL)
-    anf_slot_describe (slot, &type, memory);
-  else if (!anf_slot_take (slot, anf_tensor_new (type.dtype, type.rank, type.dims, error)))
+    anf_slot_describe (slot, &type, device, memory);
+  else if (!anf_slot_take (slot,
+                           anf_tensor_new_on (device, type.dtype, type.rank, type.dims, error)))
     return FALSE;
   return slot->tensor.n_elements == 0 || run_kernel (step, node, &call, &slot->tensor, error);
 }
@@ -251,19 +284,32 @@ run_return (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, GErro
   for (guint i = 0; i < anf_node_n_args (node); i++)
     {
       const AnfNode *arg = anf_node_arg (node, i);
-      AnfSlot *value = anf_run_slots (run, arg), *result = &frame->results[i];
+      AnfSlot *value = anf_run_arg (run, node, i), *result = &frame->results[i];
       gboolean is_own = value->owner != NULL && arg->placement.storage != ANF_STORAGE_VIEW;
 
       if (result->tensor.data == NULL)
         {
-          if (!anf_slot_take (result, is_own ? g_steal_pointer (&value->owner)
-                                             : anf_tensor_copy (&value->tensor, error)))
+          if (!anf_slot_take (result, is_own
+                                          ? g_steal_pointer (&value->owner)
+                                          : anf_tensor_copy_on (&value->tensor,
+                                                                value->tensor.device, NULL, error)))
             return FALSE;
         }
-      else if (result->tensor.data != value->tensor.data)
-        memmove (result->tensor.data, value->tensor.data, anf_tensor_bytes (&value->tensor));
+      else if (result->tensor.data != value->tensor.data
+               && !anf_tensor_transfer (&value->tensor, &result->tensor, NULL, error))
+        return FALSE;
     }
   return TRUE;
+}
+
+static void
+bind_constant (const AnfRun *run, const AnfNode *node)
+{
+  const AnfUpload *upload = run->steps[node->index].upload;
+
+  anf_slot_borrow (anf_run_slots (run, node), node->value);
+  if (upload != NULL)
+    anf_slot_borrow (anf_run_slots (run, node) + 1, anf_upload_get_copy (upload));
 }
 
 static gboolean
@@ -272,7 +318,7 @@ run_node (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, GError 
   const AnfOp *op = anf_node_op (node);
 
   if (node->kind == ANF_NODE_CONSTANT)
-    anf_slot_borrow (anf_run_slots (run, node), node->value);
+    bind_constant (run, node);
   else if (op == &anf_op_tuple_get_item)
     run_tuple_get_item (run, node);
   else if (op == &anf_op_fail)
@@ -306,7 +352,8 @@ anf_run_graph (const AnfRun *run, const AnfFrame *frame, const AnfGraph *graph, 
 
 /* With these in place, a branch or a loop that is returned writes straight into them. */
 static gboolean
-allocate_static_outputs (const AnfNode *returner, AnfSlot *outputs, GError **error)
+allocate_static_outputs (const AnfRun *run, const AnfNode *returner, AnfSlot *outputs,
+                         GError **error)
 {
   for (guint i = 0; i < returner->type->n_items; i++)
     {
@@ -315,10 +362,22 @@ allocate_static_outputs (const AnfNode *returner, AnfSlot *outputs, GError **err
       outputs[i].tensor.data = NULL;
       if (anf_tensor_type_is_static (type)
           && !anf_slot_take (&outputs[i],
-                             anf_tensor_new (type->dtype, type->rank, type->dims, error)))
+                             anf_tensor_new_on (anf_run_device (run, returner, i), type->dtype,
+                                                type->rank, type->dims, error)))
         return anf_node_locate_error (anf_node_arg (returner, i), error);
     }
   return TRUE;
+}
+
+static gboolean
+bind_input (const AnfRun *run, const AnfNode *parameter, const AnfTensor *input, GError **error)
+{
+  AnfDevice device = anf_run_device (run, parameter, 0);
+  AnfSlot *slot = anf_run_slots (run, parameter);
+
+  anf_slot_borrow (slot, input);
+  return anf_device_equal (input->device, device)
+         || anf_slot_take (slot, anf_tensor_copy_on (input, device, NULL, error));
 }
 
 static GPtrArray *
@@ -329,11 +388,14 @@ run_entry (const AnfRun *run, const AnfGraph *entry, AnfTensor *const *inputs, G
   GPtrArray *outputs;
 
   for (guint i = 0; i < entry->parameters->len; i++)
-    anf_slot_borrow (anf_run_slots (run, anf_graph_parameter (entry, i)), inputs[i]);
-  if (!allocate_static_outputs (entry->last, frame.results, error)
+    if (!bind_input (run, anf_graph_parameter (entry, i), inputs[i], error))
+      return NULL;
+  if (!allocate_static_outputs (run, entry->last, frame.results, error)
       || !anf_run_graph (run, &frame, entry, error))
     return NULL;
 
+  for (guint i = 0; run->residence != NULL && i < entry->parameters->len; i++)
+    release (run, anf_graph_parameter (entry, i));
   outputs = anf_tensor_array_new ();
   for (guint i = 0; i < n_outputs; i++)
     g_ptr_array_add (outputs, g_steal_pointer (&frame.results[i].owner));
@@ -359,10 +421,9 @@ gboolean
 anf_executor_poison (AnfExecutor *executor, guint8 byte, GError **error)
 {
   AnfRun *run = take_run (executor, error);
+  gboolean is_filled = run != NULL && anf_tensor_fill (run->memory, byte, NULL, error);
 
-  if (run == NULL)
-    return FALSE;
-  memset (run->scratch, byte, executor->scratch_bytes + executor->module->entry->arena_bytes);
-  give_back_run (executor, run);
-  return TRUE;
+  if (run != NULL)
+    give_back_run (executor, run);
+  return is_filled;
 }

@@ -4,9 +4,8 @@
  * whatever the passes have worked out. */
 #include "runtime/loop.h"
 
+#include "core/device.h"
 #include "ir/ops/control.h"
-
-#define LARGEST_VALUE_BYTES 1024
 
 /* Branches and loops within each other multiply the work. After this, declared types must do. */
 #define MOST_STEPS 1000000
@@ -68,7 +67,7 @@ foresee_op (Foresight *foresight, const AnfCall *call, AnfOperand *result)
     is_computable &=
         anf_call_type (call, i) == NULL || anf_call_value (call, i) != NULL
         || (call->op == &anf_op_shape && anf_tensor_type_is_static (anf_call_type (call, i)));
-  if (is_computable && anf_tensor_type_bytes (&type) <= LARGEST_VALUE_BYTES)
+  if (is_computable && anf_tensor_type_bytes (&type) <= ANF_LARGEST_FORESEEN_BYTES)
     {
       AnfTensor *value = anf_call_evaluate (call, NULL);
 
@@ -213,7 +212,8 @@ anf_loop_foresee_type (const AnfNode *loop, const AnfTensor *const *passed)
   g_autofree AnfOperand *rows = NULL;
 
   for (guint i = 0; i < anf_node_n_passed (loop); i++)
-    args[i] = anf_operand_of (passed[i]);
+    args[i] = (AnfOperand){ anf_tensor_type_of (passed[i]),
+                            anf_tensor_is_remote (passed[i]) ? NULL : passed[i] };
   take_rows (loop, args);
   for (guint i = anf_node_n_states (loop); i < type->n_items; i++)
     for (guint axis = 1; axis < type->items[i].rank; axis++)

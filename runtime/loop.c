@@ -1,5 +1,6 @@
 #include "runtime/loop.h"
 
+#include "core/device.h"
 #include "core/error.h"
 #include "ir/ops/control.h"
 #include "kernels/reference/reference.h"
@@ -7,14 +8,12 @@
 static gboolean
 grow (AnfStack *stack, gsize row_bytes, GError **error)
 {
-  char *data = anf_alloc ((2 * stack->capacity + 1) * row_bytes, error);
+  AnfTensor *buffer = anf_buffer_new (stack->device, (2 * stack->capacity + 1) * row_bytes, error);
+  g_autoptr (AnfTensor) old = g_steal_pointer (&stack->buffer);
 
-  if (data == NULL)
+  stack->buffer = buffer;
+  if (buffer == NULL || (old != NULL && !anf_tensor_transfer (old, buffer, NULL, error)))
     return FALSE;
-  if (stack->data != NULL)
-    memcpy (data, stack->data, stack->n_rows * row_bytes);
-  g_free (stack->data);
-  stack->data = data;
   stack->capacity = 2 * stack->capacity + 1;
   return TRUE;
 }
@@ -24,10 +23,11 @@ anf_stack_push (AnfStack *stack, const AnfTensor *row, GError **error)
 {
   AnfTensorType type = anf_tensor_type_of (row);
   gsize bytes = anf_tensor_bytes (row);
+  AnfTensor place = *row;
 
   if (stack->ragged != NULL)
     {
-      g_ptr_array_add (stack->ragged, anf_tensor_copy (row, error));
+      g_ptr_array_add (stack->ragged, anf_tensor_copy_on (row, ANF_CPU, NULL, error));
       return stack->ragged->pdata[stack->n_rows++] != NULL;
     }
   if (stack->n_rows > 0 && !anf_tensor_type_equal (&stack->row, &type))
@@ -43,8 +43,8 @@ anf_stack_push (AnfStack *stack, const AnfTensor *row, GError **error)
   stack->row = type;
   if (stack->n_rows == stack->capacity && !grow (stack, bytes, error))
     return FALSE;
-  memcpy (stack->data + stack->n_rows++ * bytes, row->data, bytes);
-  return TRUE;
+  place.data = (char *) stack->buffer->data + stack->n_rows++ * bytes;
+  return anf_tensor_transfer (row, &place, NULL, error);
 }
 
 AnfTensor *
@@ -78,20 +78,29 @@ AnfTensor *
 anf_stack_finish (AnfStack *stack, const AnfTensorType *declared, GError **error)
 {
   gint64 dims[ANF_MAX_RANK] = { stack->n_rows };
-  char *data;
+  g_autoptr (AnfTensor) padded = NULL;
+  AnfTensor *stacked;
 
   if (stack->ragged != NULL && stack->n_rows > 0)
-    return anf_stack_rows (stack->ragged, error);
-  data = stack->data != NULL ? g_steal_pointer (&stack->data) : g_malloc (1);
+    {
+      padded = anf_stack_rows (stack->ragged, error);
+      return padded != NULL ? anf_tensor_move (padded, stack->device, error) : NULL;
+    }
+  if (stack->buffer == NULL && !grow (stack, 0, error))
+    return NULL;
   for (guint i = 1; i < declared->rank; i++)
     dims[i] = stack->n_rows > 0 ? stack->row.dims[i - 1] : MAX (declared->dims[i], 0);
-  return anf_tensor_new_wrapping (declared->dtype, declared->rank, dims, data, data, g_free);
+  stacked =
+      anf_tensor_new_wrapping (declared->dtype, declared->rank, dims, stack->buffer->data,
+                               anf_tensor_ref (stack->buffer), (GDestroyNotify) anf_tensor_unref);
+  stacked->device = stack->device;
+  return stacked;
 }
 
 static void
 stack_clear (gpointer stack)
 {
-  g_free (((AnfStack *) stack)->data);
+  anf_tensor_unref (((AnfStack *) stack)->buffer);
   g_clear_pointer (&((AnfStack *) stack)->ragged, g_ptr_array_unref);
 }
 
@@ -125,5 +134,6 @@ void
 anf_sequence_row (const AnfTensor *sequence, gint64 index, AnfTensor *row)
 {
   anf_tensor_init (row, sequence->dtype, sequence->rank - 1, sequence->dims + 1, NULL);
+  row->device = sequence->device;
   row->data = (char *) sequence->data + index * anf_tensor_bytes (row);
 }

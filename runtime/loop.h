@@ -9,8 +9,9 @@ typedef struct
   AnfTensorType row;
   gint64 n_rows;
   gint64 capacity;
-  char *data;
-  GPtrArray *ragged; /* has the rows instead, if they may differ in size */
+  AnfDevice device;
+  AnfTensor *buffer;
+  GPtrArray *ragged; /* has the rows instead, on the CPU, if they may differ in size */
 } AnfStack;
 
 gboolean anf_stack_push (AnfStack *stack, const AnfTensor *row, GError **error);
@@ -20,6 +21,8 @@ AnfTensor *anf_stack_finish (AnfStack *stack, const AnfTensorType *declared, GEr
 
 /* Stacks one or more @rows, filling each up with zeros to the largest size on each axis. */
 AnfTensor *anf_stack_rows (GPtrArray *rows, GError **error);
+
+#define ANF_LARGEST_FORESEEN_BYTES 1024
 
 /* The type of @loop where it makes no trip on @passed, with the sizes of its outputs' rows as far
  * as they can be told. */

@@ -1,18 +1,20 @@
 /* The executor's insides: the state of a run, which executor.c and control.c share. */
 #pragma once
 
-#include "runtime/backend.h"
+#include "runtime/residence.h"
+#include "runtime/uploads.h"
 
 /* What is known of a node before it runs. */
 typedef struct
 {
-  guint first_slot; /* it has a slot for each of its tensors */
+  guint first_slot; /* it has a slot for each of its tensors; a constant's second is its upload */
   const AnfNode *last_reader;
   gint result_index; /* where its graph first returns it, or -1 */
   gboolean is_checked_at_run_time;
   gboolean measures_scratch; /* as it runs, since its sizes depend on data */
   const AnfKernel *kernel;
   gpointer kernel_state;
+  AnfUpload *upload;
 } AnfStep;
 
 typedef struct
@@ -25,8 +27,10 @@ typedef struct
 typedef struct
 {
   const AnfStep *steps; /* by node */
+  const AnfResidence *residence;
+  AnfStream *stream;
+  AnfTensor *memory; /* the scratch, and then the arena */
   char *arena;
-  char *scratch; /* one allocation, in which the arena follows */
   AnfSlot *slots;
   AnfOperand *operands;
   GList link; /* for the queue of idle runs */
@@ -45,16 +49,46 @@ anf_run_slots (const AnfRun *run, const AnfNode *node)
   return &run->slots[run->steps[node->index].first_slot];
 }
 
+/* The slot that @node reads its argument @i from. */
+static inline AnfSlot *
+anf_run_arg (const AnfRun *run, const AnfNode *node, guint i)
+{
+  const AnfNode *arg = anf_node_input (node, i + 1);
+
+  return anf_run_slots (run, arg)
+         + (run->steps[arg->index].upload != NULL
+            && anf_residence_reads_remote (run->residence, node, i));
+}
+
+static inline AnfDevice
+anf_run_device (const AnfRun *run, const AnfNode *node, guint item)
+{
+  return run->residence != NULL && anf_residence_is_remote (run->residence, node, item)
+             ? run->stream->device
+             : ANF_CPU;
+}
+
+/* Whether the arena may hold that tensor of @node. */
+static inline gboolean
+anf_run_is_on_device (const AnfRun *run, const AnfNode *node, guint item)
+{
+  return run->residence == NULL || anf_residence_is_remote (run->residence, node, item);
+}
+
 static inline void
-anf_slot_describe (AnfSlot *slot, const AnfTensorType *type, gpointer data)
+anf_slot_describe (AnfSlot *slot, const AnfTensorType *type, AnfDevice device, gpointer data)
 {
   anf_tensor_init (&slot->tensor, type->dtype, type->rank, type->dims, data);
+  slot->tensor.device = device;
 }
 
 static inline void
 anf_slot_borrow (AnfSlot *slot, const AnfTensor *tensor)
 {
+  AnfDevice device = tensor->device;
+
   anf_tensor_init (&slot->tensor, tensor->dtype, tensor->rank, tensor->dims, tensor->data);
+  slot->tensor.device = device;
 }
 
 /* Takes @tensor, and returns whether it is not NULL. */

@@ -186,6 +186,7 @@ static const char *const samples[] = {
   "%x = GatherElements(%m, %at) %y = ScatterElements(%m, %at, %x) {reduction: \"add\"}",
   "%x = GatherND(%m, %row) %y = ScatterND(%m, %row, %x)",
   "%x = QuantizeLinear(%m, %half) %y = DequantizeLinear(%x, %half)",
+  "%y = Copy(%image) {to: \"cuda\"}",
   "%x = StopGradient(%image) %y = SumToShape(%x, %nine)",
   "%x = MaxPool(%line) {kernel_shape: [2]} %y = MaxPoolGradient(%line, %x) {kernel_shape: [2]}",
   "%y = AveragePoolGradient(%line, %line) {kernel_shape: [3], pads: [1, 1]}",
@@ -228,7 +229,7 @@ check_sample (const char *sample, const char *dtype, gboolean optimises, GHashTa
     if (optimises || pass->flags & ANF_PASS_REQUIRED)
       anf_pass_run (pass, &(AnfCompilation){ module, &anf_cpu_backend }, &error);
   g_assert_no_error (error);
-  executor = anf_executor_new (module, &anf_cpu_backend, NULL);
+  executor = anf_executor_new (module, ANF_CPU, NULL, NULL);
 
   /* The first run makes the arena, and may start threads. */
   g_ptr_array_unref (anf_executor_run (executor, (AnfTensor **) inputs->pdata, NULL));

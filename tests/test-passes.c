@@ -202,6 +202,8 @@ list_missing (GHashTable *wanted, GHashTable *found, const char *complaint, GStr
                                         "infer-type",
                                         "place",
                                         "gradient",
+                                        "needless-copy",
+                                        "needless-copy on Copy",
                                         "stop-gradient",
                                         "stop-gradient on StopGradient",
                                         NULL };

@@ -440,7 +440,7 @@ check_outputs (GPtrArray *expected, GPtrArray *outputs, const AnfModule *module)
 static GPtrArray *
 run_in_poisoned_arena (AnfModule *module, GPtrArray *inputs)
 {
-  g_autoptr (AnfExecutor) executor = anf_executor_new (module, &anf_cpu_backend, NULL);
+  g_autoptr (AnfExecutor) executor = anf_executor_new (module, ANF_CPU, NULL, NULL);
 
   g_assert_true (anf_executor_poison (executor, 0xff, NULL));
   return anf_executor_run (executor, (AnfTensor **) inputs->pdata, NULL);

@@ -284,7 +284,8 @@ def test_every_op_has_a_case_or_a_reason(anfora):
     no_floats = """And Or Not BitwiseAnd BitwiseOr BitwiseXor Equal Greater GreaterOrEqual Less
         LessOrEqual IsNaN ArgMax ArgMin ArgTopK ArgMaxPool NonZero Shape QuantizeLinear Uniform
         Print Assert Fail"""
-    made_by_passes = "FusedConv FusedConvTranspose FusedGemm SoftmaxAttention Elementwise ToLayout"
+    made_by_passes = """FusedConv FusedConvTranspose FusedGemm SoftmaxAttention Elementwise ToLayout
+        Copy"""
     tested_below = "StopGradient If While Foreach Grad Return TupleGetItem"
     ops = {op["name"] for op in anfora.json("ops")["ops"]}
     excused = f"{no_floats} {made_by_passes} {tested_below}".split()

@@ -14,7 +14,8 @@ static AnfInputOptions input_options;
 static char *seed;
 static char *out_folder;
 static char **disabled_lists;
-static char *device;
+static char *device_name;
+static AnfDevice device;
 static int level = 1;
 static int n_threads;
 static int n_repeats;
@@ -32,7 +33,7 @@ static const GOptionEntry options[] = {
   { "optimize", 'O', 0, G_OPTION_ARG_INT, &level,
     "-O0 runs the unoptimised graph on the reference interpreter", "0|1" },
   { "disable", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &disabled_lists, "Skip these passes", "PASS,…" },
-  { "device", 0, 0, G_OPTION_ARG_FILENAME, &device, "Run on this device", "cpu" },
+  { "device", 0, 0, G_OPTION_ARG_FILENAME, &device_name, "Run on this device", "cpu|cuda|cuda:N" },
   { "threads", 0, 0, G_OPTION_ARG_INT, &n_threads, "Use this many threads, not one for each CPU",
     "N" },
   { "repeat", 0, 0, G_OPTION_ARG_INT, &n_repeats, "After the first run, time this many more", "N" },
@@ -56,10 +57,21 @@ check_options (GError **error)
                      "--threads must be from 1 to %d, or 0 for one for each CPU", ANF_MAX_THREADS);
   if (n_repeats < 0)
     return anf_fail (error, ANF_ERROR_INVALID, "--repeat can't be negative");
-  if (device != NULL && !g_str_equal (device, "cpu"))
-    return anf_fail (error, ANF_ERROR_UNSUPPORTED,
-                     "there is no backend for the device '%s'; use --device cpu", device);
-  return TRUE;
+  return device_name == NULL
+         || (anf_device_parse (device_name, &device, error)
+             && anf_device_stream (device, error) != NULL);
+}
+
+/* Returns when the device is done. */
+static GPtrArray *
+run_once (AnfProgram *program, GPtrArray *inputs, GError **error)
+{
+  g_autoptr (GPtrArray) outputs =
+      anf_program_start (program, &device, (AnfTensor **) inputs->pdata, inputs->len, error);
+
+  return outputs != NULL && anf_stream_synchronize (anf_device_stream (device, NULL), error)
+             ? g_steal_pointer (&outputs)
+             : NULL;
 }
 
 static gboolean
@@ -96,7 +108,7 @@ time_runs (AnfProgram *program, GPtrArray *inputs, GError **error)
       double seconds;
 
       g_timer_start (timer);
-      outputs = anf_program_run (program, (AnfTensor **) inputs->pdata, inputs->len, error);
+      outputs = run_once (program, inputs, error);
       seconds = g_timer_elapsed (timer, NULL);
       if (outputs == NULL)
         return NULL;
@@ -139,6 +151,10 @@ print_output (const char *name, const AnfTensor *tensor)
 static void
 print_text (const AnfModule *module, GPtrArray *outputs, GArray *times)
 {
+  g_autofree char *runner = device.type == ANF_DEVICE_CPU
+                                ? g_strdup_printf ("%u threads", anf_pool_get_threads ())
+                                : anf_device_to_string (device);
+
   for (guint i = 0; i < outputs->len; i++)
     {
       g_autofree char *name = output_name (module, i);
@@ -146,9 +162,8 @@ print_text (const AnfModule *module, GPtrArray *outputs, GArray *times)
       print_output (name, outputs->pdata[i]);
     }
   if (times->len > 0)
-    anf_command_print ("%u runs on %u threads: median %.3f ms, fastest %.3f ms\n", times->len,
-                       anf_pool_get_threads (), median (times) * 1e3,
-                       g_array_index (times, double, 0) * 1e3);
+    anf_command_print ("%u runs on %s: median %.3f ms, fastest %.3f ms\n", times->len, runner,
+                       median (times) * 1e3, g_array_index (times, double, 0) * 1e3);
 }
 
 static void
@@ -199,8 +214,9 @@ run (char **operands, GError **error)
   if (inputs == NULL)
     return ANF_EXIT_BAD_INPUT;
   anf_pool_set_threads (n_threads);
-  outputs = anf_program_run (program, (AnfTensor **) inputs->pdata, inputs->len, error);
-  if (outputs == NULL || (out_folder != NULL && !save_outputs (outputs, error)))
+  outputs = run_once (program, inputs, error);
+  if (outputs == NULL || !anf_tensors_move (outputs, ANF_CPU, error)
+      || (out_folder != NULL && !save_outputs (outputs, error)))
     return ANF_EXIT_BAD_INPUT;
   times = time_runs (program, inputs, error);
   if (times == NULL)

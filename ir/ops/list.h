@@ -99,6 +99,7 @@ ANF_OP (sum_to_shape)
 
 /* shape.c */
 ANF_OP (concat)
+ANF_OP (copy)
 ANF_OP (flatten)
 ANF_OP (identity)
 ANF_OP (reshape)

@@ -371,6 +371,28 @@ const AnfOp anf_op_shape = {
   .eval = eval_shape,
 };
 
+static gboolean
+infer_copy (const AnfCall *call, AnfTensorType *result, GError **error)
+{
+  const char *to = anf_attrs_get_string (call->attrs, "to", NULL);
+
+  if (!g_str_equal (to, "cpu") && !g_str_equal (to, "cuda"))
+    return anf_fail (error, ANF_ERROR_INVALID, "'to' must be \"cpu\" or \"cuda\", not \"%s\"", to);
+  return infer_identity (call, result, error);
+}
+
+/* Without a GPU it copies within the CPU, so that snapshots run on any machine. */
+const AnfOp anf_op_copy = {
+  .name = "Copy",
+  .family = ANF_FAMILY_SHAPE,
+  .min_args = 1,
+  .max_args = 1,
+  .attrs = ANF_ATTRS ({ "to", ANF_ATTR_STRING, .required = TRUE }),
+  .nhwc_args = 1,
+  .infer = infer_copy,
+  .eval = eval_copy,
+};
+
 /* The interpreter keeps every tensor plain, so that values compare across stages. */
 const AnfOp anf_op_to_layout = {
   .name = "ToLayout",

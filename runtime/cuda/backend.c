@@ -61,12 +61,21 @@ choose_for_call (const AnfCall *call, const AnfTensorType *result)
              : NULL;
 }
 
+static gboolean
+run_copy (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
+{
+  return anf_tensor_transfer (call->args[0].value, result, call->stream, error);
+}
+
 static const AnfKernel *
 choose_kernel (const AnfNode *node)
 {
+  static const AnfKernel copy_kernel = { "copy", run_copy };
   const AnfOp *op = anf_node_op (node);
   g_auto (AnfCall) call = { 0 };
 
+  if (op == &anf_op_copy)
+    return &copy_kernel;
   if (op == &anf_op_elementwise)
     return is_served_type (anf_node_tensor_type (node)) && anf_cuda_map_serves_group (node)
                ? &anf_cuda_map_kernel

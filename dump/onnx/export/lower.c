@@ -334,27 +334,33 @@ write_quantize (AnfExporter *exporter, Step *step)
 static AnfExportValue *
 write_sum_to_shape (AnfExporter *exporter, Step *step)
 {
-  AnfExportValue *x = step->args[0], *shape = step->args[1], *one = anf_export_scalar (exporter, ANF_DTYPE_INT64, 1), *filled, *axes;
+  AnfExportValue *x = step->args[0], *shape = step->args[1],
+                 *one = anf_export_scalar (exporter, ANF_DTYPE_INT64, 1), *filled, *axes;
   g_autoptr (AnfAttrs) attrs = NULL;
   AnfTensorType summed;
   AnfExportNode *sum;
 
   if (TYPE (x)->rank == 0)
     return x;
-  filled = APPLY (pad, shape, anf_export_vector (exporter, 2, (gint64[]){ TYPE (x)->rank - step->type.rank, 0 }), one);
-  axes = APPLY (squeeze, APPLY (non_zero, APPLY (equal, filled, one)), anf_export_vector (exporter, 1, (gint64[]){ 0 }));
+  filled = APPLY (
+      pad, shape,
+      anf_export_vector (exporter, 2, (gint64[]){ TYPE (x)->rank - step->type.rank, 0 }), one);
+  axes = APPLY (squeeze, APPLY (non_zero, APPLY (equal, filled, one)),
+                anf_export_vector (exporter, 1, (gint64[]){ 0 }));
   /* Our ReduceSum must know how many axes it gets. */
   sum = anf_export_node (exporter, "ReduceSum", VALUES (x, axes));
   anf_attrs_set_integer (&sum->attrs, "noop_with_empty_axes", 1);
   anf_rule_unknown_dims (TYPE (x)->dtype, TYPE (x)->rank, &summed, NULL);
   anf_attrs_set_integer (&attrs, "allowzero", 1);
-  return anf_export_op (exporter, &anf_op_reshape, attrs, VALUES (anf_export_output (exporter, sum, &summed), shape));
+  return anf_export_op (exporter, &anf_op_reshape, attrs,
+                        VALUES (anf_export_output (exporter, sum, &summed), shape));
 }
 
 static AnfExportValue *
 refuse (AnfExporter *exporter, Step *step)
 {
-  g_set_error (&exporter->error, ANF_ERROR, ANF_ERROR_UNSUPPORTED, "ONNX has no %s; save the model as .ir", step->op->name);
+  g_set_error (&exporter->error, ANF_ERROR, ANF_ERROR_UNSUPPORTED,
+               "ONNX has no %s; save the model as .ir", step->op->name);
   anf_node_locate_error (exporter->origin, &exporter->error);
   return step->args[0];
 }
@@ -410,6 +416,7 @@ static const Lowering lowerings[] = {
   { &anf_op_scatter_nd, write_with_long_indices },
   { &anf_op_slice, write_with_long_indices },
   { &anf_op_softmax_attention, write_attention },
+  { &anf_op_copy, write_cast },
   { &anf_op_stop_gradient, write_cast },
   { &anf_op_sum_to_shape, write_sum_to_shape, NARROW },
   { &anf_op_swish, write_swish },
