@@ -1,13 +1,9 @@
 """The device cuda, played by the double in tests/cuda/double."""
 
 import json
-import os
-from pathlib import Path
 
 import pytest
-
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("ANFORA_BUILD", ROOT / "build" / "release")).resolve()
+from conftest import BUILD
 
 
 @pytest.fixture(scope="session")
