@@ -9,10 +9,14 @@ if not python_dep.found()
   subdir_done()
 endif
 
+if not cc.has_header('dlpack/dlpack.h', required: get_option('python'))
+  subdir_done()
+endif
+
 extension_sources = files(
   'engine/array.c', 'engine/eager.c', 'engine/module.c', 'engine/program.c', 'engine/recipe.c',
   'engine/trace.c', 'engine/values.c',
-  'engine/checkpoint.c',
+  'engine/checkpoint.c', 'engine/device.c', 'engine/dlpack.c',
   'trace/gradient.c', 'trace/outline.c', 'trace/slice.c', 'trace/trace.c',
 )
 

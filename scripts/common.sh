@@ -27,7 +27,7 @@ need_build_packages() {
     libglib2.0-dev libjson-glib-dev libxxhash-dev libgraphviz-dev libprotobuf-c-dev \
     protobuf-c-compiler libcairo2-dev libpango1.0-dev libgtk-4-dev libadwaita-1-dev \
     libgtksourceview-5-dev adwaita-icon-theme librsvg2-common fonts-dejavu-core \
-    python3-dev python3-venv "$@"
+    libdlpack-dev python3-dev python3-venv "$@"
 }
 
 # Takes pip's arguments, and leaves build/venv first on the PATH.

@@ -7,7 +7,7 @@ from anfora._checkpoint import load_checkpoint, save_checkpoint
 from anfora._control import cond, foreach, while_loop
 from anfora._convert.signature import InputSpec
 from anfora._convert.static import to_static
-from anfora._device import Device
+from anfora._device import Device, synchronize
 from anfora._dtypes import bool_ as bool
 from anfora._dtypes import float32, float64, int8, int16, int32, int64, uint8
 from anfora._exchange import asarray, from_dlpack
@@ -51,6 +51,7 @@ __all__ = [
     "save",
     "save_checkpoint",
     "static",
+    "synchronize",
     "tensor",
     "to_static",
     "uint8",

@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from anfora import _memory, _tape, _trace, _tree
+from anfora import _device, _memory, _tape, _trace, _tree
 from anfora._source import current_place
 from anfora._tensor import Tensor, apply, as_tensor, tensor
 
@@ -37,7 +37,8 @@ class no_grad:
 
 def filled(like: Tensor, value: float) -> Tensor:
     shape = apply("Shape", like) if None in like._dims else tensor(like.shape, "int64")
-    return apply("ConstantOfShape", shape, tensor(value, like.dtype))
+    with _device.creating_on(like.device):
+        return apply("ConstantOfShape", shape, tensor(value, like.dtype))
 
 
 def _check_scalar(y: object, way_out: str) -> Tensor:
@@ -76,6 +77,7 @@ def backward(y: Tensor, gradient: ArrayLike | None, retain_graph: bool) -> None:
             trace.backward(total, retain_graph)
             return
         for leaf, new in _of_leaves(total, retain_graph):
+            new = new.to(leaf.device)
             leaf.grad = new.copy() if leaf.grad is None else leaf.grad + new
 
 
@@ -117,7 +119,7 @@ def _of_watched(y: Tensor, watched: list[Tensor]) -> tuple[Tensor, list[Tensor]]
             found = _tape.pull_back(origin, filled(y, 1), nodes, targets, frees=False)
         pairs = zip(watched, targets, strict=True)
         return y.copy(), [
-            found[t].copy() if t in found else filled(x.detach(), 0) for x, t in pairs
+            found[t].to(x.device).copy() if t in found else filled(x.detach(), 0) for x, t in pairs
         ]
 
 

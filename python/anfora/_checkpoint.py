@@ -42,7 +42,7 @@ def save_checkpoint(state: Stateful | Mapping[str, Any], path: str | PathLike[st
             raise error(ValueError, f"two tensors are both named '{name}'; rename one")
         else:
             try:
-                arrays[name] = _memory.array_of(as_tensor(item))
+                arrays[name] = _memory.array_of(as_tensor(item)).to("cpu")
             except (TypeError, ValueError) as cause:
                 raise error(TypeError, f"'{name}' can't be saved: {cause}") from None
     _engine.write_safetensors(path, arrays)

@@ -1,7 +1,11 @@
 """Where a tensor's memory is."""
 
+import contextlib
 import re
+from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 
+from anfora import _engine
 from anfora._source import current_place
 
 
@@ -31,9 +35,37 @@ class Device(str):
 CPU = Device("cpu")
 
 
+# Where the ops run that make a tensor of none but small ones, such as a shape.
+CREATING_OPS = frozenset({"ConstantOfShape", "Expand", "Range", "Uniform"})
+of_creation: ContextVar[str] = ContextVar("of_creation", default=CPU)
+
+
 def check(name: str) -> Device:
     """The device, if it can be used."""
-    if name != CPU and Device(name) != CPU:
-        cause = f"{name!r} can't be used, as this build has no CUDA backend; use 'cpu'"
-        raise NotImplementedError(current_place().cite(cause))
-    return CPU
+    if name == CPU:
+        return CPU
+    device = Device(name)
+    try:
+        _engine.check_device(device)
+    except (NotImplementedError, ValueError) as error:
+        raise type(error)(current_place().cite(error)) from None
+    return device
+
+
+def among(devices: Iterable[str]) -> str:
+    """Where work on tensors of these runs."""
+    return next((device for device in devices if device != CPU), CPU)
+
+
+@contextlib.contextmanager
+def creating_on(device: str) -> Iterator[None]:
+    token = of_creation.set(device)
+    try:
+        yield
+    finally:
+        of_creation.reset(token)
+
+
+def synchronize(device: str = "cuda") -> None:
+    """Waits until the device has done all work so far, as for timing it."""
+    _engine.synchronize(check(device))

@@ -29,6 +29,14 @@ class Array:
     def isolate(self) -> None:
         """Makes it the only one on its memory, so that it can be written."""
     def lend(self, is_writable: bool, /) -> memoryview: ...
+    @property
+    def device(self) -> str: ...
+    def to(self, device: str, /) -> Array:
+        """Itself if it is there."""
+    def assign(self, source: Array, /) -> None:
+        """Writes its memory, whoever shares that."""
+    def export(self) -> object:
+        """A DLPack capsule."""
 
 class Lender:
     """Its buffer is that of `self._buffer(is_writable)`."""
@@ -36,7 +44,7 @@ class Lender:
 @final
 class Program:
     def run(
-        self, inputs: list[Array], print: Callable[[str, list[Array], int], None], /
+        self, inputs: list[Array], device: str, print: Callable[[str, list[Array], int], None], /
     ) -> list[Array]: ...
 
 @final
@@ -77,7 +85,10 @@ class Trace:
     ) -> None: ...
     def report_failure(self, message: bytes, failed: int | None, /) -> str: ...
 
-def evaluate(op: str, args: list[Array | None], attrs: _Attrs, /) -> Array: ...
+def evaluate(op: str, args: list[Array | None], attrs: _Attrs, device: str = "cpu", /) -> Array: ...
+def check_device(device: str, /) -> None: ...
+def synchronize(device: str, /) -> None: ...
+def import_array(capsule: object, /) -> Array: ...
 def recipe(
     op: str, args: list[Array | None], attrs: _Attrs, result: _Type, wanted: list[bool], /
 ) -> tuple[list[_RecipeStep], list[int | None]]:

@@ -1,12 +1,21 @@
-"""Tensors over the memory of other libraries' arrays."""
+"""Sharing memory with other libraries."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from anfora import _dtypes, _engine, _trace
+from anfora import _device, _dtypes, _engine, _memory, _trace
 from anfora._tensor import Tensor, tensor
+
+DLPACK_DEVICES = {"cpu": 1, "cuda": 2}
+_LEGACY_STREAM = 1  # DLPack's number for the one that we work on
+_NO_STREAM = -1
+
+
+def _refuse_if_traced() -> None:
+    if _trace.active.get() is not None:
+        _trace.refuse("memory can't be shared under to_static; share it outside, or use tensor()")
 
 
 def _borrow(values: np.ndarray, dtype: DTypeLike | None, copy: bool | None) -> Tensor:
@@ -19,8 +28,7 @@ def _borrow(values: np.ndarray, dtype: DTypeLike | None, copy: bool | None) -> T
         )
     if copy or not fits:
         return tensor(values, wanted)
-    if _trace.active.get() is not None:
-        _trace.refuse("memory can't be shared under to_static; share it outside, or use tensor()")
+    _refuse_if_traced()
     x = Tensor(_engine.Array((_dtypes.code(wanted), values.shape), values, True))
     x._is_exposed, x._is_read_only = True, not values.flags.writeable
     return x
@@ -42,4 +50,34 @@ def from_dlpack(source: Any, /, *, copy: bool | None = None) -> Tensor:
     """A tensor on the memory of an array that speaks DLPack. One with gaps is copied."""
     if isinstance(source, Tensor | np.ndarray):
         return asarray(source, copy=copy)
-    return _borrow(np.from_dlpack(source), None, copy)
+    if (
+        not hasattr(source, "__dlpack_device__")
+        or source.__dlpack_device__()[0] != DLPACK_DEVICES["cuda"]
+    ):
+        return _borrow(np.from_dlpack(source), None, copy)
+    _refuse_if_traced()
+    x = Tensor(_engine.import_array(source.__dlpack__(stream=_LEGACY_STREAM)))
+    x._is_exposed = True
+    return x.copy() if copy else x
+
+
+def export_from_gpu(
+    x: Tensor,
+    *,
+    stream: int | None = None,
+    max_version: object = None,
+    dl_device: tuple[int, int] | None = None,
+    copy: bool | None = None,
+) -> object:
+    """`__dlpack__`."""
+    _refuse_if_traced()
+    if dl_device is not None and tuple(dl_device) != x.__dlpack_device__():
+        if copy is False or dl_device[0] != DLPACK_DEVICES["cpu"]:
+            raise BufferError(f"this tensor is on {x.device}; move it with to() first")
+        return x.to(_device.CPU).__dlpack__(max_version=max_version)
+    if x._lens is not None and not copy:
+        raise BufferError("a view of a tensor on a GPU can't be shared; share a copy() of it")
+    capsule = _memory.expose_on_gpu(x.copy() if copy else x).export()
+    if stream not in (None, _LEGACY_STREAM, _NO_STREAM):
+        _device.synchronize(x.device)
+    return capsule

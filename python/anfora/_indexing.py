@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from anfora import _dtypes, _memory, _trace
+from anfora._device import CPU
 from anfora._number import Number, step_of
 from anfora._operands import (
     error,
@@ -309,7 +310,7 @@ def set_item(x: Tensor, key: Any, data: ArrayLike) -> None:
     n_extra = value.ndim - len(dims)
     if n_extra > 0 and all(dim in (1, None) for dim in value._dims[:n_extra]):
         value = apply("Squeeze", value, vector(range(n_extra)))
-    if _trace.active.get() is None and _edit(index, value):
+    if _trace.active.get() is None and x.device == CPU and _edit(index, value):
         return
 
     mask = index.mask_for_where() if all(dim == 1 for dim in value._dims) else None

@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from anfora import _engine, _tape, _trace
+from anfora import _device, _engine, _tape, _trace
 from anfora._convert.executable import print_values
 from anfora._convert.signature import InputSpec
 from anfora._convert.static import StaticFunction
@@ -23,15 +23,20 @@ class _Loaded(_tape.Node):
         raise NotImplementedError(current_place().cite(cause))
 
 
-def load(path: str | os.PathLike[str]) -> Callable[..., Any]:
-    """Reads an .onnx or .ir model, as a function that gives a tensor or a tuple of them."""
-    program = _engine.load(path)
+def load(path: str | os.PathLike[str], device: str = "cpu") -> Callable[..., Any]:
+    """Reads an .onnx or .ir model, as a function that gives a tensor or a tuple of them.
+
+    It runs on the GPU that an input is on, or else on `device`.
+    """
+    device, program = _device.check(device), _engine.load(path)
 
     def model(*inputs: ArrayLike) -> Tensor | tuple[Tensor, ...]:
         if _trace.active.get() is not None:
             _trace.refuse("a loaded model can't be called under to_static")
         tensors = list(map(as_tensor, inputs))
-        outputs = list(map(Tensor, program.run(list(map(array_of, tensors)), print_values)))
+        used = _device.among([*(x.device for x in tensors), device])
+        arrays = program.run(list(map(array_of, tensors)), used, print_values)
+        outputs = [Tensor(array.to(used)) for array in arrays]
         if _tape.is_recording.get() and any(x._origin for x in tensors):
             node = _Loaded([x._origin for x in tensors])
             for index, output in enumerate(outputs):

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from anfora import _engine, _tape, _trace
+from anfora._device import CPU
 from anfora._source import current_place
 
 if TYPE_CHECKING:
@@ -102,10 +103,11 @@ def array_of(x: Tensor) -> _engine.Array:
 
 
 def as_numpy(array: _engine.Array, x: Tensor, is_writable: bool = False) -> np.ndarray:
+    array = array if is_writable else array.to(CPU)
     return np.frombuffer(array.lend(is_writable), x._dtype).reshape(x.shape)
 
 
-def _open(root: Tensor) -> np.ndarray:
+def _take(root: Tensor) -> _engine.Array:
     """The root's memory, which nothing else now takes its value from."""
     if root._is_read_only:
         cause = "this tensor shares the memory of a read-only array; write to a copy()"
@@ -113,7 +115,11 @@ def _open(root: Tensor) -> np.ndarray:
     root._value = array = array_of(root).hand_over()
     array.isolate()
     root._version += 1
-    return as_numpy(array, root, is_writable=True)
+    return array
+
+
+def _open(root: Tensor) -> np.ndarray:
+    return as_numpy(_take(root), root, is_writable=True)
 
 
 def _select(x: Tensor, memory: np.ndarray) -> np.ndarray | None:
@@ -134,6 +140,12 @@ def edit(x: Tensor, value: Tensor) -> np.ndarray | None:
     return _select(x, _open(root))
 
 
+def replace(root: Tensor, array: _engine.Array) -> None:
+    """Gives it other memory, which it shares with no library."""
+    root._value, root._is_exposed, root._is_read_only = array, False, False
+    root._version += 1
+
+
 def store(x: Tensor, value: Tensor) -> None:
     """Gives `x` the elements of `value`, which has its dtype and shape."""
     trace = _trace.active.get()
@@ -145,8 +157,15 @@ def store(x: Tensor, value: Tensor) -> None:
     if trace is not None:
         trace.store(root, value)
         return
-    elements = as_numpy(array_of(value), value)
-    _open(root)[...] = elements
+    device = array_of(root).device
+    if device == CPU:
+        elements = as_numpy(array_of(value), value)
+        _open(root)[...] = elements
+    elif root._is_exposed:
+        source = array_of(value).share()
+        _take(root).assign(source)
+    else:
+        replace(root, array_of(value.copy()).to(device))
     if not root.is_leaf:
         root._origin = value._origin if _tape.is_recording.get() else None
 
@@ -162,3 +181,8 @@ def expose(x: Tensor) -> np.ndarray:
         raise BufferError("strides can't describe this view of a tensor; share a copy() of it")
     root._is_exposed = True
     return part
+
+
+def expose_on_gpu(root: Tensor) -> _engine.Array:
+    root._is_exposed = True
+    return _take(root)

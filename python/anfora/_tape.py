@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import anfora  # for `_tensor`, which imports this module and so is looked up late
-from anfora import _engine
+from anfora import _device, _engine
 from anfora._source import current_place
 
 if TYPE_CHECKING:
@@ -94,12 +94,14 @@ class OpNode(Node):
         steps, terms = _engine.recipe(self._op, self._args, self._attrs, self._result.type, wanted)
         saved = zip([*self._args, self._result], [*self.inputs, Origin(self, 0)], strict=True)
         values = [array and new(array, origin) for array, origin in saved] + [seeds[0]]
-        for step in steps:
-            if isinstance(step, tuple):
-                op, args, attrs = step
-                values.append(apply(op, *(None if i is None else values[i] for i in args), **attrs))
-            else:
-                values.append(new(step))
+        with _device.creating_on(self._result.device):
+            for step in steps:
+                if isinstance(step, tuple):
+                    op, args, attrs = step
+                    given = (None if i is None else values[i] for i in args)
+                    values.append(apply(op, *given, **attrs))
+                else:
+                    values.append(new(step))
         return [None if term is None else values[term] for term in terms]
 
     def free(self) -> None:

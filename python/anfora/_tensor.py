@@ -86,16 +86,20 @@ class Tensor(_engine.Lender):
 
     @property
     def device(self) -> _device.Device:
-        return _device.CPU
+        """A traced tensor's is the one that the function runs on, as far as that is known."""
+        if isinstance(self._value, Step):
+            return _device.Device(self._value.trace.device)
+        return (
+            _device.CPU if self._value.device == _device.CPU else _device.Device(self._value.device)
+        )
 
     def to(self, device: DTypeLike | None = None, dtype: DTypeLike | None = None) -> Tensor:
         """This tensor on a device and in a dtype, which may come alone; itself if it already is."""
         is_device = isinstance(device, str) and device not in map(str, _dtypes.IR_NAMES)
         if dtype is None and not is_device:
             device, dtype = None, device
-        if device is not None:
-            _device.check(cast(str, device))
-        return self if dtype is None else cast_to(self, _dtypes.check(dtype))
+        moved = self if device is None else _moved(self, _device.check(cast(str, device)))
+        return moved if dtype is None else cast_to(moved, _dtypes.check(dtype))
 
     @property
     def dtype(self) -> np.dtype:
@@ -191,10 +195,12 @@ class Tensor(_engine.Lender):
         return _memory.expose(self)
 
     def __dlpack__(self, **options: Any) -> Any:
+        if self.device != _device.CPU:
+            return anfora._exchange.export_from_gpu(self, **options)
         return (self.numpy() if options.get("copy") else self._buffer(True)).__dlpack__(**options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return 1, 0  # DLPack's number for the CPU
+        return anfora._exchange.DLPACK_DEVICES[self.device.type], self.device.id
 
     def _read_element(self, reader: str) -> Any:
         values = self._read(reader)
@@ -204,7 +210,7 @@ class Tensor(_engine.Lender):
         return values.item()
 
     def numpy(self) -> np.ndarray:
-        """A read-only view of the elements."""
+        """A read-only view of the elements, or from a GPU a copy."""
         return self._read(".numpy()")
 
     def item(self) -> Any:
@@ -256,7 +262,8 @@ class Tensor(_engine.Lender):
         elements = np.array2string(self.numpy(), separator=", ", prefix="tensor(")
         shape = f", shape={self.shape}" if math.prod(self.shape) == 0 else ""
         flag = ", requires_grad=True" if self.requires_grad else ""
-        return f"tensor({elements}{shape}, dtype={self.dtype}{flag})"
+        device = "" if self.device == _device.CPU else f", device='{self.device}'"
+        return f"tensor({elements}{shape}, dtype={self.dtype}{device}{flag})"
 
     def __str__(self) -> str:
         return str(self._read("printing"))
@@ -422,11 +429,13 @@ class Tensor(_engine.Lender):
 def tensor(
     data: ArrayLike,
     dtype: DTypeLike | None = None,
-    device: str = "cpu",
+    device: str | None = None,
     requires_grad: bool = False,
 ) -> Tensor:
-    """A tensor with a copy of `data`. Arrays keep their dtype; Python floats become float32."""
-    _device.check(device)
+    """A tensor with a copy of `data`, on its device unless one is given.
+
+    Arrays keep their dtype; Python floats become float32.
+    """
     if isinstance(data, Tensor):
         source = data.detach() if requires_grad else data
         result = source.astype(data.dtype if dtype is None else dtype)
@@ -439,6 +448,8 @@ def tensor(
         trace = _trace.active.get()
         if trace is not None:
             result._birth = trace.now
+    if device is not None:
+        result = _moved(result, _device.check(device))
     if requires_grad:
         result.requires_grad = True
     return result
@@ -463,6 +474,31 @@ def cast_to(x: Tensor, dtype: np.dtype) -> Tensor:
     return x if dtype == x._dtype else apply("Cast", x, to=_dtypes.IR_NAMES[dtype])
 
 
+class _Moved(_tape.Node):
+    __slots__ = ("_device",)
+
+    def __init__(self, x: Tensor) -> None:
+        super().__init__([x._origin])
+        self._device = x.device
+
+    def pull_back(self, seeds: dict[int, Tensor], wanted: list[bool]) -> _tape.Gradients:
+        return [seeds[0].to(self._device)]
+
+
+def _moved(x: Tensor, device: str) -> Tensor:
+    """A program runs on one device, so under a trace this only says which."""
+    trace = _trace.active.get()
+    if trace is not None:
+        if trace.device == _device.CPU and x.device != device:
+            trace.device = trace.requested_device = device
+        return x
+    array = _memory.array_of(x)
+    if array.device == device:
+        return x
+    is_recorded = x._origin is not None and _tape.is_recording.get()
+    return Tensor(array.to(device), _tape.Origin(_Moved(x), 0) if is_recorded else None)
+
+
 def _current(x: Tensor) -> Tensor:
     trace = _trace.active.get()
     return _memory.current(x) if trace is None else trace.current(x)
@@ -485,7 +521,10 @@ def apply(op: str, *args: Tensor | None, **attrs: Attr) -> Tensor:
         return trace.apply(op, args, attrs)
     arrays = [None if arg is None else _memory.array_of(arg) for arg in args]
     try:
-        array = _engine.evaluate(op, arrays, attrs)
+        if op in _device.CREATING_OPS:
+            array = _engine.evaluate(op, arrays, attrs, _device.of_creation.get())
+        else:
+            array = _engine.evaluate(op, arrays, attrs)
     except (ValueError, NotImplementedError) as error:
         raise type(error)(current_place().cite(error)) from None
     result = Tensor(array)

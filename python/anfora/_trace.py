@@ -59,6 +59,8 @@ class Trace(ABC):
     def __init__(self, name: str) -> None:
         self.steps = _engine.Trace(name)
         self.scope = name
+        self.device = "cpu"  # or the first other one that the code has met
+        self.requested_device = "cpu"  # or one that it has asked for, and no input was on
         self.now = Birth(object(), 0)
         self._constants: dict[_engine.Array, int] = {}
         self.handlers: list[Handler] = []

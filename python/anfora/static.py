@@ -130,7 +130,7 @@ def _as_input(name: str, value: ArrayLike, spec: InputSpec) -> Tensor:
 
 
 class Executor:
-    """Runs programs on a device."""
+    """Runs programs on a device, or on that of their weights."""
 
     def __init__(self, device: str = "cpu") -> None:
         self.device = _device.check(device)
@@ -177,4 +177,4 @@ class Executor:
         if changed := linked.find_change(arguments):
             cause = f"'{changed.name}' is not as it was when the program was built; build it again"
             raise _trace.ConversionError(current_place().cite(cause))
-        return [_memory.expose(x) for x in linked(arguments)]
+        return [_memory.expose(x.to(_device.CPU)) for x in linked(arguments, self.device)]

@@ -125,7 +125,7 @@ static gboolean
 move_to_copy (Array *self)
 {
   g_autoptr (GError) error = NULL;
-  AnfTensor *old = self->tensor, *copy = anf_tensor_copy (old, &error);
+  AnfTensor *old = self->tensor, *copy = anf_tensor_copy_on (old, old->device, NULL, &error);
 
   if (copy == NULL)
     return anf_py_raise (error) != NULL;
@@ -183,6 +183,12 @@ array_lend (Array *self, PyObject *is_writable)
 static int
 array_get_buffer (Array *self, Py_buffer *view, int flags)
 {
+  if (anf_tensor_is_remote (self->tensor))
+    {
+      view->obj = NULL;
+      PyErr_SetString (PyExc_BufferError, "the CPU can't reach a GPU's memory; use to(\"cpu\")");
+      return -1;
+    }
   return PyBuffer_FillInfo (view, &self->base, self->tensor->data, anf_tensor_bytes (self->tensor),
                             !self->lends_writable, flags);
 }
@@ -201,6 +207,9 @@ static PyMethodDef array_methods[] = {
   { "hand_over", (PyCFunction) array_hand_over, METH_NOARGS },
   { "isolate", (PyCFunction) array_isolate, METH_NOARGS },
   { "lend", (PyCFunction) array_lend, METH_O },
+  { "to", anf_py_array_to, METH_O },
+  { "assign", anf_py_array_assign, METH_O },
+  { "export", anf_py_array_export, METH_NOARGS },
   { NULL },
 };
 
@@ -214,7 +223,9 @@ PyType_Spec anf_py_array_spec = {
           { Py_tp_dealloc, array_dealloc },
           { Py_bf_getbuffer, array_get_buffer },
           { Py_tp_methods, array_methods },
-          { Py_tp_getset, (PyGetSetDef[]){ { "type", (getter) array_get_type }, { NULL } } },
+          { Py_tp_getset, (PyGetSetDef[]){ { "type", (getter) array_get_type },
+                                           { "device", anf_py_array_get_device },
+                                           { NULL } } },
           { 0 },
       },
 };

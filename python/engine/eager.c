@@ -33,12 +33,7 @@ anf_py_call_clear (AnfPyCall *self)
 PyObject *
 anf_py_call_raise (const AnfPyCall *self, GError **error)
 {
-  g_autoptr (GString) types = g_string_new (NULL);
-
-  for (guint i = 0; i < self->call.n_args; i++)
-    if (anf_call_type (&self->call, i) != NULL)
-      anf_tensor_type_append (&self->call.args[i].type, g_string_append (types, i > 0 ? ", " : ""));
-  g_prefix_error (error, "%s(%s): ", self->call.op->name, types->str);
+  anf_eager_locate_error (&self->call, error);
   return anf_py_raise (*error);
 }
 
@@ -50,12 +45,14 @@ anf_py_evaluate (PyObject *module, PyObject *args)
   g_autoptr (AnfTensor) result = NULL;
   g_autoptr (GError) error = NULL;
   PyObject *op, *arrays, *attrs;
+  AnfDevice device = ANF_CPU;
   PyThreadState *thread;
   gboolean is_view;
 
-  if (!PyArg_UnpackTuple (args, "evaluate", 3, 3, &op, &arrays, &attrs)
+  if (!PyArg_ParseTuple (args, "OOO|O&", &op, &arrays, &attrs, anf_py_to_device, &device)
       || !anf_py_call_parse (&parsed, engine, op, arrays, attrs))
     return NULL;
+  parsed.call.stream = anf_device_stream (device, NULL);
   /* With the GIL, a view's argument can't move to other memory meanwhile. */
   is_view = (parsed.call.op->flags & ANF_OP_VIEW) != 0;
   thread = is_view ? NULL : PyEval_SaveThread ();

@@ -4,6 +4,7 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
+#include "core/device.h"
 #include "ir/op.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (PyObject, Py_DecRef)
@@ -61,6 +62,21 @@ AnfTensor *anf_py_array_tensor (AnfPyEngine *engine, PyObject *array);
 /* The tensors of a list of Arrays, with references of their own for use without the GIL. None gives
  * NULL. */
 GPtrArray *anf_py_array_tensors (AnfPyEngine *engine, PyObject *list);
+
+/* dlpack.c, for memory on a GPU. NumPy does the CPU's. */
+
+PyObject *anf_py_array_export (PyObject *array, PyObject *unused);
+PyObject *anf_py_import_array (PyObject *module, PyObject *capsule);
+
+/* device.c. A device is its name, such as "cuda:0". */
+
+int anf_py_to_device (PyObject *name, AnfDevice *device);
+PyObject *anf_py_from_device (AnfDevice device);
+PyObject *anf_py_array_get_device (PyObject *array, void *closure);
+PyObject *anf_py_array_to (PyObject *array, PyObject *device);
+PyObject *anf_py_array_assign (PyObject *array, PyObject *source);
+PyObject *anf_py_check_device (PyObject *module, PyObject *device);
+PyObject *anf_py_synchronize (PyObject *module, PyObject *device);
 
 /* eager.c */
 

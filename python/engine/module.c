@@ -47,6 +47,9 @@ engine_clear (PyObject *module)
 static PyMethodDef engine_functions[] = {
   { "recipe", anf_py_recipe, METH_VARARGS },
   { "evaluate", anf_py_evaluate, METH_VARARGS },
+  { "check_device", anf_py_check_device, METH_O },
+  { "synchronize", anf_py_synchronize, METH_O },
+  { "import_array", anf_py_import_array, METH_O },
   { "load", anf_py_load, METH_O },
   { "read_safetensors", anf_py_read_safetensors, METH_O },
   { "write_safetensors", anf_py_write_safetensors, METH_VARARGS },

@@ -2,6 +2,7 @@
 #include "python/engine/engine.h"
 
 #include "core/host.h"
+#include "program/program.h"
 
 typedef struct
 {
@@ -121,13 +122,15 @@ program_run (Program *self, PyObject *args)
   g_autoptr (GPtrArray) outputs = NULL;
   g_autoptr (GError) error = NULL;
   PyObject *arrays;
+  AnfDevice device;
 
-  if (!PyArg_UnpackTuple (args, "run", 2, 2, &arrays, &caller.print)
+  if (!PyArg_ParseTuple (args, "OO&O", &arrays, anf_py_to_device, &device, &caller.print)
       || (inputs = anf_py_array_tensors (caller.engine, arrays)) == NULL)
     return NULL;
   caller.thread = PyEval_SaveThread ();
   outer = anf_host_exchange (&host);
-  outputs = anf_program_run (self->program, (AnfTensor **) inputs->pdata, inputs->len, &error);
+  outputs =
+      anf_program_start (self->program, &device, (AnfTensor **) inputs->pdata, inputs->len, &error);
   anf_host_exchange (outer);
   PyEval_RestoreThread (caller.thread);
   if (outputs != NULL)

@@ -223,6 +223,12 @@ class Conversion(Questions):
         for value, path, _ in self._state.found.values():
             if isinstance(value, Tensor):
                 self.tensor_names[id(value)] = path.removeprefix("self.")
+        # An optimizer's list may be the shorter way to a weight, but says nothing of it.
+        modules = [x for x in self._state.found.values() if isinstance(x.value, Module)]
+        for module, path, _ in reversed(modules):
+            for name, member in vars(module).items():
+                if isinstance(member, Tensor):
+                    self.tensor_names[id(member)] = f"{path}.{name}".removeprefix("self.")
 
     def _scope_of(self, module: Module, outer_scope: str) -> str:
         if id(vars(module)) not in self._scopes:

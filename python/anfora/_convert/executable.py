@@ -7,7 +7,7 @@ import threading
 from collections.abc import Collection, Container, Sequence
 from typing import NamedTuple
 
-from anfora import _engine, _memory, _tape
+from anfora import _device, _engine, _memory, _tape
 from anfora._tensor import Tensor
 
 # Weights that have changed are inputs, until they have stayed as they are for this many calls.
@@ -54,7 +54,7 @@ class Executable:
     ) -> tuple[Goal, list[int], dict[int, _engine.Array], _engine._Attrs]:
         passed = [i for i in range(len(tensors)) if i not in folded]
         constants = {
-            self._inputs[i]: _memory.array_of(x).own()
+            self._inputs[i]: _memory.array_of(x).own().to(_device.CPU)
             for i, x in enumerate(tensors)
             if i in folded and x is not None
         }
@@ -80,7 +80,11 @@ class Executable:
             i for i, root in zip(self._foldable, roots, strict=True) if not root._is_exposed
         )
 
-    def __call__(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+    def __call__(
+        self, tensors: Sequence[Tensor], device: str = _device.CPU, may_stay: Container[int] = ()
+    ) -> list[Tensor]:
+        """Runs on the tensors' device, or else on this one, where all results are but those that
+        `may_stay` on the CPU."""
         with self._lock:
             folded = self._choose_folded(tensors)
             if folded not in self._programs:
@@ -88,7 +92,9 @@ class Executable:
             program, skipped = self._programs[folded], set(folded)
         arrays = [_memory.array_of(x) for x in tensors]
         passed = [array for i, array in enumerate(arrays) if i not in skipped]
-        outputs = [Tensor(array) for array in program.run(passed, print_values)]
+        device = _device.among([*(array.device for array in arrays), device])
+        results = enumerate(program.run(passed, device, print_values))
+        outputs = [Tensor(array if i in may_stay else array.to(device)) for i, array in results]
         if self.differentiable and _tape.is_recording.get() and any(x._origin for x in tensors):
             node = _Call(self, tensors)
             for i, output in enumerate(outputs):

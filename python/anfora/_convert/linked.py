@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from anfora import _memory, _tape, _trace
+from anfora import _device, _memory, _tape, _trace
 from anfora._convert.executable import Executable, Goal
 from anfora._convert.forms import UNREAD
 from anfora._convert.gradients import Gradients
@@ -20,9 +20,12 @@ from anfora._tensor import Tensor
 class Result(NamedTuple):
     step: int
     requires_grad: bool
+    may_stay: bool = False  # on the CPU, since the caller gets no new tensor
 
 
-def result_of(trace: Gradients, x: Tensor) -> Result:
+def result_of(trace: Gradients, x: Tensor | Number) -> Result:
+    if isinstance(x, Number):
+        return Result(trace.id_of_tensor(x.stored), False, may_stay=True)
     return Result(trace.id_of_tensor(x), x.requires_grad)
 
 
@@ -48,7 +51,7 @@ class Ending:
         for owner in externals:
             if id(owner.stand_in) in trace.grads:
                 is_set, value = trace.grads[id(owner.stand_in)][1]
-                flag = result_of(trace, is_set.stored) if isinstance(is_set, Number) else is_set
+                flag = result_of(trace, is_set) if isinstance(is_set, Number) else is_set
                 if is_set is not False and value is not UNREAD:
                     value = trace.externals.get(id(trace.stand_in(value))) or result_of(
                         trace, value
@@ -59,7 +62,9 @@ class Ending:
             (
                 x,
                 Result(
-                    trace.id_of_tensor(x.stand_in), x.stand_in.requires_grad and x.role != "leaf"
+                    trace.id_of_tensor(x.stand_in),
+                    x.stand_in.requires_grad and x.role != "leaf",
+                    may_stay=True,
                 ),
             )
             for x in externals
@@ -109,6 +114,8 @@ class Linked:
             for i, x in enumerate(self._outputs)
             if x.requires_grad and trace.steps.find_sources(x.step, ending.freed)
         }
+        self._device = trace.requested_device
+        self._may_stay = {i for i, x in enumerate(self._outputs) if x.may_stay}
         is_written = set(updated)
         self._executable = Executable(
             trace.steps,
@@ -161,12 +168,14 @@ class Linked:
                         )
                     )
 
-    def __call__(self, arguments: Sequence[Tensor]) -> list[Tensor]:
+    def __call__(self, arguments: Sequence[Tensor], device: str = _device.CPU) -> list[Tensor]:
         if self._changed:
             self._check_overlap(arguments)
         tensors = {x: x.find(arguments) for x in self.inputs}
         try:
-            outputs = self._executable(list(tensors.values()))
+            outputs = self._executable(
+                list(tensors.values()), _device.among([device, self._device]), self._may_stay
+            )
         except AssertionError as error:
             raise _as_raised(error, self._raised) from None
         for index in self._freed:
@@ -185,7 +194,7 @@ class Linked:
         for external, _ in self._ending.updates:
             _memory.store(tensors[external], next(extras))
         for x, gradient in grads:
-            x._grad = gradient
+            x._grad = None if gradient is None else gradient.to(x.device)
         return outputs[: self._n_results]
 
     def save(self, path: bytes) -> None:

@@ -142,7 +142,7 @@ class Results:
             [] if isinstance(tree, list) else tree, map(self._with_blanks, items.values())
         )
 
-    def _add(self, x: Tensor) -> int:
+    def _add(self, x: Tensor | Number) -> int:
         self.outputs.append(result_of(self._conversion, x))
         return len(self.outputs) - 1
 
@@ -151,7 +151,7 @@ class Results:
             rows = leaf.settled()
             return _List([*map(self._add, rows.columns)][0], rows.item)
         if isinstance(leaf, Number):
-            return Output(self._add(leaf.stored), is_number=True)
+            return Output(self._add(leaf), is_number=True)
         if isinstance(leaf, Tensor):
             return self._blank_for_tensor(self._conversion.stand_in(leaf))
         if _tree.is_plain(leaf) or self._conversion.is_from_outside(leaf):

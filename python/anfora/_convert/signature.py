@@ -74,8 +74,15 @@ class Signature:
         self.others = [(path, value) for path, value in leaves if not is_input(value)]
         self.types = self._input_types(input_spec)
         structure = _tree.describe(self.bound.arguments, _describe_leaf)
-        roles = map(gradient_role, self.tensors)
-        self.key: object = call.function, structure, _tape.is_recording.get(), *self.types, *roles
+        roles, devices = map(gradient_role, self.tensors), (x.device for x in self.tensors)
+        self.key: object = (
+            call.function,
+            structure,
+            _tape.is_recording.get(),
+            *self.types,
+            *roles,
+            *devices,
+        )
 
     def write_back(self) -> None:
         """To the arrays that were written, if their memory could not be shared."""

@@ -8,7 +8,7 @@ from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from anfora import _dtypes, _engine, _memory, _tape, _trace
+from anfora import _device, _dtypes, _engine, _memory, _tape, _trace
 from anfora._convert.journal import Journal, Slot, Stale
 from anfora._number import Number, step_of, storage_for
 from anfora._source import Place, current_place
@@ -122,6 +122,7 @@ class State(Trace):
         step = Step(self, self.steps.add_input((_dtypes.code(like.dtype), dims)), place)
         x = Tensor(step)
         x._birth = self.now._replace(time=-1)
+        self.device = _device.among([self.device, like.device])
         with _trace.using(None):
             role = gradient_role(like)
         if role == "leaf":

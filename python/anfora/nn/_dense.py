@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from anfora import ops, random
+from anfora import _device, ops, random
 from anfora._operands import error, operand, promote, real, shape_of, size_along, unsqueezed
 from anfora._selections import OutOfRange
 from anfora._tensor import Tensor, apply
@@ -93,7 +93,8 @@ def dropout(x: ArrayLike, /, p: float = 0.5, training: bool = True) -> Tensor:
     if probability(p) == 0 or not training:
         return operand(x).copy()
     x = real(x)
-    is_kept = random._draw(shape_of(x), x._dims) >= p
+    with _device.creating_on(x.device):
+        is_kept = random._draw(shape_of(x), x._dims) >= p
     return ops.where(is_kept, x * (1 / (1 - p)) if p < 1 else x, 0)
 
 

@@ -10,7 +10,7 @@ from typing import Any, Self, overload
 
 from numpy.typing import ArrayLike
 
-from anfora import _device, _dtypes, _trace, _tree, random
+from anfora import _device, _dtypes, _memory, _trace, _tree, random
 from anfora._checkpoint import Mismatch, load_into
 from anfora._operands import error
 from anfora._tensor import Tensor, tensor
@@ -170,8 +170,18 @@ class Module:
             weight.grad = None
 
     def to(self, device: str) -> Self:
-        """The module, with its tensors on `device`. Only the CPU passes the check."""
-        _device.check(device)
+        """Moves its tensors and their gradients to `device`. They stay the same objects."""
+        device = _device.check(device)
+        weights = [x for _, x, _ in self._tensors()]
+        if _trace.active.get() is not None and any(x.device != device for x in weights):
+            _trace.refuse("a module can't be moved under to_static; move it beforehand")
+        roots = [
+            _memory.root_of(x) for x in (*weights, *(x._grad for x in weights)) if x is not None
+        ]
+        # All are copied first, so that running out of memory moves none.
+        moved = [(x, _memory.array_of(x).to(device)) for x in roots if x.device != device]
+        for x, array in moved:
+            _memory.replace(x, array)
         return self
 
     def train(self, mode: bool = True) -> Self:

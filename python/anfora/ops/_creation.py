@@ -47,9 +47,9 @@ def full(
     requires_grad: bool = False,
 ) -> Tensor:
     shape = listed(shape)
-    return finished(
-        _filled(vector(shape), dims_from(shape), fill_value, dtype), device, requires_grad
-    )
+    with _device.creating_on(_device.check(device)):
+        result = _filled(vector(shape), dims_from(shape), fill_value, dtype)
+    return finished(result, device, requires_grad)
 
 
 def zeros(
@@ -81,7 +81,8 @@ def full_like(
     requires_grad: bool = False,
 ) -> Tensor:
     x = operand(x)
-    result = _filled(shape_of(x), x._dims, fill_value, x.dtype if dtype is None else dtype)
+    with _device.creating_on(x.device):
+        result = _filled(shape_of(x), x._dims, fill_value, x.dtype if dtype is None else dtype)
     return finished(result, x.device, requires_grad)
 
 
@@ -111,7 +112,8 @@ def arange(
     natural = dtype_of(*bounds, at_least=int)
     # Python's floats decide the length as they are, not as float32 would round them.
     wide = _dtypes.float64 if natural.kind == "f" else _dtypes.int64
-    result = apply("Range", *(operand_as(bound, wide) for bound in bounds))
+    with _device.creating_on(_device.check(device)):
+        result = apply("Range", *(operand_as(bound, wide) for bound in bounds))
     result = cast_to(result, natural if dtype is None else _dtypes.check(dtype))
     return finished(result, device, requires_grad)
 
