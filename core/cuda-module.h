@@ -44,7 +44,7 @@ typedef struct
   gint32 site; /* 0 until there is a failure, and then the first one's */
   gint32 unused;
   gint64 index;
-  gint64 size;
+  gint64 size; /* -1 if no index is at fault, and the subject is the whole message */
 } AnfCudaFailure;
 
 typedef struct

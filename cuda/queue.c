@@ -104,8 +104,11 @@ read_failure (AnfCudaQueue *queue, GError **error)
     return FALSE;
   if (failure->site == 0)
     return TRUE;
-  return clear_failure (queue, error)
-         && anf_fail (error, ANF_ERROR_INVALID,
+  if (!clear_failure (queue, error))
+    return FALSE;
+  if (failure->size < 0)
+    return anf_fail (error, ANF_ERROR_INVALID, "%s", g_quark_to_string ((GQuark) failure->site));
+  return anf_fail (error, ANF_ERROR_INVALID,
                       "%s: the index %" G_GINT64_FORMAT
                       " is out of range for a size of %" G_GINT64_FORMAT,
                       g_quark_to_string ((GQuark) failure->site), failure->index, failure->size);

@@ -27,6 +27,19 @@ foreach name : [
   test(name, program, kwargs: test_options)
 endforeach
 
+if has_cuda
+  cuda_support = static_library('cuda-support', 'cuda-support.c', dependencies: engine_dep)
+  foreach name : [
+    'cuda-map',
+    'cuda-moving',
+  ]
+    program = executable(
+      'test-' + name, 'test-' + name + '.c', link_with: [cuda_support, support], dependencies: engine_dep,
+    )
+    test(name, program, kwargs: cuda_test_options)
+  endforeach
+endif
+
 program = executable(
   'test-passes', 'test-passes.c',
   link_with: support, link_args: '-Wl,--wrap=anf_rewriter_run_rules', dependencies: engine_dep,

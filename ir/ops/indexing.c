@@ -1,4 +1,6 @@
 /* Ops that read or write where a tensor of indices says. */
+#include "ir/ops/indexing.h"
+
 #include "ir/ops/rules.h"
 #include "kernels/reference/reference.h"
 
@@ -100,18 +102,29 @@ eval_gather_nd (const AnfCall *call, AnfTensor *result, GError **error)
   return anf_reference_gather_at (anf_call_value (call, 0), &indexing, result, error);
 }
 
-/* What combines an element with its update, or NULL if the update replaces it. */
-static gboolean
-read_combiner (const AnfCall *call, const AnfScalarOp **combiner, GError **error)
+gboolean
+anf_scatter_read_reduction (const AnfCall *call, AnfScatterReduction *reduction, GError **error)
 {
   static const char *const names[] = { "none", "add", "mul", "max", "min", NULL };
-  static const AnfScalarOp *const ops[] = { NULL, &anf_op_add.scalar, &anf_op_mul.scalar,
-                                            &anf_op_max.scalar, &anf_op_min.scalar };
   guint choice;
 
   if (!anf_rule_choice (call, "reduction", names, &choice, error))
     return FALSE;
-  *combiner = ops[choice];
+  *reduction = choice;
+  return TRUE;
+}
+
+/* What combines an element with its update, or NULL if the update replaces it. */
+static gboolean
+read_combiner (const AnfCall *call, const AnfScalarOp **combiner, GError **error)
+{
+  static const AnfScalarOp *const ops[] = { NULL, &anf_op_add.scalar, &anf_op_mul.scalar,
+                                            &anf_op_max.scalar, &anf_op_min.scalar };
+  AnfScatterReduction reduction;
+
+  if (!anf_scatter_read_reduction (call, &reduction, error))
+    return FALSE;
+  *combiner = ops[reduction];
   return TRUE;
 }
 

@@ -1,6 +1,7 @@
 /* Ops that cut a block out of a tensor, or put one around it. */
+#include "ir/ops/slicing.h"
+
 #include "ir/ops/rules.h"
-#include "kernels/reference/reference.h"
 
 /* The axes that a Slice or a Pad works on, in the order of its lists. */
 typedef struct
@@ -73,9 +74,9 @@ clamp_slice (gint64 size, gint64 *start, gint64 end, gint64 step)
   return (end - *start - (step > 0 ? 1 : -1)) / step + 1;
 }
 
-static gboolean
-read_slice (const AnfCall *call, gint64 *starts, gint64 *steps, AnfTensorType *result,
-            GError **error)
+gboolean
+anf_slice_read (const AnfCall *call, gint64 *starts, gint64 *steps, AnfTensorType *result,
+                GError **error)
 {
   const AnfTensor *listed_steps = anf_call_value (call, SLICE_STEPS);
   gint64 length = call->args[SLICE_STARTS].type.dims[0];
@@ -120,7 +121,7 @@ infer_slice (const AnfCall *call, AnfTensorType *result, GError **error)
 {
   gint64 starts[ANF_MAX_RANK], steps[ANF_MAX_RANK];
 
-  return read_slice (call, starts, steps, result, error);
+  return anf_slice_read (call, starts, steps, result, error);
 }
 
 static gboolean
@@ -129,7 +130,7 @@ eval_slice (const AnfCall *call, AnfTensor *result, GError **error)
   gint64 starts[ANF_MAX_RANK], steps[ANF_MAX_RANK];
   AnfTensorType type;
 
-  if (!read_slice (call, starts, steps, &type, error))
+  if (!anf_slice_read (call, starts, steps, &type, error))
     return FALSE;
   anf_reference_slice (anf_call_value (call, 0), starts, steps, result);
   return TRUE;
@@ -179,8 +180,8 @@ pad_axis (const AnfPadding *padding, guint axis, gint64 *dim, GError **error)
   return TRUE;
 }
 
-static gboolean
-read_padding (const AnfCall *call, AnfPadding *padding, AnfTensorType *result, GError **error)
+gboolean
+anf_pad_read (const AnfCall *call, AnfPadding *padding, AnfTensorType *result, GError **error)
 {
   const AnfTensorType *listed = anf_call_type (call, PAD_AXES);
   const AnfTensor *pads = anf_call_value (call, PAD_PADS);
@@ -218,7 +219,7 @@ infer_pad (const AnfCall *call, AnfTensorType *result, GError **error)
 {
   AnfPadding padding;
 
-  return read_padding (call, &padding, result, error);
+  return anf_pad_read (call, &padding, result, error);
 }
 
 static gboolean
@@ -227,7 +228,7 @@ eval_pad (const AnfCall *call, AnfTensor *result, GError **error)
   AnfPadding padding;
   AnfTensorType type;
 
-  if (!read_padding (call, &padding, &type, error))
+  if (!anf_pad_read (call, &padding, &type, error))
     return FALSE;
   anf_reference_pad (anf_call_value (call, 0), &padding, result);
   return TRUE;

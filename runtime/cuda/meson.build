@@ -1,5 +1,6 @@
 engine_sources += files(
   'backend.c',
+  'formula.c',
   'indexing.c',
   'launch.c',
   'map.c',
