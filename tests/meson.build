@@ -16,6 +16,8 @@ test_options = {
 if has_cuda
   custom_target('cuda-module-for-tests', kwargs: cuda_module_copy)
   subdir('cuda')
+  program = executable('test-cuda-module', 'test-cuda-module.c', dependencies: module_support_dep)
+  test('cuda-module', program, kwargs: cuda_test_options)
 endif
 
 support = static_library('test-support', 'support.c', dependencies: engine_dep)

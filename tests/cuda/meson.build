@@ -10,3 +10,12 @@ cuda_test_options = test_options + {
     'CUDA_DOUBLE_SOURCES': meson.current_build_dir() / 'sources',
   }),
 }
+
+module_support_dep = declare_dependency(
+  link_with: static_library('module-support', 'module-support.c', dependencies: cuda_dep),
+  dependencies: [cuda_dep, math_dep],
+)
+foreach name : ['double', 'setups']
+  program = executable('test-' + name, 'test-' + name + '.c', dependencies: module_support_dep)
+  test('cuda-' + name, program, kwargs: cuda_test_options)
+endforeach

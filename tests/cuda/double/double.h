@@ -4,6 +4,7 @@
  *   CUDA_DOUBLE_MEMORY        each device's memory in bytes, read at every allocation
  *   CUDA_DOUBLE_DEVICES       how many there are, up to 2
  *   CUDA_DOUBLE_CAPABILITY    theirs, such as 90
+ *   CUDA_DOUBLE_DRIVER        its version, such as 13000
  *   CUDA_DOUBLE_NO_EPILOGUES  if set, cuBLASLt finds no algorithm
  *   CUDA_DOUBLE_COUNTS        a file, to which the process adds its counts as a line of JSON
  *   CUDA_DOUBLE_SOURCES       a folder, which gets the source of each kernel that is loaded

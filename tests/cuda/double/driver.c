@@ -61,7 +61,7 @@ cuInit (unsigned int Flags)
 CUresult
 cuDriverGetVersion (int *driverVersion)
 {
-  *driverVersion = 13000;
+  *driverVersion = setting ("CUDA_DOUBLE_DRIVER", 13000);
   return CUDA_SUCCESS;
 }
 
