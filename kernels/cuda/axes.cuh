@@ -3,12 +3,12 @@ enum
   MOST_AXES = 8
 };
 
-/* Divides @index by @size, and gives the remainder. Division in 32 bits is far cheaper. */
+/* Divides @index by @size, and gives the remainder. The compiler uses 32 bits if both fit. */
 __device__ inline i64
 split_index (i64 *index, i64 size)
 {
   i64 whole = *index;
 
-  *index = (whole | size) >> 32 != 0 ? whole / size : (u32) whole / (u32) size;
+  *index = (u64) whole / (u64) size;
   return whole - *index * size;
 }

@@ -43,28 +43,35 @@ struct Place
   int length; /* less than LANES at the end of a row */
 };
 
+__device__ inline void
+advance (const Args &args, int axis, i64 position, Place *place)
+{
+#pragma unroll
+  for (int i = 0; i < N_OPERANDS; i++)
+    place->offsets[i] += position * args.operands[i].strides[axis];
+}
+
+/* Whole operands and single elements make one row, which costs no division. */
 __device__ inline Place
 locate (const Args &args, i64 pack)
 {
-  i64 row = args.rank > 1 ? pack : 0;
-  i64 column =
-      LANES * (args.rank > 1 ? split_index (&row, (args.dims[0] + LANES - 1) / LANES) : pack);
-  Place place;
+  i64 column = LANES * pack;
+  Place place = {};
 
-  place.result = row * args.dims[0] + column;
-  place.length = args.dims[0] - column < LANES ? args.dims[0] - column : LANES;
-#pragma unroll
-  for (int i = 0; i < N_OPERANDS; i++)
-    place.offsets[i] = args.operands[i].strides[0] != 0 ? column : 0;
-#pragma unroll 1
-  for (int axis = 1; axis < args.rank; axis++)
+  if (args.rank > 1)
     {
-      i64 position = axis + 1 < args.rank ? split_index (&row, args.dims[axis]) : row;
+      i64 row = pack;
 
-#pragma unroll
-      for (int i = 0; i < N_OPERANDS; i++)
-        place.offsets[i] += position * args.operands[i].strides[axis];
+      column = LANES * split_index (&row, (args.dims[0] + LANES - 1) / LANES);
+      place.result = row * args.dims[0];
+#pragma unroll 1
+      for (int axis = 1; axis < args.rank - 1; axis++)
+        advance (args, axis, split_index (&row, args.dims[axis]), &place);
+      advance (args, args.rank - 1, row, &place);
     }
+  advance (args, 0, column, &place);
+  place.result += column;
+  place.length = args.dims[0] - column < LANES ? args.dims[0] - column : LANES;
   return place;
 }
 

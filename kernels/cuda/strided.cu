@@ -1,5 +1,4 @@
-/* Fills the result in order with what strides pick from x. Axis 0 is the one that varies fastest.
- */
+/* Fills the result in order with what strides pick from x. Axis 0 varies fastest. */
 #include "axes.cuh"
 #include "units.cuh"
 
