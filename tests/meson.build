@@ -32,6 +32,7 @@ endforeach
 if has_cuda
   cuda_support = static_library('cuda-support', 'cuda-support.c', dependencies: engine_dep)
   foreach name : [
+    'cuda-linear',
     'cuda-map',
     'cuda-moving',
   ]

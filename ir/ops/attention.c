@@ -10,16 +10,6 @@
 
 #include <math.h>
 
-enum
-{
-  QUERY,
-  KEY,
-  VALUE,
-  MASK,
-  KEEP,
-  DIVISOR
-};
-
 #define BINARY(op, a, b) (&(AnfCall){ &(op), NULL, 2, (AnfOperand[]){ a, b } })
 
 /* The types of the scores after each step. Broadcasting may make them grow. */
@@ -33,23 +23,24 @@ typedef struct
 static gboolean
 infer_scores (const AnfCall *call, Scores *scores, GError **error)
 {
-  const AnfTensorType *keep = anf_call_type (call, KEEP);
+  const AnfTensorType *keep = anf_call_type (call, ANF_ATTENTION_KEEP);
 
   *scores = (Scores){ 0 };
-  if (!anf_call_infer (BINARY (anf_op_matmul, call->args[QUERY], call->args[KEY]),
-                       &scores->product.type, error))
+  if (!anf_call_infer (
+          BINARY (anf_op_matmul, call->args[ANF_ATTENTION_QUERY], call->args[ANF_ATTENTION_KEY]),
+          &scores->product.type, error))
     return FALSE;
   scores->filled = scores->product;
   if (keep != NULL && keep->dtype != ANF_DTYPE_BOOL)
     return anf_fail (error, ANF_ERROR_TYPE, "input %d must be bool; compare or cast it first",
-                     KEEP + 1);
+                     ANF_ATTENTION_KEEP + 1);
   if (keep != NULL
       && !(anf_rule_broadcast (&scores->filled.type, keep->rank, keep->dims, error)
            && anf_tensor_type_check (&scores->filled.type, error)))
     return FALSE;
   scores->masked = scores->filled;
-  return anf_call_type (call, MASK) == NULL
-         || anf_call_infer (BINARY (anf_op_add, scores->filled, call->args[MASK]),
+  return anf_call_type (call, ANF_ATTENTION_MASK) == NULL
+         || anf_call_infer (BINARY (anf_op_add, scores->filled, call->args[ANF_ATTENTION_MASK]),
                             &scores->masked.type, error);
 }
 
@@ -58,15 +49,17 @@ infer_attention (const AnfCall *call, AnfTensorType *result, GError **error)
 {
   Scores scores;
 
-  for (guint i = QUERY; i <= VALUE; i++)
+  for (guint i = ANF_ATTENTION_QUERY; i <= ANF_ATTENTION_VALUE; i++)
     if (call->args[i].type.rank < 2)
       return anf_fail (error, ANF_ERROR_TYPE, "input %u must have two dimensions or more", i + 1);
-  return anf_rule_same_float (&(AnfCall){ call->op, NULL, MIN (call->n_args, KEEP), call->args },
-                              error)
-         && anf_rule_single (call, DIVISOR, call->args[QUERY].type.dtype, error)
+  return anf_rule_same_float (
+             &(AnfCall){ call->op, NULL, MIN (call->n_args, ANF_ATTENTION_KEEP), call->args },
+             error)
+         && anf_rule_single (call, ANF_ATTENTION_DIVISOR,
+                             call->args[ANF_ATTENTION_QUERY].type.dtype, error)
          && infer_scores (call, &scores, error)
-         && anf_call_infer (BINARY (anf_op_matmul, scores.masked, call->args[VALUE]), result,
-                            error);
+         && anf_call_infer (BINARY (anf_op_matmul, scores.masked, call->args[ANF_ATTENTION_VALUE]),
+                            result, error);
 }
 
 /* Where each step lies in the scratch. One that adds no elements works in place. */
@@ -96,17 +89,29 @@ measure_attention (const AnfCall *call, const AnfTensorType *result)
 
   if (!infer_scores (call, &scores, NULL))
     g_assert_not_reached ();
-  first = anf_op_matmul.measure_scratch (BINARY (anf_op_matmul, call->args[QUERY], call->args[KEY]),
-                                         &scores.product.type);
-  second = anf_op_matmul.measure_scratch (BINARY (anf_op_matmul, scores.masked, call->args[VALUE]),
-                                          result);
+  first = anf_op_matmul.measure_scratch (
+      BINARY (anf_op_matmul, call->args[ANF_ATTENTION_QUERY], call->args[ANF_ATTENTION_KEY]),
+      &scores.product.type);
+  second = anf_op_matmul.measure_scratch (
+      BINARY (anf_op_matmul, scores.masked, call->args[ANF_ATTENTION_VALUE]), result);
   return measure_steps (&scores, (gint64[3]){ 0 }) + MAX (first, second);
+}
+
+void
+anf_call_attention_types (const AnfCall *call, AnfTensorType *product, AnfTensorType *weights)
+{
+  Scores scores;
+
+  if (!infer_scores (call, &scores, NULL))
+    g_assert_not_reached ();
+  *product = scores.product.type;
+  *weights = scores.masked.type;
 }
 
 double
 anf_call_attention_scale (const AnfCall *call)
 {
-  const AnfTensor *divisor = anf_call_value (call, DIVISOR);
+  const AnfTensor *divisor = anf_call_value (call, ANF_ATTENTION_DIVISOR);
 
   return anf_attrs_get_real (call->attrs, "scale", 1)
          / (divisor != NULL ? anf_tensor_get_real (divisor, 0) : 1);
@@ -131,8 +136,8 @@ fill_scores (const AnfCall *call, const AnfTensor *product, AnfTensor *filled)
 
   anf_tensor_init (&fill, ANF_DTYPE_FLOAT64, 0, NULL, &number);
   anf_reference_map (&anf_op_where.scalar, 3,
-                     (const AnfTensor *[]){ anf_call_value (call, KEEP), inverts ? &fill : product,
-                                            inverts ? product : &fill },
+                     (const AnfTensor *[]){ anf_call_value (call, ANF_ATTENTION_KEEP),
+                                            inverts ? &fill : product, inverts ? product : &fill },
                      0, NULL, filled);
 }
 
@@ -153,22 +158,25 @@ eval_attention (const AnfCall *call, AnfTensor *result, GError **error)
   weights = place_step (call, &scores.masked, offsets[2]);
   if (weights.n_elements > 0)
     {
-      anf_reference_matmul (&(AnfProduct){ anf_call_value (call, QUERY), anf_call_value (call, KEY),
+      anf_reference_matmul (&(AnfProduct){ anf_call_value (call, ANF_ATTENTION_QUERY),
+                                           anf_call_value (call, ANF_ATTENTION_KEY),
                                            .alpha = anf_call_attention_scale (call) },
                             rest, &product);
-      if (anf_call_value (call, KEEP) != NULL)
+      if (anf_call_value (call, ANF_ATTENTION_KEEP) != NULL)
         fill_scores (call, &product, &filled);
-      if (anf_call_value (call, MASK) != NULL)
-        anf_reference_map (&anf_op_add.scalar, 2,
-                           (const AnfTensor *[]){ &filled, anf_call_value (call, MASK) }, 0, NULL,
-                           &weights);
+      if (anf_call_value (call, ANF_ATTENTION_MASK) != NULL)
+        anf_reference_map (
+            &anf_op_add.scalar, 2,
+            (const AnfTensor *[]){ &filled, anf_call_value (call, ANF_ATTENTION_MASK) }, 0, NULL,
+            &weights);
       anf_reference_softmax (&weights, weights.rank - 1, FALSE, &weights);
     }
   for (gint64 i = 0; zeroes_nan && i < weights.n_elements; i++)
     if (isnan (anf_tensor_get_real (&weights, i)))
       anf_tensor_set_real (&weights, i, 0);
-  anf_reference_matmul (&(AnfProduct){ &weights, anf_call_value (call, VALUE), .alpha = 1 }, rest,
-                        result);
+  anf_reference_matmul (
+      &(AnfProduct){ &weights, anf_call_value (call, ANF_ATTENTION_VALUE), .alpha = 1 }, rest,
+      result);
   return TRUE;
 }
 

@@ -1,3 +1,5 @@
+#include "ir/ops/reduction.h"
+
 #include "ir/ops/rules.h"
 #include "ir/ops/shape.h"
 #include "kernels/reference/reference.h"
@@ -256,3 +258,17 @@ const AnfOp anf_op_sum_to_shape = {
   .eval = eval_sum_to_shape,
   .gradient = anf_gradient_sum_to_shape,
 };
+
+guint
+anf_call_reduced_axes (const AnfCall *call, const AnfTensorType *result)
+{
+  guint axis = 0, axes = 0;
+
+  if (call->op == &anf_op_sum_to_shape || call->op == &anf_op_global_average_pool)
+    return anf_sum_to_shape_axes (&call->args[0].type, result);
+  if (call->op->infer == infer_reduction)
+    return read_axes (call, &axes, NULL) ? axes : 0;
+  if (call->op == &anf_op_cum_sum)
+    return read_summed_axis (call, &axis, NULL) ? 1u << axis : 0;
+  return anf_rule_axis_attr (call, 0, &axis, NULL) ? 1u << axis : 0;
+}

@@ -305,9 +305,8 @@ eval_arg_max_pool (const AnfCall *call, AnfTensor *result, GError **error)
   return TRUE;
 }
 
-/* The pool that @call is the gradient of. */
-static AnfCall
-forward_pool (const AnfCall *call)
+AnfCall
+anf_call_forward_pool (const AnfCall *call)
 {
   return (AnfCall){ call->op == &anf_op_max_pool_gradient ? &anf_op_max_pool : &anf_op_average_pool,
                     call->attrs, 1, call->args };
@@ -316,7 +315,7 @@ forward_pool (const AnfCall *call)
 static gboolean
 infer_pool_gradient (const AnfCall *call, AnfTensorType *result, GError **error)
 {
-  AnfCall pool = forward_pool (call);
+  AnfCall pool = anf_call_forward_pool (call);
 
   return anf_rule_same_float (call, error) && infer_pool (&pool, result, error)
          && anf_rule_gradient_of (call, result, error);
@@ -325,7 +324,7 @@ infer_pool_gradient (const AnfCall *call, AnfTensorType *result, GError **error)
 static gboolean
 eval_pool_gradient (const AnfCall *call, AnfTensor *result, GError **error)
 {
-  AnfCall pool = forward_pool (call);
+  AnfCall pool = anf_call_forward_pool (call);
   AnfWindow window = anf_call_window (&pool);
 
   anf_reference_pool_gradient (&window, anf_call_pooling (&pool), anf_call_value (call, 0),
@@ -336,7 +335,7 @@ eval_pool_gradient (const AnfCall *call, AnfTensor *result, GError **error)
 static gint64
 measure_pool_gradient (const AnfCall *call, const AnfTensorType *result)
 {
-  AnfCall pool = forward_pool (call);
+  AnfCall pool = anf_call_forward_pool (call);
   AnfWindow window = anf_call_window (&pool);
 
   return anf_reference_pool_gradient_scratch (&window);

@@ -6,15 +6,6 @@
 
 #include <math.h>
 
-enum
-{
-  QUERY,
-  KEY,
-  VALUE,
-  MASK,
-  KEEP
-};
-
 static gint64
 dim_from_end (const AnfTensorType *type, guint back)
 {
@@ -33,8 +24,8 @@ describe_matrix (const AnfTensorType *type)
 static gint64
 packed_bytes (const AnfCall *call)
 {
-  AnfWeights keys = describe_matrix (&call->args[KEY].type),
-             values = describe_matrix (&call->args[VALUE].type);
+  AnfWeights keys = describe_matrix (&call->args[ANF_ATTENTION_KEY].type),
+             values = describe_matrix (&call->args[ANF_ATTENTION_VALUE].type);
 
   return anf_align (MAX (anf_cpu_packed_bytes (anf_isa_default (), &keys),
                          anf_cpu_packed_bytes (anf_isa_default (), &values)));
@@ -44,8 +35,8 @@ static gint64
 measure_scratch (const AnfNode *node, const AnfCall *call, const AnfTensorType *result)
 {
   return packed_bytes (call)
-         + dim_from_end (&call->args[QUERY].type, 2) * dim_from_end (&call->args[KEY].type, 1)
-               * (gint64) sizeof (float);
+         + dim_from_end (&call->args[ANF_ATTENTION_QUERY].type, 2)
+               * dim_from_end (&call->args[ANF_ATTENTION_KEY].type, 1) * (gint64) sizeof (float);
 }
 
 /* The matrix of argument @i that goes with matrix @head of @result. NULL if it is left out. */
@@ -101,8 +92,8 @@ run (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error
   float early_factor = ABS (factor) < 1 ? (float) factor : 1;
   AnfScores scores = {
     .values = (float *) ((char *) call->scratch + packed_bytes (call)),
-    .rows = dim_from_end (&call->args[QUERY].type, 2),
-    .columns = dim_from_end (&call->args[KEY].type, 1),
+    .rows = dim_from_end (&call->args[ANF_ATTENTION_QUERY].type, 2),
+    .columns = dim_from_end (&call->args[ANF_ATTENTION_KEY].type, 1),
     .scale = ABS (factor) < 1 ? 1 : factor,
     .kept = anf_attrs_get_integer (call->attrs, "invert", 0) == 0,
     .fill = (float) anf_attrs_get_real (call->attrs, "fill", -INFINITY),
@@ -110,16 +101,18 @@ run (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error
   };
   gint64 head_size = scores.rows * result->dims[result->rank - 1];
 
-  find_strides (call, KEEP, scores.keep_strides);
-  find_strides (call, MASK, scores.mask_strides);
+  find_strides (call, ANF_ATTENTION_KEEP, scores.keep_strides);
+  find_strides (call, ANF_ATTENTION_MASK, scores.mask_strides);
   for (gint64 head = 0; head < result->n_elements / head_size; head++)
     {
-      multiply (call, find_matrix (call, QUERY, result, head), scores.rows, KEY,
-                find_matrix (call, KEY, result, head), early_factor, scores.values);
-      scores.keep = find_matrix (call, KEEP, result, head);
-      scores.mask = find_matrix (call, MASK, result, head);
+      multiply (call, find_matrix (call, ANF_ATTENTION_QUERY, result, head), scores.rows,
+                ANF_ATTENTION_KEY, find_matrix (call, ANF_ATTENTION_KEY, result, head),
+                early_factor, scores.values);
+      scores.keep = find_matrix (call, ANF_ATTENTION_KEEP, result, head);
+      scores.mask = find_matrix (call, ANF_ATTENTION_MASK, result, head);
       anf_cpu_weigh_scores (anf_isa_default (), &scores);
-      multiply (call, scores.values, scores.rows, VALUE, find_matrix (call, VALUE, result, head), 1,
+      multiply (call, scores.values, scores.rows, ANF_ATTENTION_VALUE,
+                find_matrix (call, ANF_ATTENTION_VALUE, result, head), 1,
                 (float *) result->data + head * head_size);
     }
   return TRUE;
@@ -134,10 +127,11 @@ anf_cpu_attention_serves (const AnfCall *call, const AnfTensorType *result)
   for (guint i = 0; i < call->n_args; i++)
     if (anf_tensor_type_n_elements (&call->args[i].type) <= 0)
       return FALSE;
-  return dim_from_end (result, 2) == dim_from_end (&call->args[QUERY].type, 2)
-         && dim_from_end (&call->args[KEY].type, 1) == dim_from_end (&call->args[VALUE].type, 2)
-         && dim_from_end (&call->args[QUERY].type, 2)
-                <= ANF_MAX_ELEMENTS / dim_from_end (&call->args[KEY].type, 1);
+  return dim_from_end (result, 2) == dim_from_end (&call->args[ANF_ATTENTION_QUERY].type, 2)
+         && dim_from_end (&call->args[ANF_ATTENTION_KEY].type, 1)
+                == dim_from_end (&call->args[ANF_ATTENTION_VALUE].type, 2)
+         && dim_from_end (&call->args[ANF_ATTENTION_QUERY].type, 2)
+                <= ANF_MAX_ELEMENTS / dim_from_end (&call->args[ANF_ATTENTION_KEY].type, 1);
 }
 
 const AnfKernel anf_cpu_attention_kernel = { "attention", run, NULL, measure_scratch };
