@@ -125,29 +125,33 @@ check_no_fallback (const AnfModule *module)
   g_assert_nonnull (strstr (text, "kernel cuda-"));
 }
 
-void
-test_cuda_check_module (const AnfModule *module, double tolerance)
+GPtrArray *
+test_cuda_run (const AnfModule *module, GPtrArray *inputs)
 {
   g_autoptr (GError) error = NULL;
-  g_autoptr (GPtrArray) inputs = test_inputs (module);
-  g_autoptr (GPtrArray) expected = test_interpret (module, inputs);
   g_autoptr (GPtrArray) uploaded = anf_tensor_array_new ();
   g_autoptr (AnfModule) copy = anf_module_copy (module);
   g_autoptr (AnfProgram) program = anf_program_new (copy, NULL, &error);
   g_autoptr (GPtrArray) outputs = NULL;
+  GPtrArray *downloaded = anf_tensor_array_new ();
 
   g_assert_no_error (error);
   check_no_fallback (module);
   for (guint i = 0; i < inputs->len; i++)
     g_ptr_array_add (uploaded, upload (inputs->pdata[i], 0));
   outputs = anf_program_run (program, (AnfTensor **) uploaded->pdata, uploaded->len, &error);
+  for (guint i = 0; error == NULL && i < outputs->len; i++)
+    g_ptr_array_add (downloaded, anf_tensor_copy_on (outputs->pdata[i], ANF_CPU, NULL, &error));
   g_assert_no_error (error);
-  g_assert_cmpuint (outputs->len, ==, expected->len);
-  for (guint i = 0; i < outputs->len; i++)
-    {
-      g_autoptr (AnfTensor) actual = anf_tensor_copy_on (outputs->pdata[i], ANF_CPU, NULL, &error);
+  return downloaded;
+}
 
-      g_assert_no_error (error);
-      g_assert_true (test_tensors_agree (expected->pdata[i], actual, tolerance));
-    }
+void
+test_cuda_check_module (const AnfModule *module, double tolerance)
+{
+  g_autoptr (GPtrArray) inputs = test_inputs (module);
+  g_autoptr (GPtrArray) expected = test_interpret (module, inputs);
+  g_autoptr (GPtrArray) actual = test_cuda_run (module, inputs);
+
+  g_assert_true (test_outputs_agree (expected, actual, tolerance));
 }

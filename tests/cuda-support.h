@@ -28,8 +28,10 @@ AnfTensor *test_cuda_compute (TestCall call, guint shift, GError **error);
 /* Compares the two as test_tensors_agree() does, or bit for bit if @tolerance is 0. */
 void test_cuda_check (TestCall call, double tolerance);
 
-/* Compiles @module for the device, checks that no node falls back, and compares a run with the
- * interpreter's. */
+/* Compiles @module for the device, checks that no node falls back, and gives a run's outputs. */
+GPtrArray *test_cuda_run (const AnfModule *module, GPtrArray *inputs);
+
+/* Compares such a run on drawn inputs with the interpreter's. */
 void test_cuda_check_module (const AnfModule *module, double tolerance);
 
 /* A copy of @module after the passes for the device. */

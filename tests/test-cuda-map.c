@@ -1,5 +1,5 @@
-/* The generated kernels against the reference. Each op and dtype costs a compilation, so without
- * "-m thorough" an op is tried on one float and one integer type. */
+/* The generated kernels against the reference. Each costs a compilation, so ops are tried in
+ * batches, and on all dtypes only with "-m thorough". */
 #include "tests/cuda-support.h"
 
 #include "ir/ops/control.h"
@@ -8,9 +8,12 @@
 
 #include <math.h>
 
+#define CALLS_PER_BATCH 10
+#define N_USUAL_DTYPES 4
+
 static const AnfDType dtypes[] = {
-  ANF_DTYPE_FLOAT32, ANF_DTYPE_FLOAT64, ANF_DTYPE_INT64,  ANF_DTYPE_INT8,   ANF_DTYPE_INT32,
-  ANF_DTYPE_UINT8,   ANF_DTYPE_INT16,   ANF_DTYPE_UINT16, ANF_DTYPE_UINT32, ANF_DTYPE_BOOL,
+  ANF_DTYPE_FLOAT32, ANF_DTYPE_INT64, ANF_DTYPE_UINT8, ANF_DTYPE_BOOL,   ANF_DTYPE_FLOAT64,
+  ANF_DTYPE_INT8,    ANF_DTYPE_INT32, ANF_DTYPE_INT16, ANF_DTYPE_UINT16, ANF_DTYPE_UINT32,
 };
 
 /* Telling values along axis @axis of @rank, so that broadcasting tries every combination. */
@@ -50,73 +53,147 @@ is_close (double want, double got, AnfDType dtype)
   return isfinite (want) && fabs (want - got) <= tolerance * (fabs (want) + 1e-4);
 }
 
-/* Gives whether the op takes these dtypes: @first for its first argument, and @rest. */
-static gboolean
-check_op (const char *name, const char *attrs, AnfDType first, AnfDType rest)
+/* @labels name what the equal parts of @expected come from. */
+static void
+check_elements (const AnfTensor *expected, const AnfTensor *actual, guint n_labels, char **labels)
 {
-  const AnfOp *op = anf_op_find (name);
-  g_autoptr (GPtrArray) args = anf_tensor_array_new ();
-  g_autoptr (GError) error = NULL;
-  g_autoptr (AnfTensor) expected = NULL;
-  g_autoptr (AnfTensor) actual = NULL;
-  TestCall call;
-
-  for (guint i = 0; i < op->min_args; i++)
-    g_ptr_array_add (args, new_samples (i == 0 ? first : rest, i, op->min_args,
-                                        i == 1 && (op == &anf_op_div || op == &anf_op_mod)));
-  call = (TestCall){ name, attrs, args->len, (AnfTensor **) args->pdata };
-  expected = anf_compute (name, attrs, call.args, call.n_args, NULL, NULL);
-  if (expected == NULL)
-    return FALSE;
-  anf_tensor_unref (expected);
-  expected = test_cuda_reference (call);
-  actual = test_cuda_compute (call, 0, &error);
-  g_assert_no_error (error);
   g_assert_true (anf_tensor_is_like (expected, actual));
-  for (gint64 i = 0; i < expected->n_elements; i++)
+  for (gint64 i = 0, part = expected->n_elements / n_labels; i < expected->n_elements; i++)
     {
       double want = anf_tensor_get_real (expected, i), got = anf_tensor_get_real (actual, i);
 
       if (anf_dtype_is_float (expected->dtype)
               ? !is_close (want, got, expected->dtype)
               : anf_tensor_get_integer (expected, i) != anf_tensor_get_integer (actual, i))
-        g_error ("%s of %s and %s: element %" G_GINT64_FORMAT " is %.17g, not %.17g", name,
-                 anf_dtype_name (first), anf_dtype_name (rest), i, got, want);
+        g_error ("%s gives %.17g, not %.17g, at element %" G_GINT64_FORMAT " of %s",
+                 labels[i / part], got, want, i % part, anf_dtype_name (expected->dtype));
     }
-  return TRUE;
+}
+
+static AnfTensor *
+new_mask (guint length, guint chosen)
+{
+  AnfTensor *mask = anf_tensor_new (ANF_DTYPE_BOOL, 4, (gint64[]){ length, 1, 1, 1 }, NULL);
+
+  for (guint i = 0; i < length; i++)
+    anf_tensor_set_integer (mask, i, i == chosen);
+  return mask;
+}
+
+/* A group in which masks put the result of each of @calls in its own row. */
+static AnfModule *
+new_batch (guint n_calls, char **calls, AnfDType dtype, GPtrArray *inputs)
+{
+  g_autoptr (GString) names = g_string_new ("%x, %y, %z, %divisor");
+  g_autoptr (GString) body = g_string_new ("  %t = Where(%m0, %y, %z)\n"
+                                           "  %s0 = Where(%m0, %divisor, %t)\n");
+  g_autoptr (GString) text = g_string_new ("anfora-ir 1\ngraph @main(");
+
+  for (guint i = 0; i < 4; i++)
+    g_ptr_array_add (inputs, new_samples (dtype, i < 3 ? i : 1, 3, i == 3));
+  for (guint i = 0; i < n_calls; i++)
+    {
+      g_ptr_array_add (inputs, new_mask (n_calls, i));
+      g_string_append_printf (names, ", %%m%u", i);
+      g_string_append_printf (body, "  %%v%u = %s\n", i, calls[i]);
+      g_string_append_printf (body, "  %%c%u = Cast(%%v%u) {to: \"%s\"}\n", i, i,
+                              anf_dtype_name (dtype));
+      g_string_append_printf (body, "  %%s%u = Where(%%m%u, %%c%u, %%s%u)\n", i + 1, i, i, i);
+    }
+  for (guint i = 0; i < inputs->len; i++)
+    {
+      AnfTensorType type = anf_tensor_type_of (inputs->pdata[i]);
+
+      g_string_append_printf (text, "%s%%in%u : ", i > 0 ? ", " : "", i);
+      anf_tensor_type_append (&type, text);
+    }
+  g_string_append (text, ") {\n  %all = Elementwise(@batch");
+  for (guint i = 0; i < inputs->len; i++)
+    g_string_append_printf (text, ", %%in%u", i);
+  g_string_append_printf (
+      text, ")\n  %%r = Return(%%all)\n}\ngraph @batch(%s) {\n%s  %%batch.r = Return(%%s%u)\n}\n",
+      names->str, body->str, n_calls);
+  return test_parse (text->str);
 }
 
 static void
-check_dtypes (const AnfOp *op, const char *attrs)
+check_batch (guint n_calls, char **calls, AnfDType dtype)
 {
-  gboolean is_tried[2] = { FALSE, FALSE };
+  g_autoptr (GPtrArray) inputs = anf_tensor_array_new ();
+  g_autoptr (AnfModule) module = new_batch (n_calls, calls, dtype, inputs);
+  g_autoptr (AnfModule) compiled = test_cuda_compile (module);
+  g_autoptr (GPtrArray) expected = test_interpret (module, inputs);
+  g_autoptr (GPtrArray) actual = test_cuda_run (module, inputs);
 
-  for (guint i = 0; i < G_N_ELEMENTS (dtypes); i++)
-    if (g_test_thorough () || !is_tried[anf_dtype_is_float (dtypes[i])])
-      is_tried[anf_dtype_is_float (dtypes[i])] |=
-          check_op (op->name, attrs, op == &anf_op_where ? ANF_DTYPE_BOOL : dtypes[i], dtypes[i]);
-  g_assert_true (is_tried[0] || is_tried[1]);
+  g_assert_true (anf_cuda_map_serves_group (anf_node_arg (compiled->entry->last, 0)));
+  check_elements (expected->pdata[0], actual->pdata[0], n_calls, calls);
+}
+
+static void
+add_call (GPtrArray *calls, const AnfOp *op, const char *attrs, AnfDType dtype)
+{
+  static const char *const args[] = { "", "%x", "%x, %y", "%x, %y, %z" };
+  gboolean divides = op == &anf_op_div || op == &anf_op_mod;
+  AnfOperand scalar = { { .dtype = dtype } }, scalars[] = { scalar, scalar, scalar };
+  AnfTensorType type;
+
+  if (anf_call_infer (&(AnfCall){ op, NULL, op->min_args, scalars }, &type, NULL))
+    g_ptr_array_add (calls, g_strdup_printf ("%s(%s) %s", op->name,
+                                             divides ? "%x, %divisor" : args[op->min_args], attrs));
+}
+
+static void
+check_all_ops (AnfDType dtype)
+{
+  g_autoptr (GPtrArray) calls = g_ptr_array_new_with_free_func (g_free);
+
+  for (const AnfOp *const *op = anf_ops; *op != NULL; op++)
+    if ((*op)->flags & ANF_OP_ELEMENTWISE)
+      add_call (calls, *op, "", dtype);
+  add_call (calls, &anf_op_gelu, "{approximate: \"tanh\"}", dtype);
+  add_call (calls, &anf_op_mod, "{fmod: 1}", dtype);
+  add_call (calls, &anf_op_elu, "{alpha: 0.3}", dtype);
+  add_call (calls, &anf_op_swish, "{alpha: -1.5}", dtype);
+  add_call (calls, &anf_op_hard_sigmoid, "{alpha: 0.25, beta: 0.125}", dtype);
+  g_assert_cmpuint (calls->len, >=, 9);
+  for (guint i = 0; i < calls->len; i += CALLS_PER_BATCH)
+    check_batch (MIN (CALLS_PER_BATCH, calls->len - i), (char **) calls->pdata + i, dtype);
 }
 
 static void
 test_ops (void)
 {
-  for (const AnfOp *const *op = anf_ops; *op != NULL; op++)
-    if ((*op)->flags & ANF_OP_ELEMENTWISE && *op != &anf_op_cast)
-      check_dtypes (*op, NULL);
-  check_dtypes (&anf_op_gelu, "{approximate: \"tanh\"}");
-  check_dtypes (&anf_op_mod, "{fmod: 1}");
-  check_dtypes (&anf_op_elu, "{alpha: 0.3}");
-  check_dtypes (&anf_op_swish, "{alpha: -1.5}");
-  check_dtypes (&anf_op_hard_sigmoid, "{alpha: 0.25, beta: 0.125}");
+  for (guint i = 0; i < (g_test_thorough () ? G_N_ELEMENTS (dtypes) : N_USUAL_DTYPES); i++)
+    check_all_ops (dtypes[i]);
 }
 
 static void
-check_mixture (AnfDType from, AnfDType to)
+check_eagerly (TestCall call)
+{
+  g_autoptr (GError) error = NULL;
+  g_autoptr (AnfTensor) expected = test_cuda_reference (call);
+  g_autoptr (AnfTensor) actual = test_cuda_compute (call, 0, &error);
+
+  g_assert_no_error (error);
+  check_elements (expected, actual, 1, (char **) &call.op);
+}
+
+static void
+check_power (AnfDType base, AnfDType exponent)
+{
+  g_autoptr (AnfTensor) x = new_samples (base, 0, 2, FALSE);
+  g_autoptr (AnfTensor) y = new_samples (exponent, 1, 2, FALSE);
+
+  check_eagerly (TEST_CALL ("Pow", NULL, x, y));
+}
+
+static void
+check_cast (AnfDType from, AnfDType to)
 {
   g_autofree char *attrs = g_strdup_printf ("{to: \"%s\"}", anf_dtype_name (to));
+  g_autoptr (AnfTensor) x = new_samples (from, 0, 1, FALSE);
 
-  g_assert_true (check_op ("Cast", attrs, from, from));
+  check_eagerly (TEST_CALL ("Cast", attrs, x));
 }
 
 static void
@@ -124,12 +201,12 @@ test_mixed_dtypes (void)
 {
   for (guint i = 0; g_test_thorough () && i < G_N_ELEMENTS (dtypes); i++)
     for (guint k = 0; k < G_N_ELEMENTS (dtypes); k++)
-      check_mixture (dtypes[i], dtypes[k]);
-  check_mixture (ANF_DTYPE_FLOAT32, ANF_DTYPE_INT8);
-  check_mixture (ANF_DTYPE_FLOAT64, ANF_DTYPE_BOOL);
-  check_mixture (ANF_DTYPE_INT64, ANF_DTYPE_FLOAT32);
-  g_assert_true (check_op ("Pow", NULL, ANF_DTYPE_FLOAT32, ANF_DTYPE_INT64));
-  g_assert_true (check_op ("Pow", NULL, ANF_DTYPE_INT8, ANF_DTYPE_FLOAT32));
+      check_cast (dtypes[i], dtypes[k]);
+  check_cast (ANF_DTYPE_FLOAT32, ANF_DTYPE_INT8);
+  check_cast (ANF_DTYPE_FLOAT64, ANF_DTYPE_BOOL);
+  check_cast (ANF_DTYPE_INT64, ANF_DTYPE_FLOAT32);
+  check_power (ANF_DTYPE_FLOAT32, ANF_DTYPE_INT64);
+  check_power (ANF_DTYPE_INT8, ANF_DTYPE_FLOAT32);
 }
 
 static AnfTensor *
