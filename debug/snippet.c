@@ -2,11 +2,13 @@
 
 #include "core/file.h"
 #include "core/text.h"
+#include "dump/data.h"
 
 #define REACH 3
 #define MOST_FILE_BYTES (8 << 20)
 #define LONGEST_LINE 300
 #define MOST_FOLDERS_UP 2
+#define MOST_KERNEL_LINES 1000
 
 /* Lines @first to @last, as far as the file has them. */
 static GPtrArray *
@@ -93,6 +95,26 @@ anf_snippet_read (const AnfSource *source, const char *beside)
       g_string_append (folder, "/..");
     }
   return snippet;
+}
+
+AnfSnippet *
+anf_snippet_read_kernel (const AnfNode *node)
+{
+  const char *snapshot = node->graph->module->path, *kernel = node->placement.kernel;
+  g_autofree char *folder = snapshot != NULL && kernel != NULL ? g_path_get_dirname (snapshot) : NULL;
+  g_autofree char *path = folder != NULL ? anf_data_kernel_path (folder, kernel) : NULL;
+  g_autoptr (GPtrArray) lines = path != NULL ? read_lines (path, 1, MOST_KERNEL_LINES) : NULL;
+  guint n_skipped = 0;
+
+  if (lines == NULL || lines->len == 0)
+    return NULL;
+  /* The function's return type stands on the line before. */
+  for (guint i = 1; i < lines->len; i++)
+    if (g_str_has_prefix (lines->pdata[i], "compute ("))
+      n_skipped = i - 1;
+  g_ptr_array_remove_range (lines, 0, n_skipped);
+  return g_memdup2 (&(AnfSnippet){ g_steal_pointer (&path), tidy_lines (lines), n_skipped + 1 },
+                    sizeof (AnfSnippet));
 }
 
 void

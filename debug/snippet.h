@@ -14,4 +14,8 @@ typedef struct
 /* Reads the file, which if it is relative may lie in the current folder, or in or above that of the
  * snapshot @beside. NULL unless it still has the recorded text on the recorded line. */
 AnfSnippet *anf_snippet_read (const AnfSource *source, const char *beside);
+
+/* The end of a generated kernel's source, from its members on. NULL if the dump lacks it. */
+AnfSnippet *anf_snippet_read_kernel (const AnfNode *node);
+
 void anf_snippet_free (AnfSnippet *snippet);

@@ -5,6 +5,7 @@ A step is one graph: forward, backward, BatchNorm's statistics and the update. T
 SAVE_GRAPHS=2 python examples/cnn.py && irview ./ir
 """
 
+import argparse
 import math
 
 import anfora as af
@@ -23,6 +24,10 @@ def stripes(count: int) -> tuple[af.Tensor, af.Tensor]:
     return af.random.normal(waves, 1.0), labels
 
 
+parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+parser.add_argument("--device", default="cpu", help="(%(default)s)")
+args = parser.parse_args()
+
 model = nn.Sequential(
     nn.Conv2d(1, 8, 3, padding=1, bias=False),
     nn.BatchNorm2d(8),
@@ -35,7 +40,7 @@ model = nn.Sequential(
     nn.Flatten(),
     nn.Dropout(0.1),
     nn.Linear(16, N_DIRECTIONS),
-)
+).to(args.device)
 optimizer = optim.SGD(model.parameters(), lr=0.1, momentum=0.9)
 
 

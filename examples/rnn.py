@@ -32,11 +32,12 @@ parser.add_argument("--length", type=int, default=100, help="steps in a sequence
 parser.add_argument("--input-size", type=int, default=256, help="(%(default)s)")
 parser.add_argument("--hidden-size", type=int, default=512, help="(%(default)s)")
 parser.add_argument("--batches", type=int, default=100, help="how many to train on (%(default)s)")
+parser.add_argument("--device", default="cpu", help="(%(default)s)")
 args = parser.parse_args()
 if min(args.length - 1, args.input_size, args.hidden_size, args.batches) < 1:
     parser.error("--length must be at least 2, and the other numbers at least 1")
 
-model = Echo(args.input_size, args.hidden_size)
+model = Echo(args.input_size, args.hidden_size).to(args.device)
 optimizer = optim.Adam(model.parameters(), lr=3e-3)
 
 

@@ -20,7 +20,7 @@ if has_cuda
   test('cuda-module', program, kwargs: cuda_test_options)
 endif
 
-support = static_library('test-support', 'support.c', dependencies: engine_dep)
+support = static_library('test-support', 'random-graphs.c', 'support.c', dependencies: engine_dep)
 
 foreach name : [
   'arena', 'core', 'dot', 'executor', 'kernels', 'listing', 'mindspore', 'patterns', 'random', 'text',
@@ -48,6 +48,11 @@ program = executable(
   link_with: support, link_args: '-Wl,--wrap=anf_rewriter_run_rules', dependencies: engine_dep,
 )
 test('passes', program, kwargs: test_options)
+
+if has_cuda
+  program = executable('test-cuda-graphs', 'test-cuda-graphs.c', link_with: support, dependencies: engine_dep)
+  test('cuda-graphs', program, kwargs: cuda_test_options)
+endif
 
 if not get_option('wheel')
   program = executable(

@@ -26,8 +26,8 @@ def test_buffers_are_no_parameters():
     assert list(dict(net.named_buffers())) == [*buffers, "table"]
     assert list(net.state_dict()) == parameters + buffers
     assert net.to("cpu") is net
-    with pytest.raises(NotImplementedError, match="cuda"):
-        net.to("cuda")
+    with pytest.raises(NotImplementedError, match="CUDA"):
+        net.to("cuda:63")
 
 
 def test_loading_is_in_place_and_casts():

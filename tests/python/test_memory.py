@@ -60,7 +60,7 @@ def test_devices():
     assert x.to(dtype=af.int8).dtype == x.to("cpu", af.int8).dtype == af.int8
     assert x.to(device="cpu") is x
     assert (af.Device("cuda"), af.Device("cuda:3").id) == ("cuda:0", 3)
-    with pytest.raises(NotImplementedError, match="no CUDA backend"):
-        x.to("cuda:1")
+    with pytest.raises(NotImplementedError, match="CUDA"):
+        x.to("cuda:63")
     with pytest.raises(ValueError, match="not 'gpu'"):
         x.to("gpu")

@@ -135,8 +135,8 @@ def test_creation_defaults():
     made = af.zeros(2), af.ones((1, 2)), af.eye(2), af.full(1, 0.5), af.arange(0.0, 1, 0.5)
     assert {x.dtype for x in made} == {af.float32}
     assert af.zeros(2, requires_grad=True).is_leaf
-    with pytest.raises(NotImplementedError, match="cuda"):
-        af.ones(1, device="cuda")
+    with pytest.raises(NotImplementedError, match="CUDA"):
+        af.ones(1, device="cuda:63")
 
 
 def test_no_result_shares_memory_where_numpy_would_copy():

@@ -39,8 +39,8 @@ def test_tensor_picks_a_dtype(data, dtype):
 
 
 def test_tensor_refuses_what_it_cannot_hold():
-    with pytest.raises(NotImplementedError, match="'cuda'"):
-        af.tensor(1.0, device="cuda")
+    with pytest.raises(NotImplementedError, match="CUDA"):
+        af.tensor(1.0, device="cuda:63")
     with pytest.raises(TypeError, match="only a float tensor"):
         af.tensor(1, requires_grad=True)
     for data in "text", 1j, np.zeros(2, np.uint64), None:

@@ -41,3 +41,18 @@ def test_inspector_folds_long_sections(read_window):
     assert "%u8 Neg" not in window.shows(INSPECTOR, "%u7 Neg", "Show 22 more")
     window.click_on(INSPECTOR, "Show 22 more")
     window.shows(INSPECTOR, "%u29 Neg")
+
+
+def test_inspector_shows_a_generated_kernel(read_window):
+    graph = "graph @f(%x : f32[4]) arena 0 {\n%y = Neg(%x) : f32[4] result kernel cuda-map-1f\n"
+    dump = Path(write_stages(execute=graph + "%r = Return(%y) }"))
+    (dump / "kernels").mkdir()
+    (dump / "kernels/cuda-map-1f.cu").write_text("struct Args;\nfloat\ncompute (float x0) { <b> }\n")
+    window = read_window(dump)
+    window.click_on(INSPECTOR, "Neg")
+    window.read(
+        INSPECTOR,
+        lambda pane: (
+            (view := pane.find("Source lines")) and view.text == "2 float\n3 compute (float x0) { <b> }"
+        ),
+    )

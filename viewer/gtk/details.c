@@ -192,6 +192,18 @@ add_sources (GPtrArray *sections, const AnfNode *node)
       add_source (sections, node, anf_node_source (node, i), FALSE);
 }
 
+static void
+add_kernel (GPtrArray *sections, const AnfNode *node)
+{
+  AnfSnippet *snippet = anf_snippet_read_kernel (node);
+
+  if (snippet == NULL)
+    return;
+  anf_sections_begin (sections, "Kernel", 1);
+  anf_sections_add (sections, (AnfDetail){ .text = g_strdup (snippet->file), .is_one_line = TRUE,
+                                           .snippet = snippet });
+}
+
 GPtrArray *
 anf_details_of_node (const AnfReading *reading, const AnfNode *node)
 {
@@ -205,6 +217,7 @@ anf_details_of_node (const AnfReading *reading, const AnfNode *node)
   add_users (sections, node);
   add_sources (sections, node);
   add_attrs (sections, node->attrs);
+  add_kernel (sections, node);
   return sections;
 }
 

@@ -172,7 +172,7 @@ show_summary (AnfMemoryView *self)
   if (plan->scratch_bytes > 0)
     g_string_append_printf (text, " · scratch %s", scratch);
   if (plan->n_heap_values > 0)
-    g_string_append_printf (text, " · %u sized by data, outside the arena", plan->n_heap_values);
+    g_string_append_printf (text, " · %u on the heap, outside the arena", plan->n_heap_values);
   gtk_label_set_text (self->summary, text->str);
   gtk_widget_set_tooltip_text (GTK_WIDGET (self->summary), text->str);
 }

@@ -1,0 +1,16 @@
+/* Random graphs of products, windows, elementwise ops, calls, branches and loops. */
+#pragma once
+
+#include "ir/graph.h"
+
+static inline gint64
+pick (gint64 least, gint64 most)
+{
+  return g_test_rand_int_range (least, most + 1);
+}
+
+/* One that @is_smooth uses no op whose derivative jumps. */
+AnfModule *test_random_module (gboolean is_smooth);
+
+/* Makes the entry the function of a Grad in a new one, which returns the gradients first. */
+void test_differentiate (AnfModule *module);
