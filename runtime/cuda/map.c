@@ -81,14 +81,14 @@ merge_axes (guint n_operands, const AnfTensor *const *operands, const AnfTensor 
 }
 
 static gboolean
-launch (const AnfFormula *formula, const char *source, const AnfTensor *const *operands,
-        AnfTensor *result, AnfStream *stream, GError **error)
+launch (const AnfFormula *formula, const char *source, guint n_operands,
+        const AnfTensor *const *operands, AnfTensor *result, AnfStream *stream, GError **error)
 {
-  gsize numbers_start = offsetof (Args, operands) + formula->n_operands * sizeof (Operand);
+  gsize numbers_start = offsetof (Args, operands) + n_operands * sizeof (Operand);
   gsize numbers_bytes = MAX (formula->n_numbers, 1) * sizeof (AnfFormulaNumber);
   Args args = { result->data };
 
-  merge_axes (formula->n_operands, operands, result, &args);
+  merge_axes (n_operands, operands, result, &args);
   args.n_packs = result->n_elements / args.dims[0] * ((args.dims[0] + LANES - 1) / LANES);
   memcpy ((char *) &args + numbers_start, formula->numbers, numbers_bytes);
   if (formula->divides_integers)
@@ -230,7 +230,8 @@ run_program (const Program *program, const AnfCall *call, AnfTensor *result, GEr
 
   for (guint i = 0; i < n_operands; i++)
     operands[i] = call->args[call->n_args - n_operands + i].value;
-  return launch (&program->formula, program->source, operands, result, call->stream, error);
+  return launch (&program->formula, program->source, n_operands, operands, result, call->stream,
+                 error);
 }
 
 static gboolean
@@ -270,7 +271,7 @@ anf_cuda_apply_epilogue (const AnfCall *call, const AnfTensor *bias, guint bias_
 {
   const AnfOp *activation = activates ? anf_epilogue_activation (call->attrs) : NULL;
   const AnfTensor *operands[3 + ANF_MAX_SCALAR_OPERANDS] = { result };
-  guint n_summands = 1, args[ANF_MAX_SCALAR_OPERANDS] = { 0 };
+  guint n_summands = 1, n_operands, args[ANF_MAX_SCALAR_OPERANDS] = { 0 };
   AnfFormula formula = { 0 };
   AnfTensor upright;
 
@@ -284,14 +285,14 @@ anf_cuda_apply_epilogue (const AnfCall *call, const AnfTensor *bias, guint bias_
   if (n_summands == 1 && activation == NULL)
     return TRUE;
 
-  for (guint i = 0; i < n_summands; i++)
+  for (n_operands = 0; n_operands < n_summands; n_operands++)
     anf_formula_add_operand (&formula, result->dtype);
   for (guint i = 1; activation != NULL && i < activation->min_args; i++)
     {
       const AnfTensor *operand = anf_call_value (call, ANF_EPILOGUE_OPERANDS + i - 1);
 
       args[i] = anf_formula_add_operand (&formula, operand->dtype);
-      operands[args[i]] = operand;
+      operands[n_operands++] = operand;
     }
   for (guint i = 1; i < n_summands; i++)
     args[0] = anf_formula_add_step (&formula, &anf_op_add, NULL, "", (guint[]){ args[0], i },
@@ -299,5 +300,6 @@ anf_cuda_apply_epilogue (const AnfCall *call, const AnfTensor *bias, guint bias_
   if (activation != NULL)
     anf_formula_add_step (&formula, activation, call->attrs, ANF_EPILOGUE_PREFIX, args,
                           result->dtype);
-  return launch (&formula, anf_formula_source (&formula), operands, result, call->stream, error);
+  return launch (&formula, anf_formula_source (&formula), n_operands, operands, result,
+                 call->stream, error);
 }
