@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 import pytest
 from conftest import ROOT
+from python.test_examples import digits  # noqa: F401
 
 GROUP = """anfora-ir 1
 graph @main(%x : f32[4,8]) {
@@ -27,7 +28,9 @@ def python(*args):
 
 
 def test_python(cuda_double):
-    fallbacks = re.findall(r"(\w+) has no GPU kernel", python(ROOT / "tests/cuda/check_python.py").stderr)
+    fallbacks = re.findall(
+        r"(\w+) has no GPU kernel", python(ROOT / "tests/cuda/check_python.py").stderr
+    )
     assert set(fallbacks) <= {"NonZero"} and cuda_double()["refusals"] == 0
 
 
@@ -41,7 +44,9 @@ def test_resnet18(cuda_double, anfora):
     anfora(*run, "--out", "cpu")
     anfora(*run, "--out", "gpu", "--device", "cuda")
     expected = np.load("cpu/output_0.npy")
-    np.testing.assert_allclose(np.load("gpu/output_0.npy"), expected, atol=1e-4 * abs(expected).max())
+    np.testing.assert_allclose(
+        np.load("gpu/output_0.npy"), expected, atol=1e-4 * abs(expected).max()
+    )
     assert cuda_double()["downloaded_bytes"] == expected.nbytes
 
 
@@ -49,11 +54,17 @@ def test_a_dump_shows_copies_and_kernels_and_runs_anywhere(cuda_double, anfora, 
     Path("m.ir").write_text(GROUP)
     expected = anfora("run", "m.ir", "--device", "cuda", env={"SAVE_GRAPHS": "2"}).stdout
     stages = [row["stage"] for row in irview.json("ls", "ir")["snapshots"]]
-    assert stages[-4:] == ["place", "schedule", "memory_alloc", "execute"] and "layout" not in stages
+    assert (
+        stages[-4:] == ["place", "schedule", "memory_alloc", "execute"] and "layout" not in stages
+    )
     [last] = Path("ir").glob("*_execute_*.ir")
     [kernel] = re.findall(r"Elementwise\(.* kernel (cuda-map-\w+)", last.read_text())
     assert "tanh" in Path(f"ir/kernels/{kernel}.cu").read_text()
-    for options in ["-O0"], ["--disable", "simplify"], ["--device", "cuda", "--disable", "simplify"]:
+    for options in (
+        ["-O0"],
+        ["--disable", "simplify"],
+        ["--device", "cuda", "--disable", "simplify"],
+    ):
         assert anfora("run", last, *options).stdout.splitlines()[1] == expected.splitlines()[1]
 
 
@@ -64,3 +75,25 @@ def test_a_dump_shows_copies_and_kernels_and_runs_anywhere(cuda_double, anfora, 
 def test_what_cannot_run_is_refused(cuda_double, anfora, options, message):
     Path("m.ir").write_text(GROUP)
     assert message in anfora("run", "m.ir", *options, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "rnn.py --length 5 --input-size 8 --hidden-size 16 --batches 3",
+        "mnist.py --data . --epochs 1 --batch-size 105 --mode program",
+        pytest.param("cnn.py", marks=pytest.mark.peers),  # for its time
+    ],
+)
+def test_an_example_needs_no_fallback(cuda_double, digits, monkeypatch, command):  # noqa: F811
+    def numbers(*options):
+        script, *args = command.split()
+        process = python(ROOT / "examples" / script, *args, *options)
+        return [float(x) for x in re.findall(r"\d+\.\d+", process.stdout + process.stderr)]
+
+    expected = numbers()
+    monkeypatch.setenv("SAVE_GRAPHS", "1")
+    monkeypatch.setenv("SAVE_GRAPHS_DATA", "0")
+    assert expected and numbers("--device", "cuda") == pytest.approx(expected, abs=2e-3)
+    texts = [path.read_text() for path in Path("ir").glob("*_execute_*.ir")]
+    assert texts and all("kernel cuda-" in text and 'to: "cpu"' not in text for text in texts)
