@@ -159,7 +159,7 @@ check (const char *op, AnfAttrs *attrs, guint n_args, AnfTensor *const *args)
   g_autoptr (GString) text = g_string_new (NULL);
 
   anf_attrs_append (attrs, text);
-  while (args[n_args - 1] == NULL)
+  while (n_args > 1 && args[n_args - 1] == NULL)
     n_args--;
   test_cuda_check ((TestCall){ op, text->str, n_args, args }, picks                        ? 0
                                                               : dtype == ANF_DTYPE_FLOAT64 ? 1e-10
@@ -523,6 +523,36 @@ test_pools (void)
     }
 }
 
+/* Scratch is planned if all sizes are known, and else measured during the run. */
+static void
+test_compiled (void)
+{
+  for (const char *batch = "2N"; *batch != '\0'; batch++)
+    {
+      g_autofree char *text = g_strdup_printf (
+          "anfora-ir 1\n"
+          "graph @main(%%x : f32[%c,4,12,12]) {\n"
+          "  const %%w : f32[4,4,3,3] = file \"seeded\"\n"
+          "  const %%bias : f32[4] = file \"seeded\"\n"
+          "  %%conv = Conv(%%x, %%w, %%bias) {pads: [1, 1, 1, 1]}\n"
+          "  %%sum = Add(%%conv, %%x)\n"
+          "  %%relu = Relu(%%sum)\n"
+          "  %%pool = MaxPool(%%relu) {kernel_shape: [2, 2], strides: [2, 2]}\n"
+          "  %%back = MaxPoolGradient(%%relu, %%pool) {kernel_shape: [2, 2], strides: [2, 2]}\n"
+          "  %%small = Conv(%%pool, %%w)\n"
+          "  %%large = ConvTranspose(%%back, %%w, %%bias) {strides: [2, 2]}\n"
+          "  %%mean = ReduceMean(%%large)\n"
+          "  %%attended = SoftmaxAttention(%%x, %%x, %%back)\n"
+          "  %%normal = LayerNormalization(%%small, %%bias)\n"
+          "  %%r = Return(%%mean, %%attended, %%normal)\n"
+          "}\n",
+          *batch);
+      g_autoptr (AnfModule) module = test_parse (text);
+
+      test_cuda_check_module (module, 1e-4);
+    }
+}
+
 int
 main (int argc, char **argv)
 {
@@ -539,5 +569,6 @@ main (int argc, char **argv)
   g_test_add_func ("/cuda/convolutions", test_convolutions);
   g_test_add_func ("/cuda/huge-kernels", test_huge_kernels);
   g_test_add_func ("/cuda/pools", test_pools);
+  g_test_add_func ("/cuda/compiled", test_compiled);
   return g_test_run ();
 }
