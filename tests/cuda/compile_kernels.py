@@ -3,7 +3,7 @@
 python tests/cuda/compile_kernels.py build/release/tests/cuda/sources
 
 The double leaves the sources there. Many differ only in a constant or two, so by default a sample
-is compiled that has every line of them all, and every template with each of its element types.
+is compiled that has every line of them all, with few optimizations.
 """
 
 import argparse
@@ -16,8 +16,12 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 ARCHITECTURES = "sm_80", "sm_90"
-OPTIONS = "--std=c++17", "--fmad=false"  # as in cuda/compiler.c
+OPTIONS = ["--std=c++17", "--fmad=false"]  # as in cuda/compiler.c
 BATCH_SIZE = 32
+
+# The generated part of an elementwise kernel, and a kernel that makes NVRTC emit just that.
+FORMULA = re.compile(r"^__device__ inline \w+\ncompute \(.*?^}\n", re.MULTILINE | re.DOTALL)
+FORMULA_KEEPER = "__global__ void kernel (decltype (&compute) *out) { *out = compute; }"
 
 
 def open_nvrtc() -> ctypes.CDLL | None:
@@ -30,67 +34,84 @@ def open_nvrtc() -> ctypes.CDLL | None:
     return None
 
 
-def compile_source(source: str, architecture: str) -> str:
+def compile_source(source: str, options: list[str]) -> str:
     """Gives the log of a failure, or else nothing."""
     nvrtc = open_nvrtc()
     program, size = ctypes.c_void_p(), ctypes.c_size_t()
-    options = [option.encode() for option in (*OPTIONS, f"--gpu-architecture={architecture}")]
     assert not nvrtc.nvrtcCreateProgram(ctypes.byref(program), source.encode(), b"k", 0, None, None)
     try:
-        array = (ctypes.c_char_p * len(options))(*options)
+        array = (ctypes.c_char_p * len(options))(*map(str.encode, options))
         if nvrtc.nvrtcCompileProgram(program, len(options), array) == 0:
             assert not nvrtc.nvrtcGetCUBINSize(program, ctypes.byref(size))
             return "" if size.value else "there is no machine code"
         assert not nvrtc.nvrtcGetProgramLogSize(program, ctypes.byref(size))
         log = ctypes.create_string_buffer(size.value)
         assert not nvrtc.nvrtcGetProgramLog(program, log)
-        return f"for {architecture}:\n{log.value.decode(errors='replace')}"
+        return f"with {options[0]}:\n{log.value.decode(errors='replace')}"
     finally:
         nvrtc.nvrtcDestroyProgram(ctypes.byref(program))
 
 
-def combine(paths: list[Path]) -> str:
+def combine(sources: list[tuple[Path, str]]) -> str:
     """One program, since starting NVRTC costs more than a small kernel does."""
     parts = []
-    for i, path in enumerate(paths):
-        source = path.read_text()
+    for i, (path, source) in enumerate(sources):
         macros = ["kernel", *re.findall(r"^\s*#\s*define\s+(\w+)", source, re.MULTILINE)]
         parts += [f"namespace part{i} {{", f"#define kernel kernel{i}", f'#line 1 "{path}"', source]
         parts += [*(f"#undef {macro}" for macro in macros), "}"]
     return "\n".join(parts)
 
 
-def features(source: str) -> set[object]:
-    """Its lines, whatever their numbers, and its last lines with each type that it defines."""
-    lines = [
-        re.sub(r"(?<![\w.])\d+\b|(?<=\b[a-hj-tv-z])\d+\b", "0", line)
-        for line in source.splitlines()
-    ]
-    ending = "\n".join(lines[-8:])
-    return {*lines, *((ending, line) for line in lines if line.startswith(("typedef", "using")))}
+def lines_of(source: str) -> set[str]:
+    """Whatever their numbers are, and those of their variables."""
+    return set(re.sub(r"(?:(?<=\bx)|(?<![\w.]))\d+\b", "0", source).splitlines())
 
 
-def sample(paths: list[Path]) -> list[Path]:
-    missing = {path: features(path.read_text()) for path in paths}
+def cover(features: dict[Path, set[str]]) -> list[Path]:
+    """Few paths that have all the features between them."""
     chosen = []
-    while missing:
-        chosen.append(max(missing, key=lambda path: len(missing[path])))
-        covered = missing[chosen[-1]]
-        missing = {path: rest for path, old in missing.items() if (rest := old - covered)}
+    while features:
+        chosen.append(max(features, key=lambda path: len(features[path])))
+        covered = features[chosen[-1]]
+        features = {path: rest for path, old in features.items() if (rest := old - covered)}
     return chosen
 
 
-def compile_all(paths: list[Path]) -> list[str]:
-    batches = [combine(paths[i : i + BATCH_SIZE]) for i in range(0, len(paths), BATCH_SIZE)]
+def sample(sources: dict[Path, str]) -> tuple[dict[Path, str], dict[Path, str]]:
+    """Whole kernels for the templates, and for the expressions that those lack, only the formula."""
+    whole = cover({path: lines_of(FORMULA.sub("", text)) for path, text in sources.items()})
+    covered = set().union(*(lines_of(sources[path]) for path in whole))
+    missing = {path: rest for path, text in sources.items() if (rest := lines_of(text) - covered)}
+    formulas = {
+        path: sources[path][: FORMULA.search(sources[path]).end()] + FORMULA_KEEPER
+        for path in cover(missing)
+    }
+    return {path: sources[path] for path in whole}, formulas
+
+
+def compile_all(sources: dict[Path, str], options: list[str]) -> list[str]:
+    items = list(sources.items())
+    batches = [combine(items[i : i + BATCH_SIZE]) for i in range(0, len(items), BATCH_SIZE)]
     with ProcessPoolExecutor() as pool:
-        jobs = [pool.submit(compile_source, text, to) for text in batches for to in ARCHITECTURES]
+        jobs = [
+            pool.submit(compile_source, batch, [f"--gpu-architecture={architecture}", *options])
+            for batch in batches
+            for architecture in ARCHITECTURES
+        ]
         return [job.result() for job in jobs if job.result()]
+
+
+def quick_options() -> list[str]:
+    """Optimizing takes three quarters of the time, and finds no errors."""
+    major, minor = ctypes.c_int(), ctypes.c_int()
+    assert not open_nvrtc().nvrtcVersion(ctypes.byref(major), ctypes.byref(minor))
+    return ["--Ofast-compile=max", "--no-cache"] if major.value >= 13 else []
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--all", action="store_true", help="every source, and not a sample")
+    parser.add_argument("--all", action="store_true", help="every kernel, just as the module would")
     args = parser.parse_args()
 
     paths = sorted(args.folder.glob("*.cu"))
@@ -101,11 +122,14 @@ def main() -> None:
         sys.exit(f"there are no kernels in {args.folder}; run the CUDA tests first")
 
     start = time.monotonic()
-    chosen = paths if args.all else sample(paths)
-    if failures := compile_all(chosen):
+    sources = {path: path.read_text() for path in paths}
+    whole, formulas = (sources, {}) if args.all else sample(sources)
+    if failures := compile_all(whole | formulas, OPTIONS + ([] if args.all else quick_options())):
         sys.exit("\n".join(failures))
-    targets, seconds = " and ".join(ARCHITECTURES), time.monotonic() - start
-    print(f"{len(chosen)} of {len(paths)} kernels compiled to {targets} in {seconds:.0f} s")
+    print(
+        f"Of {len(paths)} kernels, {len(whole)} and the formulas of {len(formulas)} more compiled",
+        f"to {' and '.join(ARCHITECTURES)} in {time.monotonic() - start:.0f} s",
+    )
 
 
 if __name__ == "__main__":

@@ -134,3 +134,10 @@ cuCtxSetCurrent (CUcontext ctx)
   current = ctx;
   return CUDA_SUCCESS;
 }
+
+/* The real NVRTC calls this in whatever driver it finds, without checking that it is there. */
+CUresult
+cuGetExportTable (const void **ppExportTable, const CUuuid *pExportTableId)
+{
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
