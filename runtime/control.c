@@ -17,10 +17,10 @@ read_condition (const AnfNode *node, const AnfTensor *condition, gboolean *holds
 {
   g_autoptr (AnfTensor) copy = NULL;
 
-  if (anf_tensor_is_remote (condition)
-      && (condition = copy = anf_tensor_copy_on (condition, ANF_CPU, NULL, error)) == NULL)
-    return FALSE;
-  return anf_condition_read (node, condition, holds, error);
+  if (!anf_tensor_is_remote (condition))
+    return anf_condition_read (node, condition, holds, error);
+  copy = anf_tensor_copy_on (condition, ANF_CPU, NULL, error);
+  return copy != NULL && anf_condition_read (node, copy, holds, error);
 }
 
 static gboolean
@@ -238,7 +238,7 @@ run_loop (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, GError 
     else if (is_planned (&loop, i))
       anf_slot_describe (&loop.results[i], &node->type->items[i], run->stream->device,
                          memory + anf_type_item_offset (node->type, i));
-    else
+    else if (stacks != NULL)
       g_array_index (stacks, AnfStack, i).device = anf_run_device (run, node, i);
 
   for (;; loop.trip++)

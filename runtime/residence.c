@@ -144,13 +144,14 @@ belongs_on_device (const AnfResidence *residence, const AnfNode *node)
 static void
 place_graph (AnfResidence *residence, const AnfGraph *graph)
 {
-  for (const AnfNode *node = graph->first; node != graph->last; node = node->next)
+  anf_graph_foreach_node (graph, node)
     if (residence->entries[node->index].runs_graphs)
       place_application (residence, node);
+    else if (node == graph->last)
+      for (guint i = 0; i < anf_node_n_args (node); i++)
+        move_if (residence, draws (residence, anf_node_arg (node, i)), node, i);
     else if (node->kind == ANF_NODE_CNODE && node->type->n_items == 1)
       move_if (residence, belongs_on_device (residence, node), node, 0);
-  for (guint i = 0; i < anf_node_n_args (graph->last); i++)
-    move_if (residence, draws (residence, anf_node_arg (graph->last, i)), graph->last, i);
 }
 
 /* Fills in the entries of the graphs that are run, and lists those. */

@@ -13,8 +13,9 @@ typedef unsigned long long u64;
 #define KERNEL extern "C" __global__ void __launch_bounds__ (THREADS) kernel (const Args args)
 
 /* Shares the numbers below @count among all threads of the grid. */
-#define FOR_EACH(i, count) \
-  for (i64 i = (i64) blockIdx.x * THREADS + threadIdx.x; i < (count); i += (i64) gridDim.x * THREADS)
+#define FOR_EACH(i, count)                                                                         \
+  for (i64 i = (i64) blockIdx.x * THREADS + threadIdx.x; i < (count);                              \
+       i += (i64) gridDim.x * THREADS)
 
 /* As AnfCudaFailure. */
 struct Failure

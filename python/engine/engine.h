@@ -73,10 +73,10 @@ PyObject *anf_py_import_array (PyObject *module, PyObject *capsule);
 int anf_py_to_device (PyObject *name, AnfDevice *device);
 PyObject *anf_py_from_device (AnfDevice device);
 PyObject *anf_py_array_get_device (PyObject *array, void *closure);
-PyObject *anf_py_array_to (PyObject *array, PyObject *device);
+PyObject *anf_py_array_to (PyObject *array, PyObject *name);
 PyObject *anf_py_array_assign (PyObject *array, PyObject *source);
-PyObject *anf_py_check_device (PyObject *module, PyObject *device);
-PyObject *anf_py_synchronize (PyObject *module, PyObject *device);
+PyObject *anf_py_check_device (PyObject *module, PyObject *name);
+PyObject *anf_py_synchronize (PyObject *module, PyObject *name);
 
 /* eager.c */
 

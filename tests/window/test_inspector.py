@@ -47,12 +47,12 @@ def test_inspector_shows_a_generated_kernel(read_window):
     graph = "graph @f(%x : f32[4]) arena 0 {\n%y = Neg(%x) : f32[4] result kernel cuda-map-1f\n"
     dump = Path(write_stages(execute=graph + "%r = Return(%y) }"))
     (dump / "kernels").mkdir()
-    (dump / "kernels/cuda-map-1f.cu").write_text("struct Args;\nfloat\ncompute (float x0) { <b> }\n")
+    (dump / "kernels/cuda-map-1f.cu").write_text("struct Args;\nfloat\ncompute () { <b> }\n")
     window = read_window(dump)
     window.click_on(INSPECTOR, "Neg")
     window.read(
         INSPECTOR,
         lambda pane: (
-            (view := pane.find("Source lines")) and view.text == "2 float\n3 compute (float x0) { <b> }"
+            (view := pane.find("Source lines")) and view.text == "2 float\n3 compute () { <b> }"
         ),
     )
