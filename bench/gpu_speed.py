@@ -210,7 +210,8 @@ def main() -> None:
     parser.add_argument(
         "--tiny",
         action="store_true",
-        help="only try the benchmark: tiny sizes, PyTorch on the CPU, and no targets",
+        help="only try the benchmark: tiny sizes, PyTorch on the CPU, and no targets. On the test "
+        "double it needs a PyTorch that is built without CUDA",
     )
     args = parser.parse_args()
     if min(args.rounds, args.calls) < 1:

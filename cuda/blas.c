@@ -37,7 +37,7 @@ new_blas (AnfCudaQueue *queue, GError **error)
   blas->handle = handle;
 
   /* A new handle is on the legacy stream. */
-  if (queue->stream != CU_STREAM_LEGACY && !CUBLAS (error, cublasSetStream, handle, queue->stream))
+  if (queue->stream != LEGACY_STREAM && !CUBLAS (error, cublasSetStream, handle, queue->stream))
     g_clear_pointer (&blas, anf_cuda_blas_free);
   return blas;
 }

@@ -3,6 +3,9 @@
 
 #include "cuda/libraries.h"
 
+/* That is what NULL means to the functions that we look up, and to cuBLAS. */
+#define LEGACY_STREAM NULL
+
 typedef struct _AnfCudaPool AnfCudaPool;
 
 /* It lasts as long as the process. */

@@ -53,7 +53,7 @@ size_class (gsize bytes)
 static gboolean
 fence (AnfCudaPool *pool, GError **error)
 {
-  if (!DRIVER (error, cuMemsetD32Async, pool->fence_word, 0, 1, CU_STREAM_LEGACY))
+  if (!DRIVER (error, cuMemsetD32Async, pool->fence_word, 0, 1, LEGACY_STREAM))
     return FALSE;
   pool->n_fences++;
   return TRUE;

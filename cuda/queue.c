@@ -31,7 +31,7 @@ create_queue (AnfCudaDevice *device, GError **error)
   AnfCudaQueue *queue = g_new0 (AnfCudaQueue, 1);
 
   queue->device = device;
-  queue->stream = CU_STREAM_LEGACY;
+  queue->stream = LEGACY_STREAM;
   g_mutex_init (&queue->failure_lock);
   g_mutex_init (&queue->staging_lock);
   g_mutex_init (&queue->blas_lock);
@@ -81,7 +81,7 @@ anf_cuda_free_queue (AnfCudaQueue *queue)
 {
   g_auto (AnfCudaScope) scope = NULL;
 
-  if (queue == NULL || queue->stream == CU_STREAM_LEGACY
+  if (queue == NULL || queue->stream == LEGACY_STREAM
       || !anf_cuda_device_enter (queue->device, &scope, NULL))
     return;
 
@@ -109,9 +109,9 @@ read_failure (AnfCudaQueue *queue, GError **error)
   if (failure->size < 0)
     return anf_fail (error, ANF_ERROR_INVALID, "%s", g_quark_to_string ((GQuark) failure->site));
   return anf_fail (error, ANF_ERROR_INVALID,
-                      "%s: the index %" G_GINT64_FORMAT
-                      " is out of range for a size of %" G_GINT64_FORMAT,
-                      g_quark_to_string ((GQuark) failure->site), failure->index, failure->size);
+                   "%s: the index %" G_GINT64_FORMAT
+                   " is out of range for a size of %" G_GINT64_FORMAT,
+                   g_quark_to_string ((GQuark) failure->site), failure->index, failure->size);
 }
 
 static gboolean

@@ -78,7 +78,7 @@ def cover(features: dict[Path, set[str]]) -> list[Path]:
 
 
 def sample(sources: dict[Path, str]) -> tuple[dict[Path, str], dict[Path, str]]:
-    """Whole kernels for the templates, and for the expressions that those lack, only the formula."""
+    """Whole kernels for the templates, and bare formulas for the expressions that those lack."""
     whole = cover({path: lines_of(FORMULA.sub("", text)) for path, text in sources.items()})
     covered = set().union(*(lines_of(sources[path]) for path in whole))
     missing = {path: rest for path, text in sources.items() if (rest := lines_of(text) - covered)}

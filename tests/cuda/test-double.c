@@ -146,6 +146,24 @@ test_divergent_shuffle (void)
   assert_kernel_faults ("if (i < 16) __shfl_xor_sync (~0u, i, 1); __syncthreads ();", "*hangs*");
 }
 
+/* The flag and the padding after it make up a device's address. */
+static void
+test_padding (void)
+{
+  AnfCudaFunction *function = CUDA (compile, 0,
+                                    "struct Args { int *out; int flag; };"
+                                    "extern \"C\" __global__ void kernel (Args args)"
+                                    "{ *args.out = args.flag; }");
+  AnfCudaQueue *queue = CUDA (main_queue, 0);
+  gpointer memory = CUDA (alloc, 0, sizeof (guint32));
+  gpointer args[] = { memory, memory };
+  guint32 found;
+
+  CUDA (launch, queue, function, 1, 1, args, sizeof args);
+  to_host (&found, memory, sizeof found);
+  g_assert_cmpuint (found, ==, (guint32) (guintptr) memory);
+}
+
 static gboolean
 is_in_doomed_subprocess (void)
 {
@@ -200,6 +218,7 @@ main (int argc, char **argv)
   g_test_add_func ("/cuda-double/missing-barrier", test_missing_barrier);
   g_test_add_func ("/cuda-double/stray-write", test_stray_write);
   g_test_add_func ("/cuda-double/divergent-shuffle", test_divergent_shuffle);
+  g_test_add_func ("/cuda-double/padding", test_padding);
   g_test_add_func ("/cuda-double/host-read", test_host_read);
   g_test_add_func ("/cuda-double/misaligned-vector", test_misaligned_vector);
   return g_test_run ();

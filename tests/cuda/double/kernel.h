@@ -21,6 +21,7 @@ struct _Kernel
 {
   KernelPlace *place;
   void (*run_thread) (const void *args);
+  void (*clear_padding) (void *args); /* whose litter might look like half of an address */
   unsigned long args_bytes;
   char *shared_start, *shared_end;
 };

@@ -21,7 +21,7 @@ typedef struct
 {
   const Kernel *kernel;
   guint n_blocks, n_threads;
-  guint64 words[]; /* the arguments */
+  _Alignas(16) guint64 words[]; /* the arguments */
 } Launch;
 
 static void
@@ -169,6 +169,7 @@ cuLaunchKernel (CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsi
   launch->n_blocks = gridDimX;
   launch->n_threads = blockDimX;
   memcpy (launch->words, extra[1], args_bytes);
+  module->kernel->clear_padding (launch->words);
   if (!are_pointers_valid (launch))
     return CUDA_ERROR_INVALID_VALUE;
   count ("launches", 1);

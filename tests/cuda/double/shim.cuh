@@ -208,5 +208,6 @@ extern "C" char _end[] __attribute__ ((visibility ("hidden")));
 #define DOUBLE_EXPORT_KERNEL \
   typedef decltype (double_args_of (kernel)) DoubleArgs; \
   static void double_run_thread (const void *args) { kernel (*(const DoubleArgs *) args); } \
+  static void double_clear_padding (void *args) { __builtin_clear_padding ((DoubleArgs *) args); } \
   extern "C" __attribute__ ((visibility ("default"))) const _Kernel double_kernel \
-      = { &double_place, double_run_thread, sizeof (DoubleArgs), __bss_start, _end };
+      = { &double_place, double_run_thread, double_clear_padding, sizeof (DoubleArgs), __bss_start, _end };
