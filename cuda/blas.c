@@ -152,7 +152,7 @@ gboolean
 anf_cuda_multiply (AnfCudaQueue *queue, const AnfCudaProduct *product, GError **error)
 {
   g_auto (AnfCudaScope) scope = NULL;
-  g_autoptr (GMutexLocker) locker = NULL;
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = NULL;
   gboolean is_done = FALSE;
   AnfCudaBlas *blas;
   AnfCudaGemm gemm;

@@ -71,7 +71,7 @@ gboolean
 anf_cuda_upload (AnfCudaQueue *queue, gpointer to, gconstpointer from, gsize bytes, GError **error)
 {
   g_auto (AnfCudaScope) scope = NULL;
-  g_autoptr (GMutexLocker) locker = NULL;
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = NULL;
 
   if (!anf_cuda_device_enter (queue->device, &scope, error))
     return FALSE;

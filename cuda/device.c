@@ -38,7 +38,7 @@ anf_cuda_device_get (guint id, GError **error)
 {
   static AnfCudaDevice *devices[MAX_DEVICES];
   static GMutex lock;
-  g_autoptr (GMutexLocker) locker = NULL;
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = NULL;
   int count;
 
   if (!anf_cuda_open_driver (error))

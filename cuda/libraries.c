@@ -233,7 +233,7 @@ static gboolean
 open_once (int *is_open, gboolean (*open) (GError **error), GError **error)
 {
   static GMutex lock;
-  g_autoptr (GMutexLocker) locker = NULL;
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = NULL;
 
   if (!anf_cuda_check_not_forked (error))
     return FALSE;

@@ -138,7 +138,7 @@ anf_cuda_alloc (guint id, gsize bytes, GError **error)
 {
   AnfCudaDevice *device = anf_cuda_device_get (id, error);
   g_auto (AnfCudaScope) scope = NULL;
-  g_autoptr (GMutexLocker) locker = NULL;
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = NULL;
   AnfCudaPool *pool;
   Block *block;
 
@@ -170,7 +170,7 @@ anf_cuda_free (guint id, gpointer memory)
 {
   AnfCudaDevice *device = memory != NULL ? anf_cuda_device_get (id, NULL) : NULL;
   g_auto (AnfCudaScope) scope = NULL;
-  g_autoptr (GMutexLocker) locker = NULL;
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = NULL;
   g_autoptr (GError) error = NULL;
   AnfCudaPool *pool;
   Block *block;

@@ -46,7 +46,7 @@ anf_cuda_main_queue (guint id, GError **error)
 {
   AnfCudaDevice *device = anf_cuda_device_get (id, error);
   g_auto (AnfCudaScope) scope = NULL;
-  g_autoptr (GMutexLocker) locker = NULL;
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = NULL;
 
   if (device == NULL)
     return NULL;
@@ -118,7 +118,7 @@ static gboolean
 finish (AnfCudaQueue *queue, gboolean always_waits, GError **error)
 {
   g_auto (AnfCudaScope) scope = NULL;
-  g_autoptr (GMutexLocker) locker = NULL;
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = NULL;
 
   if (!anf_cuda_device_enter (queue->device, &scope, error))
     return FALSE;
