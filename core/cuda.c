@@ -96,11 +96,12 @@ new_tensor (guint id, AnfDType dtype, guint rank, const gint64 *dims, GError **e
 
   if (!anf_tensor_check_shape (dtype, rank, dims, error))
     return NULL;
-  block.memory = anf_cuda->alloc (id, anf_dims_product (rank, dims) * anf_dtype_size (dtype), error);
+  block.memory =
+      anf_cuda->alloc (id, anf_dims_product (rank, dims) * anf_dtype_size (dtype), error);
   if (block.memory == NULL)
     return NULL;
-  tensor = anf_tensor_new_wrapping (dtype, rank, dims, block.memory, g_memdup2 (&block, sizeof block),
-                                    block_free);
+  tensor = anf_tensor_new_wrapping (dtype, rank, dims, block.memory,
+                                    g_memdup2 (&block, sizeof block), block_free);
   tensor->device = (AnfDevice){ ANF_DEVICE_CUDA, id };
   return tensor;
 }

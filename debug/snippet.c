@@ -101,7 +101,8 @@ AnfSnippet *
 anf_snippet_read_kernel (const AnfNode *node)
 {
   const char *snapshot = node->graph->module->path, *kernel = node->placement.kernel;
-  g_autofree char *folder = snapshot != NULL && kernel != NULL ? g_path_get_dirname (snapshot) : NULL;
+  g_autofree char *folder =
+      snapshot != NULL && kernel != NULL ? g_path_get_dirname (snapshot) : NULL;
   g_autofree char *path = folder != NULL ? anf_data_kernel_path (folder, kernel) : NULL;
   g_autoptr (GPtrArray) lines = path != NULL ? read_lines (path, 1, MOST_KERNEL_LINES) : NULL;
   guint n_skipped = 0;

@@ -62,7 +62,7 @@ typedef struct
   const AnfAttrs *attrs;
   guint n_args;
   const AnfOperand *args;
-  gpointer scratch; /* for a kernel: as much working memory as it measured */
+  gpointer scratch;  /* for a kernel: as much working memory as it measured */
   AnfStream *stream; /* for a kernel of another device than the CPU */
 } AnfCall;
 

@@ -101,7 +101,8 @@ merge_twins (AnfRewriter *rewriter, const AnfGraph *graph)
   gboolean merged_any = FALSE;
 
   anf_graph_foreach_node (graph, node)
-    if ((anf_node_is_loop (node) || anf_node_op (node) == &anf_op_if) && !anf_node_has_effect (node))
+    if ((anf_node_is_loop (node) || anf_node_op (node) == &anf_op_if)
+        && !anf_node_has_effect (node))
       g_ptr_array_add (nodes, node);
   for (guint i = 0; nodes->len > 1 && i < nodes->len; i++)
     if (((AnfNode *) nodes->pdata[i])->uses != NULL)
@@ -116,9 +117,10 @@ anf_pass_cse (const AnfCompilation *compilation, AnfRewriter *rewriter, GError *
   anf_hoist_invariants (rewriter);
   for (guint i = 0; i < compilation->module->graphs->len; i++)
     for (guint round = 0; round < MOST_ROUNDS; round++)
- {
- merge_in_graph (rewriter, anf_module_graph (compilation->module, i));
- if (!merge_twins (rewriter, anf_module_graph (compilation->module, i))) break;
- }
+      {
+        merge_in_graph (rewriter, anf_module_graph (compilation->module, i));
+        if (!merge_twins (rewriter, anf_module_graph (compilation->module, i)))
+          break;
+      }
   return TRUE;
 }

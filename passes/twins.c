@@ -93,8 +93,9 @@ spell_node (AnfTwins *twins, const AnfNode *node, GHashTable *of_nodes, GString 
 {
   if (node->kind == ANF_NODE_CONSTANT)
     {
-      g_autofree char *digest = node->value->n_elements <= LARGEST_DIGESTED ? anf_tensor_digest (node->value)
-                                                                           : g_strdup_printf ("%p", (gpointer) node->value);
+      g_autofree char *digest = node->value->n_elements <= LARGEST_DIGESTED
+                                    ? anf_tensor_digest (node->value)
+                                    : g_strdup_printf ("%p", (gpointer) node->value);
 
       g_string_append_printf (spelling, "constant %s", digest);
     }
@@ -105,7 +106,9 @@ spell_node (AnfTwins *twins, const AnfNode *node, GHashTable *of_nodes, GString 
       if (input->kind == ANF_NODE_PRIMITIVE)
         g_string_append (spelling, input->op->name);
       else
-        g_string_append_printf (spelling, " %u", input->kind == ANF_NODE_GRAPH ? number_graph (twins, input->target)
+        g_string_append_printf (spelling, " %u",
+                                input->kind == ANF_NODE_GRAPH
+                                    ? number_graph (twins, input->target)
                                     : GPOINTER_TO_UINT (g_hash_table_lookup (of_nodes, input)));
     }
   anf_attrs_append (node->attrs, spelling);
@@ -125,7 +128,8 @@ number_results (AnfTwins *twins, const AnfGraph *graph, const AnfNode *user)
         g_string_printf (spelling, "capture %u", anf_node_passed_arg (user, i)->index);
       else
         g_string_printf (spelling, "parameter %u", i);
-      g_hash_table_insert (of_nodes, anf_graph_parameter (graph, i), GUINT_TO_POINTER (number (twins, spelling)));
+      g_hash_table_insert (of_nodes, anf_graph_parameter (graph, i),
+                           GUINT_TO_POINTER (number (twins, spelling)));
     }
   for (AnfNode *node = graph->first; node != graph->last; node = node->next)
     {
@@ -134,7 +138,8 @@ number_results (AnfTwins *twins, const AnfGraph *graph, const AnfNode *user)
     }
   for (guint i = 0; i < anf_node_n_args (graph->last); i++)
     {
-      guint result = GPOINTER_TO_UINT (g_hash_table_lookup (of_nodes, anf_node_arg (graph->last, i)));
+      guint result =
+          GPOINTER_TO_UINT (g_hash_table_lookup (of_nodes, anf_node_arg (graph->last, i)));
 
       g_array_append_val (results, result);
     }
@@ -184,7 +189,8 @@ covers (const Twin *full, const Twin *part)
     {
       gint k = find_result (full, part, i);
 
-      if (k < 0 || !anf_tensor_type_refines (&full->node->type->items[k], &part->node->type->items[i]))
+      if (k < 0
+          || !anf_tensor_type_refines (&full->node->type->items[k], &part->node->type->items[i]))
         return FALSE;
     }
   return TRUE;
@@ -210,13 +216,16 @@ merge (AnfRewriter *rewriter, const Twin *full, const Twin *part)
 {
   while (part->node->graph != NULL)
     {
-      AnfNode *root = part->node->type->n_items == 1 ? part->node : part->node->uses->user, *item = full->node;
+      AnfNode *root = part->node->type->n_items == 1 ? part->node : part->node->uses->user,
+              *item = full->node;
       AnfAttrs *attrs = NULL;
 
       anf_rewriter_begin (rewriter, "twin", root);
       if (full->node->type->n_items > 1)
         {
-          anf_attrs_set_integer (&attrs, "index", find_result (full, part, anf_attrs_get_integer (root->attrs, "index", 0)));
+          anf_attrs_set_integer (
+              &attrs, "index",
+              find_result (full, part, anf_attrs_get_integer (root->attrs, "index", 0)));
           item = anf_rewriter_add_op (rewriter, &anf_op_tuple_get_item, attrs, 1, &item);
         }
       anf_rewriter_replace (rewriter, ANF_EVENT_MERGED, item);

@@ -91,7 +91,8 @@ run_copy (const AnfModule *module, const AnfProgramOptions *options, GPtrArray *
       g_autoptr (GPtrArray) again =
           anf_program_run (program, (AnfTensor **) inputs->pdata, inputs->len, NULL);
 
-      g_assert_true (anf_tensors_move (outputs, ANF_CPU, NULL) && anf_tensors_move (again, ANF_CPU, NULL));
+      g_assert_true (anf_tensors_move (outputs, ANF_CPU, NULL)
+                     && anf_tensors_move (again, ANF_CPU, NULL));
       g_assert_true (test_outputs_agree (outputs, again, 0));
     }
   return outputs;

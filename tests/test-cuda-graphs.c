@@ -14,7 +14,8 @@ check_on_device (const AnfModule *module, const char *const *disabled, guint n_o
   g_autoptr (GPtrArray) given = anf_tensor_array_new (), outputs = NULL;
 
   for (guint i = 0; i < inputs->len; i++)
-    g_ptr_array_add (given, anf_tensor_move (inputs->pdata[i], i < n_on_cpu ? ANF_CPU : CUDA, NULL));
+    g_ptr_array_add (given,
+                     anf_tensor_move (inputs->pdata[i], i < n_on_cpu ? ANF_CPU : CUDA, NULL));
   outputs = test_compile_and_run (module, disabled, given);
   if (!test_outputs_agree (expected, outputs, TOLERANCE))
     g_error ("wrong result from:\n%s", test_print (module));
@@ -27,7 +28,8 @@ test_random_graphs (void)
   for (guint i = 0; i < (g_test_slow () ? 2000 : 60); i++)
     {
       g_autoptr (AnfModule) module = test_random_module (i % 2);
-      const char *disabled[] = { i % 3 == 0 ? "inline" : "cse", i % 5 > 0 ? "fuse_elementwise" : NULL, NULL };
+      const char *disabled[] = { i % 3 == 0 ? "inline" : "cse",
+                                 i % 5 > 0 ? "fuse_elementwise" : NULL, NULL };
 
       if (i % 4 == 1)
         test_differentiate (module);

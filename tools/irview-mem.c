@@ -165,8 +165,9 @@ print_text (GPtrArray *all)
   print_size ("most alive at once", peak.bytes);
   print_size ("scratch, apart", plan->scratch_bytes);
   if (plan->n_heap_values > 0)
-    anf_command_print ("%u value%s of a size that depends on data, or on another device, outside the arena\n",
-                       plan->n_heap_values, anf_plural (plan->n_heap_values));
+    anf_command_print (
+        "%u value%s of a size that depends on data, or on another device, outside the arena\n",
+        plan->n_heap_values, anf_plural (plan->n_heap_values));
   if (all->len > 1)
     print_other_plans (all);
 }

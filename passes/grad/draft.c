@@ -23,7 +23,7 @@ anf_graph_draft_new (AnfExpansion *expansion, const AnfGraph *namesake, const ch
   g_autofree char *name = g_strconcat (namesake->name, ".", suffix, NULL);
 
   return (AnfGraphDraft){ expansion, anf_module_add_graph (expansion->module, name),
-                     .cause = namesake->last };
+                          .cause = namesake->last };
 }
 
 static void
@@ -187,7 +187,8 @@ copy_nodes (AnfGraphDraft *draft, const AnfGraph *source, gboolean is_repeat, co
 }
 
 gboolean
-anf_graph_draft_copy (AnfGraphDraft *draft, const AnfGraph *source, gboolean is_repeat, GError **error)
+anf_graph_draft_copy (AnfGraphDraft *draft, const AnfGraph *source, gboolean is_repeat,
+                      GError **error)
 {
   g_autoptr (GHashTable) copies = g_hash_table_new (NULL, NULL);
 
@@ -230,15 +231,15 @@ add_cnode (AnfGraphDraft *draft, const AnfOp *op, AnfAttrs *attrs, AnfType *type
 }
 
 AnfNode *
-anf_graph_draft_add_op (AnfGraphDraft *draft, const AnfOp *op, AnfAttrs *attrs, const AnfTensorType *type,
-                  guint n_args, AnfNode *const *args)
+anf_graph_draft_add_op (AnfGraphDraft *draft, const AnfOp *op, AnfAttrs *attrs,
+                        const AnfTensorType *type, guint n_args, AnfNode *const *args)
 {
   return add_cnode (draft, op, attrs, anf_type_new (1, type), n_args, args);
 }
 
 AnfNode *
 anf_graph_draft_add_control (AnfGraphDraft *draft, const AnfOp *op, AnfAttrs *attrs, GArray *types,
-                       GPtrArray *args)
+                             GPtrArray *args)
 {
   return add_cnode (draft, op, attrs, anf_type_new (types->len, (gpointer) types->data), args->len,
                     (AnfNode **) args->pdata);
@@ -247,10 +248,10 @@ anf_graph_draft_add_control (AnfGraphDraft *draft, const AnfOp *op, AnfAttrs *at
 AnfNode *
 anf_graph_draft_add_item (AnfGraphDraft *draft, AnfNode *node, guint i)
 {
-  return node->type->n_items == 1
-             ? node
-             : anf_graph_draft_add_op (draft, &anf_op_tuple_get_item, anf_attrs_of_integer ("index", i),
-                                 &node->type->items[i], 1, &node);
+  return node->type->n_items == 1 ? node
+                                  : anf_graph_draft_add_op (draft, &anf_op_tuple_get_item,
+                                                            anf_attrs_of_integer ("index", i),
+                                                            &node->type->items[i], 1, &node);
 }
 
 AnfNode *
@@ -272,13 +273,15 @@ anf_graph_draft_add_shape (AnfGraphDraft *draft, AnfNode *value)
 }
 
 AnfNode *
-anf_graph_draft_add_filled (AnfGraphDraft *draft, const AnfTensorType *type, AnfNode *shape, double value)
+anf_graph_draft_add_filled (AnfGraphDraft *draft, const AnfTensorType *type, AnfNode *shape,
+                            double value)
 {
-  AnfNode *element = anf_graph_draft_add_constant (draft, anf_tensor_new_scalar (type->dtype, value));
+  AnfNode *element =
+      anf_graph_draft_add_constant (draft, anf_tensor_new_scalar (type->dtype, value));
 
   return type->rank == 0 ? element
                          : anf_graph_draft_add_op (draft, &anf_op_constant_of_shape, NULL, type, 2,
-                                             (AnfNode *[]){ shape, element });
+                                                   (AnfNode *[]){ shape, element });
 }
 
 GPtrArray *

@@ -29,12 +29,13 @@ typedef struct
 /* The node, from before the expansion, that @node goes back to. */
 AnfNode *anf_expansion_origin (const AnfExpansion *expansion, const AnfNode *node);
 
-AnfGraphDraft anf_graph_draft_new (AnfExpansion *expansion, const AnfGraph *namesake, const char *suffix);
+AnfGraphDraft anf_graph_draft_new (AnfExpansion *expansion, const AnfGraph *namesake,
+                                   const char *suffix);
 
 /* Starts a draft as a copy of @source, with its calls inlined. If @is_repeat, the effects are left
  * out, as they have happened. Fails, without a node to blame, if the copies grow past the limit. */
 gboolean anf_graph_draft_copy (AnfGraphDraft *draft, const AnfGraph *source, gboolean is_repeat,
-                         GError **error);
+                               GError **error);
 
 /* Copies a node that applies no graph, with the inputs that @copies has, and enters it there. */
 AnfNode *anf_graph_draft_repeat (AnfGraphDraft *draft, const AnfNode *node, GHashTable *copies);
@@ -44,18 +45,18 @@ AnfNode *anf_graph_draft_add_parameter (AnfGraphDraft *draft, const AnfTensorTyp
 /* These take @value and @attrs. */
 AnfNode *anf_graph_draft_add_constant (AnfGraphDraft *draft, AnfTensor *value);
 AnfNode *anf_graph_draft_add_op (AnfGraphDraft *draft, const AnfOp *op, AnfAttrs *attrs,
-                           const AnfTensorType *type, guint n_args, AnfNode *const *args);
+                                 const AnfTensorType *type, guint n_args, AnfNode *const *args);
 
 /* A branch or a loop, whose results have @types, an array of AnfTensorType. */
-AnfNode *anf_graph_draft_add_control (AnfGraphDraft *draft, const AnfOp *op, AnfAttrs *attrs, GArray *types,
-                                GPtrArray *args);
+AnfNode *anf_graph_draft_add_control (AnfGraphDraft *draft, const AnfOp *op, AnfAttrs *attrs,
+                                      GArray *types, GPtrArray *args);
 
 /* Result @i of @node, which may be its only one. */
 AnfNode *anf_graph_draft_add_item (AnfGraphDraft *draft, AnfNode *node, guint i);
 AnfNode *anf_graph_draft_add_index (AnfGraphDraft *draft, gint64 value);
 AnfNode *anf_graph_draft_add_shape (AnfGraphDraft *draft, AnfNode *value);
-AnfNode *anf_graph_draft_add_filled (AnfGraphDraft *draft, const AnfTensorType *type, AnfNode *shape,
-                               double value);
+AnfNode *anf_graph_draft_add_filled (AnfGraphDraft *draft, const AnfTensorType *type,
+                                     AnfNode *shape, double value);
 
 /* Nothing reads @node. */
 void anf_graph_draft_remove (AnfGraphDraft *draft, AnfNode *node);

@@ -200,8 +200,9 @@ add_kernel (GPtrArray *sections, const AnfNode *node)
   if (snippet == NULL)
     return;
   anf_sections_begin (sections, "Kernel", 1);
-  anf_sections_add (sections, (AnfDetail){ .text = g_strdup (snippet->file), .is_one_line = TRUE,
-                                           .snippet = snippet });
+  anf_sections_add (
+      sections,
+      (AnfDetail){ .text = g_strdup (snippet->file), .is_one_line = TRUE, .snippet = snippet });
 }
 
 GPtrArray *

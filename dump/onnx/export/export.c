@@ -221,8 +221,10 @@ write_node (AnfExporter *exporter, const AnfNode *node)
   if (op == &anf_op_grad || anf_attrs_get_integer (node->attrs, "ragged", 0) > 0)
     {
       g_set_error (&exporter->error, ANF_ERROR, ANF_ERROR_UNSUPPORTED, "ONNX has no %s",
-                   op == &anf_op_grad ? "Grad; run the pass grad first"
-                   : "loop whose outputs are ragged, as a gradient needs where sizes may change; give the inputs fixed sizes, or save the model as .ir");
+                   op == &anf_op_grad
+                       ? "Grad; run the pass grad first"
+                       : "loop whose outputs are ragged, as a gradient needs where sizes may "
+                         "change; give the inputs fixed sizes, or save the model as .ir");
       anf_node_locate_error (node, &exporter->error);
       return NULL;
     }
