@@ -25,7 +25,7 @@ typedef struct
   gboolean is_transposed;
 } AnfCudaMatrix;
 
-/* result[m,n] = alpha * a[m,k] . b[k,n] + beta * result, and then the epilogue. No size is 0. */
+/* result[m,n] = alpha * a[m,k] . b[k,n] + beta * result + bias. No size is 0. */
 typedef struct
 {
   AnfDType dtype; /* f32 or f64 */
@@ -33,9 +33,9 @@ typedef struct
   AnfCudaMatrix a, b, result; /* the result is written, and never transposed */
   double alpha, beta;
 
-  /* These need f32 and one batch, and make it cuBLASLt's work. */
-  gconstpointer bias; /* NULL, or an element for each column */
-  gboolean applies_tanh_gelu;
+  /* NULL, or an element for each column. It needs f32 and one batch, and is cuBLASLt's epilogue.
+   * Its activations are not ours: the ReLU loses NaN, and the GELU states no precision. */
+  gconstpointer bias;
 } AnfCudaProduct;
 
 /* Where a kernel leaves an index that is out of range. See fail() in kernels/cuda/common.cuh. */
@@ -59,8 +59,14 @@ typedef struct
   /* Waits for the queue's work, and reports a kernel's failure once. */
   gboolean (*synchronize) (AnfCudaQueue *queue, GError **error);
 
-  /* Synchronizes only if a kernel that may fail was launched since the last time. */
-  gboolean (*check) (AnfCudaQueue *queue, GError **error);
+  /* Waits, and leaves any failure for later. */
+  gboolean (*wait) (AnfCudaQueue *queue, GError **error);
+
+  /* Between these, the failures of what this thread queues are reported to it alone. The second
+   * synchronizes only if a kernel that may fail was launched since the last time. They may nest.
+   * Without an @error, it leaves the failures of work from outside runs for later. */
+  gboolean (*begin_run) (AnfCudaQueue *queue, GError **error);
+  gboolean (*end_run) (AnfCudaQueue *queue, GError **error);
 
   /* Cached memory, aligned to 256 bytes, for use on any of the device's queues. It may be freed
    * while work that uses it is still queued. @bytes may be 0. */

@@ -68,9 +68,21 @@ close_queue (gpointer queue)
 }
 
 static gboolean
-synchronize (AnfStream *stream, gboolean waits, GError **error)
+synchronize (AnfStream *stream, GError **error)
 {
-  return (waits ? anf_cuda->synchronize : anf_cuda->check) (stream->queue, error);
+  return anf_cuda->synchronize (stream->queue, error);
+}
+
+static gboolean
+begin_run (AnfStream *stream, GError **error)
+{
+  return anf_cuda->begin_run (stream->queue, error);
+}
+
+static gboolean
+end_run (AnfStream *stream, GError **error)
+{
+  return anf_cuda->end_run (stream->queue, error);
 }
 
 typedef struct
@@ -125,8 +137,11 @@ copy (const AnfTensor *source, AnfTensor *destination, AnfStream *stream, GError
     return anf_cuda->upload (stream->queue, destination->data, source->data, bytes, error);
   if (!anf_tensor_is_remote (destination))
     return anf_cuda->download (stream->queue, destination->data, source->data, bytes, error);
+  if (source->device.id != destination->device.id && !anf_device_check (source->device, error))
+    return FALSE;
   return anf_cuda->copy (stream->queue, destination->data, source->data, source->device.id, bytes,
                          error);
 }
 
-const AnfDriver anf_cuda_driver = { new_tensor, fill, copy, open_queue, close_queue, synchronize };
+const AnfDriver anf_cuda_driver = { new_tensor,  fill,        copy,      open_queue,
+                                    close_queue, synchronize, begin_run, end_run };

@@ -102,7 +102,7 @@ gboolean
 anf_stream_synchronize (AnfStream *stream, GError **error)
 {
   gboolean is_done = stream == NULL || stream->driver->synchronize == NULL
-                     || stream->driver->synchronize (stream, TRUE, error);
+                     || stream->driver->synchronize (stream, error);
 
   if (stream != NULL && stream->destinations != NULL)
     g_ptr_array_set_size (stream->destinations, 0);
@@ -110,9 +110,23 @@ anf_stream_synchronize (AnfStream *stream, GError **error)
 }
 
 gboolean
-anf_stream_check (AnfStream *stream, GError **error)
+anf_stream_begin_run (AnfStream *stream, GError **error)
 {
-  return stream->driver->synchronize == NULL || stream->driver->synchronize (stream, FALSE, error);
+  return stream->driver->begin_run == NULL || stream->driver->begin_run (stream, error);
+}
+
+gboolean
+anf_stream_end_run (AnfStream *stream, GError **error)
+{
+  return stream->driver->end_run == NULL || stream->driver->end_run (stream, error);
+}
+
+gboolean
+anf_device_check (AnfDevice device, GError **error)
+{
+  AnfStream *stream = anf_device_stream (device, NULL);
+
+  return anf_stream_begin_run (stream, error) && anf_stream_end_run (stream, error);
 }
 
 gboolean

@@ -21,9 +21,9 @@ typedef struct
   /* The rest are NULL if all work is done by the time that its call returns. */
   gpointer (*open_queue) (guint id, gboolean is_main, GError **error);
   void (*close_queue) (gpointer queue);
-
-  /* Unless it @waits, it need only report whether work has failed. */
-  gboolean (*synchronize) (AnfStream *stream, gboolean waits, GError **error);
+  gboolean (*synchronize) (AnfStream *stream, GError **error);
+  gboolean (*begin_run) (AnfStream *stream, GError **error);
+  gboolean (*end_run) (AnfStream *stream, GError **error);
 } AnfDriver;
 
 struct _AnfStream
@@ -56,8 +56,13 @@ gboolean anf_device_parse (const char *name, AnfDevice *device, GError **error);
  * used; once it has not, or a tensor is on @device, it never does. */
 AnfStream *anf_device_stream (AnfDevice device, GError **error);
 
-/* Reports a failure of the work so far, and waits only if some of that can fail. */
-gboolean anf_stream_check (AnfStream *stream, GError **error);
+/* Around a program's run, so that no other thread hears of its failures. The second reports them,
+ * and waits only if some of the work can fail. */
+gboolean anf_stream_begin_run (AnfStream *stream, GError **error);
+gboolean anf_stream_end_run (AnfStream *stream, GError **error);
+
+/* Reports a failure of the work so far, before its results go where they would escape that. */
+gboolean anf_device_check (AnfDevice device, GError **error);
 
 /* Before the CPU reads @tensor for @stream, which may be NULL, and may have yet to fill it. */
 gboolean anf_stream_await (AnfStream *stream, const AnfTensor *tensor, GError **error);

@@ -19,7 +19,6 @@ struct _AnfCudaLt
 typedef struct
 {
   AnfCudaGemmShape shape;
-  cublasLtEpilogue_t epilogue;
   guint32 a_alignment, b_alignment, c_alignment, bias_alignment;
 } Problem;
 
@@ -71,7 +70,7 @@ anf_cuda_lt_new (AnfCudaQueue *queue, GError **error)
   lt->queue = queue;
   lt->plans = g_hash_table_new_full (hash_problem, are_problems_equal, NULL, free_plan);
   lt->workspace = anf_cuda_alloc (queue->device->id, WORKSPACE_BYTES, error);
-  if (lt->workspace == NULL || !CUBLAS (error, cublasLtCreate, &lt->handle))
+  if (lt->workspace == NULL || !RETRY (queue->device, CUBLAS, error, cublasLtCreate, &lt->handle))
     g_clear_pointer (&lt, anf_cuda_lt_free);
   return lt;
 }
@@ -95,14 +94,6 @@ alignment_of (gconstpointer memory)
   return bits & -bits;
 }
 
-static cublasLtEpilogue_t
-epilogue_of (const AnfCudaProduct *product)
-{
-  if (!product->applies_tanh_gelu)
-    return CUBLASLT_EPILOGUE_BIAS;
-  return product->bias != NULL ? CUBLASLT_EPILOGUE_GELU_BIAS : CUBLASLT_EPILOGUE_GELU;
-}
-
 static gboolean
 set_option (Plan *plan, cublasLtMatmulDescAttributes_t name, gint32 value, GError **error)
 {
@@ -113,9 +104,8 @@ set_option (Plan *plan, cublasLtMatmulDescAttributes_t name, gint32 value, GErro
 static gboolean
 set_bias (Plan *plan, gconstpointer bias, GError **error)
 {
-  return bias == NULL
-         || CUBLAS (error, cublasLtMatmulDescSetAttribute, plan->operation,
-                    CUBLASLT_MATMUL_DESC_BIAS_POINTER, &bias, sizeof bias);
+  return CUBLAS (error, cublasLtMatmulDescSetAttribute, plan->operation,
+                 CUBLASLT_MATMUL_DESC_BIAS_POINTER, &bias, sizeof bias);
 }
 
 /* A layout describes the matrix as it is stored. */
@@ -136,7 +126,7 @@ describe (Plan *plan, GError **error)
   return CUBLAS (error, cublasLtMatmulDescCreate, &plan->operation, shape->compute_type, CUDA_R_32F)
          && set_option (plan, CUBLASLT_MATMUL_DESC_TRANSA, shape->op_a, error)
          && set_option (plan, CUBLASLT_MATMUL_DESC_TRANSB, shape->op_b, error)
-         && set_option (plan, CUBLASLT_MATMUL_DESC_EPILOGUE, plan->problem.epilogue, error)
+         && set_option (plan, CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS, error)
          && create_layout (&plan->a, shape->op_a, shape->m, shape->k, shape->lda, error)
          && create_layout (&plan->b, shape->op_b, shape->k, shape->n, shape->ldb, error)
          && create_layout (&plan->c, CUBLAS_OP_N, shape->m, shape->n, shape->ldc, error);
@@ -196,7 +186,6 @@ find_plan (AnfCudaLt *lt, const AnfCudaGemm *gemm, const AnfCudaProduct *product
 {
   const Problem problem = {
     .shape = gemm->shape,
-    .epilogue = epilogue_of (product),
     .a_alignment = alignment_of (gemm->a),
     .b_alignment = alignment_of (gemm->b),
     .c_alignment = alignment_of (gemm->c),
@@ -241,6 +230,8 @@ anf_cuda_lt_try (AnfCudaLt *lt, const AnfCudaGemm *gemm, const AnfCudaProduct *p
                              plan->b, &beta, gemm->c, plan->c, gemm->c, plan->c, &plan->choice.algo,
                              lt->workspace, WORKSPACE_BYTES, lt->queue->stream);
   *is_done = status == CUBLAS_STATUS_SUCCESS;
-  return status == CUBLAS_STATUS_NOT_SUPPORTED
+  /* The plain product that follows makes room for itself. */
+  return status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_ALLOC_FAILED
+         || status == CUBLAS_STATUS_EXECUTION_FAILED
          || anf_cuda_check_cublas (status, "cublasLtMatmul", error);
 }

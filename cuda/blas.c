@@ -28,9 +28,7 @@ new_blas (AnfCudaQueue *queue, GError **error)
   if (!anf_cuda_open_cublas (error))
     return NULL;
 
-  /* A lack of memory shows as one of several statuses here. */
-  if (!CUBLAS (NULL, cublasCreate, &handle)
-      && !(anf_cuda_pool_trim (queue->device, error) && CUBLAS (error, cublasCreate, &handle)))
+  if (!RETRY (queue->device, CUBLAS, error, cublasCreate, &handle))
     return NULL;
 
   blas = g_new0 (AnfCudaBlas, 1);
@@ -92,10 +90,11 @@ to_column_major (const AnfCudaProduct *product, AnfCudaGemm *gemm, GError **erro
 }
 
 static gboolean
-multiply_plainly (cublasHandle_t handle, const AnfCudaGemm *gemm, const AnfCudaProduct *product,
+multiply_plainly (AnfCudaQueue *queue, const AnfCudaGemm *gemm, const AnfCudaProduct *product,
                   GError **error)
 {
   const AnfCudaGemmShape *shape = &gemm->shape;
+  cublasHandle_t handle = queue->blas->handle;
   gboolean is_double = product->dtype == ANF_DTYPE_FLOAT64;
   cudaDataType type = is_double ? CUDA_R_64F : CUDA_R_32F;
   float narrow_alpha = (float) product->alpha, narrow_beta = (float) product->beta;
@@ -103,45 +102,39 @@ multiply_plainly (cublasHandle_t handle, const AnfCudaGemm *gemm, const AnfCudaP
   gconstpointer beta = is_double ? (gconstpointer) &product->beta : &narrow_beta;
 
   if (product->n_batches == 1)
-    return CUBLAS (error, cublasGemmEx, handle, shape->op_a, shape->op_b, shape->m, shape->n,
-                   shape->k, alpha, gemm->a, type, shape->lda, gemm->b, type, shape->ldb, beta,
-                   gemm->c, type, shape->ldc, shape->compute_type, CUBLAS_GEMM_DEFAULT);
-  return CUBLAS (error, cublasGemmStridedBatchedEx, handle, shape->op_a, shape->op_b, shape->m,
-                 shape->n, shape->k, alpha, gemm->a, type, shape->lda, product->b.batch_stride,
-                 gemm->b, type, shape->ldb, product->a.batch_stride, beta, gemm->c, type,
-                 shape->ldc, product->result.batch_stride, (int) product->n_batches,
-                 shape->compute_type, CUBLAS_GEMM_DEFAULT);
+    return RETRY (queue->device, CUBLAS, error, cublasGemmEx, handle, shape->op_a, shape->op_b,
+                  shape->m, shape->n, shape->k, alpha, gemm->a, type, shape->lda, gemm->b, type,
+                  shape->ldb, beta, gemm->c, type, shape->ldc, shape->compute_type,
+                  CUBLAS_GEMM_DEFAULT);
+  return RETRY (queue->device, CUBLAS, error, cublasGemmStridedBatchedEx, handle, shape->op_a,
+                shape->op_b, shape->m, shape->n, shape->k, alpha, gemm->a, type, shape->lda,
+                product->b.batch_stride, gemm->b, type, shape->ldb, product->a.batch_stride, beta,
+                gemm->c, type, shape->ldc, product->result.batch_stride, (int) product->n_batches,
+                shape->compute_type, CUBLAS_GEMM_DEFAULT);
 }
 
-static const char epilogue_source[] =
-    "struct Args { float *c; const float *bias; long long m, n, ldc, applies_gelu; };\n"
+static const char bias_source[] =
+    "struct Args { float *c; const float *bias; long long m, n, ldc; };\n"
     "extern \"C\" __global__ void kernel (Args args)\n"
     "{\n"
     "  long long step = (long long) gridDim.x * blockDim.x;\n"
     "  long long i = (long long) blockIdx.x * blockDim.x + threadIdx.x;\n"
     "  for (; i < args.m * args.n; i += step)\n"
-    "    {\n"
-    "      float *place = args.c + i / args.m * args.ldc + i % args.m;\n"
-    "      float x = args.bias ? *place + args.bias[i % args.m] : *place;\n"
-    "      if (args.applies_gelu)\n"
-    "        x = 0.5f * x * (1.0f + tanhf (0.7978845608f * (x + 0.044715f * x * x * x)));\n"
-    "      *place = x;\n"
-    "    }\n"
+    "    args.c[i / args.m * args.ldc + i % args.m] += args.bias[i % args.m];\n"
     "}\n";
 
 /* For the shapes and alignments for which cuBLASLt has no algorithm. */
 static gboolean
-apply_epilogue (AnfCudaQueue *queue, const AnfCudaGemm *gemm, const AnfCudaProduct *product,
-                GError **error)
+add_bias (AnfCudaQueue *queue, const AnfCudaGemm *gemm, const AnfCudaProduct *product,
+          GError **error)
 {
   const guint n_threads = 256, max_blocks = 4096;
-  AnfCudaFunction *function = anf_cuda_compile (queue->device->id, epilogue_source, error);
+  AnfCudaFunction *function = anf_cuda_compile (queue->device->id, bias_source, error);
   struct
   {
     gconstpointer c, bias;
-    gint64 m, n, ldc, applies_gelu;
-  } args = { gemm->c,       product->bias,   gemm->shape.m,
-             gemm->shape.n, gemm->shape.ldc, product->applies_tanh_gelu };
+    gint64 m, n, ldc;
+  } args = { gemm->c, product->bias, gemm->shape.m, gemm->shape.n, gemm->shape.ldc };
 
   return function != NULL
          && anf_cuda_launch (queue, function, MIN (args.m * args.n / n_threads + 1, max_blocks),
@@ -164,8 +157,8 @@ anf_cuda_multiply (AnfCudaQueue *queue, const AnfCudaProduct *product, GError **
   if (queue->blas == NULL && (queue->blas = new_blas (queue, error)) == NULL)
     return FALSE;
   blas = queue->blas;
-  if (product->bias == NULL && !product->applies_tanh_gelu)
-    return multiply_plainly (blas->handle, &gemm, product, error);
+  if (product->bias == NULL)
+    return multiply_plainly (queue, &gemm, product, error);
 
   g_assert (product->dtype == ANF_DTYPE_FLOAT32 && product->n_batches == 1);
   if (blas->lt == NULL && (blas->lt = anf_cuda_lt_new (queue, error)) == NULL)
@@ -173,6 +166,6 @@ anf_cuda_multiply (AnfCudaQueue *queue, const AnfCudaProduct *product, GError **
   if (!anf_cuda_lt_try (blas->lt, &gemm, product, &is_done, error))
     return FALSE;
   return is_done
-         || (multiply_plainly (blas->handle, &gemm, product, error)
-             && apply_epilogue (queue, &gemm, product, error));
+         || (multiply_plainly (queue, &gemm, product, error)
+             && add_bias (queue, &gemm, product, error));
 }

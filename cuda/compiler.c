@@ -93,10 +93,10 @@ load (AnfCudaDevice *device, GBytes *image, GError **error)
 
   if (status == CUDA_ERROR_OUT_OF_MEMORY && anf_cuda_pool_trim (device, NULL))
     status = nvidia.cuModuleLoadData (&module, g_bytes_get_data (image, NULL));
-  if (!anf_cuda_check_driver (status, "cuModuleLoadData", error)
-      || !DRIVER (error, cuModuleGetFunction, &function, module, "kernel"))
+  if (!anf_cuda_check_driver (status, "cuModuleLoadData", error))
     return NULL;
-  return function;
+  return RETRY (device, DRIVER, error, cuModuleGetFunction, &function, module, "kernel") ? function
+                                                                                         : NULL;
 }
 
 static CUfunction

@@ -4,6 +4,10 @@
 
 #define MAX_DEVICES 64
 
+/* A scope that is NULL restores nothing. */
+static char no_context;
+#define NO_CONTEXT ((CUcontext) &no_context)
+
 static AnfCudaDevice *
 open_device (guint id, GError **error)
 {
@@ -70,12 +74,13 @@ anf_cuda_device_enter (AnfCudaDevice *device, AnfCudaScope *scope, GError **erro
     return FALSE;
   if (current == device->context)
     return TRUE;
-  *scope = current;
+  /* The CUDA runtime takes its current device from the context, and without one means the first. */
+  *scope = current == NULL && device->id != 0 ? NO_CONTEXT : current;
   return DRIVER (error, cuCtxSetCurrent, device->context);
 }
 
 void
 anf_cuda_scope_leave (AnfCudaScope scope)
 {
-  CALL_OR_LOG (cuCtxSetCurrent, scope);
+  CALL_OR_LOG (cuCtxSetCurrent, scope != NO_CONTEXT ? scope : NULL);
 }

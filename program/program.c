@@ -414,12 +414,12 @@ anf_program_start (AnfProgram *program, AnfDevice *device, AnfTensor *const *inp
                : NULL;
   stream = anf_device_stream (*device, error);
   executor = stream != NULL ? find_executor (program, *device, inputs, error) : NULL;
-  if (executor == NULL)
+  if (executor == NULL || !anf_stream_begin_run (stream, error))
     return NULL;
   outputs = anf_executor_run (executor, inputs, error);
   /* After an error, it only clears a kernel's failure, which must not end the next run. */
-  return anf_stream_check (stream, outputs != NULL ? error : NULL) ? g_steal_pointer (&outputs)
-                                                                   : NULL;
+  return anf_stream_end_run (stream, outputs != NULL ? error : NULL) ? g_steal_pointer (&outputs)
+                                                                     : NULL;
 }
 
 GPtrArray *

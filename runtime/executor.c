@@ -47,23 +47,27 @@ static AnfRun *
 take_run (AnfExecutor *executor, GError **error)
 {
   AnfRun *run = take_idle_run (executor);
-  gint64 bytes = executor->scratch_bytes + executor->module->entry->arena_bytes;
-  AnfTensor *memory;
 
-  if (run != NULL)
-    return run;
-  memory = anf_buffer_new (executor->stream->device, bytes, error);
-  if (memory == NULL)
-    return NULL;
-  run = g_new (AnfRun, 1);
-  *run = (AnfRun){ executor->steps,
-                   executor->residence,
-                   executor->stream,
-                   memory,
-                   (char *) memory->data + executor->scratch_bytes,
-                   g_new0 (AnfSlot, executor->n_slots),
-                   g_new (AnfOperand, executor->most_args),
-                   { run } };
+  if (run == NULL)
+    {
+      run = g_new (AnfRun, 1);
+      *run = (AnfRun){ executor->steps,
+                       executor->residence,
+                       executor->stream,
+                       .slots = g_new0 (AnfSlot, executor->n_slots),
+                       .operands = g_new (AnfOperand, executor->most_args),
+                       .link = { run } };
+    }
+  if (run->memory == NULL)
+    run->memory =
+        anf_buffer_new (executor->stream->device,
+                        executor->scratch_bytes + executor->module->entry->arena_bytes, error);
+  if (run->memory == NULL)
+    {
+      run_free (run);
+      return NULL;
+    }
+  run->arena = (char *) run->memory->data + executor->scratch_bytes;
   return run;
 }
 
@@ -413,6 +417,9 @@ anf_executor_run (AnfExecutor *executor, AnfTensor *const *inputs, GError **erro
   outputs = run_entry (run, executor->module->entry, inputs, error);
   for (guint i = 0; outputs == NULL && i < executor->n_slots; i++)
     g_clear_pointer (&run->slots[i].owner, anf_tensor_unref);
+  /* A device's allocator keeps it just as ready, and can lend it to the plans for other shapes. */
+  if (run->residence != NULL)
+    g_clear_pointer (&run->memory, anf_tensor_unref);
   give_back_run (executor, run);
   return outputs;
 }

@@ -129,6 +129,7 @@ test_failures (void)
       g_autofree char *message = g_strconcat (
           subjects[first], ": the index -5000000000 is out of range for a size of 7", NULL);
 
+      CUDA (begin_run, queue);
       for (int i = first; i < 2; i++)
         {
           gint32 site;
@@ -136,7 +137,7 @@ test_failures (void)
 
           launch_body (queue, body, 2, 32, (BodyArgs){ failure, NULL, site });
         }
-      CUDA_FAILS (ANF_ERROR_INVALID, message, check, queue);
+      CUDA_FAILS (ANF_ERROR_INVALID, message, end_run, queue);
       CUDA (synchronize, queue);
     }
   cuda->free_queue (queue);
@@ -241,8 +242,6 @@ multiply_on_host (const AnfCudaProduct *p, const double *a, const double *b, con
 
           for (gint64 k = 0; k < p->k; k++)
             x += p->alpha * a[place_of (&p->a, batch, i, k)] * b[place_of (&p->b, batch, k, j)];
-          if (p->applies_tanh_gelu)
-            x *= 0.5 * (1 + tanh (sqrt (2 / G_PI) * (x + 0.044715 * pow (x, 3))));
           *place = x;
         }
 }
@@ -315,13 +314,8 @@ test_epilogues (gconstpointer variable)
 
   if (variable != NULL)
     g_setenv (variable, "1", TRUE);
-  for (guint variant = 0; variant < 128; variant++)
-    {
-      AnfCudaProduct product = vary_product (variant);
-
-      product.applies_tanh_gelu = (variant & 32) != 0;
-      check_product (queue, product, (variant & 64) != 0);
-    }
+  for (guint variant = 0; variant < 32; variant++)
+    check_product (queue, vary_product (variant), TRUE);
   if (variable != NULL)
     g_unsetenv (variable);
   cuda->free_queue (queue);

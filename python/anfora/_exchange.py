@@ -75,9 +75,13 @@ def export_from_gpu(
         if copy is False or dl_device[0] != DLPACK_DEVICES["cpu"]:
             raise BufferError(f"this tensor is on {x.device}; move it with to() first")
         return x.to(_device.CPU).__dlpack__(max_version=max_version)
-    if x._lens is not None and not copy:
-        raise BufferError("a view of a tensor on a GPU can't be shared; share a copy() of it")
-    capsule = _memory.expose_on_gpu(x.copy() if copy else x).export()
+    shared = None if copy else _memory.expose_on_gpu(x)
+    if shared is None and copy is False:
+        raise BufferError("a part of a tensor on a GPU can't be shared; allow a copy")
+    shared = shared or _memory.array_of(x.copy()).own()
+    capsule = _engine.evaluate(
+        "Reshape", [shared, _memory.array_of(tensor(x.shape, "int64"))], {"allowzero": 1}
+    ).export()
     if stream not in (None, _LEGACY_STREAM, _NO_STREAM):
         _device.synchronize(x.device)
     return capsule

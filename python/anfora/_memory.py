@@ -183,6 +183,12 @@ def expose(x: Tensor) -> np.ndarray:
     return part
 
 
-def expose_on_gpu(root: Tensor) -> _engine.Array:
+def expose_on_gpu(x: Tensor) -> _engine.Array | None:
+    """Likewise its root's, if `x` has all of those elements in their order."""
+    root = root_of(x)
+    if x is not root:
+        part = _select(x, np.empty(root.shape, np.bool_))  # of which no page is touched
+        if part is None or part.size != root.size or not part.flags.c_contiguous:
+            return None
     root._is_exposed = True
     return _take(root)

@@ -222,6 +222,10 @@ class Tensor(_engine.Lender):
         return self._read(".tolist()").tolist()
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
+        if copy is False and self.device != _device.CPU:
+            raise ValueError(
+                f"NumPy can't have the elements of a tensor on {self.device} without a copy"
+            )
         values = self._read("NumPy")
         return values.astype(self.dtype if dtype is None else dtype, copy=bool(copy))
 

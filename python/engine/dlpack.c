@@ -1,6 +1,7 @@
 /* DLPack's capsules, in the form without a version, which every consumer takes. */
 #include "python/engine/engine.h"
 
+#include "core/cuda.h"
 #include "core/error.h"
 
 #include <dlpack/dlpack.h>
@@ -40,17 +41,21 @@ drop_capsule (PyObject *capsule)
 PyObject *
 anf_py_array_export (PyObject *array, PyObject *unused)
 {
-  AnfTensor *tensor = anf_tensor_ref (anf_py_array_tensor (anf_py_engine_of (array), array));
-  DLManagedTensor *loan = g_new (DLManagedTensor, 1);
+  AnfTensor *tensor = anf_py_array_tensor (anf_py_engine_of (array), array);
+  g_autoptr (GError) error = NULL;
+  DLManagedTensor *loan;
   PyObject *capsule;
 
+  if (!anf_device_check (tensor->device, &error))
+    return anf_py_raise (error);
+  loan = g_new (DLManagedTensor, 1);
   *loan = (DLManagedTensor){
     { tensor->data,
       { anf_tensor_is_remote (tensor) ? kDLCUDA : kDLCPU, (int) tensor->device.id },
       (int) tensor->rank,
       describe_dtype (tensor->dtype),
       tensor->dims },
-    tensor,
+    anf_tensor_ref (tensor),
     end_loan,
   };
   capsule = PyCapsule_New (loan, UNUSED_CAPSULE, drop_capsule);
@@ -90,7 +95,7 @@ give_back (gpointer data)
   AnfDevice device = { ANF_DEVICE_CUDA, loan->dl_tensor.device.device_id };
   g_autoptr (GError) error = NULL;
 
-  if (!anf_stream_synchronize (anf_device_stream (device, NULL), &error))
+  if (!anf_cuda->wait (anf_device_stream (device, NULL)->queue, &error))
     anf_warn ("%s", error->message);
   if (loan->deleter != NULL)
     loan->deleter (loan);
@@ -114,10 +119,11 @@ anf_py_import_array (PyObject *module, PyObject *capsule)
   if (!anf_dims_check (lent->ndim, lent->shape, &error)
       || anf_device_stream (device, &error) == NULL)
     return anf_py_raise (error);
-  if (!is_dense (lent))
+  if (!is_dense (lent)
+      || ((guintptr) lent->data + lent->byte_offset) % (lent->dtype.bits / CHAR_BIT) != 0)
     return PyErr_Format (
         PyExc_BufferError,
-        "an array on a GPU can be shared only if it is contiguous; make it so first");
+        "an array on a GPU can be shared only if it is contiguous and aligned; copy it first");
   if (PyCapsule_SetName (capsule, USED_CAPSULE) < 0)
     return NULL;
   tensor = anf_tensor_new_wrapping (find_dtype (lent->dtype), lent->ndim, lent->shape,

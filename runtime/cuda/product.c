@@ -169,14 +169,6 @@ multiply_and_adjust (const AnfCall *call, AnfCudaProduct product, AnfTensor *res
 }
 
 static gboolean
-ends_in_tanh_gelu (const AnfCall *call)
-{
-  return anf_epilogue_activation (call->attrs) == &anf_op_gelu
-         && g_str_equal (anf_attrs_get_string (call->attrs, ANF_EPILOGUE_PREFIX "approximate", ""),
-                         "tanh");
-}
-
-static gboolean
 run_gemm (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
 {
   const AnfTensor *bias = anf_call_value (call, ANF_EPILOGUE_BIAS);
@@ -192,12 +184,11 @@ run_gemm (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **
     return multiply_and_adjust (call, product, result, error)
            && anf_cuda_apply_epilogue (call, NULL, 0, residual, TRUE, result, error);
 
-  /* cuBLASLt's ReLU loses NaN, and its GELU is the approximate one. */
+  /* With more to do, one pass of ours does it all. */
   if (result->dtype == ANF_DTYPE_FLOAT32 && residual == NULL
-      && (anf_epilogue_activation (call->attrs) == NULL || ends_in_tanh_gelu (call)))
+      && anf_epilogue_activation (call->attrs) == NULL)
     {
       product.bias = anf_cuda_argument_data (call, ANF_EPILOGUE_BIAS);
-      product.applies_tanh_gelu = ends_in_tanh_gelu (call);
       return anf_cuda->multiply (call->stream->queue, &product, error);
     }
   return anf_cuda->multiply (call->stream->queue, &product, error)

@@ -6,6 +6,7 @@ import os
 import pickle
 import re
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import anfora as af
@@ -89,8 +90,20 @@ def check_dlpack():
     x[1] = 6
     assert x.tolist() == shared.tolist() == [5, 6, 2, 3] and before.tolist() == [0, 1, 2, 3]
     assert doubled().tolist() == [10, 12, 4, 6] and x.__dlpack_device__() == (2, 0)
-    with raises(BufferError, "share a copy"):
-        x[::2].__dlpack__()
+    beyond = ops.take(x, af.tensor([4], device="cuda"))
+    del shared  # which waits, but must leave the failure
+    with raises(ValueError, "out of range"):
+        beyond.numpy()
+    whole, x = x, x.detach().reshape(2, 2)
+    af.from_dlpack(Foreign())[1, 1] = 8
+    x = x.T
+    assert af.from_dlpack(Foreign()).tolist() == [[5, 2], [6, 8]] and whole[3].item() == 8
+    with raises(BufferError, "allow a copy"):
+        x.__dlpack__(copy=False)
+    with raises(ValueError, "out of range"):
+        ops.take(x, af.tensor([4], device="cuda")).__dlpack__()
+    with raises(ValueError, "without a copy"):
+        x.__array__(copy=False)
 
 
 def check_errors_leave_it_usable():
@@ -103,6 +116,22 @@ def check_errors_leave_it_usable():
         assert take(x, index - 1).tolist() == [1, 1]
     with raises((NotImplementedError, ValueError), "cuda:63"):
         x.to("cuda:63")
+
+
+def check_a_failure_reaches_the_thread_of_its_call():
+    take, x = af.to_static(ops.take), af.ones(20, device="cuda")
+
+    def n_failures(last):
+        index, count = af.tensor([3, last], device="cuda"), 0
+        for _ in range(100):
+            try:
+                take(x, index)
+            except ValueError:
+                count += 1
+        return count
+
+    with ThreadPoolExecutor(2) as threads:
+        assert list(threads.map(n_failures, [19, 20])) == [0, 100]
 
 
 class Recurrent(nn.Module):

@@ -101,8 +101,9 @@ test_no_needless_waits (void)
   gint64 n_syncs = count_of ("syncs");
   gpointer memory = to_device ("abc", 4);
 
+  CUDA (begin_run, queue);
   launch_body (queue, SET_N, 1, 1, (BodyArgs){ memory });
-  CUDA (check, queue);
+  CUDA (end_run, queue);
   g_assert_cmpint (count_of ("syncs"), ==, n_syncs);
   cuda->free (0, memory);
 }

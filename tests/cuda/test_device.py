@@ -97,3 +97,23 @@ def test_an_example_needs_no_fallback(cuda_double, digits, monkeypatch, command)
     assert expected and numbers("--device", "cuda") == pytest.approx(expected, abs=2e-3)
     texts = [path.read_text() for path in Path("ir").glob("*_execute_*.ir")]
     assert texts and all("kernel cuda-" in text and 'to: "cpu"' not in text for text in texts)
+
+
+def test_shapes_share_the_memory_of_their_arenas(cuda_double, monkeypatch):
+    monkeypatch.setenv("CUDA_DOUBLE_MEMORY", str(48 << 20))
+    Path("lengths.py").write_text(
+        "import anfora as af\n"
+        "f = af.to_static(lambda x: (x @ x.T)[-1, -1], [af.InputSpec([None, 1])])\n"
+        "print(sum(f(af.ones((1400 + n, 1), device='cuda')).item() for n in range(8)))"
+    )
+    assert python("lengths.py").stdout == "8.0\n"
+
+
+def test_a_failure_does_not_escape_to_another_device(cuda_double):
+    Path("escape.py").write_text(
+        "import anfora as af, pytest\n"
+        "x = af.ones(20, device='cuda')[af.tensor([20], device='cuda')]\n"
+        "pytest.raises(ValueError, x.to, 'cuda:1')\n"
+        "print(x.to('cuda:1').device)"
+    )
+    assert python("escape.py").stdout == "cuda:1\n"

@@ -33,11 +33,11 @@ static const int warpSize = 32;
   struct alignas (sizeof (T) < 4 ? 4 * sizeof (T) : 16) name##4 { T x, y, z, w; };                 \
   inline name##2 make_##name##2(T x, T y) { return { x, y }; }                                     \
   inline name##4 make_##name##4(T x, T y, T z, T w) { return { x, y, z, w }; }
-DOUBLE_VECTORS (float, float)
-DOUBLE_VECTORS (double, double)
-DOUBLE_VECTORS (int, int)
-DOUBLE_VECTORS (uint, unsigned)
-DOUBLE_VECTORS (uchar, unsigned char)
+DOUBLE_VECTORS (float, float);
+DOUBLE_VECTORS (double, double);
+DOUBLE_VECTORS (int, int);
+DOUBLE_VECTORS (uint, unsigned);
+DOUBLE_VECTORS (uchar, unsigned char);
 
 /* Bits */
 
@@ -226,14 +226,14 @@ __all_sync (unsigned mask, int vote)
   DOUBLE_ATOMIC (atomicOr, T, old | x)                                                             \
   DOUBLE_ATOMIC (atomicMax, T, old > x ? old : x)                                                  \
   DOUBLE_ATOMIC (atomicMin, T, old < x ? old : x)
-DOUBLE_INTEGER_ATOMICS (int)
-DOUBLE_INTEGER_ATOMICS (unsigned)
-DOUBLE_INTEGER_ATOMICS (unsigned long long)
-DOUBLE_CAS (unsigned short)
-DOUBLE_ATOMIC (atomicMax, long long, old > x ? old : x)
-DOUBLE_ATOMIC (atomicMin, long long, old < x ? old : x)
-DOUBLE_ATOMIC (atomicAdd, float, old + x)
-DOUBLE_ATOMIC (atomicAdd, double, old + x)
+DOUBLE_INTEGER_ATOMICS (int);
+DOUBLE_INTEGER_ATOMICS (unsigned);
+DOUBLE_INTEGER_ATOMICS (unsigned long long);
+DOUBLE_CAS (unsigned short);
+DOUBLE_ATOMIC (atomicMax, long long, old > x ? old : x);
+DOUBLE_ATOMIC (atomicMin, long long, old < x ? old : x);
+DOUBLE_ATOMIC (atomicAdd, float, old + x);
+DOUBLE_ATOMIC (atomicAdd, double, old + x);
 
 /* Mathematics. An overload for float is the C library's function under another name. */
 
@@ -245,21 +245,48 @@ DOUBLE_ATOMIC (atomicAdd, double, old + x)
 #define DOUBLE_LIST_1(T) T
 #define DOUBLE_LIST_2(T) T, T
 #define DOUBLE_LIST_3(T) T, T, T
-DOUBLE_MATH (acos, 1)
-DOUBLE_MATH (acosh, 1) DOUBLE_MATH (asin, 1) DOUBLE_MATH (asinh, 1) DOUBLE_MATH (
-    atan, 1) DOUBLE_MATH (atanh, 1) DOUBLE_MATH (cbrt, 1) DOUBLE_MATH (ceil, 1) DOUBLE_MATH (cos, 1)
-    DOUBLE_MATH (cosh, 1) DOUBLE_MATH (erf, 1) DOUBLE_MATH (erfc, 1) DOUBLE_MATH (exp, 1)
-        DOUBLE_MATH (exp2, 1) DOUBLE_MATH (expm1, 1) DOUBLE_MATH (fabs, 1) DOUBLE_MATH (floor, 1)
-            DOUBLE_MATH (lgamma, 1) DOUBLE_MATH (log, 1) DOUBLE_MATH (log10, 1)
-                DOUBLE_MATH (log1p, 1) DOUBLE_MATH (log2, 1) DOUBLE_MATH (nearbyint, 1)
-                    DOUBLE_MATH (rint, 1) DOUBLE_MATH (round, 1) DOUBLE_MATH (sin, 1)
-                        DOUBLE_MATH (sinh, 1) DOUBLE_MATH (sqrt, 1) DOUBLE_MATH (tan, 1)
-                            DOUBLE_MATH (tanh, 1) DOUBLE_MATH (tgamma, 1) DOUBLE_MATH (trunc, 1)
-                                DOUBLE_MATH (atan2, 2) DOUBLE_MATH (copysign, 2)
-                                    DOUBLE_MATH (fmax, 2) DOUBLE_MATH (fmin, 2)
-                                        DOUBLE_MATH (fmod, 2) DOUBLE_MATH (hypot, 2)
-                                            DOUBLE_MATH (nextafter, 2) DOUBLE_MATH (pow, 2)
-                                                DOUBLE_MATH (remainder, 2) DOUBLE_MATH (fma, 3)
+DOUBLE_MATH (acos, 1);
+DOUBLE_MATH (acosh, 1);
+DOUBLE_MATH (asin, 1);
+DOUBLE_MATH (asinh, 1);
+DOUBLE_MATH (atan, 1);
+DOUBLE_MATH (atanh, 1);
+DOUBLE_MATH (cbrt, 1);
+DOUBLE_MATH (ceil, 1);
+DOUBLE_MATH (cos, 1);
+DOUBLE_MATH (cosh, 1);
+DOUBLE_MATH (erf, 1);
+DOUBLE_MATH (erfc, 1);
+DOUBLE_MATH (exp, 1);
+DOUBLE_MATH (exp2, 1);
+DOUBLE_MATH (expm1, 1);
+DOUBLE_MATH (fabs, 1);
+DOUBLE_MATH (floor, 1);
+DOUBLE_MATH (lgamma, 1);
+DOUBLE_MATH (log, 1);
+DOUBLE_MATH (log10, 1);
+DOUBLE_MATH (log1p, 1);
+DOUBLE_MATH (log2, 1);
+DOUBLE_MATH (nearbyint, 1);
+DOUBLE_MATH (rint, 1);
+DOUBLE_MATH (round, 1);
+DOUBLE_MATH (sin, 1);
+DOUBLE_MATH (sinh, 1);
+DOUBLE_MATH (sqrt, 1);
+DOUBLE_MATH (tan, 1);
+DOUBLE_MATH (tanh, 1);
+DOUBLE_MATH (tgamma, 1);
+DOUBLE_MATH (trunc, 1);
+DOUBLE_MATH (atan2, 2);
+DOUBLE_MATH (copysign, 2);
+DOUBLE_MATH (fmax, 2);
+DOUBLE_MATH (fmin, 2);
+DOUBLE_MATH (fmod, 2);
+DOUBLE_MATH (hypot, 2);
+DOUBLE_MATH (nextafter, 2);
+DOUBLE_MATH (pow, 2);
+DOUBLE_MATH (remainder, 2);
+DOUBLE_MATH (fma, 3);
 
 #define DOUBLE_FLOAT_FUNCTIONS(T)                                                                  \
   inline bool isnan (T x) { return __builtin_isnan (x); }                                          \
@@ -270,9 +297,10 @@ DOUBLE_MATH (acosh, 1) DOUBLE_MATH (asin, 1) DOUBLE_MATH (asinh, 1) DOUBLE_MATH 
   inline T abs (T x) { return fabs (x); }                                                          \
   inline T min (T a, T b) { return fmin (a, b); }                                                  \
   inline T max (T a, T b) { return fmax (a, b); }
-                                                    DOUBLE_FLOAT_FUNCTIONS (float)
-                                                        DOUBLE_FLOAT_FUNCTIONS (
-                                                            double) inline float rsqrtf (float x)
+DOUBLE_FLOAT_FUNCTIONS (float);
+DOUBLE_FLOAT_FUNCTIONS (double);
+inline float
+rsqrtf (float x)
 {
   return rsqrt (x);
 }
@@ -282,10 +310,10 @@ extern "C" float ldexpf (float, int) noexcept;
 #define DOUBLE_INTEGER_FUNCTIONS(T)                                                                \
   inline T min (T a, T b) { return a < b ? a : b; }                                                \
   inline T max (T a, T b) { return a > b ? a : b; }
-DOUBLE_INTEGER_FUNCTIONS (int)
-DOUBLE_INTEGER_FUNCTIONS (unsigned)
-DOUBLE_INTEGER_FUNCTIONS (long long)
-DOUBLE_INTEGER_FUNCTIONS (unsigned long long)
+DOUBLE_INTEGER_FUNCTIONS (int);
+DOUBLE_INTEGER_FUNCTIONS (unsigned);
+DOUBLE_INTEGER_FUNCTIONS (long long);
+DOUBLE_INTEGER_FUNCTIONS (unsigned long long);
 inline int
 abs (int x)
 {
