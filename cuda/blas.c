@@ -145,7 +145,6 @@ gboolean
 anf_cuda_multiply (AnfCudaQueue *queue, const AnfCudaProduct *product, GError **error)
 {
   g_auto (AnfCudaScope) scope = NULL;
-  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = NULL;
   gboolean is_done = FALSE;
   AnfCudaBlas *blas;
   AnfCudaGemm gemm;
@@ -153,7 +152,7 @@ anf_cuda_multiply (AnfCudaQueue *queue, const AnfCudaProduct *product, GError **
   if (!to_column_major (product, &gemm, error)
       || !anf_cuda_device_enter (queue->device, &scope, error))
     return FALSE;
-  locker = g_mutex_locker_new (&queue->blas_lock);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&queue->blas_lock);
   if (queue->blas == NULL && (queue->blas = new_blas (queue, error)) == NULL)
     return FALSE;
   blas = queue->blas;

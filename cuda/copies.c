@@ -71,11 +71,10 @@ gboolean
 anf_cuda_upload (AnfCudaQueue *queue, gpointer to, gconstpointer from, gsize bytes, GError **error)
 {
   g_auto (AnfCudaScope) scope = NULL;
-  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = NULL;
 
   if (!anf_cuda_device_enter (queue->device, &scope, error))
     return FALSE;
-  locker = g_mutex_locker_new (&queue->staging_lock);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&queue->staging_lock);
   if (queue->staging == NULL && (queue->staging = new_staging (error)) == NULL)
     return FALSE;
   for (gsize done = 0; done < bytes; done += SEGMENT_BYTES)

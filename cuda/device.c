@@ -42,7 +42,6 @@ anf_cuda_device_get (guint id, GError **error)
 {
   static AnfCudaDevice *devices[MAX_DEVICES];
   static GMutex lock;
-  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = NULL;
   int count;
 
   if (!anf_cuda_open_driver (error))
@@ -59,7 +58,7 @@ anf_cuda_device_get (guint id, GError **error)
                           "check nvidia-smi and CUDA_VISIBLE_DEVICES",
                           id, count, count == 1 ? "" : "s");
 
-  locker = g_mutex_locker_new (&lock);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
   if (devices[id] == NULL)
     g_atomic_pointer_set (&devices[id], open_device (id, error));
   return devices[id];

@@ -233,14 +233,13 @@ static gboolean
 open_once (int *is_open, gboolean (*open) (GError **error), GError **error)
 {
   static GMutex lock;
-  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = NULL;
 
   if (!anf_cuda_check_not_forked (error))
     return FALSE;
   if (g_atomic_int_get (is_open))
     return TRUE;
 
-  locker = g_mutex_locker_new (&lock);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
   if (!*is_open)
     g_atomic_int_set (is_open, open (error));
   return *is_open;

@@ -138,7 +138,6 @@ anf_cuda_alloc (guint id, gsize bytes, GError **error)
 {
   AnfCudaDevice *device = anf_cuda_device_get (id, error);
   g_auto (AnfCudaScope) scope = NULL;
-  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = NULL;
   AnfCudaPool *pool;
   Block *block;
 
@@ -149,7 +148,7 @@ anf_cuda_alloc (guint id, gsize bytes, GError **error)
   if (!pool->is_uncached)
     bytes = size_class (bytes);
 
-  locker = g_mutex_locker_new (&pool->lock);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&pool->lock);
   block = g_hash_table_lookup (pool->cached, GSIZE_TO_POINTER (bytes));
   if (block != NULL)
     {
@@ -170,7 +169,6 @@ anf_cuda_free (guint id, gpointer memory)
 {
   AnfCudaDevice *device = memory != NULL ? anf_cuda_device_get (id, NULL) : NULL;
   g_auto (AnfCudaScope) scope = NULL;
-  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = NULL;
   g_autoptr (GError) error = NULL;
   AnfCudaPool *pool;
   Block *block;
@@ -179,7 +177,7 @@ anf_cuda_free (guint id, gpointer memory)
   if (device == NULL)
     return;
   pool = device->pool;
-  locker = g_mutex_locker_new (&pool->lock);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&pool->lock);
   block = g_hash_table_lookup (pool->used, memory);
   g_return_if_fail (block != NULL);
 

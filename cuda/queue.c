@@ -76,11 +76,10 @@ anf_cuda_main_queue (guint id, GError **error)
 {
   AnfCudaDevice *device = anf_cuda_device_get (id, error);
   g_auto (AnfCudaScope) scope = NULL;
-  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = NULL;
 
   if (device == NULL)
     return NULL;
-  locker = g_mutex_locker_new (&device->lock);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&device->lock);
   if (device->main_queue == NULL && anf_cuda_device_enter (device, &scope, error))
     device->main_queue = create_queue (device, error);
   return device->main_queue;

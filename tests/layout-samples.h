@@ -1,9 +1,10 @@
 /* Diagrams for the tests of the layout. */
 #pragma once
 
+#include "tests/rounds.h"
 #include "viewer/layout/diagram.h"
 
-#define N_TANGLES 150
+#define N_TANGLES TEST_ROUNDS (150)
 
 extern const AnfDiagramStyle sample_style;
 

@@ -4,6 +4,7 @@
 #include "dump/text/text.h"
 #include "ir/build.h"
 #include "ir/op.h"
+#include "tests/rounds.h"
 #include "tests/support.h"
 
 #define N_THREADS 4
@@ -159,7 +160,7 @@ test_damage_is_an_error_or_harmless (gconstpointer fixture)
   gsize length = strlen (text);
 
   for (gsize i = strcspn (text, "{") + 1; i < length - 2;
-       i += g_test_rand_int_range (1, g_test_slow () ? 2 : 80))
+       i += g_test_rand_int_range (1, g_test_slow () ? 2 : 80 * TEST_SHARE))
     {
       char original = text[i];
       AnfModule *module;

@@ -1,3 +1,4 @@
+#include "tests/rounds.h"
 #include "tests/scene-support.h"
 #include "viewer/scene/export.h"
 
@@ -289,7 +290,7 @@ parse_random (guint32 seed, gboolean is_twin)
 static void
 test_any_options_on_random_modules (void)
 {
-  for (guint round = 0; round < (g_test_slow () ? 3000 : 60); round++)
+  for (guint round = 0; round < (g_test_slow () ? 3000 : TEST_ROUNDS (60)); round++)
     {
       guint32 seed = g_test_rand_int ();
       g_autoptr (AnfModule) before = parse_random (seed, FALSE);

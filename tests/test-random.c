@@ -5,6 +5,7 @@
 #include "passes/pass.h"
 #include "runtime/executor.h"
 #include "tests/random-graphs.h"
+#include "tests/rounds.h"
 #include "tests/support.h"
 
 #include <math.h>
@@ -124,7 +125,7 @@ check_stages (AnfModule *module, GPtrArray *inputs, const char *const *ruled_out
 static void
 test_random_graphs (void)
 {
-  for (guint i = 0; i < (g_test_slow () ? 100000 : 1000); i++)
+  for (guint i = 0; i < (g_test_slow () ? 100000 : TEST_ROUNDS (1000)); i++)
     {
       g_autoptr (AnfModule) module = test_random_module (FALSE);
       g_autoptr (GPtrArray) inputs = test_inputs (module);
@@ -149,7 +150,7 @@ open_some_sizes (AnfNode *parameter)
 static void
 test_random_gradients (void)
 {
-  for (guint i = 0; i < (g_test_slow () ? 20000 : 300); i++)
+  for (guint i = 0; i < (g_test_slow () ? 20000 : TEST_ROUNDS (300)); i++)
     {
       gboolean is_smooth = pick (0, 2) > 0;
       g_autoptr (AnfModule) module = test_random_module (is_smooth);
