@@ -144,6 +144,10 @@ SAMPLES = [
     "%y = GatherND(%m, %row)",
     "%y = ScatterElements(%m, %n, %a)",
     "%x = Unsqueeze(%b, %zero) %y = ScatterND(%m, %row, %x)",
+    "%y = StopGradient(%a)",
+    '%y = Copy(%a) {to: "cpu"}',
+    "%x = Shape(%b) %y = SumToShape(%a, %x)",
+    "%x = Grad(@sum, %a, %b) {wrt: [1]} %y = TupleGetItem(%x) {index: 1}",
     "%y = @sum(%a, %b)",
     "%y = Elementwise(@sum, %a, %b)",
     "%y = If(%yes, @first, @sum, %a, %b)",
@@ -162,8 +166,32 @@ def test_each_op(anfora, sample):
     check_export(anfora, "a.ir", INPUTS)
 
 
+WITHOUT_AN_EQUAL = {
+    "AveragePoolGradient": "(%image, %image) {kernel_shape: [1, 1]}",
+    "MaxPoolGradient": "(%image, %image) {kernel_shape: [1, 1]}",
+    "ResizeGradient": "(%image, %image, none, none, %same)",
+    "Uniform": "(%sizes, %sizes)",
+}
+EFFECTS = ['%x = Print(%a) {format: "{}"}', '%x = Assert(%yes) {format: "no"}']
+
+
+@pytest.mark.parametrize("op", WITHOUT_AN_EQUAL)
+def test_an_op_that_onnx_lacks_is_refused_by_name(anfora, op):
+    sample = f"%same = Shape(%image) %y = {op}{WITHOUT_AN_EQUAL[op]}"
+    Path("a.ir").write_text(TEMPLATE % sample)
+    assert f"ONNX has no {op}" in anfora("opt", "a.ir", "-o", "out.onnx", status=2).stderr
+    assert not Path("out.onnx").exists()
+
+
+@pytest.mark.parametrize("effect", EFFECTS)
+def test_an_effect_is_left_out_with_a_warning(anfora, effect):
+    Path("a.ir").write_text(TEMPLATE % f"{effect} %y = Neg(%a)")
+    assert "left out" in anfora("opt", "a.ir", "-o", "out.onnx").stderr
+    assert_same(run_peer("out.onnx", INPUTS), [-INPUTS["a"]])
+
+
 def test_each_row_of_the_table_has_a_sample(anfora):
-    text = TEMPLATE % " ".join(SAMPLES)
+    text = TEMPLATE % " ".join(SAMPLES + EFFECTS + [f"{op}(" for op in WITHOUT_AN_EQUAL])
     assert [op["name"] for op in anfora.json("ops")["ops"] if f" {op['name']}(" not in text] == []
 
 

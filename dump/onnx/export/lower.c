@@ -421,6 +421,7 @@ static const Lowering lowerings[] = {
   { &anf_op_sum_to_shape, write_sum_to_shape, NARROW },
   { &anf_op_swish, write_swish },
   { &anf_op_to_layout, write_cast },
+  { &anf_op_uniform, refuse },
   { &anf_op_where, NULL, ODD | BIT (INT8) },
 };
 
