@@ -42,7 +42,9 @@ def counter(name):
 
 
 def stages(anfora):
-    return [f"{row['place']:02}_{row['name']}" for row in anfora.json("passes")["passes"]]
+    """Those of a model without a Grad, on the CPU."""
+    rows = [row for row in anfora.json("passes")["passes"] if row["name"] not in ("grad", "place")]
+    return [f"{row['place']:02}_{row['name']}" for row in rows]
 
 
 @pytest.mark.parametrize("env", [{}, {"SAVE_GRAPHS": "0", "MS_DEV_SAVE_GRAPHS": "2"}])

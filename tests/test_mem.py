@@ -33,11 +33,7 @@ def test_the_plan_and_its_peak(anfora, irview):
     Path("model.ir").write_text(MODEL)
     anfora("run", "model.ir", env={"SAVE_GRAPHS": "1"})
     report = irview.json("mem", "ir")
-    assert [report[key] for key in ("arena_bytes", "lower_bound_bytes", "scratch_bytes")] == [
-        2048,
-        2048,
-        1024,
-    ]
+    assert (report["arena_bytes"], report["lower_bound_bytes"]) == (2048, 2048)
     assert [(b["node"], b["first"], b["last"], b["shared_with"]) for b in report["buffers"]] == [
         ("a", 0, 2, []),
         ("b", 1, 4, ["c", "flat"]),
@@ -150,3 +146,10 @@ def test_a_torn_table_says_so(irview):
 def test_a_table_from_windows(irview):
     Path("table.ir").write_text(LENET_TABLE.read_text(), encoding="utf-8-sig", newline="\r\n")
     assert irview.json("mem", "table.ir")["buffers"] == irview.json("mem", LENET_TABLE)["buffers"]
+
+
+def test_scratch_is_the_most_that_a_kernel_needs(anfora, irview):
+    Path("model.ir").write_text(MODEL.replace("f32", "f64"))
+    anfora("run", "model.ir", env={"SAVE_GRAPHS": "1"})
+    needs = re.findall(r"scratch (\d+)", Path("ir/19_execute_0001.ir").read_text())
+    assert irview.json("mem", "ir")["scratch_bytes"] == max(map(int, needs)) > 0

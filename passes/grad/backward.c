@@ -55,9 +55,11 @@ anf_backward_trim (AnfBackward *backward, AnfNode *row, AnfNode *value)
 AnfNode *
 anf_backward_fetch (AnfBackward *backward, AnfNode *value)
 {
-  AnfNode *fetched =
-      backward->draft == backward->forward ? value : g_hash_table_lookup (backward->fetched, value);
+  AnfNode *fetched;
 
+  if (backward->draft == backward->forward)
+    return value;
+  fetched = g_hash_table_lookup (backward->fetched, value);
   if (fetched != NULL)
     return fetched;
   fetched = anf_graph_draft_add_parameter (backward->draft, anf_node_tensor_type (value));
