@@ -180,6 +180,16 @@ anf_tensor_array_new (void)
   return g_ptr_array_new_with_free_func ((GDestroyNotify) anf_tensor_unref);
 }
 
+GPtrArray *
+anf_tensor_array_share (const GPtrArray *tensors)
+{
+  GPtrArray *shared = anf_tensor_array_new ();
+
+  for (guint i = 0; i < tensors->len; i++)
+    g_ptr_array_add (shared, tensors->pdata[i] != NULL ? anf_tensor_ref (tensors->pdata[i]) : NULL);
+  return shared;
+}
+
 AnfDType
 anf_tensor_get_dtype (const AnfTensor *tensor)
 {

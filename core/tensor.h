@@ -57,6 +57,9 @@ AnfTensor *anf_tensor_copy (const AnfTensor *tensor, GError **error);
 /* An array that owns its tensors, and may hold NULLs. */
 GPtrArray *anf_tensor_array_new (void);
 
+/* Another such array, of the same tensors. */
+GPtrArray *anf_tensor_array_share (const GPtrArray *tensors);
+
 static inline gsize
 anf_tensor_bytes (const AnfTensor *tensor)
 {

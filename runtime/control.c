@@ -245,6 +245,7 @@ run_loop (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, GError 
     {
       gboolean goes_on = loop.trip < n_trips;
 
+      anf_observer_begin_trip (run->observer, loop.trip);
       if (n_trips < 0 && !run_test (&loop, &goes_on, error))
         return FALSE;
       if (!goes_on)
@@ -254,8 +255,8 @@ run_loop (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, GError 
     }
 }
 
-gboolean
-anf_run_application (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, GError **error)
+static gboolean
+apply (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, GError **error)
 {
   const AnfGraph *callee = anf_node_callee (node);
   gboolean holds;
@@ -266,4 +267,14 @@ anf_run_application (const AnfRun *run, const AnfFrame *frame, const AnfNode *no
     return run_call (run, frame, node, callee != NULL ? callee : anf_node_body (node), error);
   return read_condition (node, &anf_run_arg (run, node, 0)->tensor, &holds, error)
          && run_call (run, frame, node, anf_node_arg (node, holds ? 1 : 2)->target, error);
+}
+
+gboolean
+anf_run_application (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, GError **error)
+{
+  anf_observer_enter (run->observer, node);
+  if (!apply (run, frame, node, error))
+    return FALSE;
+  anf_observer_leave (run->observer);
+  return TRUE;
 }

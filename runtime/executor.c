@@ -237,6 +237,16 @@ run_kernel (const AnfStep *step, const AnfNode *node, AnfCall *call, AnfTensor *
 }
 
 static gboolean
+run_observed_kernel (AnfObserver *observer, const AnfStep *step, const AnfNode *node, AnfCall *call,
+                     AnfTensor *result, GError **error)
+{
+  return (observer->before_kernel == NULL || observer->before_kernel (observer, node, call, error))
+         && (result->n_elements == 0 || run_kernel (step, node, call, result, error))
+         && (observer->after_kernel == NULL
+             || observer->after_kernel (observer, node, result, error));
+}
+
+static gboolean
 run_op (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, GError **error)
 {
   const AnfStep *step = &run->steps[node->index];
@@ -269,6 +279,8 @@ run_op (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, GError **
   else if (!anf_slot_take (slot,
                            anf_tensor_new_on (device, type.dtype, type.rank, type.dims, error)))
     return FALSE;
+  if (G_UNLIKELY (run->observer != NULL))
+    return run_observed_kernel (run->observer, step, node, &call, &slot->tensor, error);
   return slot->tensor.n_elements == 0 || run_kernel (step, node, &call, &slot->tensor, error);
 }
 
@@ -339,7 +351,7 @@ anf_run_graph (const AnfRun *run, const AnfFrame *frame, const AnfGraph *graph, 
 {
   anf_graph_foreach_node (graph, node)
     {
-      if (!run_node (run, frame, node, error))
+      if (!anf_observer_visit (run->observer, node, error) || !run_node (run, frame, node, error))
         return FALSE;
       for (guint i = 1; i < node->n_inputs; i++)
         {
@@ -409,11 +421,19 @@ run_entry (const AnfRun *run, const AnfGraph *entry, AnfTensor *const *inputs, G
 GPtrArray *
 anf_executor_run (AnfExecutor *executor, AnfTensor *const *inputs, GError **error)
 {
+  return anf_executor_run_observed (executor, inputs, NULL, error);
+}
+
+GPtrArray *
+anf_executor_run_observed (AnfExecutor *executor, AnfTensor *const *inputs, AnfObserver *observer,
+                           GError **error)
+{
   AnfRun *run = take_run (executor, error);
   GPtrArray *outputs;
 
   if (run == NULL)
     return NULL;
+  run->observer = observer;
   outputs = run_entry (run, executor->module->entry, inputs, error);
   for (guint i = 0; outputs == NULL && i < executor->n_slots; i++)
     g_clear_pointer (&run->slots[i].owner, anf_tensor_unref);

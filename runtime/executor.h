@@ -3,6 +3,7 @@
 
 #include "core/device.h"
 #include "runtime/backend.h"
+#include "runtime/observer.h"
 
 typedef struct _AnfExecutor AnfExecutor;
 
@@ -18,6 +19,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfExecutor, anf_executor_unref)
  * once gets an arena of its own, which later runs reuse. On another device than the CPU, work may
  * still be queued when it returns, and small outputs may be on the CPU. */
 GPtrArray *anf_executor_run (AnfExecutor *executor, AnfTensor *const *inputs, GError **error);
+GPtrArray *anf_executor_run_observed (AnfExecutor *executor, AnfTensor *const *inputs,
+                                      AnfObserver *observer, GError **error);
 
 /* Fills the arena and the scratch memory of the next run with @byte, to show up a plan that reads
  * what it has not written. */

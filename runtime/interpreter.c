@@ -16,6 +16,7 @@ typedef struct
 {
   Slot *slots;
   AnfTape *tape; /* NULL outside any Grad */
+  AnfObserver *observer;
 } Run;
 
 static GPtrArray *run_graph (Run *run, const AnfGraph *graph, GPtrArray *args, GError **error);
@@ -70,8 +71,8 @@ run_op (const Run *run, const AnfNode *node, GError **error)
   for (guint i = 0; i < anf_node_n_args (node); i++)
     args[i] = anf_operand_of (read_arg (run, node, i, 0));
   result = anf_tape_compute (
-      run->tape, node, &(AnfCall){ anf_node_op (node), node->attrs, anf_node_n_args (node), args },
-      error);
+      run->tape, run->observer, node,
+      &(AnfCall){ anf_node_op (node), node->attrs, anf_node_n_args (node), args }, error);
   if (result != NULL)
     return hold (result);
   anf_node_locate_error (node, error);
@@ -196,6 +197,7 @@ run_loop (Run *run, const AnfNode *node, GPtrArray *args, GError **error)
     {
       gboolean goes_on = trip < n_trips;
 
+      anf_observer_begin_trip (run->observer, trip);
       if (n_trips < 0 && !run_test (run, node, args, &goes_on, error))
         return NULL;
       if (!goes_on)
@@ -209,7 +211,7 @@ static GPtrArray *
 run_grad (const Run *run, const AnfNode *node, GPtrArray *args, GError **error)
 {
   const AnfAttr *wrt = anf_attrs_find (node->attrs, "wrt");
-  g_autoptr (AnfTape) tape = anf_tape_new (run->tape);
+  g_autoptr (AnfTape) tape = anf_tape_new (run->tape, run->observer);
   g_autoptr (GPtrArray) watched = g_ptr_array_new ();
   g_autoptr (GPtrArray) results = NULL;
 
@@ -218,7 +220,8 @@ run_grad (const Run *run, const AnfNode *node, GPtrArray *args, GError **error)
              anf_tape_watch (tape, read_arg (run, node, 1 + wrt->integers[i], 0)));
   for (guint i = 0; i < wrt->length; i++)
     g_ptr_array_add (watched, args->pdata[wrt->integers[i]]);
-  results = run_graph (&(Run){ run->slots, tape }, anf_node_body (node), args, error);
+  results =
+      run_graph (&(Run){ run->slots, tape, run->observer }, anf_node_body (node), args, error);
   return results != NULL
                  && anf_tape_differentiate (tape, node, results->pdata[0], watched, results, error)
              ? g_steal_pointer (&results)
@@ -226,12 +229,30 @@ run_grad (const Run *run, const AnfNode *node, GPtrArray *args, GError **error)
 }
 
 static GPtrArray *
-run_cnode (Run *run, const AnfNode *node, GError **error)
+run_application (Run *run, const AnfNode *node, GError **error)
 {
   const AnfOp *op = anf_node_op (node);
   const AnfGraph *callee = anf_node_callee (node);
-  g_autoptr (GPtrArray) args = NULL;
+  g_autoptr (GPtrArray) args = collect_args (run, node, anf_node_first_passed_arg (node));
 
+  if (op == &anf_op_grad)
+    return run_grad (run, node, args, error);
+  if (anf_node_is_loop (node))
+    return run_loop (run, node, args, error);
+  if (op != NULL)
+    callee = op == &anf_op_if ? anf_if_choose (node, read_arg (run, node, 0, 0), error)
+                              : anf_node_body (node);
+  return callee != NULL ? run_graph (run, callee, args, error) : NULL;
+}
+
+static GPtrArray *
+run_cnode (Run *run, const AnfNode *node, GError **error)
+{
+  const AnfOp *op = anf_node_op (node);
+  GPtrArray *items;
+
+  if (!anf_observer_visit (run->observer, node, error))
+    return NULL;
   if (op == &anf_op_return)
     return collect_args (run, node, 0);
   if (op == &anf_op_fail)
@@ -244,26 +265,45 @@ run_cnode (Run *run, const AnfNode *node, GError **error)
   if (op != NULL && op->n_graphs == 0)
     return run_op (run, node, error);
 
-  args = collect_args (run, node, anf_node_first_passed_arg (node));
-  if (op == &anf_op_grad)
-    return run_grad (run, node, args, error);
-  if (anf_node_is_loop (node))
-    return run_loop (run, node, args, error);
-  if (op != NULL)
-    callee = op == &anf_op_if ? anf_if_choose (node, read_arg (run, node, 0, 0), error)
-                              : anf_node_body (node);
-  return callee != NULL ? run_graph (run, callee, args, error) : NULL;
+  anf_observer_enter (run->observer, node);
+  items = run_application (run, node, error);
+  if (items != NULL)
+    anf_observer_leave (run->observer);
+  return items;
+}
+
+/* Takes @items, which may be NULL, and gives them back unless the observer ends the run. */
+static GPtrArray *
+show (const Run *run, const AnfNode *node, GPtrArray *items, GError **error)
+{
+  g_autoptr (GPtrArray) shown = NULL;
+
+  if (items == NULL || run->observer == NULL || run->observer->define == NULL)
+    return items;
+  /* A tape knows tensors by their address, so there they must stay. */
+  shown = run->tape != NULL ? anf_tensor_array_share (items) : g_ptr_array_ref (items);
+  if (!run->observer->define (run->observer, node, shown, error))
+    g_clear_pointer (&items, g_ptr_array_unref);
+  return items;
 }
 
 static GPtrArray *
 run_graph (Run *run, const AnfGraph *graph, GPtrArray *args, GError **error)
 {
   for (guint i = 0; i < graph->parameters->len; i++)
-    define (run, anf_graph_parameter (graph, i), hold (args->pdata[i]));
+    {
+      GPtrArray *items = show (run, anf_graph_parameter (graph, i), hold (args->pdata[i]), error);
+
+      if (items == NULL)
+        return NULL;
+      define (run, anf_graph_parameter (graph, i), items);
+    }
   for (const AnfNode *node = graph->first;; node = node->next)
     {
       GPtrArray *items =
-          node->kind == ANF_NODE_CONSTANT ? hold (node->value) : run_cnode (run, node, error);
+          show (run, node,
+                node->kind == ANF_NODE_CONSTANT ? hold (node->value) : run_cnode (run, node, error),
+                error);
 
       if (items == NULL)
         return NULL;
@@ -296,16 +336,25 @@ copy_all (GPtrArray *tensors, GError **error)
 }
 
 GPtrArray *
+anf_interpret_graph (const AnfGraph *graph, AnfTensor *const *inputs, AnfObserver *observer,
+                     GError **error)
+{
+  g_autofree Slot *slots = g_new0 (Slot, graph->module->n_indexes);
+  g_autoptr (GPtrArray) args = g_ptr_array_new ();
+  GPtrArray *outputs;
+
+  for (guint i = 0; i < graph->parameters->len; i++)
+    g_ptr_array_add (args, inputs[i]);
+  outputs = run_graph (&(Run){ slots, NULL, observer }, graph, args, error);
+  for (guint i = 0; outputs == NULL && i < graph->module->n_indexes; i++)
+    g_clear_pointer (&slots[i].items, g_ptr_array_unref);
+  return outputs;
+}
+
+GPtrArray *
 anf_interpret (const AnfModule *module, AnfTensor *const *inputs, GError **error)
 {
-  g_autofree Slot *slots = g_new0 (Slot, module->n_indexes);
-  g_autoptr (GPtrArray) args = g_ptr_array_new ();
-  g_autoptr (GPtrArray) outputs = NULL;
+  g_autoptr (GPtrArray) outputs = anf_interpret_graph (module->entry, inputs, NULL, error);
 
-  for (guint i = 0; i < module->entry->parameters->len; i++)
-    g_ptr_array_add (args, inputs[i]);
-  outputs = run_graph (&(Run){ slots }, module->entry, args, error);
-  for (guint i = 0; i < module->n_indexes; i++)
-    g_clear_pointer (&slots[i].items, g_ptr_array_unref);
   return outputs != NULL ? copy_all (outputs, error) : NULL;
 }

@@ -1,6 +1,7 @@
 /* The executor's insides: the state of a run, which executor.c and control.c share. */
 #pragma once
 
+#include "runtime/observer.h"
 #include "runtime/residence.h"
 #include "runtime/uploads.h"
 
@@ -29,7 +30,8 @@ typedef struct
   const AnfStep *steps; /* by node */
   const AnfResidence *residence;
   AnfStream *stream;
-  AnfTensor *memory; /* the scratch, and then the arena */
+  AnfObserver *observer; /* or NULL */
+  AnfTensor *memory;     /* the scratch, and then the arena */
   char *arena;
   AnfSlot *slots;
   AnfOperand *operands;

@@ -25,6 +25,7 @@ typedef struct
 struct _AnfTape
 {
   AnfTape *outer;
+  AnfObserver *observer;
   GArray *notes;
   GHashTable *varied; /* each tensor that varies -> its gradient so far, or NULL */
 };
@@ -40,11 +41,11 @@ note_clear (gpointer data)
 }
 
 AnfTape *
-anf_tape_new (AnfTape *outer)
+anf_tape_new (AnfTape *outer, AnfObserver *observer)
 {
   AnfTape *tape = g_new (AnfTape, 1);
 
-  *tape = (AnfTape){ outer, g_array_new (FALSE, FALSE, sizeof (Note)),
+  *tape = (AnfTape){ outer, observer, g_array_new (FALSE, FALSE, sizeof (Note)),
                      g_hash_table_new_full (NULL, NULL, (GDestroyNotify) anf_tensor_unref,
                                             (GDestroyNotify) anf_tensor_unref) };
   g_array_set_clear_func (tape->notes, note_clear);
@@ -115,10 +116,23 @@ anf_tape_watch (AnfTape *tape, AnfTensor *tensor)
   return view;
 }
 
-AnfTensor *
-anf_tape_compute (AnfTape *tape, const AnfNode *node, const AnfCall *call, GError **error)
+/* An observer may give one tensor for several calls, which a tape must tell apart. */
+static AnfTensor *
+evaluate (const AnfTape *tape, AnfObserver *observer, const AnfNode *node, const AnfCall *call,
+          gboolean is_backward, GError **error)
 {
-  AnfTensor *result = anf_call_evaluate (call, error);
+  g_autoptr (AnfTensor) result = NULL;
+
+  if (observer == NULL || observer->evaluate == NULL)
+    return anf_call_evaluate (call, error);
+  result = observer->evaluate (observer, node, call, is_backward, error);
+  return result != NULL && tape != NULL ? new_view (result, result) : g_steal_pointer (&result);
+}
+
+/* Notes that @call gave @result, which may be NULL, and returns that. */
+static AnfTensor *
+note_call (AnfTape *tape, const AnfNode *node, const AnfCall *call, AnfTensor *result)
+{
   g_autoptr (GPtrArray) args = NULL;
 
   if (result == NULL || tape == NULL || call->op->gradient == anf_gradient_none)
@@ -130,6 +144,13 @@ anf_tape_compute (AnfTape *tape, const AnfNode *node, const AnfCall *call, GErro
                                : NULL);
   write_note (tape, (Note){ APPLIED, node, call->op, (AnfAttrs *) call->attrs, args, result });
   return result;
+}
+
+AnfTensor *
+anf_tape_compute (AnfTape *tape, AnfObserver *observer, const AnfNode *node, const AnfCall *call,
+                  GError **error)
+{
+  return note_call (tape, node, call, evaluate (tape, observer, node, call, FALSE, error));
 }
 
 GPtrArray *
@@ -164,8 +185,11 @@ static AnfTensor *
 compute (const AnfCall *call, gpointer data, GError **error)
 {
   const Rewind *rewind = data;
+  const AnfNode *node = rewind->note->node;
+  AnfTape *outer = rewind->tape->outer;
 
-  return anf_tape_compute (rewind->tape->outer, rewind->note->node, call, error);
+  return note_call (outer, node, call,
+                    evaluate (outer, rewind->tape->observer, node, call, TRUE, error));
 }
 
 static gboolean

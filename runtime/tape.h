@@ -2,13 +2,14 @@
  * asked for, and then goes back through those notes. Tensors are told apart by their address. */
 #pragma once
 
-#include "ir/op.h"
+#include "runtime/observer.h"
 
 /* The tape of the innermost Grad that is running. Each function takes NULL for none, and also
  * writes on the tapes around it, so going back through an inner one has a gradient in turn. */
 typedef struct _AnfTape AnfTape;
 
-AnfTape *anf_tape_new (AnfTape *outer);
+/* @observer, here and below, may be NULL. */
+AnfTape *anf_tape_new (AnfTape *outer, AnfObserver *observer);
 void anf_tape_free (AnfTape *tape);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfTape, anf_tape_free)
 
@@ -16,8 +17,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfTape, anf_tape_free)
 AnfTensor *anf_tape_watch (AnfTape *tape, AnfTensor *tensor);
 
 /* anf_call_evaluate(), for @node. */
-AnfTensor *anf_tape_compute (AnfTape *tape, const AnfNode *node, const AnfCall *call,
-                             GError **error);
+AnfTensor *anf_tape_compute (AnfTape *tape, AnfObserver *observer, const AnfNode *node,
+                             const AnfCall *call, GError **error);
 
 /* The rows of @whole, in its memory. */
 GPtrArray *anf_tape_split (AnfTape *tape, const AnfNode *node, AnfTensor *whole);
