@@ -4,4 +4,5 @@ engine_sources += files(
   'plans.c', 'search.c', 'shelf.c', 'stages.c', 'step.c', 'story.c',
   'infer/clones.c', 'infer/counterparts.c', 'infer/duplicates.c', 'infer/fusions.c',
   'infer/matcher.c', 'infer/traits.c', 'infer/votes.c',
+  'run/deviation.c', 'run/inputs.c', 'run/summary.c',
 )

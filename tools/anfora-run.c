@@ -4,9 +4,9 @@
 #include "core/file.h"
 #include "core/npy.h"
 #include "core/pool.h"
+#include "debug/run/inputs.h"
 #include "dump/data.h"
 #include "program/program.h"
-#include "tools/inputs.h"
 
 #define ELEMENTS_SHOWN 8
 

@@ -1,7 +1,7 @@
 command = static_library('anfora-command', 'command.c', 'json.c', dependencies: engine_dep)
 
 anfora = executable(
-  'anfora', 'anfora.c', 'anfora-list.c', 'anfora-opt.c', 'anfora-run.c', 'inputs.c',
+  'anfora', 'anfora.c', 'anfora-list.c', 'anfora-opt.c', 'anfora-run.c',
   link_with: command, dependencies: engine_dep, install: true,
 )
 

@@ -1,4 +1,4 @@
-#include "tools/inputs.h"
+#include "debug/run/inputs.h"
 
 #include "core/error.h"
 #include "core/file.h"

@@ -1,0 +1,58 @@
+/* A fault that running a dump has shown, in words that outlive the snapshots. */
+#pragma once
+
+#include "debug/run/deviation.h"
+#include "debug/run/summary.h"
+#include "dump/folder.h"
+
+typedef enum
+{
+  ANF_FINDING_REWRITE, /* a stage changes the result */
+  ANF_FINDING_KERNEL,  /* a real kernel is not the reference's equal */
+  ANF_FINDING_MEMORY,  /* two buffers overlap, or a value is overwritten */
+  ANF_FINDING_NAN,
+  ANF_FINDING_INVALID, /* a snapshot can't be read or verified, or records a failed compilation */
+  ANF_FINDING_FAILURE, /* it fails as it runs */
+  ANF_FINDING_ENDLESS, /* its loops pass a limit */
+} AnfFindingKind;
+
+/* "rewrite", as JSON has it. */
+const char *anf_finding_kind_name (AnfFindingKind kind);
+
+/* A node, named for people. */
+typedef struct
+{
+  char *id;
+  char *summary;        /* "%5(a) = Sub(%0, %4) : f32[]" */
+  char *source;         /* "net.py:12", or NULL */
+  char *code;           /* that line, or NULL */
+  gboolean is_gradient; /* of that line */
+  gint64 trip;          /* of a loop in a path, from 0; else -1 */
+} AnfWitness;
+
+typedef struct
+{
+  AnfFindingKind kind;
+  const AnfSnapshot *snapshot;
+  char *headline; /* "fold_batchnorm changes the result" */
+  char *detail;   /* an error or an explanation, of any number of lines; or NULL */
+
+  AnfWitness *node;     /* in @snapshot; NULL if no one node is at fault */
+  AnfWitness *replaced; /* what it should equal, in the snapshot before; or NULL */
+  AnfWitness *other;    /* whose memory it shares, or NULL */
+  GPtrArray *path; /* of AnfWitness: the calls, branches and loops around it, outermost first */
+  char *rule;      /* that made it, or NULL */
+  char *kernel;    /* that ran it, or NULL */
+
+  gboolean has_values;
+  AnfSummary expected, actual; /* a NaN has only the second */
+  AnfDeviation deviation;
+  GArray *args; /* of AnfSummary, for a NaN */
+} AnfFinding;
+
+void anf_finding_free (AnfFinding *finding);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfFinding, anf_finding_free)
+
+/* All but the headline, as pairs of a label and a text that may have several lines. It ends in
+ * NULL. */
+GStrv anf_finding_list_facts (const AnfFinding *finding);

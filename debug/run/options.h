@@ -1,0 +1,35 @@
+/* How the debugger runs snapshots. */
+#pragma once
+
+#include "debug/run/deviation.h"
+#include "debug/run/inputs.h"
+#include "dump/folder.h"
+
+#include <gio/gio.h>
+
+#define ANF_DEFAULT_MOST_TRIPS 100000
+#define ANF_DEFAULT_LOOP_SECONDS 120
+
+typedef struct
+{
+  AnfInputOptions inputs;
+  const AnfDevice
+      *device; /* for the real kernels, or NULL for the one that the dump was made for */
+  double tolerance;
+
+  /* For all the loops in one run of a snapshot. */
+  gint64 most_trips;
+  double loop_seconds;
+
+  /* These may be NULL. A run that is cancelled fails with G_IO_ERROR_CANCELLED. @progress is called
+   * on the thread that runs, as each snapshot is begun. */
+  GCancellable *cancellable;
+  void (*progress) (const AnfSnapshot *snapshot, guint n_done, guint n_all, gpointer data);
+  gpointer progress_data;
+} AnfRunOptions;
+
+#define ANF_RUN_OPTIONS_INIT                                                                       \
+  {                                                                                                \
+    .tolerance = ANF_DEFAULT_TOLERANCE, .most_trips = ANF_DEFAULT_MOST_TRIPS,                      \
+    .loop_seconds = ANF_DEFAULT_LOOP_SECONDS                                                       \
+  }
