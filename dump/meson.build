@@ -9,7 +9,7 @@ onnx_bindings = custom_target(
 engine_deps += [json_dep, dependency('libprotobuf-c'), dependency('libcgraph', include_type: 'system')]
 engine_sources += onnx_bindings
 engine_sources += files(
-  'data.c', 'dumper.c', 'folder.c', 'reader.c', 'timings.c', 'writer.c',
+  'data.c', 'dumper.c', 'folder.c', 'json.c', 'reader.c', 'timings.c', 'writer.c',
   'dot/canvas.c', 'dot/dot.c', 'dot/escape.c', 'dot/frame.c', 'dot/label.c', 'dot/sketch.c',
   'dot/drawing.c', 'dot/read.c', 'dot/read-anfora.c', 'dot/read-any.c', 'dot/read-mindspore.c', 'dot/screen.c',
   'dot/unescape.c',

@@ -1,4 +1,4 @@
-command = static_library('anfora-command', 'command.c', 'json.c', dependencies: engine_dep)
+command = static_library('anfora-command', 'command.c', dependencies: engine_dep)
 
 anfora = executable(
   'anfora', 'anfora.c', 'anfora-list.c', 'anfora-opt.c', 'anfora-run.c',

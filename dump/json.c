@@ -1,4 +1,4 @@
-#include "tools/command.h"
+#include "dump/json.h"
 
 #include <math.h>
 #include <stdio.h>
