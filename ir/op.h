@@ -99,6 +99,10 @@ struct _AnfOp
    * is not empty. */
   gint64 (*measure_scratch) (const AnfCall *call, const AnfTensorType *result);
 
+  /* Its arithmetic operations, likewise. Without this, an op that computes counts one for each
+   * element of its result or its first argument, whichever is larger. See ir/cost.h. */
+  double (*count_flops) (const AnfCall *call, const AnfTensorType *result);
+
   /* Ops on graphs and tuples have this type rule instead, and the runtime knows them. */
   AnfType *(*infer_structure) (const AnfNode *node, GError **error);
 

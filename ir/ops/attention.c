@@ -180,6 +180,18 @@ eval_attention (const AnfCall *call, AnfTensor *result, GError **error)
   return TRUE;
 }
 
+/* Two products, and the scale and the softmax between them. */
+static double
+count_attention (const AnfCall *call, const AnfTensorType *result)
+{
+  const AnfTensorType *key = &call->args[ANF_ATTENTION_KEY].type;
+  double width = (double) key->dims[key->rank - 2], n_keys = (double) key->dims[key->rank - 1];
+  double n_rows = (double) anf_dims_product (result->rank - 1, result->dims);
+
+  return n_rows * n_keys
+         * (2 * width + 1 + ANF_SOFTMAX_FLOPS + 2 * (double) result->dims[result->rank - 1]);
+}
+
 const AnfOp anf_op_softmax_attention = {
   .name = "SoftmaxAttention",
   .family = ANF_FAMILY_LINEAR,
@@ -190,4 +202,5 @@ const AnfOp anf_op_softmax_attention = {
   .infer = infer_attention,
   .eval = eval_attention,
   .measure_scratch = measure_attention,
+  .count_flops = count_attention,
 };

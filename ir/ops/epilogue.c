@@ -141,3 +141,13 @@ anf_eval_epilogue (const AnfCall *call, AnfTensor *result)
   anf_reference_map (&activation->scalar, activation->min_args, args, n_parameters, parameters,
                      result);
 }
+
+double
+anf_count_product_flops (const AnfCall *call, const AnfTensorType *result, double length)
+{
+  guint n_steps = (anf_call_type (call, ANF_EPILOGUE_BIAS) != NULL)
+                  + (anf_call_type (call, ANF_EPILOGUE_ADDEND) != NULL)
+                  + (anf_epilogue_activation (call->attrs) != NULL);
+
+  return (double) anf_tensor_type_n_elements (result) * (2 * length + n_steps);
+}

@@ -36,3 +36,6 @@ gboolean anf_epilogue_takes_operand (const AnfOp *product, const AnfTensorType *
 
 gboolean anf_rule_epilogue (const AnfCall *call, const AnfTensorType *result, GError **error);
 void anf_eval_epilogue (const AnfCall *call, AnfTensor *result);
+
+/* Of a product that sums @length terms for each element, with its bias and its epilogue. */
+double anf_count_product_flops (const AnfCall *call, const AnfTensorType *result, double length);

@@ -73,6 +73,15 @@ measure_product (const AnfCall *call, const AnfTensorType *result)
                                        matrix[is_transposed], matrix[!is_transposed]);
 }
 
+static double
+count_product (const AnfCall *call, const AnfTensorType *result)
+{
+  const AnfTensorType *a = &call->args[0].type;
+  gboolean is_transposed = anf_attrs_get_integer (call->attrs, "transA", 0) != 0;
+
+  return anf_count_product_flops (call, result, (double) a->dims[is_transposed ? 0 : a->rank - 1]);
+}
+
 /* FusedGemm also takes a batch of matrices on the left, unless it is to transpose them. */
 static gboolean
 infer_gemm (const AnfCall *call, AnfTensorType *result, GError **error)
@@ -133,6 +142,7 @@ const AnfOp anf_op_fused_gemm = {
   .infer = infer_gemm,
   .eval = eval_gemm,
   .measure_scratch = measure_product,
+  .count_flops = count_product,
 };
 
 const AnfOp anf_op_gemm = {
@@ -144,6 +154,7 @@ const AnfOp anf_op_gemm = {
   .infer = infer_gemm,
   .eval = eval_gemm,
   .measure_scratch = measure_product,
+  .count_flops = count_product,
   .gradient = anf_gradient_gemm,
 };
 
@@ -155,5 +166,6 @@ const AnfOp anf_op_matmul = {
   .infer = infer_matmul,
   .eval = eval_matmul,
   .measure_scratch = measure_product,
+  .count_flops = count_product,
   .gradient = anf_gradient_matmul,
 };

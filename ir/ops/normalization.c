@@ -86,6 +86,20 @@ eval_softmax (const AnfCall *call, AnfTensor *result, GError **error)
   return TRUE;
 }
 
+static double
+count_softmax (const AnfCall *call, const AnfTensorType *result)
+{
+  return ANF_SOFTMAX_FLOPS * (double) anf_tensor_type_n_elements (result);
+}
+
+/* Four to centre, divide, scale and shift, and three more where the moments must be found. */
+static double
+count_normalization (const AnfCall *call, const AnfTensorType *result)
+{
+  return (call->op == &anf_op_batch_normalization ? 4 : 7)
+         * (double) anf_tensor_type_n_elements (result);
+}
+
 const AnfOp anf_op_batch_normalization = {
   .name = "BatchNormalization",
   .family = ANF_FAMILY_NORMALIZATION,
@@ -94,6 +108,7 @@ const AnfOp anf_op_batch_normalization = {
   .attrs = ANF_ATTRS ({ "epsilon", ANF_ATTR_REAL }),
   .infer = infer_by_channel,
   .eval = eval_batch_normalization,
+  .count_flops = count_normalization,
   .gradient = anf_gradient_batch_normalization,
 };
 
@@ -105,6 +120,7 @@ const AnfOp anf_op_instance_normalization = {
   .attrs = ANF_ATTRS ({ "epsilon", ANF_ATTR_REAL }),
   .infer = infer_by_channel,
   .eval = eval_instance_normalization,
+  .count_flops = count_normalization,
   .gradient = anf_gradient_instance_normalization,
 };
 
@@ -116,6 +132,7 @@ const AnfOp anf_op_layer_normalization = {
   .attrs = ANF_ATTRS ({ "axis", ANF_ATTR_INTEGER }, { "epsilon", ANF_ATTR_REAL }),
   .infer = infer_layer_normalization,
   .eval = eval_layer_normalization,
+  .count_flops = count_normalization,
   .gradient = anf_gradient_layer_normalization,
 };
 
@@ -127,6 +144,7 @@ const AnfOp anf_op_log_softmax = {
   .attrs = ANF_ATTRS ({ "axis", ANF_ATTR_INTEGER }),
   .infer = infer_softmax,
   .eval = eval_softmax,
+  .count_flops = count_softmax,
   .gradient = anf_gradient_log_softmax,
 };
 
@@ -138,5 +156,6 @@ const AnfOp anf_op_softmax = {
   .attrs = ANF_ATTRS ({ "axis", ANF_ATTR_INTEGER }),
   .infer = infer_softmax,
   .eval = eval_softmax,
+  .count_flops = count_softmax,
   .gradient = anf_gradient_softmax,
 };

@@ -61,3 +61,6 @@ gboolean anf_rule_broadcasts_to (const AnfTensorType *type, const AnfTensorType 
 /* For the gradient of an op on argument 0. Checks argument 1 against @result, which comes in as
  * that op's, and leaves with the type of argument 0. */
 gboolean anf_rule_gradient_of (const AnfCall *call, AnfTensorType *result, GError **error);
+
+/* For each element: a maximum, a difference, an exponential, a sum and a quotient. */
+#define ANF_SOFTMAX_FLOPS 5

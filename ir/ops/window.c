@@ -341,6 +341,39 @@ measure_pool_gradient (const AnfCall *call, const AnfTensorType *result)
   return anf_reference_pool_gradient_scratch (&window);
 }
 
+/* Padding counts like any other element. */
+static double
+count_conv (const AnfCall *call, const AnfTensorType *result)
+{
+  const AnfTensorType *weights = &call->args[1].type;
+  double filter = (double) anf_dims_product (weights->rank - 1, weights->dims + 1);
+
+  /* Transposed, it spreads each element of its input over a filter. */
+  if (is_transposed (call))
+    return 2 * filter * (double) anf_tensor_type_n_elements (&call->args[0].type)
+           + anf_count_product_flops (call, result, 0);
+  return anf_count_product_flops (call, result, filter);
+}
+
+static double
+count_pool (const AnfCall *call, const AnfTensorType *result)
+{
+  AnfWindow window = anf_call_window (call);
+  double flops = (double) anf_tensor_type_n_elements (result);
+
+  for (guint i = 0; i < ANF_WINDOW_AXES; i++)
+    flops *= (double) window.axes[i].kernel;
+  return flops;
+}
+
+static double
+count_pool_gradient (const AnfCall *call, const AnfTensorType *result)
+{
+  AnfCall pool = anf_call_forward_pool (call);
+
+  return count_pool (&pool, &call->args[1].type);
+}
+
 #define WINDOW_ATTRS                                                                               \
   { "auto_pad", ANF_ATTR_STRING }, { "dilations", ANF_ATTR_INTEGERS },                             \
       { "pads", ANF_ATTR_INTEGERS },                                                               \
@@ -366,6 +399,7 @@ const AnfOp anf_op_arg_max_pool = {
   .attrs = ANF_ATTRS (POOL_ATTRS, { "storage_order", ANF_ATTR_INTEGER }),
   .infer = infer_arg_max_pool,
   .eval = eval_arg_max_pool,
+  .count_flops = count_pool,
 };
 
 const AnfOp anf_op_average_pool = {
@@ -377,6 +411,7 @@ const AnfOp anf_op_average_pool = {
   .nhwc_args = 1,
   .infer = infer_pool,
   .eval = eval_pool,
+  .count_flops = count_pool,
   .gradient = anf_gradient_average_pool,
 };
 
@@ -390,6 +425,7 @@ const AnfOp anf_op_conv = {
   .infer = infer_conv,
   .eval = eval_conv,
   .measure_scratch = measure_conv,
+  .count_flops = count_conv,
   .gradient = anf_gradient_conv,
 };
 
@@ -402,6 +438,7 @@ const AnfOp anf_op_conv_transpose = {
   .infer = infer_conv,
   .eval = eval_conv,
   .measure_scratch = measure_conv,
+  .count_flops = count_conv,
   .gradient = anf_gradient_conv,
 };
 
@@ -415,6 +452,7 @@ const AnfOp anf_op_fused_conv = {
   .infer = infer_conv,
   .eval = eval_conv,
   .measure_scratch = measure_conv,
+  .count_flops = count_conv,
 };
 
 const AnfOp anf_op_fused_conv_transpose = {
@@ -426,6 +464,7 @@ const AnfOp anf_op_fused_conv_transpose = {
   .infer = infer_conv,
   .eval = eval_conv,
   .measure_scratch = measure_conv,
+  .count_flops = count_conv,
 };
 
 const AnfOp anf_op_global_average_pool = {
@@ -436,6 +475,7 @@ const AnfOp anf_op_global_average_pool = {
   .nhwc_args = 1,
   .infer = infer_pool,
   .eval = eval_pool,
+  .count_flops = count_pool,
   .gradient = anf_gradient_global_average_pool,
 };
 
@@ -448,6 +488,7 @@ const AnfOp anf_op_max_pool = {
   .nhwc_args = 1,
   .infer = infer_pool,
   .eval = eval_pool,
+  .count_flops = count_pool,
   .gradient = anf_gradient_max_pool,
 };
 
@@ -455,7 +496,7 @@ const AnfOp anf_op_max_pool = {
 #define POOL_GRADIENT(spelling)                                                                    \
   .name = (spelling), .family = ANF_FAMILY_POOLING, .min_args = 2, .max_args = 2,                  \
   .infer = infer_pool_gradient, .eval = eval_pool_gradient,                                        \
-  .measure_scratch = measure_pool_gradient
+  .measure_scratch = measure_pool_gradient, .count_flops = count_pool_gradient
 
 const AnfOp anf_op_average_pool_gradient = {
   POOL_GRADIENT ("AveragePoolGradient"),
