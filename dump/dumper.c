@@ -29,7 +29,10 @@ struct _AnfDumper
   char *variant;
   gboolean wants_data;
   gboolean has_failed;
+  char *last_path;
 };
+
+static GPrivate diversion = G_PRIVATE_INIT (g_free);
 
 /* A script may compile a thousand functions, and should hear of each @subject once. */
 static gboolean
@@ -73,24 +76,35 @@ read_number (const char *name, guint most, guint unset, const char *consequence)
   return 0;
 }
 
+static AnfDumper *
+dumper_new (guint level, const char *folder, const char *variant, gboolean wants_data)
+{
+  return g_memdup2 (&(AnfDumper){ level, g_strdup (folder), g_strdup (variant), wants_data },
+                    sizeof (AnfDumper));
+}
+
 AnfDumper *
 anf_dumper_new_from_environment (const char *variant)
 {
-  guint level = read_number (find_variable ("SAVE_GRAPHS", "MS_DEV_SAVE_GRAPHS"), LEVEL_WITH_DOT,
-                             LEVEL_OFF, "no snapshots are written");
-  const char *path_variable;
-  AnfDumper *dumper;
+  const char *diverted = g_private_get (&diversion), *path_variable;
+  guint level;
 
+  if (diverted != NULL)
+    return *diverted != '\0' ? dumper_new (LEVEL_EVERY_STAGE, diverted, variant, TRUE) : NULL;
+  level = read_number (find_variable ("SAVE_GRAPHS", "MS_DEV_SAVE_GRAPHS"), LEVEL_WITH_DOT,
+                       LEVEL_OFF, "no snapshots are written");
   if (level == LEVEL_OFF)
     return NULL;
   path_variable = find_variable ("SAVE_GRAPHS_PATH", "MS_DEV_SAVE_GRAPHS_PATH");
-  dumper = g_new0 (AnfDumper, 1);
-  dumper->level = level;
-  dumper->folder = g_strdup (path_variable != NULL ? g_getenv (path_variable) : "ir");
-  dumper->variant = g_strdup (variant);
-  dumper->wants_data = read_number (find_variable ("SAVE_GRAPHS_DATA", NULL), 1, 1,
-                                    "weights and inputs are left out");
-  return dumper;
+  return dumper_new (level, path_variable != NULL ? g_getenv (path_variable) : "ir", variant,
+                     read_number (find_variable ("SAVE_GRAPHS_DATA", NULL), 1, 1,
+                                  "weights and inputs are left out"));
+}
+
+void
+anf_dumper_divert (const char *folder)
+{
+  g_private_replace (&diversion, g_strdup (folder));
 }
 
 void
@@ -98,6 +112,7 @@ anf_dumper_free (AnfDumper *dumper)
 {
   g_free (dumper->folder);
   g_free (dumper->variant);
+  g_free (dumper->last_path);
   g_free (dumper);
 }
 
@@ -240,13 +255,24 @@ anf_dumper_write (AnfDumper *dumper, AnfModule *module, guint place, double seco
 {
   g_autofree char *prefix = g_strdup_printf ("%02u_%s", place, module->stage);
   g_autofree char *file = NULL;
+  g_autofree char *path = NULL;
 
   anf_data_name_files (module, dumper->wants_data);
   if (module->compilation == NULL)
     take_fingerprint (dumper, module);
   file = write_snapshot (dumper, module, prefix);
-  if (file != NULL)
-    anf_timings_append (dumper->folder, file, seconds);
+  if (file == NULL)
+    return;
+  anf_timings_append (dumper->folder, file, seconds);
+  path = g_build_filename (dumper->folder, file, NULL);
+  g_free (dumper->last_path);
+  dumper->last_path = g_canonicalize_filename (path, NULL);
+}
+
+const char *
+anf_dumper_get_last_path (const AnfDumper *dumper)
+{
+  return dumper != NULL && !dumper->has_failed ? dumper->last_path : NULL;
 }
 
 void

@@ -74,3 +74,7 @@ char *anf_snapshot_resolve (const char *spec, GError **error);
 
 /* The CCCC of a file named like a snapshot, or -1. */
 gint64 anf_snapshot_counter (const char *file);
+
+/* What a profiled run leaves beside a snapshot has its name, with these for the extension. */
+#define ANF_PROFILE_SUFFIX ".profile.json"
+#define ANF_TRACE_SUFFIX ".trace.json"

@@ -1,6 +1,7 @@
 #include "program/program.h"
 
 #include "core/error.h"
+#include "core/file.h"
 #include "core/text.h"
 #include "dump/data.h"
 #include "dump/reader.h"
@@ -14,12 +15,20 @@
 #define MOST_SHAPES_DUMPED 8
 #define MOST_SHAPES_KEPT 32
 
+/* Where a module was last dumped. */
+typedef struct
+{
+  char *path; /* or NULL */
+  gint64 stamp;
+} Dumped;
+
 /* What runs one set of input shapes on one device. */
 typedef struct
 {
   AnfModule *module;
   AnfExecutor *executor;
   AnfDevice device;
+  Dumped dumped;
   gboolean stays_on_cpu[]; /* for each input */
 } Plan;
 
@@ -38,6 +47,7 @@ struct _AnfProgram
 
   GMutex mutex;      /* guards all below */
   AnfModule *module; /* as the passes that serve every shape left it */
+  Dumped dumped;
   gboolean is_compiled;
   GError *failure; /* of those passes */
   GQueue plans;    /* the last used first */
@@ -51,7 +61,16 @@ plan_free (gpointer data)
 
   anf_module_unref (plan->module);
   anf_executor_unref (plan->executor);
+  g_free (plan->dumped.path);
   g_free (plan);
+}
+
+static Dumped
+find_dumped (const AnfDumper *dumper)
+{
+  const char *path = anf_dumper_get_last_path (dumper);
+
+  return (Dumped){ g_strdup (path), path != NULL ? anf_file_stamp (path) : 0 };
 }
 
 static gboolean
@@ -147,6 +166,7 @@ anf_program_free (AnfProgram *program)
     return;
   g_queue_clear_full (&program->plans, plan_free);
   g_clear_error (&program->failure);
+  g_free (program->dumped.path);
   anf_module_unref (program->module);
   g_mutex_clear (&program->mutex);
   g_free (program->inputs);
@@ -315,7 +335,7 @@ compile_plan (AnfProgram *program, AnfDevice device, AnfTensor *const *inputs, G
   if (executor == NULL)
     return NULL;
   plan = g_malloc (sizeof (Plan) + n_inputs * sizeof (gboolean));
-  *plan = (Plan){ g_steal_pointer (&module), executor, device };
+  *plan = (Plan){ g_steal_pointer (&module), executor, device, find_dumped (dumper) };
   for (guint i = 0; i < n_inputs; i++)
     plan->stays_on_cpu[i] = anf_input_stays_on_cpu (inputs[i]);
   return plan;
@@ -338,10 +358,10 @@ plan_fits (const Plan *plan, AnfDevice device, AnfTensor *const *inputs)
   return TRUE;
 }
 
-static AnfExecutor *
-find_executor (AnfProgram *program, AnfDevice device, AnfTensor *const *inputs, GError **error)
+/* It lasts while the mutex is held. */
+static const Plan *
+find_plan (AnfProgram *program, AnfDevice device, AnfTensor *const *inputs, GError **error)
 {
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&program->mutex);
   GList *link = program->plans.head;
 
   while (link != NULL && !plan_fits (link->data, device, inputs))
@@ -363,7 +383,16 @@ find_executor (AnfProgram *program, AnfDevice device, AnfTensor *const *inputs, 
       if (program->plans.length > MOST_SHAPES_KEPT)
         plan_free (g_queue_pop_tail (&program->plans));
     }
-  return anf_executor_ref (((Plan *) g_queue_peek_head (&program->plans))->executor);
+  return g_queue_peek_head (&program->plans);
+}
+
+static AnfExecutor *
+find_executor (AnfProgram *program, AnfDevice device, AnfTensor *const *inputs, GError **error)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&program->mutex);
+  const Plan *plan = find_plan (program, device, inputs, error);
+
+  return plan != NULL ? anf_executor_ref (plan->executor) : NULL;
 }
 
 static gboolean
@@ -372,7 +401,11 @@ prepare_to_interpret (AnfProgram *program, AnfTensor *const *inputs, GError **er
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&program->mutex);
   g_autoptr (AnfDumper) dumper = program->is_compiled ? NULL : open_dumper (program);
 
-  return compile_once (program, dumper, inputs, error);
+  if (!compile_once (program, dumper, inputs, error))
+    return FALSE;
+  if (dumper != NULL)
+    program->dumped = find_dumped (dumper);
+  return TRUE;
 }
 
 /* Makes @device that of the inputs, if it is the CPU and some of them are not there. */
@@ -393,6 +426,60 @@ find_device (const AnfProgram *program, AnfTensor *const *inputs, AnfDevice *dev
   return TRUE;
 }
 
+static gboolean
+check_call (const AnfProgram *program, AnfDevice *device, AnfTensor *const *inputs, guint n_inputs,
+            GError **error)
+{
+  if (!check_inputs (program, inputs, n_inputs, error)
+      || !find_device (program, inputs, device, error))
+    return FALSE;
+  return !program->interpret || device->type == ANF_DEVICE_CPU
+         || anf_fail (error, ANF_ERROR_UNSUPPORTED,
+                      "the reference interpreter runs on the CPU alone; drop -O0, or the device");
+}
+
+static char *
+path_if_unchanged (Dumped dumped)
+{
+  return dumped.path != NULL && anf_file_stamp (dumped.path) == dumped.stamp
+             ? g_strdup (dumped.path)
+             : NULL;
+}
+
+gboolean
+anf_program_prepare (AnfProgram *program, AnfDevice device, AnfTensor *const *inputs,
+                     guint n_inputs, AnfPrepared *prepared, GError **error)
+{
+  g_autoptr (GMutexLocker) locker = NULL;
+  const Plan *plan;
+
+  if (!check_call (program, &device, inputs, n_inputs, error)
+      || anf_device_stream (device, error) == NULL)
+    return FALSE;
+  if (program->interpret)
+    {
+      if (!check_symbols (program, inputs, error) || !prepare_to_interpret (program, inputs, error))
+        return FALSE;
+      *prepared = (AnfPrepared){ anf_module_ref (program->module), NULL, device,
+                                 path_if_unchanged (program->dumped) };
+      return TRUE;
+    }
+  locker = g_mutex_locker_new (&program->mutex);
+  plan = find_plan (program, device, inputs, error);
+  if (plan != NULL)
+    *prepared = (AnfPrepared){ anf_module_ref (plan->module), anf_executor_ref (plan->executor),
+                               device, path_if_unchanged (plan->dumped) };
+  return plan != NULL;
+}
+
+void
+anf_prepared_clear (AnfPrepared *prepared)
+{
+  g_clear_pointer (&prepared->executor, anf_executor_unref);
+  g_clear_pointer (&prepared->module, anf_module_unref);
+  g_clear_pointer (&prepared->snapshot, g_free);
+}
+
 GPtrArray *
 anf_program_start (AnfProgram *program, AnfDevice *device, AnfTensor *const *inputs, guint n_inputs,
                    GError **error)
@@ -401,13 +488,8 @@ anf_program_start (AnfProgram *program, AnfDevice *device, AnfTensor *const *inp
   g_autoptr (GPtrArray) outputs = NULL;
   AnfStream *stream;
 
-  if (!check_inputs (program, inputs, n_inputs, error)
-      || !find_device (program, inputs, device, error))
+  if (!check_call (program, device, inputs, n_inputs, error))
     return NULL;
-  if (program->interpret && device->type != ANF_DEVICE_CPU)
-    return anf_fail_null (
-        error, ANF_ERROR_UNSUPPORTED,
-        "the reference interpreter runs on the CPU alone; drop -O0, or the device");
   if (program->interpret)
     return check_symbols (program, inputs, error) && prepare_to_interpret (program, inputs, error)
                ? anf_interpret (program->module, inputs, error)

@@ -1,8 +1,7 @@
 /* The parts of AnfProgram that only our own front ends use. The rest is in anfora.h. */
 #pragma once
 
-#include "core/device.h"
-#include "ir/graph.h"
+#include "runtime/executor.h"
 
 typedef struct
 {
@@ -19,6 +18,21 @@ AnfProgram *anf_program_new (AnfModule *module, const AnfProgramOptions *options
  * stream when it returns, and small outputs may be on the CPU. */
 GPtrArray *anf_program_start (AnfProgram *program, AnfDevice *device, AnfTensor *const *inputs,
                               guint n_inputs, GError **error);
+
+/* What runs a call, for a tool that watches it. */
+typedef struct
+{
+  AnfModule *module;
+  AnfExecutor *executor; /* NULL if it is interpreted */
+  AnfDevice device;
+  char *snapshot; /* the file that @module was dumped to, if that is still as it was; or NULL */
+} AnfPrepared;
+
+/* Does all that anf_program_start() does, but for the run. @prepared starts out zeroed. */
+gboolean anf_program_prepare (AnfProgram *program, AnfDevice device, AnfTensor *const *inputs,
+                              guint n_inputs, AnfPrepared *prepared, GError **error);
+void anf_prepared_clear (AnfPrepared *prepared);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (AnfPrepared, anf_prepared_clear)
 
 /* For a front end that could not finish @module, because of @error: leaves analyze_fail_CCCC.ir if
  * dumps are on, and adds to the message where that is or how to get it. Mark the node at fault with

@@ -93,6 +93,16 @@ stem_of (const AnfListedFile *listed)
   return g_strndup (listed->name, strrchr (listed->name, '.') - listed->name);
 }
 
+static const char *
+kind_of (const char *name)
+{
+  if (g_str_has_suffix (name, ANF_PROFILE_SUFFIX))
+    return "profile";
+  if (g_str_has_suffix (name, ANF_TRACE_SUFFIX))
+    return "trace";
+  return anf_file_has_extension (name, ".dot") ? "drawing" : ANF_UNKNOWN_KIND;
+}
+
 static void
 arrange (AnfDump *dump, GPtrArray *files)
 {
@@ -133,7 +143,7 @@ arrange (AnfDump *dump, GPtrArray *files)
       if (drawn != NULL)
         anf_snapshot_add_twin (drawn, listed->path);
       else
-        anf_dump_add_other_file (dump, listed, stem != NULL ? "drawing" : ANF_UNKNOWN_KIND);
+        anf_dump_add_other_file (dump, listed, kind_of (listed->name));
     }
 
   g_ptr_array_sort (snapshots, anf_snapshot_compare_counters);
