@@ -4,5 +4,7 @@ engine_sources += files(
   'plans.c', 'search.c', 'shelf.c', 'stages.c', 'step.c', 'story.c',
   'infer/clones.c', 'infer/counterparts.c', 'infer/duplicates.c', 'infer/fusions.c',
   'infer/matcher.c', 'infer/traits.c', 'infer/votes.c',
-  'run/deviation.c', 'run/inputs.c', 'run/summary.c',
+  'run/bisect.c', 'run/claims.c', 'run/deviation.c', 'run/finding.c', 'run/guard.c', 'run/inputs.c',
+  'run/kernel-check.c', 'run/locate.c', 'run/nan.c', 'run/plain.c', 'run/plan-check.c',
+  'run/record.c', 'run/runnable.c', 'run/series.c', 'run/summary.c', 'run/values.c',
 )

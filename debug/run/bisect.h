@@ -10,6 +10,7 @@ typedef struct
   guint n_checked;     /* snapshots */
   char *device;        /* whose kernels and plan were checked too, or NULL */
   GPtrArray *notes;    /* sentences on what was left out, and on rounding that grew */
+  GPtrArray *inputs;   /* that show the finding, or NULL */
 } AnfVerdict;
 
 /* These fail only if the dump can't be run at all, saying what it lacks and how to get that. The

@@ -4,6 +4,7 @@
 #include "debug/run/deviation.h"
 #include "debug/run/summary.h"
 #include "dump/folder.h"
+#include "runtime/observer.h"
 
 typedef enum
 {
@@ -27,6 +28,7 @@ typedef struct
   char *source;         /* "net.py:12", or NULL */
   char *code;           /* that line, or NULL */
   gboolean is_gradient; /* of that line */
+  GPtrArray *lines;     /* all its source lines, each as "net.py:12" and then its code or NULL */
   gint64 trip;          /* of a loop in a path, from 0; else -1 */
 } AnfWitness;
 
@@ -40,9 +42,10 @@ typedef struct
   AnfWitness *node;     /* in @snapshot; NULL if no one node is at fault */
   AnfWitness *replaced; /* what it should equal, in the snapshot before; or NULL */
   AnfWitness *other;    /* whose memory it shares, or NULL */
-  GPtrArray *path; /* of AnfWitness: the calls, branches and loops around it, outermost first */
-  char *rule;      /* that made it, or NULL */
-  char *kernel;    /* that ran it, or NULL */
+  GPtrArray *path;  /* of AnfWitness: the calls, branches and loops around it, outermost first */
+  char *rule;       /* that made it, or NULL */
+  char *rule_stage; /* which that rule belongs to */
+  char *kernel;     /* that ran it, or NULL */
 
   gboolean has_values;
   AnfSummary expected, actual; /* a NaN has only the second */
@@ -56,3 +59,20 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfFinding, anf_finding_free)
 /* All but the headline, as pairs of a label and a text that may have several lines. It ends in
  * NULL. */
 GStrv anf_finding_list_facts (const AnfFinding *finding);
+
+/* For those who find. */
+
+AnfFinding *anf_finding_new (AnfFindingKind kind, const AnfSnapshot *snapshot, const char *format,
+                             ...) G_GNUC_PRINTF (3, 4);
+
+/* NULL for a NULL @node. */
+AnfWitness *anf_witness_new (const AnfNode *node);
+
+/* Names @node, which may be NULL, with the rule that made it and the @depth visits around it. */
+void anf_finding_blame (AnfFinding *finding, const AnfNode *node, const AnfVisit *path,
+                        guint depth);
+
+/* Undoes that. */
+void anf_finding_acquit (AnfFinding *finding);
+void anf_finding_compare (AnfFinding *finding, const AnfTensor *expected, const AnfTensor *actual,
+                          double tolerance);

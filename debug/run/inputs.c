@@ -200,6 +200,12 @@ anf_inputs_collect (const AnfModule *module, const AnfInputOptions *options, GEr
   for (guint i = 0; i < n_inputs; i++)
     if (tensors->pdata[i] == NULL)
       {
+        if (options->needs_values)
+          return anf_fail_null (error, ANF_ERROR_INVALID,
+                                "%s does not record the input '%s'; dump again without "
+                                "SAVE_GRAPHS_DATA=0, or give --input or --seed",
+                                module->path,
+                                anf_node_label (anf_graph_parameter (module->entry, i)));
         tensors->pdata[i] =
             new_of_declared_shape (&inputs, anf_graph_parameter (module->entry, i), error);
         if (tensors->pdata[i] == NULL)

@@ -9,6 +9,7 @@ typedef struct
   char **shapes; /* "NAME=1,3,224,224"; may be NULL */
   gboolean has_seed;
   guint32 seed;
+  gboolean needs_values; /* an input that would be drawn for want of any is an error */
 } AnfInputOptions;
 
 /* Returns a tensor for each parameter of the entry, which are all typed tensors. An input without a

@@ -52,8 +52,8 @@ anf_summary_of (const AnfTensor *tensor)
   return summary;
 }
 
-static void
-append_number (GString *out, const char *before, double value, AnfDType dtype)
+void
+anf_summary_append_number (GString *out, const char *before, double value, AnfDType dtype)
 {
   char digits[G_ASCII_DTOSTR_BUF_SIZE];
 
@@ -71,13 +71,13 @@ anf_summary_describe (const AnfSummary *summary)
 
   anf_tensor_type_append (&summary->type, out);
   if (summary->least == summary->most && summary->n_nan + summary->n_infinite == 0)
-    append_number (out, summary->n_elements > 1 ? ", all " : ", ", summary->least,
-                   summary->type.dtype);
+    anf_summary_append_number (out, summary->n_elements > 1 ? ", all " : ", ", summary->least,
+                               summary->type.dtype);
   else if (!isnan (summary->least))
     {
-      append_number (out, ", from ", summary->least, summary->type.dtype);
-      append_number (out, " to ", summary->most, summary->type.dtype);
-      append_number (out, ", mean ", summary->mean, ANF_DTYPE_FLOAT32);
+      anf_summary_append_number (out, ", from ", summary->least, summary->type.dtype);
+      anf_summary_append_number (out, " to ", summary->most, summary->type.dtype);
+      anf_summary_append_number (out, ", mean ", summary->mean, ANF_DTYPE_FLOAT32);
     }
   if (summary->n_nan > 0)
     g_string_append_printf (out, ", %" G_GINT64_FORMAT " NaN", summary->n_nan);
@@ -92,7 +92,7 @@ anf_summary_spell_first (const AnfSummary *summary)
   GString *out = g_string_new ("[");
 
   for (gint64 i = 0; i < MIN (summary->n_elements, ANF_SUMMARY_ELEMENTS); i++)
-    append_number (out, i > 0 ? ", " : "", summary->first[i], summary->type.dtype);
+    anf_summary_append_number (out, i > 0 ? ", " : "", summary->first[i], summary->type.dtype);
   g_string_append (out, summary->n_elements > ANF_SUMMARY_ELEMENTS ? ", …]" : "]");
   return g_string_free (out, FALSE);
 }

@@ -29,3 +29,6 @@ char *anf_summary_describe (const AnfSummary *summary);
 
 /* "[1.5, 2, nan, …]" */
 char *anf_summary_spell_first (const AnfSummary *summary);
+
+/* Appends @before and then @value, as the two above spell an element of @dtype. */
+void anf_summary_append_number (GString *out, const char *before, double value, AnfDType dtype);

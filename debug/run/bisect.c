@@ -1,0 +1,70 @@
+/* Each stage is compared with the one before, since a later one may hide what it got wrong. */
+#include "debug/run/bisect.h"
+
+#include "debug/run/kernel-check.h"
+#include "debug/run/locate.h"
+#include "debug/run/series.h"
+#include "ir/build.h"
+#include "passes/passes.h"
+
+/* Backward nodes replace nothing, so one that is wrong is only roughly found by comparing it with
+ * the interpreter's tape. If our own pass gives the right result, its nodes are the ones to
+ * compare. NULL if it does not. */
+static AnfRecord *
+expand_gradients (const AnfHunt *hunt, const AnfRecord *before)
+{
+  g_autoptr (AnfModule) module = anf_module_copy (before->module);
+  g_autoptr (AnfRecord) record = NULL;
+
+  if (!anf_pass_run (anf_pass_find ("grad", NULL), &(AnfCompilation){ module }, NULL))
+    return NULL;
+  record = anf_record_new (before->snapshot, module, hunt->options);
+  return anf_record_run (record, before, hunt->inputs, NULL)
+                 && anf_guards_agree (&before->guard, &record->guard, NULL, NULL)
+             ? g_steal_pointer (&record)
+             : NULL;
+}
+
+static gboolean
+check_stage (AnfHunt *hunt, const AnfRecord *before, AnfRecord *record, GError **error)
+{
+  AnfVerdict *verdict = hunt->verdict;
+  g_autoptr (AnfRecord) expanded = NULL;
+  char *note = NULL;
+
+  if (!anf_record_run (record, before, hunt->inputs, error))
+    return FALSE;
+  if (before == NULL && record->guard.failure != NULL)
+    verdict->finding = anf_guard_report_failure (&record->guard, record->snapshot);
+  if (before == NULL || anf_guards_agree (&before->guard, &record->guard, NULL, NULL))
+    return TRUE;
+
+  if (g_str_equal (record->snapshot->stage, "grad"))
+    expanded = expand_gradients (hunt, before);
+  if (!anf_locate_fault (expanded != NULL ? expanded : before, record, hunt->inputs,
+                         &verdict->finding, &note, error))
+    return FALSE;
+  anf_hunt_add_note (hunt, note);
+  if (verdict->finding != NULL && before->snapshot->place == 0 && record->snapshot->place > 1)
+    anf_hunt_add_note (hunt,
+                       g_strdup ("The dump lacks the stages in between; with SAVE_GRAPHS=2 it "
+                                 "has them all."));
+  return TRUE;
+}
+
+static gboolean
+check_plan (AnfHunt *hunt, const AnfRecord *record, AnfDevice device, GError **error)
+{
+  char *note = NULL;
+  gboolean has_run =
+      anf_check_kernels (record, device, hunt->inputs, &hunt->verdict->finding, &note, error);
+
+  anf_hunt_add_note (hunt, note);
+  return has_run;
+}
+
+AnfVerdict *
+anf_bisect (const AnfDump *dump, const AnfRunOptions *options, GError **error)
+{
+  return anf_hunt_run (&(AnfHunt){ check_stage, check_plan }, dump, options, error);
+}

@@ -1,0 +1,212 @@
+#include "debug/run/claims.h"
+
+#include "debug/diff.h"
+
+/* A node that stands for more than this is checked through its readers. */
+#define MOST_CLAIMS 1024
+
+struct _AnfClaims
+{
+  GHashTable *by_id;
+};
+
+static GArray *
+find_list (const AnfClaims *claims, const char *id)
+{
+  return g_hash_table_lookup (claims->by_id, id);
+}
+
+GArray *
+anf_claims_of (const AnfClaims *claims, const AnfNode *node)
+{
+  return find_list (claims, node->id);
+}
+
+static void
+add_claim (const AnfClaims *claims, const char *id, AnfClaim claim)
+{
+  GArray *list = find_list (claims, id);
+
+  if (list == NULL)
+    {
+      list = g_array_new (FALSE, FALSE, sizeof (AnfClaim));
+      g_hash_table_insert (claims->by_id, (gpointer) id, list);
+    }
+  if (list->len < MOST_CLAIMS)
+    g_array_append_val (list, claim);
+}
+
+static void
+follow (const AnfClaims *claims, const AnfEvent *event)
+{
+  /* The root of a rule comes last. */
+  const char *old_id = event->old_ids[event->n_old - 1], *new_id = event->new_ids[0];
+  GArray *inherited = find_list (claims, old_id);
+  gboolean was_there = find_list (claims, new_id) != NULL;
+  gboolean is_derived = event->kind == ANF_EVENT_CLONED || event->kind == ANF_EVENT_CREATED;
+
+  if (inherited == NULL || (was_there && is_derived))
+    return;
+  if (g_str_equal (old_id, new_id))
+    {
+      AnfClaim *own = &g_array_index (inherited, AnfClaim, 0);
+
+      own->event = own->event != NULL ? own->event : event;
+      return;
+    }
+  for (guint i = 0; i < (event->kind == ANF_EVENT_CREATED ? 1 : inherited->len); i++)
+    {
+      AnfClaim claim = g_array_index (inherited, AnfClaim, i);
+
+      /* A copy is to blame for nothing that its original did not have. */
+      if (!is_derived || claim.event == NULL || event->kind == ANF_EVENT_CREATED)
+        claim.event = event;
+      claim.is_in_step &= !is_derived;
+      if (event->kind == ANF_EVENT_CREATED)
+        claim.kind = ANF_CLAIM_GRADIENT;
+      else if (was_there && claim.kind == ANF_CLAIM_SAME)
+        claim.kind = ANF_CLAIM_STANDS_IN;
+      if (event->kind != ANF_EVENT_CREATED || g_str_equal (event->stage, "grad"))
+        add_claim (claims, new_id, claim);
+    }
+}
+
+/* A file may have been renumbered. */
+static gboolean
+have_same_ids (const AnfModule *before, const AnfModule *after, GHashTable *old_nodes,
+               GPtrArray *new_nodes)
+{
+  guint n_shared = 0, n_alike = 0;
+
+  for (guint i = 0; i < new_nodes->len; i++)
+    {
+      const AnfNode *node = new_nodes->pdata[i], *old = g_hash_table_lookup (old_nodes, node->id);
+
+      n_shared += old != NULL;
+      n_alike += old != NULL && old->kind == node->kind
+                 && (anf_node_op (old) == anf_node_op (node)
+                     || (node->name != NULL && g_strcmp0 (old->name, node->name) == 0));
+    }
+  return n_shared > 0 && 3 * n_alike >= 2 * n_shared;
+}
+
+static void
+claim_by_lineage (const AnfClaims *claims, const AnfModule *after, GPtrArray *old_nodes)
+{
+  for (guint i = 0; i < old_nodes->len; i++)
+    add_claim (claims, ((AnfNode *) old_nodes->pdata[i])->id,
+               (AnfClaim){ ANF_CLAIM_SAME, old_nodes->pdata[i], NULL, TRUE });
+  for (guint i = 0; i < after->events->len; i++)
+    {
+      const AnfEvent *event = after->events->pdata[i];
+
+      if (event->n_old > 0 && event->n_new == 1)
+        follow (claims, event);
+    }
+}
+
+static void
+claim_by_diff (const AnfClaims *claims, AnfModule *before, AnfModule *after, GPtrArray *new_nodes)
+{
+  g_autoptr (AnfDiff) diff = anf_diff_new (before, after, NULL);
+
+  for (guint i = 0; i < new_nodes->len; i++)
+    {
+      const AnfNode *node = new_nodes->pdata[i], *old = anf_diff_counterpart (diff, node);
+
+      if (old != NULL)
+        add_claim (claims, node->id, (AnfClaim){ ANF_CLAIM_SAME, old, NULL, TRUE });
+    }
+}
+
+/* A node that no rule made, such as one written by hand, stands for what its reader used to read.
+ */
+static void
+claim_by_place (const AnfClaims *claims, const AnfNode *reader)
+{
+  const GArray *list = anf_claims_of (claims, reader);
+  const AnfClaim *own = list != NULL ? &g_array_index (list, AnfClaim, 0) : NULL;
+
+  if (own == NULL || own->kind != ANF_CLAIM_SAME || own->node->n_inputs != reader->n_inputs
+      || anf_node_op (own->node) != anf_node_op (reader))
+    return;
+  for (guint i = 1; i < reader->n_inputs; i++)
+    {
+      const AnfNode *arg = anf_node_input (reader, i), *old = anf_node_input (own->node, i);
+
+      if (arg->kind == ANF_NODE_CNODE && anf_node_is_value (old) && arg->made_by == NULL
+          && anf_claims_of (claims, arg) == NULL)
+        add_claim (claims, arg->id, (AnfClaim){ ANF_CLAIM_SAME, old, NULL, own->is_in_step });
+    }
+}
+
+/* Passes may merge, drop or reorder the nodes that share a graph. */
+static gboolean
+is_run_from_one_place (const AnfGraph *graph)
+{
+  while (graph->node->uses != NULL && graph->node->uses->next == NULL)
+    graph = graph->node->uses->user->graph;
+  return graph->node->uses == NULL;
+}
+
+AnfClaims *
+anf_claims_new (AnfModule *before, AnfModule *after)
+{
+  g_autoptr (GPtrArray) old_nodes = anf_module_list_nodes (before);
+  g_autoptr (GPtrArray) new_nodes = anf_module_list_nodes (after);
+  g_autoptr (GHashTable) old_ids = g_hash_table_new (g_str_hash, g_str_equal);
+  AnfClaims *claims = g_new (AnfClaims, 1);
+
+  claims->by_id =
+      g_hash_table_new_full (g_str_hash, g_str_equal, NULL, (GDestroyNotify) g_array_unref);
+  for (guint i = 0; i < old_nodes->len; i++)
+    g_hash_table_insert (old_ids, (gpointer) ((AnfNode *) old_nodes->pdata[i])->id,
+                         old_nodes->pdata[i]);
+  if (have_same_ids (before, after, old_ids, new_nodes))
+    claim_by_lineage (claims, after, old_nodes);
+  else
+    claim_by_diff (claims, before, after, new_nodes);
+  if (anf_claims_of (claims, after->entry->last) == NULL)
+    add_claim (claims, after->entry->last->id,
+               (AnfClaim){ ANF_CLAIM_SAME, before->entry->last, NULL, TRUE });
+
+  for (guint i = new_nodes->len; i-- > 0;)
+    {
+      const AnfNode *node = new_nodes->pdata[i];
+      GArray *list = anf_claims_of (claims, node);
+
+      claim_by_place (claims, node);
+      for (guint k = 0; list != NULL && k < list->len; k++)
+        {
+          AnfClaim *claim = &g_array_index (list, AnfClaim, k);
+
+          claim->is_in_step &=
+              is_run_from_one_place (node->graph) && is_run_from_one_place (claim->node->graph);
+        }
+    }
+  return claims;
+}
+
+void
+anf_claims_free (AnfClaims *claims)
+{
+  g_hash_table_unref (claims->by_id);
+  g_free (claims);
+}
+
+AnfTensor *
+anf_claim_expect (AnfClaim *claim, const AnfRecord *record, guint run, AnfTensor *const *items,
+                  guint n_items, guint item)
+{
+  gboolean is_gradient = claim->kind == ANF_CLAIM_GRADIENT;
+  const GPtrArray *known = (is_gradient ? record->backward : record->values)[claim->node->index];
+
+  /* A loop may have been given more results. */
+  if (known == NULL || (is_gradient ? 1 : claim->node->type->n_items) != n_items)
+    return NULL;
+  if (claim->is_in_step)
+    return (gsize) run * n_items < known->len ? known->pdata[run * n_items + item] : NULL;
+  if (record->is_partial && run > 0)
+    return NULL;
+  return anf_tensors_find_closest (known, items[item], &claim->cursor);
+}
