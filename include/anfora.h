@@ -1,4 +1,4 @@
-/* Anfora's C interface: tensors, single ops, and saved models. */
+/* Anfora's C interface: tensors, single ops, saved models, and passes and kernels of your own. */
 #pragma once
 
 #include <glib.h>
@@ -122,6 +122,84 @@ ANF_API const AnfInput *anf_program_get_input (const AnfProgram *program, guint 
  * outputs are there. */
 ANF_API GPtrArray *anf_program_run (AnfProgram *program, AnfTensor *const *inputs, guint n_inputs,
                                     GError **error);
+
+/* Passes of your own. They belong to the process, and a program that has been compiled is compiled
+ * again once they change. */
+
+typedef enum
+{
+  ANF_PASS_AFTER,
+  ANF_PASS_BEFORE,
+} AnfPassSide;
+
+/* Puts a pass without rules beside the pass @anchor, anywhere between infer and memory_alloc. */
+ANF_API gboolean anf_pass_add (const char *name, AnfPassSide side, const char *anchor,
+                               GError **error);
+ANF_API gboolean anf_pass_remove (const char *name, GError **error);
+
+/* One place where a rule's pattern fits, and a tensor of the graph there or of the replacement.
+ * Both live until the rule's function returns. */
+typedef struct _AnfRewrite AnfRewrite;
+typedef struct _AnfValue AnfValue;
+
+/* Returns what replaces the pattern's root, with its dtype and shape, or NULL to leave it. Setting
+ * @error fails the compilation. Several threads may call it at once. */
+typedef AnfValue *(*AnfRuleFunc) (AnfRewrite *rewrite, gpointer user_data, GError **error);
+
+/* A pass tries its rules in the order that they were added, until none fires. @destroy may be NULL,
+ * and is called on failure too. */
+ANF_API gboolean anf_pass_add_rule (const char *pass, const char *name, const char *pattern,
+                                    AnfRuleFunc func, gpointer user_data, GDestroyNotify destroy,
+                                    GError **error);
+
+/* A mistake in one of these gives NULL, and fails the compilation once the rule returns. So their
+ * results can be passed on unchecked. */
+ANF_API AnfValue *anf_rewrite_get_root (AnfRewrite *rewrite);
+
+/* @variable has no '?'. Also NULL if it is in an alternative that was not taken. */
+ANF_API AnfValue *anf_rewrite_get (AnfRewrite *rewrite, const char *variable);
+
+/* The arguments are as for anf_compute(). */
+ANF_API AnfValue *anf_rewrite_add_op (AnfRewrite *rewrite, const char *op, const char *attrs,
+                                      AnfValue *const *args, guint n_args);
+
+/* Copies @tensor. */
+ANF_API AnfValue *anf_rewrite_add_constant (AnfRewrite *rewrite, const AnfTensor *tensor);
+ANF_API AnfValue *anf_rewrite_add_scalar (AnfRewrite *rewrite, AnfDType dtype, double value);
+
+/* Leaves a remark in the snapshot on why the rule does not fire. Returns NULL. */
+ANF_API AnfValue *anf_rewrite_decline (AnfRewrite *rewrite, const char *format, ...)
+    G_GNUC_PRINTF (2, 3);
+
+ANF_API AnfDType anf_value_get_dtype (const AnfValue *value);
+ANF_API guint anf_value_get_rank (const AnfValue *value);
+
+/* -1 where the size is not known yet. */
+ANF_API const gint64 *anf_value_get_dims (const AnfValue *value);
+
+/* Only for reading. NULL unless @value is a constant. */
+ANF_API AnfTensor *anf_value_get_constant (const AnfValue *value);
+
+/* The op that gives @value, or NULL, and the attributes that it states: "{axis: 1}" or "{}". */
+ANF_API const char *anf_value_get_op (const AnfValue *value);
+ANF_API const char *anf_value_get_attrs (AnfValue *value);
+
+/* Reads the number, or the first @n_numbers of the list, that @attrs has for @name. Returns how
+ * many it has, which is 0 for an attribute that is not stated. */
+ANF_API guint anf_attrs_read (const char *attrs, const char *name, double *numbers,
+                              guint n_numbers);
+
+/* Fills @result from @args, of which those left out are NULL. An elementwise op's result may be in
+ * the memory of an argument. Several threads may call it at once. */
+typedef gboolean (*AnfKernelFunc) (AnfTensor *const *args, guint n_args, const char *attrs,
+                                   AnfTensor *result, gpointer user_data, GError **error);
+
+/* From now on, compiled programs run @func on the CPU for each @op whose result has @dtype. */
+ANF_API gboolean anf_kernel_add (const char *name, const char *op, AnfDType dtype,
+                                 AnfKernelFunc func, gpointer user_data, GError **error);
+
+/* A plugin defines this, to add its passes and kernels. The commands call it for --plugin. */
+ANF_API gboolean anf_plugin_init (GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfStream, anf_stream_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfTensor, anf_tensor_unref)

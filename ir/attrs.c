@@ -262,3 +262,12 @@ anf_attrs_append (const AnfAttrs *attrs, GString *out)
     }
   g_string_append_c (out, '}');
 }
+
+char *
+anf_attrs_to_string (const AnfAttrs *attrs)
+{
+  GString *text = g_string_new (NULL);
+
+  anf_attrs_append (attrs, text);
+  return g_string_free (text, FALSE);
+}

@@ -67,5 +67,6 @@ guint anf_attrs_hash (const AnfAttrs *attrs);
 /* "[2, 2]" for a value, and "{group: 1, strides: [2, 2]}" for a set. */
 void anf_attr_append_value (const AnfAttr *attr, GString *out);
 void anf_attrs_append (const AnfAttrs *attrs, GString *out);
+char *anf_attrs_to_string (const AnfAttrs *attrs);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfAttrs, anf_attrs_free)

@@ -69,6 +69,27 @@ anf_op_opaque (const char *name)
   return anf_op_opaque_of_kind (name, namesake != NULL ? namesake->family : ANF_FAMILY_OTHER, 0);
 }
 
+const AnfOp *
+anf_op_require (const char *name, GError **error)
+{
+  g_autoptr (GPtrArray) names = NULL;
+  const char *closest;
+
+  if (name == NULL)
+    return anf_fail_null (error, ANF_ERROR_INVALID, "the name of the op is NULL");
+  if (anf_op_find (name) != NULL)
+    return anf_op_find (name);
+  names = g_ptr_array_new ();
+  for (const AnfOp *const *op = anf_ops; *op != NULL; op++)
+    g_ptr_array_add (names, (gpointer) (*op)->name);
+  closest = anf_text_closest (name, (const char *const *) names->pdata, names->len);
+  if (closest != NULL)
+    return anf_fail_null (error, ANF_ERROR_INVALID, "there is no op '%s'; did you mean %s?", name,
+                          closest);
+  return anf_fail_null (error, ANF_ERROR_INVALID, "there is no op '%s'; `anfora ops` lists them",
+                        name);
+}
+
 const char *
 anf_op_family_name (AnfOpFamily family)
 {

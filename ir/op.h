@@ -120,6 +120,9 @@ extern const AnfOp *const anf_ops[];
 
 const AnfOp *anf_op_find (const char *name);
 
+/* The same for a name that a user gave, which may be NULL. */
+const AnfOp *anf_op_require (const char *name, GError **error);
+
 /* The one opaque row of this name, in the family of our op of that name if there is one. */
 const AnfOp *anf_op_opaque (const char *name);
 

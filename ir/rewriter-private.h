@@ -8,15 +8,19 @@ struct _AnfRewriter
 {
   AnfModule *module;
   const char *stage;
-  GPtrArray *removed;  /* owns them */
-  GHashTable *remarks; /* node -> GArray of AnfRemark */
-  GPtrArray *touched;  /* nodes worth another look, while rules run */
-  AnfEvent *blank;     /* stands for each event that is spared, or NULL */
+  GPtrArray *removed;     /* owns them */
+  GHashTable *remarks;    /* node -> GArray of AnfRemark */
+  GPtrArray *touched;     /* nodes worth another look, while rules run */
+  AnfEvent *blank;        /* stands for each event that is spared, or NULL */
+  AnfRewriteLimit *limit; /* may be NULL */
+  GError *failure;        /* of a rule */
 
   /* The step under way. */
   const char *rule;
   AnfNode *root;
   const AnfMatch *match; /* of the rule's pattern */
+  gpointer rule_data;
+  AnfEventKind kind;
   gboolean root_changed;
   GPtrArray *absorbed;
   GPtrArray *added;

@@ -12,6 +12,25 @@ anf_rewriter_get (AnfRewriter *rewriter, const char *variable)
   return anf_match_get (rewriter->match, variable);
 }
 
+gpointer
+anf_rewriter_get_rule_data (AnfRewriter *rewriter)
+{
+  return rewriter->rule_data;
+}
+
+void
+anf_rewriter_set_kind (AnfRewriter *rewriter, AnfEventKind kind)
+{
+  rewriter->kind = kind;
+}
+
+AnfNode *
+anf_rewriter_fail (AnfRewriter *rewriter, GError *error)
+{
+  g_propagate_error (&rewriter->failure, error);
+  return NULL;
+}
+
 /* Absorbs node @i of @match if it is marked, and first the marked nodes that read it. */
 static gboolean
 absorb_marked (AnfRewriter *rewriter, const AnfMatch *match, guint i)
@@ -33,7 +52,7 @@ typedef struct
   AnfNode *root;
 } Attempt;
 
-/* @match is NULL for a rule without a pattern. Returns whether the rule fired. */
+/* @match is NULL for a rule without a pattern. Returns whether the rule fired or failed. */
 static gboolean
 attempt_rule (const AnfMatch *match, gpointer data)
 {
@@ -46,11 +65,15 @@ attempt_rule (const AnfMatch *match, gpointer data)
     if (!absorb_marked (rewriter, match, i))
       return FALSE;
   rewriter->match = match;
+  rewriter->rule_data = attempt->rule->data;
+  rewriter->kind = attempt->rule->kind;
   replacement = attempt->rule->apply (rewriter, attempt->root);
   rewriter->match = NULL;
-  if (replacement != NULL)
-    anf_rewriter_replace (rewriter, attempt->rule->kind, replacement);
-  return replacement != NULL;
+  if (replacement == NULL)
+    return rewriter->failure != NULL;
+  anf_rewriter_admit (rewriter, attempt->rule->name, attempt->root);
+  anf_rewriter_replace (rewriter, rewriter->kind, replacement);
+  return TRUE;
 }
 
 static gboolean
@@ -60,10 +83,12 @@ is_float_tensor (const AnfNode *node)
          && anf_dtype_is_float (anf_node_tensor_type (node)->dtype);
 }
 
-/* @patterns has an entry for each rule. Returns the rule that fired, if any. */
+/* @patterns has an entry for each rule. Returns the rule that fired or failed, if any. */
 static const AnfRule *
 try_rules (AnfRewriter *rewriter, const AnfRule *rules, GPtrArray *patterns, AnfNode *node)
 {
+  if (anf_rewriter_is_at_limit (rewriter))
+    return NULL;
   g_hash_table_remove (rewriter->remarks, node);
   for (guint i = 0; i < patterns->len; i++)
     {
@@ -72,10 +97,10 @@ try_rules (AnfRewriter *rewriter, const AnfRule *rules, GPtrArray *patterns, Anf
       if ((rules[i].root != NULL && rules[i].root != anf_node_op (node))
           || (rules[i].reassociates && !is_float_tensor (node)))
         continue;
-      if (patterns->pdata[i] == NULL
-              ? attempt_rule (NULL, &attempt)
-              : anf_pattern_search (patterns->pdata[i], node, attempt_rule, &attempt, NULL)
-                    == ANF_MATCH_FOUND)
+      if (patterns->pdata[i] == NULL ? attempt_rule (NULL, &attempt)
+                                     : anf_pattern_search (patterns->pdata[i], node, attempt_rule,
+                                                           &attempt, &rewriter->failure)
+                                           != ANF_MATCH_NONE)
         return &rules[i];
     }
   return NULL;
@@ -129,22 +154,29 @@ anf_rewriter_run_rules (AnfRewriter *rewriter, const AnfRule *rules, guint n_rul
       g_autoptr (GPtrArray) touched = g_ptr_array_new ();
 
       const AnfRule *fired = NULL;
+      AnfNode *node = NULL;
 
       rewriter->touched = touched;
-      for (guint i = 0; i < round->len && budget > 0; i++)
+      for (guint i = 0; i < round->len && budget > 0 && rewriter->failure == NULL; i++)
         {
-          AnfNode *node = round->pdata[i];
-
+          node = round->pdata[i];
           if (node->graph == NULL || node->kind != ANF_NODE_CNODE)
             continue;
           fired = try_rules (rewriter, rules, patterns, node);
           budget -= fired != NULL;
         }
       rewriter->touched = NULL;
+      if (fired != NULL && rewriter->failure != NULL)
+        {
+          g_propagate_prefixed_error (error, g_steal_pointer (&rewriter->failure),
+                                      "the rule %s of %s: ", fired->name, rewriter->stage);
+          return anf_node_blame (node, error);
+        }
       if (budget == 0 && fired != NULL)
         return anf_fail (error, ANF_ERROR_INVALID,
-                         "the rules of %s never settle; the last to fire was %s", rewriter->stage,
-                         fired->name);
+                         "the rules of %s never settle; the last to fire was %s. A rule must "
+                         "decline what it has made, and what another has made from that",
+                         rewriter->stage, fired->name);
       g_ptr_array_unref (round);
       round = list_distinct (touched);
     }

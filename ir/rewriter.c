@@ -59,6 +59,34 @@ anf_rewriter_module (AnfRewriter *rewriter)
   return rewriter->module;
 }
 
+void
+anf_rewriter_set_limit (AnfRewriter *rewriter, AnfRewriteLimit *limit)
+{
+  rewriter->limit = limit;
+}
+
+gboolean
+anf_rewriter_is_at_limit (const AnfRewriter *rewriter)
+{
+  return rewriter->limit != NULL && rewriter->limit->n_applied >= rewriter->limit->most;
+}
+
+gboolean
+anf_rewriter_admit (AnfRewriter *rewriter, const char *rule, const AnfNode *node)
+{
+  AnfRewriteLimit *limit = rewriter->limit;
+
+  if (limit == NULL || anf_rewriter_is_at_limit (rewriter))
+    return limit == NULL;
+  limit->n_applied++;
+  limit->stage = rewriter->stage;
+  limit->rule = rule;
+  limit->node_id = node->id;
+  limit->node_op = anf_node_op (node) != NULL ? anf_node_op (node)->name : NULL;
+  limit->source = anf_node_n_sources (node) > 0 ? anf_node_source (node, 0) : NULL;
+  return TRUE;
+}
+
 AnfEvent *
 anf_rewriter_record (AnfRewriter *rewriter, AnfEventKind kind, guint n_old, gpointer *old_nodes,
                      guint n_new, gpointer *new_nodes)
@@ -166,6 +194,12 @@ gboolean
 anf_rewriter_has_absorbed (AnfRewriter *rewriter, const AnfNode *node)
 {
   return g_ptr_array_find (rewriter->absorbed, node, NULL);
+}
+
+const GPtrArray *
+anf_rewriter_list_absorbed (AnfRewriter *rewriter)
+{
+  return rewriter->absorbed;
 }
 
 static AnfNode *

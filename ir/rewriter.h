@@ -19,6 +19,31 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfRewriter, anf_rewriter_free)
 
 AnfModule *anf_rewriter_module (AnfRewriter *rewriter);
 
+/* A limit on optional rewrites, which the rewriters of one compilation share. */
+
+#define ANF_NO_REWRITE_LIMIT G_MAXUINT64
+
+typedef struct
+{
+  guint64 most;
+  guint64 n_applied;
+
+  /* The last one applied. The module owns these. */
+  const char *stage;
+  const char *rule;
+  const char *node_id;
+  const char *node_op;     /* may be NULL */
+  const AnfSource *source; /* may be NULL */
+} AnfRewriteLimit;
+
+void anf_rewriter_set_limit (AnfRewriter *rewriter, AnfRewriteLimit *limit);
+
+/* Counts a rewrite of @node, which may take several steps, or returns FALSE if it is over the limit
+ * and must be left out. Code that adds nodes before it knows that it will rewrite asks the second
+ * function first. Rules need neither. */
+gboolean anf_rewriter_admit (AnfRewriter *rewriter, const char *rule, const AnfNode *node);
+gboolean anf_rewriter_is_at_limit (const AnfRewriter *rewriter);
+
 /* Rules */
 
 typedef struct
@@ -36,7 +61,18 @@ typedef struct
 
   /* The rule keeps only finite results, and only within rounding. It is tried on floats alone. */
   gboolean reassociates;
+
+  gpointer data;
 } AnfRule;
+
+/* The data of the rule that is being applied. */
+gpointer anf_rewriter_get_rule_data (AnfRewriter *rewriter);
+
+/* For a rule whose kind of event depends on what it finds. */
+void anf_rewriter_set_kind (AnfRewriter *rewriter, AnfEventKind kind);
+
+/* Takes @error, and makes anf_rewriter_run_rules() end with it. Returns NULL. */
+AnfNode *anf_rewriter_fail (AnfRewriter *rewriter, GError *error);
 
 /* What a variable of the rule's pattern stands for, or NULL if its alternative was not taken. */
 AnfNode *anf_rewriter_get (AnfRewriter *rewriter, const char *variable);
@@ -55,6 +91,7 @@ AnfNode *anf_rewriter_decline (AnfRewriter *rewriter, const char *format, ...) G
  * match reads it, this declines and returns FALSE. Absorb readers before what they read. */
 gboolean anf_rewriter_absorb (AnfRewriter *rewriter, AnfNode *node);
 gboolean anf_rewriter_has_absorbed (AnfRewriter *rewriter, const AnfNode *node);
+const GPtrArray *anf_rewriter_list_absorbed (AnfRewriter *rewriter);
 
 /* Within a step. New nodes go just before the root. Removed nodes stay readable, with a NULL graph
  * and value, until the rewriter is freed. */

@@ -79,6 +79,7 @@ sink_constants (AnfRewriter *rewriter, AnfNode *node, GPtrArray *graphs)
   for (guint i = anf_node_n_states (node); i < anf_node_n_passed (node); i++)
     {
       gboolean is_row = i < anf_node_first_capture (node);
+      const char *rule = is_row ? "constant-row" : "constant-capture";
       const AnfNode *value = is_row ? find_constant_row (anf_node_passed_arg (node, i))
                                     : anf_node_passed_arg (node, i);
 
@@ -86,9 +87,9 @@ sink_constants (AnfRewriter *rewriter, AnfNode *node, GPtrArray *graphs)
         {
           AnfNode *parameter = anf_graph_parameter (graphs->pdata[g], i);
 
-          if (parameter->uses == NULL)
+          if (parameter->uses == NULL || !anf_rewriter_admit (rewriter, rule, parameter))
             continue;
-          anf_rewriter_begin (rewriter, is_row ? "constant-row" : "constant-capture", parameter);
+          anf_rewriter_begin (rewriter, rule, parameter);
           anf_rewriter_bind_parameter (rewriter, value);
           sank_any = TRUE;
         }
@@ -143,7 +144,8 @@ drop_unread (AnfRewriter *rewriter, AnfNode *node, GPtrArray *graphs)
       if (!is_unread[i])
         g_ptr_array_add (args, anf_node_passed_arg (node, i));
     }
-  if (anf_node_op (node) == NULL || args->len == anf_node_n_args (node))
+  if (anf_node_op (node) == NULL || args->len == anf_node_n_args (node)
+      || !anf_rewriter_admit (rewriter, "unread-capture", node))
     return FALSE;
   anf_rewriter_begin (rewriter, "unread-capture", node);
   for (guint g = 0; g < graphs->len; g++)
@@ -260,13 +262,14 @@ hoist (AnfRewriter *rewriter, AnfNode *loop, GPtrArray *graphs)
   g_autoptr (GPtrArray) hoisted = g_ptr_array_new ();
   g_autoptr (GPtrArray) args = g_ptr_array_new ();
 
-  if (!anf_node_is_loop (loop))
+  if (!anf_node_is_loop (loop) || anf_rewriter_is_at_limit (rewriter))
     return FALSE;
   anf_rewriter_begin (rewriter, "hoist", loop);
   for (guint g = 0; g < graphs->len; g++)
     clone_invariants (rewriter, loop, graphs->pdata[g], outside, hoisted);
   if (hoisted->len == 0)
     return FALSE;
+  anf_rewriter_admit (rewriter, "hoist", loop);
 
   for (guint i = 0; i < anf_node_n_args (loop); i++)
     g_ptr_array_add (args, anf_node_arg (loop, i));

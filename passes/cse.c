@@ -84,7 +84,7 @@ merge_in_graph (AnfRewriter *rewriter, const AnfGraph *graph)
       earlier = g_hash_table_lookup (seen, node);
       if (earlier == NULL)
         g_hash_table_add (seen, node);
-      else
+      else if (anf_rewriter_admit (rewriter, "same-value", node))
         {
           anf_rewriter_begin (rewriter, "same-value", node);
           anf_rewriter_replace (rewriter, ANF_EVENT_MERGED, earlier);

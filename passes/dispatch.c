@@ -58,6 +58,8 @@ split_gemm (AnfRewriter *rewriter, AnfNode *gemm)
                             anf_dtype_name (type->items[0].dtype));
       return;
     }
+  if (!anf_rewriter_admit (rewriter, "split-gemm", gemm))
+    return;
   sum[0] = scale (rewriter, multiply (rewriter, gemm), alpha);
   if (c != NULL)
     {

@@ -2,6 +2,8 @@
 
 #include "ir/build.h"
 #include "ir/verify.h"
+#include "passes/custom.h"
+#include "passes/pipeline.h"
 
 void
 anf_passes_report_failure (AnfModule *module, AnfDumper *dumper, GError **error)
@@ -28,7 +30,7 @@ static gboolean
 run_and_check (const AnfPass *pass, const AnfCompilation *compilation, GError **error)
 {
   AnfModule *module = compilation->module;
-  gboolean is_first = pass == anf_passes, is_last = pass[1].name == NULL;
+  gboolean is_first = pass == anf_passes, is_last = pass->run == anf_pass_execute;
   gint64 start = g_get_monotonic_time ();
   guint n_events = module->events->len;
   AnfRewriter *rewriter = anf_rewriter_new (module, pass->name);
@@ -37,14 +39,17 @@ run_and_check (const AnfPass *pass, const AnfCompilation *compilation, GError **
 
   if (!wants_lineage)
     anf_rewriter_spare_lineage (rewriter);
-  succeeded = pass->run (compilation, rewriter, error);
+  if (!(pass->flags & ANF_PASS_REQUIRED))
+    anf_rewriter_set_limit (rewriter, compilation->limit);
+  succeeded = pass->rules != NULL ? anf_custom_rules_run (pass->rules, rewriter, error)
+                                  : pass->run (compilation, rewriter, error);
   /* Every change leaves an event, so without one the module is as it was last verified. */
   needs_check = pass->flags & ANF_PASS_REQUIRED || module->events->len > n_events;
   /* The required passes either infer the types themselves or change none. */
   if (succeeded && needs_check && !(pass->flags & (ANF_PASS_REQUIRED | ANF_PASS_UNTYPED)))
     succeeded = anf_defer_misfits (rewriter, error);
   anf_rewriter_free (rewriter);
-  module->stage = pass->name;
+  module->stage = anf_module_intern (module, pass->name);
   if (!succeeded)
     return FALSE;
 
@@ -90,6 +95,7 @@ anf_pass_run (const AnfPass *pass, const AnfCompilation *compilation, GError **e
 gboolean
 anf_passes_run_named (const char *const *names, const AnfCompilation *compilation, GError **error)
 {
+  g_autoptr (AnfPipeline) pipeline = anf_pipeline_get ();
   g_autoptr (GPtrArray) passes = g_ptr_array_new ();
   const AnfPass *parse = anf_pass_find ("parse", NULL), *infer = anf_pass_find ("infer", NULL),
                 *grad = anf_pass_find ("grad", NULL);
@@ -98,11 +104,11 @@ anf_passes_run_named (const char *const *names, const AnfCompilation *compilatio
   g_ptr_array_add (passes, (gpointer) infer);
   for (; *names != NULL; names++)
     {
-      const AnfPass *pass = anf_pass_find (*names, error);
+      const AnfPass *pass = anf_pipeline_find (pipeline, *names, error);
 
       if (pass == NULL)
         return FALSE;
-      if (pass > grad && !g_ptr_array_find (passes, grad, NULL))
+      if (pass->place >= grad->place && !g_ptr_array_find (passes, grad, NULL))
         g_ptr_array_add (passes, (gpointer) grad);
       if (pass != parse && pass != passes->pdata[passes->len - 1])
         g_ptr_array_add (passes, (gpointer) pass);

@@ -67,9 +67,10 @@ take_known_branch (AnfRewriter *rewriter, AnfNode *node, GPtrArray *added)
       || anf_node_constant (anf_node_arg (node, 0)) == NULL)
     return FALSE;
   branch = anf_if_choose (node, anf_node_arg (node, 0)->value, NULL);
-  if (branch != NULL)
-    anf_inline_graph (rewriter, "known-branch", node, branch, added);
-  return branch != NULL;
+  if (branch == NULL || !anf_rewriter_admit (rewriter, "known-branch", node))
+    return FALSE;
+  anf_inline_graph (rewriter, "known-branch", node, branch, added);
+  return TRUE;
 }
 
 const AnfFolder anf_constant_folder = { take_known_branch, &fold_rule };

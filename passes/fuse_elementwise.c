@@ -4,6 +4,7 @@
 
 #include "ir/ops/control.h"
 #include "kernels/cpu/map.h"
+#include "runtime/cpu/custom.h"
 
 typedef struct
 {
@@ -25,7 +26,8 @@ is_fusible_value (const AnfNode *value)
 static gboolean
 is_fusible (const AnfNode *node)
 {
-  gboolean fusible = anf_node_has_flag (node, ANF_OP_ELEMENTWISE) && is_fusible_value (node);
+  gboolean fusible = anf_node_has_flag (node, ANF_OP_ELEMENTWISE) && is_fusible_value (node)
+                     && anf_custom_kernel_for (node) == NULL;
 
   for (guint i = 0; fusible && i < anf_node_n_args (node); i++)
     fusible = is_fusible_value (anf_node_arg (node, i));
@@ -72,7 +74,7 @@ fuse_from (AnfRewriter *rewriter, AnfNode *root)
   anf_rewriter_begin (rewriter, "group", root);
   g_ptr_array_add (members, root);
   grow (&(Group){ rewriter, root, members, anf_node_n_args (root) });
-  if (members->len == 1)
+  if (members->len == 1 || !anf_rewriter_admit (rewriter, "group", root))
     return;
   args = anf_rewriter_outline (rewriter, "group");
   anf_rewriter_replace (rewriter, ANF_EVENT_FUSED,

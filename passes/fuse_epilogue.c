@@ -4,6 +4,7 @@
 #include "passes/passes.h"
 
 #include "ir/ops/epilogue.h"
+#include "runtime/cpu/custom.h"
 
 /* The op that has room for an epilogue in place of @node, or NULL. */
 static const AnfOp *
@@ -27,14 +28,15 @@ fused_form (const AnfNode *node)
              : NULL;
 }
 
-/* Whether @node is a product whose epilogue is free from argument @slot on. */
+/* Whether @node is a product whose epilogue is free for @reader from argument @slot on. */
 static gboolean
-has_room (const AnfNode *node, guint slot)
+has_room (const AnfNode *node, const AnfNode *reader, guint slot)
 {
   for (guint i = slot; i < anf_node_n_args (node); i++)
     if (anf_node_arg (node, i) != NULL)
       return FALSE;
-  return fused_form (node) != NULL && anf_epilogue_activation (node->attrs) == NULL;
+  return fused_form (node) != NULL && anf_epilogue_activation (node->attrs) == NULL
+         && anf_custom_kernel_for (node) == NULL && anf_custom_kernel_for (reader) == NULL;
 }
 
 /* @product as an @op with @attrs, and with @values as its arguments from @slot on. */
@@ -76,7 +78,7 @@ fuse_bias (AnfRewriter *rewriter, AnfNode *add)
     {
       AnfNode *product = anf_node_arg (add, side), *bias = anf_node_arg (add, 1 - side);
 
-      if (product != bias && has_room (product, ANF_EPILOGUE_BIAS)
+      if (product != bias && has_room (product, add, ANF_EPILOGUE_BIAS)
           && anf_epilogue_is_per_channel (anf_node_op (product), anf_node_tensor_type (product),
                                           anf_node_tensor_type (bias))
           && (fused_form (product) == &anf_op_fused_gemm || anf_node_constant (bias) != NULL)
@@ -93,7 +95,7 @@ fuse_residual (AnfRewriter *rewriter, AnfNode *add)
     {
       AnfNode *product = anf_node_arg (add, side), *residual = anf_node_arg (add, 1 - side);
 
-      if (!has_room (product, ANF_EPILOGUE_ADDEND))
+      if (!has_room (product, add, ANF_EPILOGUE_ADDEND))
         continue;
       if (product == residual)
         return anf_rewriter_decline (rewriter, "not fused: %%%s is both inputs", product->id);
@@ -114,7 +116,7 @@ fuse_activation (AnfRewriter *rewriter, AnfNode *activation)
   guint n_operands = anf_node_n_args (activation) - 1;
   AnfAttrs *attrs;
 
-  if (!has_room (product, ANF_EPILOGUE_OPERANDS))
+  if (!has_room (product, activation, ANF_EPILOGUE_OPERANDS))
     return NULL;
   for (guint i = 0; i < n_operands; i++)
     {

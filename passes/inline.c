@@ -112,7 +112,8 @@ anf_pass_inline (const AnfCompilation *compilation, AnfRewriter *rewriter, GErro
     {
       AnfNode *node = pending->pdata[i];
 
-      if (node->graph != NULL && anf_node_callee (node) != NULL)
+      if (node->graph != NULL && anf_node_callee (node) != NULL
+          && anf_rewriter_admit (rewriter, "inline-call", node))
         anf_inline_graph (rewriter, "inline-call", node, anf_node_callee (node), pending);
     }
   return anf_rewriter_remove_unused_graphs (rewriter, error);

@@ -3,6 +3,7 @@
 #include "passes/passes.h"
 
 #include "ir/ops/control.h"
+#include "runtime/cpu/custom.h"
 
 typedef struct
 {
@@ -102,7 +103,9 @@ anf_pass_layout (const AnfCompilation *compilation, AnfRewriter *rewriter, GErro
     {
       AnfNode *node = nodes->pdata[i];
 
-      if ((compilation->backend->prefers_nhwc (node) || can_follow_args (node)) && !is_nhwc (node))
+      if ((compilation->backend->prefers_nhwc (node) || can_follow_args (node)) && !is_nhwc (node)
+          && anf_custom_kernel_for (node) == NULL
+          && anf_rewriter_admit (rewriter, "channels-last", node))
         move_to_nhwc (&layout, node);
       else
         keep_as_it_was (&layout, node);

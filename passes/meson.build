@@ -4,6 +4,7 @@ engine_sources += files(
   'fuse_patterns.c', 'inline.c', 'layout.c', 'memory_alloc.c', 'merge_linear.c', 'misfits.c',
   'parse.c', 'place.c', 'schedule.c', 'simplify.c', 'simplify_shapes.c', 'specialize.c', 'table.c',
   'twins.c',
+  'custom.c', 'pipeline.c', 'replacement.c',
   'grad/activity.c', 'grad/backward.c', 'grad/branch.c', 'grad/draft.c', 'grad/grad.c',
   'grad/loop.c',
 )

@@ -12,6 +12,7 @@ typedef struct
   AnfDumper *dumper;         /* NULL if dumps are off */
   AnfTensor *const *inputs;  /* those of the call being compiled for, or NULL */
   gboolean keeps_lineage;    /* for a caller that prints the module itself */
+  AnfRewriteLimit *limit;    /* on the passes that aren't required; may be NULL */
 } AnfCompilation;
 
 typedef enum
@@ -35,11 +36,13 @@ typedef struct
   AnfPassFlags flags;
   const char *summary;
   gboolean (*has_work) (AnfModule *module); /* if it has none, there is no such stage */
+  GPtrArray *rules; /* of AnfCustomRule, for a user's pass, in place of @run */
 } AnfPass;
 
-/* In the order of the pipeline, ending in a row without a name. */
+/* The built-in ones in their order, ending in a row without a name. pipeline.h adds the users'. */
 extern const AnfPass anf_passes[];
 
+/* It may be a user's, which lives until the pipeline next changes. */
 const AnfPass *anf_pass_find (const char *name, GError **error);
 
 /* A failure is recorded in the module and dumped. */

@@ -216,7 +216,7 @@ schedule_graph (AnfRewriter *rewriter, const AnfGraph *graph, Value *values)
       if (is_better)
         best = candidate;
     }
-  if (best.peak < old_peak)
+  if (best.peak < old_peak && anf_rewriter_admit (rewriter, "lower-peak", graph->last))
     anf_rewriter_reorder (rewriter, "lower-peak", best.order);
   g_ptr_array_unref (best.order);
 }

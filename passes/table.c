@@ -1,7 +1,5 @@
 #include "passes/passes.h"
 
-#include "core/text.h"
-
 static gboolean
 run_infer (const AnfCompilation *compilation, AnfRewriter *rewriter, GError **error)
 {
@@ -52,22 +50,3 @@ const AnfPass anf_passes[] = {
     "exactly what runs, with each node's kernel" },
   { 0 },
 };
-
-const AnfPass *
-anf_pass_find (const char *name, GError **error)
-{
-  const char *names[G_N_ELEMENTS (anf_passes) - 1], *closest;
-
-  for (guint i = 0; i < G_N_ELEMENTS (names); i++)
-    {
-      if (g_str_equal (anf_passes[i].name, name))
-        return &anf_passes[i];
-      names[i] = anf_passes[i].name;
-    }
-  closest = anf_text_closest (name, names, G_N_ELEMENTS (names));
-  if (closest != NULL)
-    return anf_fail_null (error, ANF_ERROR_INVALID, "there is no pass '%s'; did you mean %s?", name,
-                          closest);
-  return anf_fail_null (error, ANF_ERROR_INVALID,
-                        "there is no pass '%s'; 'anfora passes' lists them", name);
-}

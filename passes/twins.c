@@ -247,7 +247,8 @@ anf_twins_merge (AnfTwins *twins, AnfRewriter *rewriter, AnfNode *node)
       g_hash_table_insert (twins->by_likeness, likeness, later);
       return FALSE;
     }
-  if (!covers (earlier, later) && covers (later, earlier) && reads_no_more (node, earlier->node))
+  if (!covers (earlier, later) && covers (later, earlier) && reads_no_more (node, earlier->node)
+      && !anf_rewriter_is_at_limit (rewriter))
     {
       Twin moved = { NULL, g_array_ref (later->results) };
 
@@ -258,7 +259,7 @@ anf_twins_merge (AnfTwins *twins, AnfRewriter *rewriter, AnfNode *node)
       g_array_unref (earlier->results);
       *earlier = moved;
     }
-  if (covers (earlier, later))
+  if (covers (earlier, later) && anf_rewriter_admit (rewriter, "twin", node))
     merge (rewriter, earlier, later);
   twin_free (later);
   return node->graph == NULL;

@@ -5,53 +5,14 @@
 #include "runtime/eager.h"
 
 static const AnfOp *
-refuse_unknown_op (const char *name, GError **error)
-{
-  g_autoptr (GPtrArray) names = g_ptr_array_new ();
-  const char *closest;
-
-  for (const AnfOp *const *op = anf_ops; *op != NULL; op++)
-    g_ptr_array_add (names, (gpointer) (*op)->name);
-  closest = anf_text_closest (name, (const char *const *) names->pdata, names->len);
-  if (closest != NULL)
-    return anf_fail_null (error, ANF_ERROR_INVALID, "there is no op '%s'; did you mean %s?", name,
-                          closest);
-  return anf_fail_null (error, ANF_ERROR_INVALID, "there is no op '%s'; `anfora ops` lists them",
-                        name);
-}
-
-static const AnfOp *
 find_op (const char *name, GError **error)
 {
-  const AnfOp *op;
+  const AnfOp *op = anf_op_require (name, error);
 
-  if (name == NULL)
-    return anf_fail_null (error, ANF_ERROR_INVALID, "the name of the op is NULL");
-  op = anf_op_find (name);
-  if (op == NULL)
-    return refuse_unknown_op (name, error);
-  if (op->infer == NULL || (op->eval == NULL && !(op->flags & ANF_OP_VIEW)))
+  if (op != NULL && (op->infer == NULL || (op->eval == NULL && !(op->flags & ANF_OP_VIEW))))
     return anf_fail_null (error, ANF_ERROR_UNSUPPORTED,
                           "%s has meaning only in a graph; run a model that holds it", name);
   return op;
-}
-
-static gboolean
-parse_attrs (const char *text, AnfAttrs **attrs, GError **error)
-{
-  AnfScanner scanner;
-  gboolean is_ok;
-
-  anf_scanner_init (&scanner, text, strlen (text), "attrs");
-  if (scanner.next != scanner.end)
-    *attrs = anf_scan_attrs (&scanner);
-  if (anf_scanner_ok (&scanner) && scanner.next != scanner.end)
-    anf_scanner_fail_expected (&scanner, "nothing after '}'");
-  is_ok = anf_scanner_ok (&scanner);
-  if (!is_ok)
-    g_propagate_error (error, g_steal_pointer (&scanner.error));
-  anf_scanner_clear (&scanner);
-  return is_ok;
 }
 
 AnfTensor *
@@ -73,7 +34,7 @@ anf_compute (const char *op, const char *attrs, AnfTensor *const *args, guint n_
   call.args = operands = g_new (AnfOperand, n_args);
   for (guint i = 0; i < n_args; i++)
     operands[i] = anf_operand_of (args[i]);
-  if (attrs == NULL || parse_attrs (attrs, &parsed, error))
+  if (attrs == NULL || anf_attrs_parse (attrs, &parsed, error))
     {
       call.attrs = parsed;
       result = anf_eager_compute (&call, error);

@@ -1,1 +1,1 @@
-engine_sources += files('compute.c', 'program.c')
+engine_sources += files('compute.c', 'program.c', 'transform.c')

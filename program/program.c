@@ -7,7 +7,7 @@
 #include "dump/reader.h"
 #include "ir/build.h"
 #include "ir/verify.h"
-#include "passes/pass.h"
+#include "passes/pipeline.h"
 #include "runtime/executor.h"
 #include "runtime/interpreter.h"
 #include "runtime/residence.h"
@@ -44,13 +44,16 @@ struct _AnfProgram
   GStrv disabled;
   AnfType *signature; /* an item for each input */
   Input *inputs;
+  AnfModule *source; /* as it was given, if it follows the pipeline */
+  GThread *compiler; /* the one that holds the mutex to compile, if any; atomic */
 
   GMutex mutex;      /* guards all below */
   AnfModule *module; /* as the passes that serve every shape left it */
   Dumped dumped;
-  gboolean is_compiled;
-  GError *failure; /* of those passes */
-  GQueue plans;    /* the last used first */
+  AnfPipeline *pipeline; /* NULL until they have run */
+  AnfRewriteLimit limit; /* as they left it */
+  GError *failure;       /* of those passes */
+  GQueue plans;          /* the last used first */
   guint n_shapes_compiled;
 };
 
@@ -71,22 +74,6 @@ find_dumped (const AnfDumper *dumper)
   const char *path = anf_dumper_get_last_path (dumper);
 
   return (Dumped){ g_strdup (path), path != NULL ? anf_file_stamp (path) : 0 };
-}
-
-static gboolean
-check_disabled (const char *const *names, GError **error)
-{
-  for (; names != NULL && *names != NULL; names++)
-    {
-      const AnfPass *pass = anf_pass_find (*names, error);
-
-      if (pass == NULL)
-        return FALSE;
-      if (pass->flags & ANF_PASS_REQUIRED)
-        return anf_fail (error, ANF_ERROR_INVALID,
-                         "%s can't be disabled, as nothing runs without it; try -O0", pass->name);
-    }
-  return TRUE;
 }
 
 void
@@ -114,7 +101,7 @@ anf_program_new (AnfModule *module, const AnfProgramOptions *options, GError **e
   GPtrArray *parameters = module->entry->parameters;
   AnfProgram *program;
 
-  if (options != NULL && !check_disabled (options->disabled, error))
+  if (options != NULL && !anf_passes_check_disabled (options->disabled, error))
     return NULL;
   if (module->failure != NULL)
     return anf_fail_null (error, ANF_ERROR_INVALID,
@@ -130,6 +117,7 @@ anf_program_new (AnfModule *module, const AnfProgramOptions *options, GError **e
   program = g_new0 (AnfProgram, 1);
   g_mutex_init (&program->mutex);
   program->module = anf_module_ref (module);
+  program->source = options != NULL && options->follows_pipeline ? anf_module_ref (module) : NULL;
   program->interpret = options != NULL && options->interpret;
   program->disabled = options != NULL && options->disabled != NULL
                           ? g_strdupv ((GStrv) options->disabled)
@@ -155,8 +143,17 @@ anf_program_load (const char *path, GError **error)
     return anf_fail_null (error, ANF_ERROR_INVALID, "the path of the model is NULL");
   module = anf_module_read_program (path, error);
   return module != NULL && anf_data_load_constants (module, error)
-             ? anf_program_new (module, NULL, error)
+             ? anf_program_new (module, &(AnfProgramOptions){ .follows_pipeline = TRUE }, error)
              : NULL;
+}
+
+static void
+forget_compilation (AnfProgram *program)
+{
+  g_queue_clear_full (&program->plans, plan_free);
+  g_clear_error (&program->failure);
+  g_clear_pointer (&program->pipeline, anf_pipeline_unref);
+  program->n_shapes_compiled = 0;
 }
 
 void
@@ -164,10 +161,10 @@ anf_program_free (AnfProgram *program)
 {
   if (program == NULL)
     return;
-  g_queue_clear_full (&program->plans, plan_free);
-  g_clear_error (&program->failure);
+  forget_compilation (program);
   g_free (program->dumped.path);
   anf_module_unref (program->module);
+  g_clear_pointer (&program->source, anf_module_unref);
   g_mutex_clear (&program->mutex);
   g_free (program->inputs);
   anf_type_unref (program->signature);
@@ -272,45 +269,80 @@ is_wanted (const AnfProgram *program, const AnfPass *pass, gboolean per_shape)
   if (program->interpret)
     return (pass->flags & ANF_PASS_INTERPRETED) != 0;
   return !(pass->flags & ANF_PASS_PER_SHAPE) == !per_shape
-         && !g_strv_contains ((const char *const *) program->disabled, pass->name);
+         && !g_strv_contains ((const char *const *) program->disabled, pass->name)
+         && !g_strv_contains ((const char *const *) program->pipeline->disabled, pass->name);
 }
 
 /* Without a @device, those that serve every shape and device. */
 static gboolean
-run_passes (const AnfProgram *program, AnfModule *module, const AnfDevice *device,
-            AnfDumper *dumper, AnfTensor *const *inputs, GError **error)
+run_passes (AnfProgram *program, AnfModule *module, const AnfDevice *device, AnfDumper *dumper,
+            AnfTensor *const *inputs, GError **error)
 {
   gboolean per_shape = device != NULL;
+  GPtrArray *passes = program->pipeline->passes;
+  AnfRewriteLimit limit = program->limit;
   AnfCompilation compilation = {
     module, program->interpret ? NULL : anf_backend_for (per_shape ? *device : ANF_CPU), dumper,
-    inputs
+    inputs, .limit = &limit
   };
   gboolean succeeded = TRUE;
 
   record_inputs (module, dumper != NULL && anf_dumper_wants_data (dumper) ? inputs : NULL);
-  for (const AnfPass *pass = anf_passes; succeeded && pass->name != NULL; pass++)
-    if (is_wanted (program, pass, per_shape))
-      succeeded = anf_pass_run (pass, &compilation, error);
+  g_atomic_pointer_set (&program->compiler, g_thread_self ());
+  for (guint i = 0; succeeded && i < passes->len; i++)
+    if (is_wanted (program, passes->pdata[i], per_shape))
+      succeeded = anf_pass_run (passes->pdata[i], &compilation, error);
+  g_atomic_pointer_set (&program->compiler, NULL);
   record_inputs (module, NULL);
+  if (per_shape || !succeeded)
+    anf_rewrite_limit_report (&limit);
+  if (!per_shape)
+    program->limit = limit;
   return succeeded;
 }
 
 static AnfDumper *
-open_dumper (const AnfProgram *program)
+open_dumper (const AnfProgram *program, const AnfPipeline *pipeline)
 {
   g_autofree char *variant =
-      program->interpret ? g_strdup ("-O0") : g_strjoinv (",", program->disabled);
+      program->interpret
+          ? g_strdup ("-O0")
+          : anf_pipeline_describe (pipeline, (const char *const *) program->disabled);
 
   return program->n_shapes_compiled < MOST_SHAPES_DUMPED ? anf_dumper_new_from_environment (variant)
                                                          : NULL;
 }
 
+/* A user's rule may have failed for a reason that has passed, such as an interrupt. */
 static gboolean
-compile_once (AnfProgram *program, AnfDumper *dumper, AnfTensor *const *inputs, GError **error)
+must_compile_again (const AnfProgram *program)
 {
-  if (!program->is_compiled)
-    run_passes (program, program->module, NULL, dumper, inputs, &program->failure);
-  program->is_compiled = TRUE;
+  return program->source != NULL && program->pipeline != NULL
+         && (!anf_pipeline_is_current (program->pipeline)
+             || (program->failure != NULL && anf_pipeline_has_custom_passes (program->pipeline)));
+}
+
+static AnfPipeline *
+choose_pipeline (const AnfProgram *program)
+{
+  return program->pipeline != NULL ? anf_pipeline_ref (program->pipeline) : anf_pipeline_get ();
+}
+
+static gboolean
+compile_once (AnfProgram *program, AnfPipeline *pipeline, AnfDumper *dumper,
+              AnfTensor *const *inputs, GError **error)
+{
+  if (program->pipeline == NULL)
+    {
+      if (program->source != NULL)
+        {
+          anf_module_unref (program->module);
+          program->module = anf_module_copy (program->source);
+        }
+      program->pipeline = anf_pipeline_ref (pipeline);
+      program->limit = (AnfRewriteLimit){ pipeline->most_rewrites };
+      run_passes (program, program->module, NULL, dumper, inputs, &program->failure);
+    }
   if (program->failure != NULL)
     g_propagate_error (error, g_error_copy (program->failure));
   return program->failure == NULL;
@@ -319,13 +351,14 @@ compile_once (AnfProgram *program, AnfDumper *dumper, AnfTensor *const *inputs, 
 static Plan *
 compile_plan (AnfProgram *program, AnfDevice device, AnfTensor *const *inputs, GError **error)
 {
-  g_autoptr (AnfDumper) dumper = open_dumper (program);
+  g_autoptr (AnfPipeline) pipeline = choose_pipeline (program);
+  g_autoptr (AnfDumper) dumper = open_dumper (program, pipeline);
   g_autoptr (AnfModule) module = NULL;
   guint n_inputs = program->signature->n_items;
   AnfExecutor *executor;
   Plan *plan;
 
-  if (!compile_once (program, dumper, inputs, error))
+  if (!compile_once (program, pipeline, dumper, inputs, error))
     return NULL;
   module = anf_module_copy (program->module);
   program->n_shapes_compiled++;
@@ -362,8 +395,11 @@ plan_fits (const Plan *plan, AnfDevice device, AnfTensor *const *inputs)
 static const Plan *
 find_plan (AnfProgram *program, AnfDevice device, AnfTensor *const *inputs, GError **error)
 {
-  GList *link = program->plans.head;
+  GList *link;
 
+  if (must_compile_again (program))
+    forget_compilation (program);
+  link = program->plans.head;
   while (link != NULL && !plan_fits (link->data, device, inputs))
     link = link->next;
   if (link != NULL)
@@ -399,9 +435,10 @@ static gboolean
 prepare_to_interpret (AnfProgram *program, AnfTensor *const *inputs, GError **error)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&program->mutex);
-  g_autoptr (AnfDumper) dumper = program->is_compiled ? NULL : open_dumper (program);
+  g_autoptr (AnfPipeline) pipeline = choose_pipeline (program);
+  g_autoptr (AnfDumper) dumper = program->pipeline != NULL ? NULL : open_dumper (program, pipeline);
 
-  if (!compile_once (program, dumper, inputs, error))
+  if (!compile_once (program, pipeline, dumper, inputs, error))
     return FALSE;
   if (dumper != NULL)
     program->dumped = find_dumped (dumper);
@@ -430,6 +467,8 @@ static gboolean
 check_call (const AnfProgram *program, AnfDevice *device, AnfTensor *const *inputs, guint n_inputs,
             GError **error)
 {
+  if (g_atomic_pointer_get (&program->compiler) == g_thread_self ())
+    return anf_fail (error, ANF_ERROR_INVALID, "a rule can't run the program that it is compiling");
   if (!check_inputs (program, inputs, n_inputs, error)
       || !find_device (program, inputs, device, error))
     return FALSE;

@@ -7,6 +7,10 @@ typedef struct
 {
   gboolean interpret;          /* run the unoptimised graph on the reference interpreter */
   const char *const *disabled; /* names of passes, ending in NULL; may be NULL */
+
+  /* It keeps the module as it is given, and compiles a copy, again whenever the pipeline changes.
+   */
+  gboolean follows_pipeline;
 } AnfProgramOptions;
 
 /* The program changes @module as it compiles it, on the first run. That is when it reads
@@ -38,3 +42,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (AnfPrepared, anf_prepared_clear)
  * dumps are on, and adds to the message where that is or how to get it. Mark the node at fault with
  * anf_node_blame() first. */
 void anf_program_report_failure (AnfModule *module, GError **error);
+
+/* Runs parse, infer and then @passes, which ends in NULL, and saves the result as @output, an .ir
+ * or .onnx file. Without passes, a module for an .ir file is only checked. */
+gboolean anf_module_transform (AnfModule *module, const char *const *passes, const char *output,
+                               GError **error);

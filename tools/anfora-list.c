@@ -1,20 +1,24 @@
 /* anfora passes, and anfora ops: the two tables. */
 #include "tools/command.h"
 
-#include "passes/pass.h"
+#include "passes/pipeline.h"
 
 static gboolean as_json;
 
 static const GOptionEntry options[] = { ANF_OPTION_JSON (&as_json), G_OPTION_ENTRY_NULL };
+static const GOptionEntry pass_options[] = { ANF_OPTION_PLUGIN, ANF_OPTION_JSON (&as_json),
+                                             G_OPTION_ENTRY_NULL };
 
 static AnfExit
 list_passes (char **operands, GError **error)
 {
   g_autoptr (JsonBuilder) json = json_builder_begin_object (json_builder_new ());
+  g_autoptr (AnfPipeline) pipeline = anf_pipeline_get ();
 
   anf_json_begin_array (json, "passes");
-  for (const AnfPass *pass = anf_passes; pass->name != NULL; pass++)
+  for (guint i = 0; i < pipeline->passes->len; i++)
     {
+      const AnfPass *pass = pipeline->passes->pdata[i];
       gboolean is_required = (pass->flags & ANF_PASS_REQUIRED) != 0;
 
       if (!as_json)
@@ -69,8 +73,8 @@ list_ops (char **operands, GError **error)
 }
 
 const AnfCommand anf_command_passes = {
-  "passes",        "",      0,           "List the passes, in the order of the pipeline",
-  "anfora passes", options, list_passes,
+  "passes",        "",           0,           "List the passes, in the order of the pipeline",
+  "anfora passes", pass_options, list_passes,
 };
 
 const AnfCommand anf_command_ops = {

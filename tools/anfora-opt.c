@@ -1,11 +1,8 @@
 #include "tools/command.h"
 
 #include "core/error.h"
-#include "core/file.h"
-#include "dump/data.h"
 #include "dump/writer.h"
-#include "ir/verify.h"
-#include "passes/pass.h"
+#include "program/program.h"
 
 static char **pass_lists;
 static char *output;
@@ -15,57 +12,10 @@ static const GOptionEntry options[] = {
     "Run these, in this order; with none, the model is only checked and printed", "A,B" },
   { "output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
     "Write this .onnx file, or this .ir file with its weights in data/ beside it", "OUT" },
+  ANF_OPTION_PLUGIN,
+  ANF_OPTION_MAX_REWRITES,
   G_OPTION_ENTRY_NULL,
 };
-
-static gboolean
-writes_onnx (void)
-{
-  return anf_file_has_extension (output, ".onnx");
-}
-
-static gboolean
-transform (AnfModule *module, const char *const *passes, GError **error)
-{
-  g_autofree char *variant = g_strjoinv (",", (GStrv) passes);
-  AnfCompilation compilation = { module, &anf_cpu_backend, .keeps_lineage = TRUE };
-  g_autoptr (AnfDumper) dumper = NULL;
-
-  if (*passes == NULL && !writes_onnx ())
-    return module->failure != NULL || anf_module_check (module, error);
-  if (!anf_data_load_constants (module, error))
-    return FALSE;
-  dumper = anf_dumper_new_from_environment (variant);
-  compilation.dumper = dumper;
-  return anf_passes_run_named (passes, &compilation, error)
-         && (!writes_onnx () || anf_pass_run (anf_pass_find ("grad", NULL), &compilation, error));
-}
-
-/* Loads the stored tensors that the passes did not need, so that they move with the model. What a
- * dump has left out stays out. */
-static gboolean
-load_remaining_data (AnfModule *module, GError **error)
-{
-  g_autoptr (GPtrArray) nodes = anf_module_list_nodes (module);
-
-  for (guint i = 0; i < nodes->len; i++)
-    {
-      AnfNode *node = nodes->pdata[i];
-      g_autoptr (GError) cause = NULL;
-
-      if (node->value != NULL || node->file == NULL)
-        continue;
-      node->value = anf_data_read (node, &cause);
-      if (node->value != NULL)
-        anf_data_name_file (node);
-      else if (!g_error_matches (cause, G_FILE_ERROR, G_FILE_ERROR_NOENT))
-        {
-          g_propagate_error (error, g_steal_pointer (&cause));
-          return FALSE;
-        }
-    }
-  return TRUE;
-}
 
 static gboolean
 check_output (GError **error)
@@ -83,9 +33,7 @@ run (char **operands, GError **error)
   g_autoptr (AnfModule) module =
       check_output (error) ? anf_command_read_program (operands[0], error) : NULL;
 
-  if (module == NULL || !transform (module, (const char *const *) passes, error)
-      || (!writes_onnx () && !load_remaining_data (module, error))
-      || !anf_module_write (module, output, error))
+  if (module == NULL || !anf_module_transform (module, (const char *const *) passes, output, error))
     return ANF_EXIT_BAD_INPUT;
   return ANF_EXIT_OK;
 }

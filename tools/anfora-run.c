@@ -33,6 +33,8 @@ static const GOptionEntry options[] = {
   { "optimize", 'O', 0, G_OPTION_ARG_INT, &level,
     "-O0 runs the unoptimised graph on the reference interpreter", "0|1" },
   { "disable", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &disabled_lists, "Skip these passes", "PASS,…" },
+  ANF_OPTION_PLUGIN,
+  ANF_OPTION_MAX_REWRITES,
   { "device", 0, 0, G_OPTION_ARG_FILENAME, &device_name, "Run on this device", "cpu|cuda|cuda:N" },
   { "threads", 0, 0, G_OPTION_ARG_INT, &n_threads, "Use this many threads, not one for each CPU",
     "N" },

@@ -56,3 +56,20 @@ void anf_command_print_warnings (const AnfModule *module);
   {                                                                                                \
     "json", 0, 0, G_OPTION_ARG_NONE, flag, "Print JSON", NULL                                      \
   }
+
+/* These take effect as they are parsed, so a command needs only the row. */
+#define ANF_OPTION_PLUGIN                                                                          \
+  {                                                                                                \
+    "plugin", 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, anf_command_load_plugin,           \
+        "Add the passes and kernels of this plugin", "FILE.so"                                     \
+  }
+#define ANF_OPTION_MAX_REWRITES                                                                    \
+  {                                                                                                \
+    "max-rewrites", 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, anf_command_limit_rewrites,  \
+        "Apply only the first N optional rewrites, and name the last", "N"                         \
+  }
+
+gboolean anf_command_load_plugin (const char *option, const char *path, gpointer data,
+                                  GError **error);
+gboolean anf_command_limit_rewrites (const char *option, const char *count, gpointer data,
+                                     GError **error);

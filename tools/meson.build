@@ -1,14 +1,19 @@
-command = static_library('anfora-command', 'command.c', dependencies: engine_dep)
+command = static_library(
+  'anfora-command', 'command.c', 'pipeline-options.c', dependencies: engine_dep,
+)
+
+# A plugin calls the functions of anfora.h in the command that loads it.
+hosts_plugins = { 'link_whole': engine, 'export_dynamic': true }
 
 anfora = executable(
   'anfora', 'anfora.c', 'anfora-list.c', 'anfora-opt.c', 'anfora-run.c',
-  link_with: command, dependencies: engine_dep, install: true,
+  link_with: command, dependencies: engine_dep, install: true, kwargs: hosts_plugins,
 )
 
 irview = executable(
   'irview', 'irview.c', 'irview-diff.c', 'irview-find.c', 'irview-ls.c', 'irview-mem.c',
   'irview-render.c', 'irview-show.c', 'irview-why.c', 'irview-window.c',
-  link_with: command, dependencies: scene_dep, install: true,
+  link_with: command, dependencies: scene_dep, install: true, kwargs: hosts_plugins,
 )
 
 # irview looks for it in its own folder, in the build tree too.

@@ -226,3 +226,39 @@ anf_scan_tensor (AnfScanner *scanner, const AnfTensorType *type)
     }
   return tensor;
 }
+
+gboolean
+anf_attrs_parse (const char *text, AnfAttrs **attrs, GError **error)
+{
+  AnfScanner scanner;
+  gboolean is_ok;
+
+  anf_scanner_init (&scanner, text, strlen (text), "attrs");
+  if (scanner.next != scanner.end)
+    *attrs = anf_scan_attrs (&scanner);
+  if (anf_scanner_ok (&scanner) && scanner.next != scanner.end)
+    anf_scanner_fail_expected (&scanner, "nothing after '}'");
+  is_ok = anf_scanner_ok (&scanner);
+  if (!is_ok)
+    g_propagate_error (error, g_steal_pointer (&scanner.error));
+  anf_scanner_clear (&scanner);
+  return is_ok;
+}
+
+guint
+anf_attrs_read (const char *attrs, const char *name, double *numbers, guint n_numbers)
+{
+  g_autoptr (AnfAttrs) parsed = NULL;
+  const AnfAttr *attr = attrs != NULL && name != NULL && anf_attrs_parse (attrs, &parsed, NULL)
+                            ? anf_attrs_find (parsed, name)
+                            : NULL;
+  guint length;
+
+  if (attr == NULL || attr->kind == ANF_ATTR_STRING || attr->kind == ANF_ATTR_STRINGS)
+    return 0;
+  length = attr->kind == ANF_ATTR_INTEGERS ? attr->length : 1;
+  for (guint i = 0; i < MIN (length, n_numbers); i++)
+    numbers[i] = attr->kind == ANF_ATTR_INTEGERS ? (double) attr->integers[i]
+                                                 : anf_attrs_get_real (parsed, name, 0);
+  return length;
+}

@@ -7,3 +7,6 @@
 AnfType *anf_scan_type (AnfScanner *scanner);
 AnfAttrs *anf_scan_attrs (AnfScanner *scanner);
 AnfTensor *anf_scan_tensor (AnfScanner *scanner, const AnfTensorType *type);
+
+/* All of @text, which may be empty. The caller frees @attrs, also on failure. */
+gboolean anf_attrs_parse (const char *text, AnfAttrs **attrs, GError **error);

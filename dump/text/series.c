@@ -23,6 +23,22 @@ read_fingerprint (const char *path)
   return header != NULL ? g_strdup (header->compilation) : NULL;
 }
 
+/* Users' passes share the place of the stage before them. Returns how far @last has come within its
+ * place, or -1 if the stage of @snapshot can't be still to come. */
+static gint
+count_stages_in_place (const AnfSnapshot *last, const AnfSnapshot *snapshot)
+{
+  gint count = 0;
+
+  if (last->place < 0 || last->place > snapshot->place)
+    return -1;
+  for (const AnfSnapshot *other = last; other != NULL && other->place == last->place;
+       other = other->previous, count++)
+    if (other->place == snapshot->place && g_str_equal (other->stage, snapshot->stage))
+      return -1;
+  return count;
+}
+
 /* Two processes may have dumped at once, even the same model. A snapshot continues the series of
  * its fingerprint that has come closest to its stage. If all are past it, the newest has been
  * compiled for another shape. */
@@ -30,24 +46,43 @@ static Series *
 find_series (GArray *all, const AnfSnapshot *snapshot, const char *fingerprint)
 {
   Series *newest = NULL, *closest = NULL;
+  gint closest_count = 0;
 
   if (anf_snapshot_is_failure (snapshot) ? fingerprint == NULL : snapshot->place <= 0)
     return NULL;
   for (guint i = 0; i < all->len; i++)
     {
       Series *series = &g_array_index (all, Series, i);
-      gint reached = series->last->place;
+      gint reached = series->last->place, count = count_stages_in_place (series->last, snapshot);
 
       if (fingerprint != NULL && series->fingerprint != NULL
               ? !g_str_equal (series->fingerprint, fingerprint)
               : reached < 0)
         continue;
       newest = series;
-      if (reached >= 0 && reached < snapshot->place
-          && (closest == NULL || reached >= closest->last->place))
-        closest = series;
+      if (count >= 0
+          && (closest == NULL || reached > closest->last->place
+              || (reached == closest->last->place && count >= closest_count)))
+        {
+          closest = series;
+          closest_count = count;
+        }
     }
   return closest != NULL ? closest : newest;
+}
+
+/* A stage starts from the one before it, in whatever order `anfora opt` was given them, unless it
+ * begins on another shape. Then it goes back to where all shapes start. */
+static const AnfSnapshot *
+find_previous (const AnfSnapshot *last, const AnfSnapshot *snapshot)
+{
+  if (last == NULL || anf_snapshot_is_failure (snapshot)
+      || !(g_str_equal (snapshot->stage, "specialize") || g_str_equal (last->stage, "execute")
+           || anf_snapshot_is_failure (last)))
+    return last;
+  while (last != NULL && (last->place >= snapshot->place || anf_snapshot_is_failure (last)))
+    last = last->previous;
+  return last;
 }
 
 static void
@@ -77,11 +112,7 @@ link_compilations (AnfDump *dump, GPtrArray *snapshots)
       if (series->fingerprint == NULL)
         series->fingerprint = g_steal_pointer (&fingerprint);
       snapshot->compilation = series->compilation;
-      snapshot->previous = series->last;
-      while (!anf_snapshot_is_failure (snapshot) && snapshot->previous != NULL
-             && (snapshot->previous->place >= snapshot->place
-                 || anf_snapshot_is_failure (snapshot->previous)))
-        snapshot->previous = snapshot->previous->previous;
+      snapshot->previous = find_previous (series->last, snapshot);
       series->last = snapshot;
     }
 }

@@ -1,6 +1,6 @@
 """Anfora: a tensor-graph compiler that shows its work."""
 
-from anfora import _engine, nn, ops, optim, random, static
+from anfora import _engine, nn, ops, optim, passes, random, static
 from anfora import _indexing as _indexing  # for Tensor, which looks it up late
 from anfora._autograd import grad, no_grad, value_and_grad
 from anfora._checkpoint import load_checkpoint, save_checkpoint
@@ -47,6 +47,7 @@ __all__ = [
     "ones_like",
     "ops",
     "optim",
+    "passes",
     "random",
     "save",
     "save_checkpoint",

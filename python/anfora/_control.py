@@ -23,7 +23,8 @@ _Step = Callable[[Any, list[Tensor]], tuple[Any, Any]]
 
 
 def _flow() -> Flow | None:
-    return cast(Flow | None, _trace.active.get())
+    trace = _trace.active.get()
+    return trace if isinstance(trace, Flow) else None
 
 
 def _fail(cause: str) -> ValueError:

@@ -12,6 +12,10 @@ _Attrs: TypeAlias = dict[str, int | float | str | tuple[int, ...]]
 _RecipeStep: TypeAlias = Array | tuple[str, list[int | None], _Attrs]
 # The results, the step before which effects are kept, and whether unread work is kept too.
 _Goal: TypeAlias = tuple[list[int], int, bool]
+# A tensor that a rule gets: its type, its value if it is a constant, its op and its attributes.
+_Matched: TypeAlias = tuple[_Type, Array | None, str | None, _Attrs]
+# Steps that are numbered on from the rule's arguments, and the result; or why it declines.
+_Verdict: TypeAlias = tuple[list[_RecipeStep], int] | str | None
 
 version: str
 
@@ -94,6 +98,24 @@ def recipe(
 ) -> tuple[list[_RecipeStep], list[int | None]]:
     """The steps, and each argument's gradient. See ir/gradient.h."""
 
+def add_pass(name: str, is_after: bool, anchor: str, /) -> None: ...
+def remove_pass(name: str, /) -> None: ...
+def list_passes() -> list[str]: ...
+def list_variables(pattern: str, /) -> list[str]: ...
+def add_rule(
+    pass_name: str,
+    name: str,
+    pattern: str,
+    variables: tuple[str | None, ...],
+    apply: Callable[[list[_Matched | None]], _Verdict],
+    /,
+) -> None:
+    """`apply` gets what `variables` stand for. None among them is the root."""
+
+def restrict_passes(disabled: list[str], most_rewrites: int, /) -> None:
+    """There is no limit if it is negative."""
+
+def transform(model: bytes, passes: list[str], output: bytes, /) -> None: ...
 def load(path: str | PathLike[str], /) -> Program: ...
 def read_safetensors(path: str | PathLike[str], /) -> dict[str, Array]: ...
 def write_safetensors(path: str | PathLike[str], tensors: dict[str, Array], /) -> None: ...

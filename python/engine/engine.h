@@ -36,7 +36,8 @@ anf_py_free (PyObject *object)
 
 /* values.c. Functions that fail have set a Python exception. */
 
-/* Raises the exception that fits @error, and returns NULL. */
+/* Raises the exception that fits @error, and returns NULL. If @error comes from an exception in
+ * a callback, which is still set, that is kept. */
 PyObject *anf_py_raise (const GError *error);
 
 /* A tensor's type is (code, dims). The code is NumPy's, such as "f4". A dimension is a size or
@@ -105,6 +106,10 @@ PyObject *anf_py_recipe (PyObject *module, PyObject *args);
 
 PyObject *anf_py_read_safetensors (PyObject *module, PyObject *path);
 PyObject *anf_py_write_safetensors (PyObject *module, PyObject *args);
+
+/* passes.c */
+
+extern PyMethodDef anf_py_pass_functions[];
 
 /* program.c */
 

@@ -135,7 +135,7 @@ program_run (Program *self, PyObject *args)
   PyEval_RestoreThread (caller.thread);
   if (outputs != NULL)
     return list_of_arrays (caller.engine, outputs);
-  return PyErr_Occurred () ? NULL : anf_py_raise (error);
+  return anf_py_raise (error);
 }
 
 PyType_Spec anf_py_program_spec = {

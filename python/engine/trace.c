@@ -467,7 +467,7 @@ trace_compile (Trace *self, PyObject *args)
 
   if (module == NULL)
     return NULL;
-  program = anf_program_new (module, NULL, &error);
+  program = anf_program_new (module, &(AnfProgramOptions){ .follows_pipeline = TRUE }, &error);
   return anf_py_program_new (anf_py_engine_of (&self->base), program, error);
 }
 

@@ -1,6 +1,8 @@
 /* Errors, types and attributes, between Python and C. */
 #include "python/engine/engine.h"
 
+#include "core/error.h"
+
 static PyObject *
 exception_for (const GError *error)
 {
@@ -15,10 +17,25 @@ exception_for (const GError *error)
   return PyExc_ValueError;
 }
 
+static void
+add_note (const char *note)
+{
+  PyObject *type, *exception, *traceback;
+
+  PyErr_Fetch (&type, &exception, &traceback);
+  PyErr_NormalizeException (&type, &exception, &traceback);
+  Py_DecRef (PyObject_CallMethod (exception, "add_note", "N", PyUnicode_FromFormat ("%s", note)));
+  PyErr_Restore (type, exception, traceback);
+}
+
 PyObject *
 anf_py_raise (const GError *error)
 {
-  return PyErr_Format (exception_for (error), "%s", error->message);
+  if (!PyErr_Occurred ())
+    return PyErr_Format (exception_for (error), "%s", error->message);
+  if (!g_error_matches (error, ANF_ERROR, ANF_ERROR_INTERRUPTED))
+    add_note (error->message);
+  return NULL;
 }
 
 PyObject *
@@ -49,11 +66,11 @@ from_attr (const AnfAttr *attr)
     return PyFloat_FromDouble (attr->real);
   if (attr->kind == ANF_ATTR_STRING)
     return PyUnicode_FromString (attr->string);
-  g_assert (attr->kind == ANF_ATTR_INTEGERS);
   tuple = PyTuple_New (attr->length);
   for (guint i = 0; tuple != NULL && i < attr->length; i++)
     {
-      PyObject *item = PyLong_FromLongLong (attr->integers[i]);
+      PyObject *item = attr->kind == ANF_ATTR_STRINGS ? PyUnicode_FromString (attr->strings[i])
+                                                      : PyLong_FromLongLong (attr->integers[i]);
 
       if (item == NULL || PyTuple_SetItem (tuple, i, item) < 0)
         return NULL;

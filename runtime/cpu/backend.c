@@ -1,6 +1,8 @@
 /* The CPU backend: which calls the tuned kernels serve. */
 #include "runtime/cpu/kernels.h"
 
+#include "runtime/cpu/custom.h"
+
 static gboolean
 run_reference (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
 {
@@ -48,8 +50,11 @@ static const AnfKernel *
 choose_kernel (const AnfNode *node)
 {
   const AnfOp *op = anf_node_op (node);
+  const AnfKernel *custom = anf_custom_kernel_for (node);
   g_auto (AnfCall) call = { 0 };
 
+  if (custom != NULL)
+    return custom;
   if (op == &anf_op_elementwise)
     return anf_cpu_map_serves_group (node) ? &anf_cpu_map_kernel : NULL;
   if (op == NULL || op->eval == NULL || op->flags & ANF_OP_VIEW)
@@ -76,7 +81,8 @@ choose_eager_kernel (const AnfCall *call, const AnfTensorType *result)
 static char *
 describe_kernel (const AnfKernel *kernel)
 {
-  if (kernel == &reference_kernel || kernel == &anf_cpu_max_pool_gradient_kernel)
+  if (kernel == &reference_kernel || kernel == &anf_cpu_max_pool_gradient_kernel
+      || anf_kernel_is_custom (kernel))
     return g_strdup (kernel->name);
   return g_strconcat (kernel->name, "-", anf_isa_name (anf_isa_default ()), NULL);
 }
@@ -93,7 +99,7 @@ static gboolean
 wants_gemm_split (const AnfNode *gemm)
 {
   return anf_node_tensor_type (gemm)->dtype == ANF_DTYPE_FLOAT32
-         && choose_kernel (gemm) != &anf_cpu_gemm_kernel;
+         && choose_kernel (gemm) != &anf_cpu_gemm_kernel && anf_custom_kernel_for (gemm) == NULL;
 }
 
 const AnfBackend anf_cpu_backend = { prefers_nhwc, choose_kernel, choose_eager_kernel,

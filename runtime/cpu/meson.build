@@ -1,1 +1,3 @@
-engine_sources += files('attention.c', 'axes.c', 'backend.c', 'images.c', 'map.c', 'product.c')
+engine_sources += files(
+  'attention.c', 'axes.c', 'backend.c', 'custom.c', 'images.c', 'map.c', 'product.c',
+)
