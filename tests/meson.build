@@ -23,7 +23,7 @@ endif
 support = static_library('test-support', 'random-graphs.c', 'support.c', dependencies: engine_dep)
 
 foreach name : [
-  'arena', 'core', 'dot', 'executor', 'kernels', 'listing', 'mindspore', 'patterns', 'random', 'text',
+  'arena', 'core', 'dot', 'executor', 'kernels', 'listing', 'mindspore', 'patterns', 'profile', 'random', 'text',
 ]
   program = executable('test-' + name, 'test-' + name + '.c', link_with: support, dependencies: engine_dep)
   test(name, program, kwargs: test_options)

@@ -4,9 +4,13 @@
 #include "core/file.h"
 #include "core/npy.h"
 #include "core/pool.h"
+#include "core/text.h"
+#include "debug/profile/report.h"
 #include "debug/run/inputs.h"
 #include "dump/data.h"
 #include "program/program.h"
+
+#include <stdio.h>
 
 #define ELEMENTS_SHOWN 8
 
@@ -19,6 +23,8 @@ static AnfDevice device;
 static int level = 1;
 static int n_threads;
 static int n_repeats;
+static gboolean wants_profile;
+static char *trace_path;
 static gboolean as_json;
 
 static const GOptionEntry options[] = {
@@ -39,6 +45,10 @@ static const GOptionEntry options[] = {
   { "threads", 0, 0, G_OPTION_ARG_INT, &n_threads, "Use this many threads, not one for each CPU",
     "N" },
   { "repeat", 0, 0, G_OPTION_ARG_INT, &n_repeats, "After the first run, time this many more", "N" },
+  { "profile", 0, 0, G_OPTION_ARG_NONE, &wants_profile,
+    "Time each node, list the slowest, and record all in the dump", NULL },
+  { "trace", 0, 0, G_OPTION_ARG_FILENAME, &trace_path,
+    "Profile, and write the trace for Perfetto here", "FILE.json" },
   ANF_OPTION_JSON (&as_json),
   G_OPTION_ENTRY_NULL,
 };
@@ -128,6 +138,49 @@ median (GArray *sorted)
          / 2;
 }
 
+static void
+announce (const char *what, const char *path)
+{
+  g_autofree char *printable = anf_text_printable (path);
+
+  fprintf (stderr, "anfora: %s is in %s\n", what, printable);
+}
+
+/* Beside @snapshot, which may be NULL, and where the user has asked. */
+static gboolean
+save_profile (const AnfProfile *profile, const char *snapshot, GError **error)
+{
+  g_autofree char *record = snapshot != NULL ? anf_profile_record (profile, snapshot) : NULL;
+  g_autofree char *trace = record != NULL ? anf_profile_path (snapshot, ANF_TRACE_SUFFIX) : NULL;
+
+  if (record != NULL)
+    announce ("the profile", record);
+  if (trace_path != NULL && !anf_profile_write_trace (profile, trace_path, error))
+    return FALSE;
+  if (trace_path != NULL || trace != NULL)
+    announce ("the trace for ui.perfetto.dev", trace_path != NULL ? trace_path : trace);
+  else if (snapshot == NULL)
+    fputs ("anfora: no files were written; --trace FILE.json gives a trace for Perfetto, and "
+           "SAVE_GRAPHS=1 records the profile in a dump\n",
+           stderr);
+  return TRUE;
+}
+
+static AnfProfile *
+take_profile (AnfProgram *program, GPtrArray *inputs, GError **error)
+{
+  AnfTensor **tensors = (AnfTensor **) inputs->pdata;
+  g_auto (AnfPrepared) prepared = { 0 };
+  g_autoptr (AnfProfile) profile =
+      anf_program_prepare (program, device, tensors, inputs->len, &prepared, error)
+          ? anf_profile_measure (&prepared, tensors, n_repeats, NULL, error)
+          : NULL;
+
+  return profile != NULL && save_profile (profile, prepared.snapshot, error)
+             ? g_steal_pointer (&profile)
+             : NULL;
+}
+
 static char *
 output_name (const AnfModule *module, guint i)
 {
@@ -151,7 +204,7 @@ print_output (const char *name, const AnfTensor *tensor)
 }
 
 static void
-print_text (const AnfModule *module, GPtrArray *outputs, GArray *times)
+print_text (const AnfModule *module, GPtrArray *outputs, GArray *times, const AnfProfile *profile)
 {
   g_autofree char *runner = device.type == ANF_DEVICE_CPU
                                 ? g_strdup_printf ("%u threads", anf_pool_get_threads ())
@@ -166,10 +219,16 @@ print_text (const AnfModule *module, GPtrArray *outputs, GArray *times)
   if (times->len > 0)
     anf_command_print ("%u runs on %s: median %.3f ms, fastest %.3f ms\n", times->len, runner,
                        median (times) * 1e3, g_array_index (times, double, 0) * 1e3);
+  if (profile != NULL)
+    {
+      g_autofree char *table = anf_profile_tabulate (profile);
+
+      anf_command_print ("\n%s\n", table);
+    }
 }
 
 static void
-print_json (const AnfModule *module, GPtrArray *outputs, GArray *times)
+print_json (const AnfModule *module, GPtrArray *outputs, GArray *times, const AnfProfile *profile)
 {
   g_autoptr (JsonBuilder) json = json_builder_begin_object (json_builder_new ());
 
@@ -188,6 +247,8 @@ print_json (const AnfModule *module, GPtrArray *outputs, GArray *times)
   json_builder_end_array (json);
   if (times->len > 0)
     anf_json_add_real (json, "median_seconds", median (times));
+  if (profile != NULL)
+    anf_profile_add_json (profile, json_builder_set_member_name (json, "profile"));
   anf_json_print (json_builder_end_object (json));
 }
 
@@ -212,6 +273,7 @@ run (char **operands, GError **error)
       program != NULL ? anf_inputs_collect (module, &input_options, error) : NULL;
   g_autoptr (GPtrArray) outputs = NULL;
   g_autoptr (GArray) times = NULL;
+  g_autoptr (AnfProfile) profile = NULL;
 
   if (inputs == NULL)
     return ANF_EXIT_BAD_INPUT;
@@ -223,7 +285,13 @@ run (char **operands, GError **error)
   times = time_runs (program, inputs, error);
   if (times == NULL)
     return ANF_EXIT_BAD_INPUT;
-  (as_json ? print_json : print_text) (module, outputs, times);
+  if (wants_profile || trace_path != NULL)
+    {
+      profile = take_profile (program, inputs, error);
+      if (profile == NULL)
+        return ANF_EXIT_BAD_INPUT;
+    }
+  (as_json ? print_json : print_text) (module, outputs, times, profile);
   return ANF_EXIT_OK;
 }
 
