@@ -9,4 +9,5 @@ engine_sources += files(
   'run/bisect.c', 'run/claims.c', 'run/deviation.c', 'run/finding.c', 'run/guard.c', 'run/inputs.c',
   'run/kernel-check.c', 'run/locate.c', 'run/nan.c', 'run/plain.c', 'run/plan-check.c',
   'run/record.c', 'run/runnable.c', 'run/series.c', 'run/summary.c', 'run/values.c',
+  'reduce/case.c', 'reduce/cut.c', 'reduce/reduce.c', 'reduce/region.c',
 )

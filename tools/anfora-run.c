@@ -56,12 +56,8 @@ static const GOptionEntry options[] = {
 static gboolean
 check_options (GError **error)
 {
-  guint64 number = 0;
-
-  if (seed != NULL && !g_ascii_string_to_unsigned (seed, 10, 0, G_MAXUINT32, &number, NULL))
-    return anf_fail (error, ANF_ERROR_INVALID, "--seed must be a number from 0 to %u", G_MAXUINT32);
-  input_options.has_seed = seed != NULL;
-  input_options.seed = number;
+  if (!anf_input_options_set_seed (&input_options, seed, error))
+    return FALSE;
   if (level < 0 || level > 1)
     return anf_fail (error, ANF_ERROR_INVALID, "the levels are -O0 and -O1, the default");
   if (n_threads < 0 || n_threads > ANF_MAX_THREADS)

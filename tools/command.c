@@ -144,6 +144,8 @@ run_command (const AnfCommand *command, gboolean takes_any_count, char **argv, G
   g_option_context_add_main_entries (context, remaining, NULL);
   if (command->options != NULL)
     g_option_context_add_main_entries (context, command->options, NULL);
+  if (command->shared_options != NULL)
+    g_option_context_add_main_entries (context, command->shared_options, NULL);
   if (!g_option_context_parse_strv (context, &words, error))
     return ANF_EXIT_BAD_INPUT;
   if (operands == NULL)

@@ -23,6 +23,8 @@ typedef struct
 
   /* If it sets @error, that is printed and the exit status is 2. */
   AnfExit (*run) (char **operands, GError **error);
+
+  const GOptionEntry *shared_options; /* with another command; may be NULL */
 } AnfCommand;
 
 /* The main function of a program made of @commands, which end in NULL. @fallback, which may be

@@ -13,6 +13,7 @@ anfora = executable(
 irview = executable(
   'irview', 'irview.c', 'irview-diff.c', 'irview-find.c', 'irview-ls.c', 'irview-mem.c',
   'irview-render.c', 'irview-show.c', 'irview-why.c', 'irview-window.c',
+  'irview-bisect.c', 'irview-reduce.c', 'hunt.c',
   link_with: command, dependencies: scene_dep, install: true, kwargs: hosts_plugins,
 )
 

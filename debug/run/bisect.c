@@ -26,6 +26,13 @@ expand_gradients (const AnfHunt *hunt, const AnfRecord *before)
 }
 
 static gboolean
+covers_other_stages (const AnfModule *module)
+{
+  return module->events->len > 0
+         && g_strcmp0 (((AnfEvent *) module->events->pdata[0])->stage, module->stage) != 0;
+}
+
+static gboolean
 check_stage (AnfHunt *hunt, const AnfRecord *before, AnfRecord *record, GError **error)
 {
   AnfVerdict *verdict = hunt->verdict;
@@ -45,7 +52,7 @@ check_stage (AnfHunt *hunt, const AnfRecord *before, AnfRecord *record, GError *
                          &verdict->finding, &note, error))
     return FALSE;
   anf_hunt_add_note (hunt, note);
-  if (verdict->finding != NULL && before->snapshot->place == 0 && record->snapshot->place > 1)
+  if (verdict->finding != NULL && covers_other_stages (record->module))
     anf_hunt_add_note (hunt,
                        g_strdup ("The dump lacks the stages in between; with SAVE_GRAPHS=2 it "
                                  "has them all."));

@@ -15,6 +15,18 @@ typedef struct
   GHashTable *sizes;   /* a symbol -> a pointer to its size */
 } Inputs;
 
+gboolean
+anf_input_options_set_seed (AnfInputOptions *options, const char *seed, GError **error)
+{
+  guint64 number = 0;
+
+  if (seed != NULL && !g_ascii_string_to_unsigned (seed, 10, 0, G_MAXUINT32, &number, NULL))
+    return anf_fail (error, ANF_ERROR_INVALID, "--seed must be a number from 0 to %u", G_MAXUINT32);
+  options->has_seed = seed != NULL;
+  options->seed = number;
+  return TRUE;
+}
+
 /* The value in "NAME=VALUE" if NAME is @name, which may itself hold a '='. */
 static const char *
 value_for (const char *assignment, const char *name)

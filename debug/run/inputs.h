@@ -12,6 +12,9 @@ typedef struct
   gboolean needs_values; /* an input that would be drawn for want of any is an error */
 } AnfInputOptions;
 
+/* From the text of --seed, which may be NULL. */
+gboolean anf_input_options_set_seed (AnfInputOptions *options, const char *seed, GError **error);
+
 /* Returns a tensor for each parameter of the entry, which are all typed tensors. An input without a
  * file is the recorded one, unless a seed or its shape is given. */
 GPtrArray *anf_inputs_collect (const AnfModule *module, const AnfInputOptions *options,

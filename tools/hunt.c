@@ -1,0 +1,241 @@
+#include "tools/hunt.h"
+
+#include "core/device.h"
+#include "core/error.h"
+#include "core/text.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <unistd.h>
+
+AnfHuntOptions anf_hunt_options = { ANF_RUN_OPTIONS_INIT };
+
+static gboolean
+set_tolerance (const char *option, const char *text, gpointer data, GError **error)
+{
+  char *end;
+
+  anf_hunt_options.run.tolerance = g_ascii_strtod (text, &end);
+  return (end > text && *end == '\0' && anf_hunt_options.run.tolerance >= 0)
+         || anf_fail (error, ANF_ERROR_INVALID, "%s must be a number from 0 on, such as 1e-3",
+                      option);
+}
+
+const GOptionEntry anf_hunt_entries[] = {
+  { "nan", 0, 0, G_OPTION_ARG_NONE, &anf_hunt_options.wants_nan,
+    "Look for the first node that makes a NaN or an infinity", NULL },
+  { "input", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &anf_hunt_options.run.inputs.files,
+    "Read an input from a .npy or ONNX .pb file", "NAME=FILE" },
+  { "shape", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &anf_hunt_options.run.inputs.shapes,
+    "Draw an input of this shape", "NAME=1,3,224,224" },
+  { "seed", 0, 0, G_OPTION_ARG_FILENAME, &anf_hunt_options.seed,
+    "Draw the other inputs from this seed, in place of the recorded ones", "N" },
+  { "device", 0, 0, G_OPTION_ARG_FILENAME, &anf_hunt_options.device_name,
+    "Check this device's kernels, not those that the dump names", "cpu|cuda|cuda:N" },
+  { "tolerance", 0, 0, G_OPTION_ARG_CALLBACK, set_tolerance,
+    "The error that floats may have, over their largest value; 1e-4 for f32", "E" },
+  { "max-iterations", 0, 0, G_OPTION_ARG_INT64, &anf_hunt_options.run.most_trips,
+    "Stop a snapshot after so many iterations of its loops; " G_STRINGIFY (ANF_DEFAULT_MOST_TRIPS),
+    "N" },
+  { "timeout", 0, 0, G_OPTION_ARG_DOUBLE, &anf_hunt_options.run.loop_seconds,
+    "Stop a snapshot that is in a loop after so long; " G_STRINGIFY (ANF_DEFAULT_LOOP_SECONDS),
+    "SECONDS" },
+  ANF_OPTION_JSON (&anf_hunt_options.as_json),
+  G_OPTION_ENTRY_NULL,
+};
+
+static gboolean
+check_options (AnfHuntOptions *options, GError **error)
+{
+  if (!anf_input_options_set_seed (&options->run.inputs, options->seed, error))
+    return FALSE;
+  if (options->run.most_trips < 1)
+    return anf_fail (error, ANF_ERROR_INVALID, "--max-iterations must be 1 or more");
+  if (!(options->run.loop_seconds > 0))
+    return anf_fail (error, ANF_ERROR_INVALID, "--timeout must be more than 0");
+  if (options->device_name == NULL)
+    return TRUE;
+  options->run.device = &options->device;
+  return anf_device_parse (options->device_name, &options->device, error)
+         && anf_device_stream (options->device, error) != NULL;
+}
+
+static void
+show_progress (const AnfSnapshot *snapshot, guint n_done, guint n_all, gpointer data)
+{
+  g_autofree char *stage = anf_text_abridge (snapshot->stage, 40);
+
+  fprintf (stderr, "\r\033[Krunning %u of %u: %s", n_done + 1, n_all, stage);
+}
+
+AnfVerdict *
+anf_command_hunt (const AnfDump *dump, GError **error)
+{
+  AnfRunOptions *options = &anf_hunt_options.run;
+  AnfVerdict *verdict;
+
+  if (!check_options (&anf_hunt_options, error))
+    return NULL;
+  options->progress = isatty (STDERR_FILENO) ? show_progress : NULL;
+  verdict = (anf_hunt_options.wants_nan ? anf_find_nan : anf_bisect) (dump, options, error);
+  if (options->progress != NULL)
+    fputs ("\r\033[K", stderr);
+  return verdict;
+}
+
+static void
+print_fact (const char *label, const char *text)
+{
+  g_auto (GStrv) lines = g_strsplit (text, "\n", -1);
+
+  for (char **line = lines; *line != NULL; line++)
+    anf_command_print ("  %-9s %s\n", line == lines ? label : "", *line);
+}
+
+static guint
+find_row (const AnfDump *dump, const AnfSnapshot *snapshot)
+{
+  guint row = 0;
+
+  g_ptr_array_find (dump->snapshots, snapshot, &row);
+  return row;
+}
+
+static void
+print_finding (const AnfFinding *finding, const AnfDump *dump)
+{
+  g_auto (GStrv) facts = anf_finding_list_facts (finding);
+  const AnfSnapshot *snapshot = finding->snapshot;
+
+  anf_command_print ("%s: %s\n", snapshot->file, finding->headline);
+  for (char **fact = facts; *fact != NULL; fact += 2)
+    print_fact (fact[0], fact[1]);
+  if (finding->replaced != NULL && snapshot->previous != NULL)
+    {
+      g_autofree char *quoted = g_shell_quote (dump->path);
+      const char *path = strpbrk (dump->path, " \t\n'\"$&;()<>|*?\\`") ? quoted : dump->path;
+
+      anf_command_print ("  %-9s irview diff %s:%u %s:%u\n", "see", path,
+                         find_row (dump, snapshot->previous), path, find_row (dump, snapshot));
+    }
+}
+
+static void
+print_all_clear (const AnfVerdict *verdict)
+{
+  anf_command_print (anf_hunt_options.wants_nan ? "No NaN or infinity is made in %u snapshot%s"
+                                                : "No difference in %u snapshot%s",
+                     verdict->n_checked, anf_plural (verdict->n_checked));
+  if (verdict->device != NULL)
+    anf_command_print (", nor on the real kernels and memory plan (%s)", verdict->device);
+  anf_command_print (".\n");
+}
+
+void
+anf_verdict_print (const AnfVerdict *verdict, const AnfDump *dump)
+{
+  if (verdict->finding != NULL)
+    print_finding (verdict->finding, dump);
+  else
+    print_all_clear (verdict);
+  for (guint i = 0; i < verdict->notes->len; i++)
+    anf_command_print ("Note: %s\n", (char *) verdict->notes->pdata[i]);
+}
+
+static void
+add_sources (JsonBuilder *json, const AnfWitness *witness)
+{
+  anf_json_begin_array (json, "source");
+  for (guint i = 0; witness != NULL && i < witness->lines->len; i += 2)
+    anf_json_add_string (json, NULL, witness->lines->pdata[i]);
+  json_builder_end_array (json);
+}
+
+static void
+add_values (JsonBuilder *json, const char *key, const AnfSummary *summary)
+{
+  g_autofree char *type = anf_tensor_type_to_string (&summary->type);
+
+  anf_json_begin_object (json, key);
+  anf_json_add_string (json, "type", type);
+  anf_json_add_real (json, "min", summary->least);
+  anf_json_add_real (json, "max", summary->most);
+  anf_json_add_real (json, "mean", summary->mean);
+  anf_json_add_integer (json, "nan", summary->n_nan);
+  anf_json_add_integer (json, "infinite", summary->n_infinite);
+  anf_json_begin_array (json, "first");
+  for (gint64 i = 0; i < MIN (summary->n_elements, ANF_SUMMARY_ELEMENTS); i++)
+    anf_json_add_real (json, NULL, summary->first[i]);
+  json_builder_end_array (json);
+  json_builder_end_object (json);
+}
+
+static void
+add_path (JsonBuilder *json, const GPtrArray *path)
+{
+  anf_json_begin_array (json, "path");
+  for (guint i = 0; i < path->len; i++)
+    {
+      const AnfWitness *witness = path->pdata[i];
+
+      anf_json_begin_object (json, NULL);
+      anf_json_add_string (json, "node", witness->id);
+      if (witness->trip >= 0)
+        anf_json_add_integer (json, "iteration", witness->trip);
+      add_sources (json, witness);
+      json_builder_end_object (json);
+    }
+  json_builder_end_array (json);
+}
+
+static const char *
+id_of (const AnfWitness *witness)
+{
+  return witness != NULL ? witness->id : NULL;
+}
+
+static void
+add_particulars (JsonBuilder *json, const AnfFinding *finding, gboolean is_compared)
+{
+  anf_json_add_string (json, "message", finding->headline);
+  anf_json_add_string (json, "detail", finding->detail);
+  anf_json_add_string (json, "rule", finding->rule);
+  anf_json_add_string (json, "rule_stage", finding->rule_stage);
+  anf_json_add_string (json, "kernel", finding->kernel);
+  anf_json_add_string (json, "replaced", id_of (finding->replaced));
+  anf_json_add_string (json, "other_node", id_of (finding->other));
+  add_sources (json, finding->node != NULL && finding->node->source != NULL ? finding->node
+                                                                            : finding->replaced);
+  add_path (json, finding->path);
+  if (finding->has_values && finding->kind != ANF_FINDING_NAN)
+    add_values (json, "expected", &finding->expected);
+  if (finding->has_values)
+    add_values (json, "actual", &finding->actual);
+  if (!is_compared)
+    return;
+  anf_json_add_real (json, "relative_error", finding->deviation.relative);
+  anf_json_add_integer (json, "wrong_elements", finding->deviation.n_wrong);
+}
+
+void
+anf_verdict_add_to_json (const AnfVerdict *verdict, JsonBuilder *json)
+{
+  const AnfFinding *finding = verdict->finding;
+  gboolean is_compared = finding != NULL && finding->has_values && finding->kind != ANF_FINDING_NAN
+                         && !finding->deviation.types_differ;
+
+  anf_json_add_string (json, "first_bad", finding != NULL ? finding->snapshot->file : NULL);
+  anf_json_add_string (json, "stage", finding != NULL ? finding->snapshot->stage : NULL);
+  anf_json_add_string (json, "node", finding != NULL ? id_of (finding->node) : NULL);
+  anf_json_add_real (json, "max_error", is_compared ? finding->deviation.absolute : NAN);
+  anf_json_add_string (json, "kind",
+                       finding != NULL ? anf_finding_kind_name (finding->kind) : NULL);
+  if (finding != NULL)
+    add_particulars (json, finding, is_compared);
+  anf_json_add_integer (json, "checked", verdict->n_checked);
+  anf_json_add_string (json, "device", verdict->device);
+  anf_json_begin_array (json, "notes");
+  for (guint i = 0; i < verdict->notes->len; i++)
+    anf_json_add_string (json, NULL, verdict->notes->pdata[i]);
+  json_builder_end_array (json);
+}
