@@ -40,6 +40,7 @@ const GOptionEntry anf_hunt_entries[] = {
   { "timeout", 0, 0, G_OPTION_ARG_DOUBLE, &anf_hunt_options.run.loop_seconds,
     "Stop a snapshot that is in a loop after so long; " G_STRINGIFY (ANF_DEFAULT_LOOP_SECONDS),
     "SECONDS" },
+  ANF_OPTION_PLUGIN,
   ANF_OPTION_JSON (&anf_hunt_options.as_json),
   G_OPTION_ENTRY_NULL,
 };
