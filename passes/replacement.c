@@ -173,8 +173,6 @@ anf_rewrite_add_call (AnfRewrite *rewrite, const AnfOp *op, const AnfAttrs *attr
                    op->name);
   if (args == NULL && n_args > 0)
     return refuse (rewrite, ANF_ERROR_INVALID, "%s: the array of arguments is NULL", op->name);
-  while (n_args > op->min_args && args[n_args - 1] == NULL)
-    n_args--;
 
   /* Rules needn't know of layouts. What can't be done channels-last, where the kernels take only
    * f32, is done on plain copies. */

@@ -103,7 +103,7 @@ def run_rule(
     with _trace.using(trace), _tape.recording(False):
         result = function(**dict(zip(parameters, map(trace.add_argument, matched), strict=True)))
         if result is None or isinstance(result, Declined):
-            return result and result.reason
+            return None if result is None else result.reason
         if not hasattr(result, "__array__"):
             raise TypeError(
                 f"the rule {name} must return a tensor, None or passes.decline(), "

@@ -75,6 +75,44 @@ def test_a_wrong_rule_takes_effect_at_every_place(anchor):
     close(af.to_static(net)(x, ops.sin).numpy(), net(x, lambda x: ops.cos(x) + 0.5).numpy())
 
 
+@pytest.mark.parametrize("anchor", ["infer", "specialize", "schedule"])
+def test_any_float_node_can_be_replaced(anchor, monkeypatch, anfora):
+    """Compiled, the wrong program gives what the interpreter makes of its last snapshot."""
+    conv = nn.Conv2d(1, 2, 3)
+
+    def loss(x):
+        y = ops.tanh(ops.relu(conv(x)) * 2).reshape(2, -1)
+        y = y * y + 1 if y.sum() > 0 else -y
+        return af.foreach(lambda row, states: (ops.sin(row) * 3, states), y, [])[0].sum()
+
+    def replace(root):
+        if root.dtype != af.float32 or None in root._dims:
+            return None
+        seen.append(root)
+        return ops.full(root.shape, 0.5) if len(seen) == victim else None
+
+    def copy(root, x):
+        fits = (x.dtype, x._dims) == (root.dtype, root._dims)
+        return x if replace(root) is not None and fits else None
+
+    f = af.to_static(af.value_and_grad(loss))
+    x = af.tensor(np.random.default_rng(0).normal(size=(1, 1, 4, 4)), af.float32)
+    monkeypatch.setenv("SAVE_GRAPHS", "1")
+    for pattern, rule in ("_", replace), ("Mul(?x, _) | Add(?x, _) | Tanh(?x) | Sin(?x)", copy):
+        seen, victim = [None], 0
+        while victim < len(seen):
+            seen, victim = [], victim + 1
+            with passes.add("mine", after=anchor) as mine:
+                mine.rule(pattern)(rule)
+                results = f(x)
+            anfora(
+                "run", "-O0", max(Path("ir").glob("19_*")), "--out", ".", env={"SAVE_GRAPHS": "0"}
+            )
+            for i, result in enumerate(results):
+                close(result.numpy(), np.load(f"output_{i}.npy"))
+        assert victim > 3
+
+
 def test_rules_need_not_know_of_layouts(dumping):
     conv = nn.Conv2d(2, 4, 3)
     x = af.tensor(np.random.default_rng(0).normal(size=(1, 2, 5, 5)), af.float32)
