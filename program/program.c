@@ -489,7 +489,6 @@ gboolean
 anf_program_prepare (AnfProgram *program, AnfDevice device, AnfTensor *const *inputs,
                      guint n_inputs, AnfPrepared *prepared, GError **error)
 {
-  g_autoptr (GMutexLocker) locker = NULL;
   const Plan *plan;
 
   if (!check_call (program, &device, inputs, n_inputs, error)
@@ -503,11 +502,12 @@ anf_program_prepare (AnfProgram *program, AnfDevice device, AnfTensor *const *in
                                  path_if_unchanged (program->dumped) };
       return TRUE;
     }
-  locker = g_mutex_locker_new (&program->mutex);
+  g_mutex_lock (&program->mutex);
   plan = find_plan (program, device, inputs, error);
   if (plan != NULL)
     *prepared = (AnfPrepared){ anf_module_ref (plan->module), anf_executor_ref (plan->executor),
                                device, path_if_unchanged (plan->dumped) };
+  g_mutex_unlock (&program->mutex);
   return plan != NULL;
 }
 
