@@ -1,6 +1,7 @@
 #include "debug/run/claims.h"
 
 #include "debug/diff.h"
+#include "ir/ops/control.h"
 
 /* A node that stands for more than this is checked through its readers. */
 #define MOST_CLAIMS 1024
@@ -8,6 +9,7 @@
 struct _AnfClaims
 {
   GHashTable *by_id;
+  GHashTable *parameters; /* the ids of the new snapshot's */
 };
 
 static GArray *
@@ -36,6 +38,20 @@ add_claim (const AnfClaims *claims, const char *id, AnfClaim claim)
     g_array_append_val (list, claim);
 }
 
+/* A new parameter stands for the value that it was made for. Of other helpers, nothing is claimed.
+ */
+static void
+follow_creation (const AnfClaims *claims, const AnfEvent *event, AnfClaim claim)
+{
+  claim.event = event;
+  claim.is_in_step = FALSE;
+  if (g_str_equal (event->stage, "grad"))
+    claim.kind = ANF_CLAIM_GRADIENT;
+  else if (!g_hash_table_contains (claims->parameters, event->new_ids[0]))
+    return;
+  add_claim (claims, event->new_ids[0], claim);
+}
+
 static void
 follow (const AnfClaims *claims, const AnfEvent *event)
 {
@@ -43,38 +59,33 @@ follow (const AnfClaims *claims, const AnfEvent *event)
   const char *old_id = event->old_ids[event->n_old - 1], *new_id = event->new_ids[0];
   GArray *inherited = find_list (claims, old_id);
   gboolean was_there = find_list (claims, new_id) != NULL;
-  gboolean is_derived = event->kind == ANF_EVENT_CLONED || event->kind == ANF_EVENT_CREATED;
+  gboolean is_copy = event->kind == ANF_EVENT_CLONED;
+  AnfClaim *own = inherited != NULL ? &g_array_index (inherited, AnfClaim, 0) : NULL;
 
-  if (inherited == NULL || (was_there && is_derived))
+  if (own == NULL || (was_there && (is_copy || event->kind == ANF_EVENT_CREATED)))
     return;
   if (g_str_equal (old_id, new_id))
-    {
-      AnfClaim *own = &g_array_index (inherited, AnfClaim, 0);
+    own->event = own->event != NULL ? own->event : event;
+  else if (event->kind == ANF_EVENT_CREATED)
+    follow_creation (claims, event, *own);
+  else
+    for (guint i = 0; i < inherited->len; i++)
+      {
+        AnfClaim claim = g_array_index (inherited, AnfClaim, i);
 
-      own->event = own->event != NULL ? own->event : event;
-      return;
-    }
-  for (guint i = 0; i < (event->kind == ANF_EVENT_CREATED ? 1 : inherited->len); i++)
-    {
-      AnfClaim claim = g_array_index (inherited, AnfClaim, i);
-
-      /* A copy is to blame for nothing that its original did not have. */
-      if (!is_derived || claim.event == NULL || event->kind == ANF_EVENT_CREATED)
-        claim.event = event;
-      claim.is_in_step &= !is_derived;
-      if (event->kind == ANF_EVENT_CREATED)
-        claim.kind = ANF_CLAIM_GRADIENT;
-      else if (was_there && claim.kind == ANF_CLAIM_SAME)
-        claim.kind = ANF_CLAIM_STANDS_IN;
-      if (event->kind != ANF_EVENT_CREATED || g_str_equal (event->stage, "grad"))
+        /* What is wrong with a copy was probably wrong with its original. */
+        if (!is_copy || claim.event == NULL)
+          claim.event = event;
+        claim.is_in_step &= !is_copy;
+        if (was_there && claim.kind == ANF_CLAIM_SAME)
+          claim.kind = ANF_CLAIM_STANDS_IN;
         add_claim (claims, new_id, claim);
-    }
+      }
 }
 
 /* A file may have been renumbered. */
 static gboolean
-have_same_ids (const AnfModule *before, const AnfModule *after, GHashTable *old_nodes,
-               GPtrArray *new_nodes)
+have_same_ids (GHashTable *old_nodes, GPtrArray *new_nodes)
 {
   guint n_shared = 0, n_alike = 0;
 
@@ -140,6 +151,23 @@ claim_by_place (const AnfClaims *claims, const AnfNode *reader)
     }
 }
 
+/* The Return of a new fused group gives the group's value. */
+static void
+claim_for_group (const AnfClaims *claims, const AnfNode *node)
+{
+  const GArray *list = anf_claims_of (claims, node);
+  const AnfNode *last;
+  AnfClaim claim;
+
+  if (list == NULL || anf_node_op (node) != &anf_op_elementwise)
+    return;
+  last = anf_node_body (node)->last;
+  claim = g_array_index (list, AnfClaim, 0);
+  claim.is_in_step = FALSE;
+  if (anf_claims_of (claims, last) == NULL)
+    add_claim (claims, last->id, claim);
+}
+
 /* Passes may merge, drop or reorder the nodes that share a graph. */
 static gboolean
 is_run_from_one_place (const AnfGraph *graph)
@@ -162,7 +190,11 @@ anf_claims_new (AnfModule *before, AnfModule *after)
   for (guint i = 0; i < old_nodes->len; i++)
     g_hash_table_insert (old_ids, (gpointer) ((AnfNode *) old_nodes->pdata[i])->id,
                          old_nodes->pdata[i]);
-  if (have_same_ids (before, after, old_ids, new_nodes))
+  claims->parameters = g_hash_table_new (g_str_hash, g_str_equal);
+  for (guint i = 0; i < new_nodes->len; i++)
+    if (((AnfNode *) new_nodes->pdata[i])->kind == ANF_NODE_PARAMETER)
+      g_hash_table_add (claims->parameters, (gpointer) ((AnfNode *) new_nodes->pdata[i])->id);
+  if (have_same_ids (old_ids, new_nodes))
     claim_by_lineage (claims, after, old_nodes);
   else
     claim_by_diff (claims, before, after, new_nodes);
@@ -176,6 +208,7 @@ anf_claims_new (AnfModule *before, AnfModule *after)
       GArray *list = anf_claims_of (claims, node);
 
       claim_by_place (claims, node);
+      claim_for_group (claims, node);
       for (guint k = 0; list != NULL && k < list->len; k++)
         {
           AnfClaim *claim = &g_array_index (list, AnfClaim, k);
@@ -191,6 +224,7 @@ void
 anf_claims_free (AnfClaims *claims)
 {
   g_hash_table_unref (claims->by_id);
+  g_hash_table_unref (claims->parameters);
   g_free (claims);
 }
 
@@ -208,5 +242,5 @@ anf_claim_expect (AnfClaim *claim, const AnfRecord *record, guint run, AnfTensor
     return (gsize) run * n_items < known->len ? known->pdata[run * n_items + item] : NULL;
   if (record->is_partial && run > 0)
     return NULL;
-  return anf_tensors_find_closest (known, items[item], &claim->cursor);
+  return anf_tensors_find_closest (known, n_items, item, items[item], &claim->cursor);
 }

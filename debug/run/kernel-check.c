@@ -123,7 +123,7 @@ check_arg (Checker *checker, const AnfNode *node, guint i, GError **error)
 
   if (known == NULL || (checker->reference->is_partial && checker->guard.observer.depth > 0))
     return TRUE;
-  expected = anf_tensors_find_closest (known, actual, &checker->cursors[arg->index]);
+  expected = anf_tensors_find_closest (known, 1, 0, actual, &checker->cursors[arg->index]);
   if (expected == actual || anf_tensor_equal (expected, actual))
     return TRUE;
   finding = anf_finding_new (ANF_FINDING_MEMORY, checker->reference->snapshot,

@@ -201,29 +201,31 @@ spread (guint start, guint attempt, guint length)
 }
 
 AnfTensor *
-anf_tensors_find_closest (const GPtrArray *tensors, const AnfTensor *tensor, guint *cursor)
+anf_tensors_find_closest (const GPtrArray *tensors, guint n_items, guint item,
+                          const AnfTensor *tensor, guint *cursor)
 {
-  guint start = *cursor % tensors->len;
+  guint n_runs = tensors->len / n_items, start = *cursor % n_runs;
+  AnfTensor *const *first = (AnfTensor **) tensors->pdata + item;
   double least = INFINITY;
 
-  for (guint i = 0; i < MIN (tensors->len, MOST_TRIED_FOR_EQUALITY); i++)
+  for (guint i = 0; i < MIN (n_runs, MOST_TRIED_FOR_EQUALITY); i++)
     {
-      *cursor = spread (start, i, tensors->len);
-      if (tensors->len == 1 || anf_tensor_equal (tensors->pdata[*cursor], tensor))
-        return tensors->pdata[*cursor];
+      *cursor = spread (start, i, n_runs);
+      if (n_runs == 1 || anf_tensor_equal (first[(gsize) *cursor * n_items], tensor))
+        return first[(gsize) *cursor * n_items];
     }
   *cursor = start;
-  for (guint i = 0; i < MIN (tensors->len, MOST_TRIED_FOR_CLOSENESS); i++)
+  for (guint i = 0; i < MIN (n_runs, MOST_TRIED_FOR_CLOSENESS); i++)
     {
-      AnfDeviation deviation =
-          anf_deviation_of (tensors->pdata[spread (start, i, tensors->len)], tensor, 0);
+      guint run = spread (start, i, n_runs);
+      AnfDeviation deviation = anf_deviation_of (first[(gsize) run * n_items], tensor, 0);
       double distance = MIN (deviation.relative, G_MAXDOUBLE);
 
       if (!deviation.types_differ && distance < least)
         {
           least = distance;
-          *cursor = spread (start, i, tensors->len);
+          *cursor = run;
         }
     }
-  return tensors->pdata[*cursor];
+  return first[(gsize) *cursor * n_items];
 }

@@ -46,7 +46,8 @@ gboolean anf_record_run (AnfRecord *record, const AnfRecord *earlier, GPtrArray 
 /* anf_call_evaluate(), unless @record has the result. */
 AnfTensor *anf_record_evaluate (const AnfRecord *record, const AnfCall *call, GError **error);
 
-/* The one of @tensors that is closest to @tensor. The search spreads from @cursor, and leaves that
- * at the answer, so it is quick for values that come in order or in reverse. */
-AnfTensor *anf_tensors_find_closest (const GPtrArray *tensors, const AnfTensor *tensor,
-                                     guint *cursor);
+/* @tensors has @n_items for each run of a node. Gives the @item that is closest to @tensor. The
+ * search spreads from the run @cursor, and leaves that at the answer, so it is quick for values
+ * that come in order or in reverse. */
+AnfTensor *anf_tensors_find_closest (const GPtrArray *tensors, guint n_items, guint item,
+                                     const AnfTensor *tensor, guint *cursor);
