@@ -1,6 +1,6 @@
 executable('time-layout', 'time-layout.c', dependencies: layout_dep)
 executable(
-  'time-steps', 'time-steps.c', '../viewer/gtk/page.c', '../viewer/gtk/reading.c',
-  dependencies: scene_dep,
+  'time-steps', 'time-steps.c', '../viewer/gtk/outcome.c', '../viewer/gtk/page.c',
+  '../viewer/gtk/reading.c', dependencies: scene_dep,
 )
 executable('time-frames', 'time-frames.c', dependencies: scene_dep)

@@ -2,6 +2,8 @@
 #include "tests/scene-support.h"
 #include "viewer/scene/export.h"
 
+#include <math.h>
+
 #define READABLE_BOXES 150
 
 static AnfScene *
@@ -62,6 +64,37 @@ test_scopes_nest_and_fold (void)
   assert_boxes (open, "0 [block0] [attn] [mlp] end");
   g_assert_cmpstr (box_of (open, "7")->around->label, ==, "block1");
   g_assert_cmpstr (anf_scene_group_at (open, box_of (open, "7"))->label, ==, "attn");
+}
+
+static double
+read_id (const AnfNode *node, gconstpointer data)
+{
+  return node->kind == ANF_NODE_CNODE && g_ascii_isdigit (*node->id)
+             ? g_ascii_strtod (node->id, NULL)
+             : NAN;
+}
+
+static void
+test_a_folded_box_gathers_its_amounts (void)
+{
+  g_autoptr (AnfModule) module = parse_blocks (2, 3, 0);
+  g_autoptr (AnfFolds) folds = anf_folds_new (ANF_FOLD_EVERYTHING);
+  AnfGauge time = { "time", read_id, NULL, anf_spell_seconds, .adds_up = TRUE };
+  AnfGauge error = { "error", read_id, NULL, anf_spell_error, .least = 1, .most = 36 };
+  g_autoptr (AnfScene) sums =
+      draw_with (module, (AnfSceneOptions){ .folds = folds, .gauge = &time });
+  g_autoptr (AnfScene) peaks =
+      draw_with (module, (AnfSceneOptions){ .folds = folds, .gauge = &error });
+
+  assert_is_tidy (sums);
+  assert_rows (sums, "1", "block0|6 nodes; 21 s|27%; 6 Elu|");
+  assert_rows (sums, "7", "block1|6 nodes; 57 s|73%; 6 Elu|");
+  g_assert_cmpstr (sums->scale.ends[1], ==, "57 s");
+  g_assert_cmpuint (box_of (sums, "7")->heat, ==, ANF_HOTTEST);
+  g_assert_cmpuint (box_of (sums, "end")->heat, ==, 0);
+
+  assert_rows (peaks, "1", "block0|6 nodes; 6|; 6 Elu|");
+  g_assert_cmpuint (box_of (peaks, "1")->heat, ==, (1 + ANF_HOTTEST) / 2);
 }
 
 static void
@@ -331,6 +364,7 @@ main (int argc, char **argv)
 {
   g_test_init (&argc, &argv, NULL);
   g_test_add_func ("/folds/scopes", test_scopes_nest_and_fold);
+  g_test_add_func ("/folds/amounts", test_a_folded_box_gathers_its_amounts);
   g_test_add_func ("/folds/split", test_a_scope_that_is_left_and_entered_again_is_split);
   g_test_add_func ("/folds/scattered", test_a_scope_that_is_only_scattered_stays_whole);
   g_test_add_func ("/folds/frameless", test_a_scope_across_branches_has_no_frame_but_folds);

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 import pytest
 from conftest import FIXTURES
-from pixels import ADDED, DARK_CANVAS, LIGHT_CANVAS, REMOVED, Picture
+from pixels import ADDED, COLDEST, DARK_CANVAS, HOTTEST, LIGHT_CANVAS, REMOVED, Picture
 
 BRANCH = FIXTURES / "branch.ir"
 NO_DISPLAY = {"DISPLAY": "", "WAYLAND_DISPLAY": ""}
@@ -52,6 +52,34 @@ def test_resnet_has_a_straight_main_chain(geometry, resnet18_dump):
     axis = boxes[0]["x"] + boxes[0]["width"] / 2
     aside = [box for box in boxes if abs(box["x"] + box["width"] / 2 - axis) > 1]
     assert len(aside) == 6  # three shortcuts, each a Conv and a BatchNormalization
+
+
+def test_color_by(irview, geometry):
+    def hottest_and_coldest(*args):
+        boxes = geometry(*args)
+        irview("render", *args, "-o", "a.png")
+        picture = Picture.read("a.png")
+        fills = {
+            box["id"]: picture.at(int(box["x"] + box["width"] / 2), int(box["y"]) + 3)
+            for box in boxes
+        }
+        return [[id for id in fills if fills[id] == color] for color in (HOTTEST, COLDEST)]
+
+    graph = """anfora-ir 1
+        graph @f(%x : f32[64] = [{}]) {{
+          %a = Neg(%x) : f32[64]
+          %b = {}(%a) : f32[64]
+          %c = ReduceMax(%b) : f32[1]
+          %r = Return(%c) }}"""
+    Path("ir").mkdir()
+    Path("ir/00_parse_0000.ir").write_text(graph.format(", ".join("1" * 64), "Neg"))
+    Path("ir/01_dce_0001.ir").write_text(graph.format(", ".join("1" * 64), "Identity"))
+    assert hottest_and_coldest("ir:0", "--color-by", "bytes") == [["a", "b"], ["c"]]
+    assert hottest_and_coldest("ir:1", "--color-by", "error") == [["b", "c", "r"], ["x", "a"]]
+    irview("render", "ir:0", "--color-by", "time", "-o", "a.png")
+    assert len(Picture.read("a.png").find(HOTTEST, (0, 100, 1000, 1000))[0]) > 500
+    refusal = irview("render", "ir:0", "--color-by", "error", "-o", "a.png", status=2).stderr
+    assert "against the stage before" in refusal
 
 
 def test_formats(irview):

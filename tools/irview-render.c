@@ -21,6 +21,7 @@ static char *other_spec;
 static char *around_spec;
 static char *reach_name;
 static char *style_name;
+static char *coloring_name;
 static gboolean expands_all;
 static gboolean folds;
 static gboolean hides_bookkeeping;
@@ -41,10 +42,10 @@ choose_format (Format *format, GError **error)
     if (anf_file_has_extension (out_path, extensions[*format]))
       return *format != FORMAT_DOT
              || (other_spec == NULL && around_spec == NULL && !is_dark && style_name == NULL
-                 && !folds && !hides_bookkeeping)
+                 && !folds && !hides_bookkeeping && coloring_name == NULL)
              || anf_fail (error, ANF_ERROR_INVALID,
-                          "--diff, --around, --style, --fold, --hide-bookkeeping and --dark don't "
-                          "apply to .dot; write .svg instead");
+                          "--diff, --around, --style, --color-by, --fold, --hide-bookkeeping and "
+                          "--dark don't apply to .dot; write .svg instead");
   return anf_fail (error, ANF_ERROR_INVALID,
                    "%s: the name must end in .png, .svg, .pdf, .dot or .json", out_path);
 }
@@ -135,6 +136,9 @@ draw (AnfModule *module, AnfSceneOptions options, Format format, GError **error)
   if (format == FORMAT_JSON)
     return anf_scene_export_geometry (scene);
   mention_folds (scene);
+  if (options.gauge != NULL && !scene->scale.has_amounts)
+    anf_warn ("nothing is coloured, since no node that is drawn has a known amount of %s",
+              coloring_name);
   scale = anf_scene_export_scale (scene, (AnfPictureFormat) format);
   if (scale < 1)
     anf_warn ("the drawing is %.0f x %.0f, so it is scaled to %.3g%% to fit; %s--around NODE draws "
@@ -143,6 +147,50 @@ draw (AnfModule *module, AnfSceneOptions options, Format format, GError **error)
               anf_scene_export_scale (scene, ANF_PICTURE_SVG) == 1 ? "an .svg holds it all, and "
                                                                    : "");
   return anf_scene_export (scene, (AnfPictureFormat) format, anf_palette_get (is_dark), error);
+}
+
+/* With the stages around it, where it has any. */
+static AnfDump *
+open_dump_of (const char *path, const AnfSnapshot **snapshot, GError **error)
+{
+  g_autofree char *folder = g_path_get_dirname (path), *file = g_path_get_basename (path);
+  g_autoptr (AnfDump) dump = anf_dump_open (folder, NULL);
+  AnfDump *alone;
+
+  for (guint row = 0; dump != NULL && row < dump->snapshots->len; row++)
+    if (g_str_equal ((*snapshot = anf_dump_snapshot (dump, row))->file, file))
+      return g_steal_pointer (&dump);
+  alone = anf_dump_open (path, error);
+  *snapshot = alone != NULL ? anf_dump_snapshot (alone, 0) : NULL;
+  return alone;
+}
+
+/* Sets @profile or @values, if @coloring needs one. */
+static gboolean
+measure (const char *path, AnfColoring coloring, AnfProfile **profile, AnfValues **values,
+         GError **error)
+{
+  AnfRunOptions options = ANF_RUN_OPTIONS_INIT;
+  g_autoptr (AnfDump) dump = NULL;
+  const AnfSnapshot *snapshot;
+
+  if (coloring != ANF_COLOR_BY_TIME && coloring != ANF_COLOR_BY_ERROR)
+    return TRUE;
+  dump = open_dump_of (path, &snapshot, error);
+  if (dump == NULL)
+    return FALSE;
+  if (coloring == ANF_COLOR_BY_TIME)
+    return (*profile = anf_profile_read (snapshot)) != NULL
+           || (*profile = anf_profile_snapshot (snapshot, &options, error)) != NULL;
+  if (snapshot->previous == NULL)
+    return anf_fail (error, ANF_ERROR_INVALID,
+                     "%s: errors are against the stage before, and it has none; give a later "
+                     "snapshot of a dump",
+                     path);
+  *values = anf_values_compute (dump, snapshot, &options, error);
+  if (*values != NULL && (*values)->finding != NULL)
+    anf_warn ("not every node has an error, since %s", (*values)->finding->headline);
+  return *values != NULL;
 }
 
 static AnfDiff *
@@ -161,10 +209,15 @@ run (char **operands, GError **error)
   g_autoptr (AnfModule) module = NULL;
   g_autoptr (GPtrArray) around = NULL;
   g_autoptr (GString) contents = NULL;
+  g_autoptr (AnfProfile) profile = NULL;
+  g_autoptr (AnfValues) values = NULL;
   AnfSceneOptions options;
+  AnfGauge gauge;
   Format format;
+  guint coloring;
 
-  if (!choose_format (&format, error) || !read_options (&options, error))
+  if (!choose_format (&format, error) || !read_options (&options, error)
+      || !choose ("--color-by", coloring_name, anf_coloring_names, &coloring, error))
     return ANF_EXIT_BAD_INPUT;
   if (other_spec == NULL)
     module = anf_command_read_snapshot (operands[0], error);
@@ -179,6 +232,9 @@ run (char **operands, GError **error)
       anf_warn ("no node in %s has the id, name or source line '%s'", operands[0], around_spec);
       return ANF_EXIT_FOUND;
     }
+  if (!measure (module->path, coloring, &profile, &values, error))
+    return ANF_EXIT_BAD_INPUT;
+  options.gauge = anf_gauge_choose (&gauge, coloring, module, profile, values);
   options.diff = diff;
   options.focus = around;
   contents = draw (module, options, format, error);
@@ -207,6 +263,8 @@ const AnfCommand anf_command_render = {
             "Draw that node's neighbors (the default), or all its producers or users", "WAY" },
           { "style", 0, 0, G_OPTION_ARG_FILENAME, &style_name,
             "compact (the default), or anf as in the .dot files", "STYLE" },
+          { "color-by", 0, 0, G_OPTION_ARG_FILENAME, &coloring_name,
+            "family (the default), time, bytes, or error since the stage before", "WHAT" },
           { "hide-bookkeeping", 0, 0, G_OPTION_ARG_NONE, &hides_bookkeeping,
             "Bridge Load, UpdateState, Depend and the ops on tuples", NULL },
           { "fold", 0, 0, G_OPTION_ARG_NONE, &folds,

@@ -1,6 +1,7 @@
 #include "viewer/gtk/detail-list.h"
 
 #include "core/text.h"
+#include "viewer/gtk/histogram.h"
 #include "viewer/gtk/labels.h"
 #include "viewer/gtk/syntax.h"
 
@@ -96,7 +97,8 @@ create_value (const AnfDetail *detail)
   GtkWidget *text = anf_label_new (detail->text, SHORT_TEXT, "text"), *button;
   gboolean is_link = detail->node != NULL || detail->snapshot != NULL;
 
-  anf_widget_set_css_class (text, "strong", detail->is_strong);
+  anf_widget_set_css_class (text, "strong", detail->is_strong || detail->is_alarming);
+  anf_widget_set_css_class (text, "error", detail->is_alarming);
   if (detail->is_one_line)
     g_object_set (text, "wrap", FALSE, "ellipsize", PANGO_ELLIPSIZE_MIDDLE, NULL);
   gtk_box_append (lines, text);
@@ -107,6 +109,8 @@ create_value (const AnfDetail *detail)
     gtk_box_append (lines, anf_label_new (detail->note, SHORT_TEXT, "note"));
   if (detail->snippet != NULL)
     gtk_box_append (lines, create_snippet (detail->snippet));
+  if (detail->histogram != NULL)
+    gtk_box_append (lines, anf_histogram_new (detail->histogram));
   if (!is_link)
     {
       gtk_label_set_selectable (GTK_LABEL (text), TRUE);

@@ -162,6 +162,7 @@ anf_details_of_stage (const AnfReading *reading)
   anf_sections_add_text (sections, NULL, module->refusal != NULL ? module->refusal->message : NULL);
   for (guint i = 0; i < module->warnings->len; i++)
     anf_sections_add_text (sections, NULL, module->warnings->pdata[i]);
+  anf_details_add_stage_results (sections, reading, nodes);
   add_events (sections, module->events, by_id);
   add_remarks (sections, module->remarks, by_id);
   add_ops (sections, "Ops", nodes);

@@ -6,8 +6,6 @@
 #include "ir/foreign.h"
 #include "ir/op.h"
 
-#include <math.h>
-
 #define N_OPEN 8
 #define MOST_ELEMENTS 1024
 
@@ -213,6 +211,7 @@ anf_details_of_node (const AnfReading *reading, const AnfNode *node)
   add_basics (sections, node);
   if (reading->diff != NULL)
     add_changes (sections, reading, node);
+  anf_details_add_results (sections, reading, node);
   add_remarks (sections, node);
   add_inputs (sections, node);
   add_users (sections, node);
@@ -249,39 +248,6 @@ anf_details_of_failure (const AnfModule *module)
   return sections;
 }
 
-static void
-add_range (GPtrArray *sections, const AnfTensor *tensor)
-{
-  double least = INFINITY, most = -INFINITY, sum = 0;
-  gint64 n_finite = 0;
-
-  for (gint64 i = 0; i < tensor->n_elements; i++)
-    {
-      double value = anf_tensor_get_real (tensor, i);
-
-      if (!isfinite (value))
-        continue;
-      least = MIN (least, value);
-      most = MAX (most, value);
-      sum += value;
-      n_finite++;
-    }
-  anf_sections_add (sections,
-                    (AnfDetail){ g_strdup ("elements"),
-                                 g_strdup_printf ("%" G_GINT64_FORMAT, tensor->n_elements) });
-  if (n_finite < tensor->n_elements)
-    anf_sections_add (
-        sections, (AnfDetail){ g_strdup ("not finite"),
-                               g_strdup_printf ("%" G_GINT64_FORMAT, tensor->n_elements - n_finite),
-                               .is_strong = TRUE });
-  if (n_finite == 0)
-    return;
-  anf_sections_add (sections,
-                    (AnfDetail){ g_strdup ("range"), g_strdup_printf ("%g to %g", least, most) });
-  anf_sections_add (sections,
-                    (AnfDetail){ g_strdup ("mean"), g_strdup_printf ("%g", sum / n_finite) });
-}
-
 GPtrArray *
 anf_details_of_value (const AnfNode *node)
 {
@@ -299,7 +265,11 @@ anf_details_of_value (const AnfNode *node)
       return sections;
     }
   if (tensor->n_elements == 0 || tensor->n_elements > N_OPEN)
-    add_range (sections, tensor);
+    {
+      AnfSummary summary = anf_summary_of (tensor);
+
+      anf_details_add_summary (sections, &summary);
+    }
   for (gint64 i = 0; i < MIN (tensor->n_elements, MOST_ELEMENTS); i++)
     anf_tensor_append_element (tensor, i, g_string_append (elements, i > 0 ? ", " : ""));
   anf_sections_add_text (

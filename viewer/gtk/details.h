@@ -19,3 +19,9 @@ GPtrArray *anf_details_of_value (const AnfNode *node);
 /* They point into the dump of the node's place, and not into any module. */
 GPtrArray *anf_details_of_history (const AnfReading *reading, const AnfNode *node,
                                    GCancellable *cancellable);
+
+/* Parts of those. The first adds to the last section, and @nodes are all the module's. */
+void anf_details_add_summary (GPtrArray *sections, const AnfSummary *summary);
+void anf_details_add_results (GPtrArray *sections, const AnfReading *reading, const AnfNode *node);
+void anf_details_add_stage_results (GPtrArray *sections, const AnfReading *reading,
+                                    const GPtrArray *nodes);

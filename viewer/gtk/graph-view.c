@@ -414,6 +414,12 @@ anf_graph_view_size_allocate (GtkWidget *widget, int width, int height, int base
 
       self->camera.offset.x += share * width - point.x;
     }
+  /* Nor may one that opens below cover the selection. */
+  if (height < self->camera.height && selected_box (self) != NULL
+      && anf_camera_sees (&self->camera, selected_box (self)->rect)
+      && anf_camera_to_screen (&self->camera, anf_rect_center (selected_box (self)->rect)).y
+             > height - self->camera.covered)
+    self->box_to_reveal = selected_box (self);
   self->camera.width = width;
   self->camera.height = height;
   catch_up (self);

@@ -9,10 +9,10 @@ typedef struct
   AnfPlace place;
   AnfBookmark selection;
   AnfCamera camera;
-} AnfVisit;
+} AnfWaypoint;
 
-void anf_visit_free (AnfVisit *visit);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfVisit, anf_visit_free)
+void anf_waypoint_free (AnfWaypoint *visit);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfWaypoint, anf_waypoint_free)
 
 /* All zeros is an empty history. */
 typedef struct
@@ -24,8 +24,8 @@ typedef struct
 void anf_history_clear (AnfHistory *history);
 
 /* These take @here. @step is -1 for back, or 1, and there must be a visit that way. */
-void anf_history_leave (AnfHistory *history, AnfVisit *here);
-AnfVisit *anf_history_travel (AnfHistory *history, int step, AnfVisit *here);
+void anf_history_leave (AnfHistory *history, AnfWaypoint *here);
+AnfWaypoint *anf_history_travel (AnfHistory *history, int step, AnfWaypoint *here);
 
 static inline gboolean
 anf_history_has (const AnfHistory *history, int step)

@@ -1,13 +1,15 @@
 window_dep = declare_dependency(
   sources: [
     files(
-      'base-chooser.c', 'desktop.c', 'detail-list.c', 'details-history.c', 'details-stage.c',
-      'details.c', 'graph-item.c', 'graph-pane.c', 'graph-row.c', 'graph-tree.c', 'graph-view.c',
-      'history.c', 'inspector.c', 'job.c', 'labels.c', 'listing-view.c', 'main.c', 'memory-chart.c',
-      'memory-plot.c', 'memory-view.c', 'minimap.c', 'page.c', 'pane.c', 'progress.c', 'reading.c',
-      'recents.c', 'scrolling.c', 'search-bar.c', 'sections.c', 'session.c', 'shortcuts.c',
-      'stage-counter.c', 'stage-list.c', 'stage-row.c', 'stage.c', 'syntax.c', 'text-view.c',
-      'watcher.c', 'window-actions.c', 'window-files.c', 'window-sides.c', 'window.c',
+      'base-chooser.c', 'debugger.c', 'desktop.c', 'detail-list.c', 'details-history.c',
+      'details-run.c', 'details-stage.c', 'details.c', 'graph-item.c', 'graph-pane.c',
+      'graph-row.c', 'graph-tree.c', 'graph-view.c', 'histogram.c', 'history.c', 'inspector.c',
+      'job.c', 'labels.c', 'listing-view.c', 'main.c', 'memory-chart.c', 'memory-plot.c',
+      'memory-view.c', 'minimap.c', 'outcome.c', 'page.c', 'pane.c', 'progress.c', 'reading.c',
+      'recents.c', 'report.c', 'run-controls.c', 'scrolling.c', 'search-bar.c', 'sections.c',
+      'session.c', 'shortcuts.c', 'stage-counter.c', 'stage-list.c', 'stage-row.c', 'stage.c',
+      'syntax.c', 'text-view.c', 'watcher.c', 'window-actions.c', 'window-debugging.c',
+      'window-files.c', 'window-sides.c', 'window.c',
     ),
     import('gnome').compile_resources('resources', 'resources.xml', c_name: 'anf'),
   ],

@@ -123,6 +123,7 @@ request_free (gpointer data)
   for (guint i = 0; i < ANF_N_FOLLOWED; i++)
     anf_bookmark_clear (&request->followed[i]);
   g_clear_pointer (&request->earlier, unref_later);
+  anf_evidence_unref (request->evidence);
   g_free (request);
 }
 
@@ -227,6 +228,22 @@ find_on_side (const AnfReading *reading, AnfNode *node, const AnfModule *module)
                                                        : anf_diff_follow (reading->diff, node);
 }
 
+static AnfScene *
+make_scene (AnfModule *module, const AnfResults *results, AnfColoring coloring,
+            AnfSceneOptions options, GCancellable *cancellable, GError **error)
+{
+  const AnfFinding *finding = results->finding;
+  AnfGauge gauge;
+
+  options.gauge = anf_gauge_choose (&gauge, coloring, module, results->profile, results->values);
+  if (finding != NULL && finding->node != NULL)
+    {
+      options.culprit = find_by_id (module, finding->node->id);
+      options.charge = finding->headline;
+    }
+  return anf_scene_new (module, &options, cancellable, error);
+}
+
 static gboolean
 lay_out (AnfPage *page, const AnfPageRequest *request, const Loader *loader,
          GCancellable *cancellable, GError **error)
@@ -252,7 +269,8 @@ lay_out (AnfPage *page, const AnfPageRequest *request, const Loader *loader,
   };
 
   g_ptr_array_add (focus, page->followed[ANF_FOLLOW_FOCUS]);
-  page->scene = anf_scene_new (reading->module, &options, cancellable, error);
+  page->scene = make_scene (reading->module, &reading->results, page->look.coloring, options,
+                            cancellable, error);
   if (page->scene == NULL || !page->look.is_side_by_side)
     return page->scene != NULL;
 
@@ -260,7 +278,9 @@ lay_out (AnfPage *page, const AnfPageRequest *request, const Loader *loader,
   options.revealed = find_on_side (reading, revealed, reading->diff->before);
   options.earlier = page->scene;
   options.link = reading->diff;
-  page->base_scene = anf_scene_new (reading->diff->before, &options, cancellable, error);
+  options.scale = &page->scene->scale;
+  page->base_scene = make_scene (reading->diff->before, &reading->base_results, page->look.coloring,
+                                 options, cancellable, error);
   return page->base_scene != NULL;
 }
 
@@ -272,7 +292,8 @@ load (AnfPageRequest *request, GCancellable *cancellable, GError **error)
   Loader loader = { .earlier = earlier };
   gboolean is_laid_out;
 
-  loader.reading = page->reading = anf_reading_new (request->place, request->base, earlier, error);
+  loader.reading = page->reading =
+      anf_reading_new (request->place, request->base, request->evidence, earlier, error);
   if (page->reading == NULL || g_cancellable_set_error_if_cancelled (cancellable, error))
     return NULL;
   page->look = request->look;

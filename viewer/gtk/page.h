@@ -22,6 +22,7 @@ typedef struct
   gboolean shows_diff;
   gboolean is_side_by_side;
   gboolean changes_only;
+  AnfColoring coloring;
 } AnfLook;
 
 /* The nodes that are followed from page to page. */
@@ -73,8 +74,9 @@ typedef struct
   AnfBookmark followed[ANF_N_FOLLOWED];
   gboolean reveals_selection; /* no fold or filter may hide it */
   AnfFocus reach;
-  AnfPage *earlier; /* whose modules are reused and whose order is kept; may be NULL */
-  gint phase;       /* an AnfPhase, which the thread sets atomically */
+  AnfPage *earlier;      /* whose modules are reused and whose order is kept; may be NULL */
+  AnfEvidence *evidence; /* may be NULL */
+  gint phase;            /* an AnfPhase, which the thread sets atomically */
 } AnfPageRequest;
 
 /* Takes @request, which is from g_new() and lives until @callback has returned. */

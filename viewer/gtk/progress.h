@@ -1,6 +1,7 @@
-/* Says what a session is loading, once that takes a while, with a button to cancel it. */
+/* Says what is under way, once that has taken a while, and offers to cancel it. */
 #pragma once
 
+#include "viewer/gtk/debugger.h"
 #include "viewer/gtk/session.h"
 
 #include <adwaita.h>
@@ -8,5 +9,6 @@
 #define ANF_TYPE_PROGRESS (anf_progress_get_type ())
 G_DECLARE_FINAL_TYPE (AnfProgress, anf_progress, ANF, PROGRESS, AdwBin)
 
-/* Call it once. */
+/* Call one of them, once: it follows the loading of pages, or the errands. */
 void anf_progress_set_session (AnfProgress *self, AnfSession *session);
+void anf_progress_set_debugger (AnfProgress *self, AnfDebugger *debugger);

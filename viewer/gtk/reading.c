@@ -50,6 +50,18 @@ read_module (AnfPlace place, gint64 stamp, const AnfReading *known, const AnfMod
   return anf_module_read (place.snapshot->path, error);
 }
 
+static AnfResults
+gather_results (const AnfSnapshot *snapshot, const AnfEvidence *evidence)
+{
+  const AnfOutcome *run = anf_evidence_find_run (evidence, snapshot);
+  AnfResults results = { run != NULL ? run->values : NULL, run != NULL ? run->profile : NULL,
+                         anf_evidence_find_fault (evidence, snapshot) };
+
+  if (results.profile == NULL)
+    results.profile = results.recorded = anf_profile_read (snapshot);
+  return results;
+}
+
 static void
 reading_clear (gpointer data)
 {
@@ -57,21 +69,27 @@ reading_clear (gpointer data)
 
   g_clear_pointer (&reading->diff, anf_diff_free);
   g_clear_pointer (&reading->module, anf_module_unref);
+  g_clear_pointer (&reading->results.recorded, anf_profile_free);
+  g_clear_pointer (&reading->base_results.recorded, anf_profile_free);
+  anf_evidence_unref (reading->evidence);
   anf_place_clear (&reading->place);
   anf_place_clear (&reading->base);
 }
 
 AnfReading *
-anf_reading_new (AnfPlace place, AnfPlace base, AnfReading *known, GError **error)
+anf_reading_new (AnfPlace place, AnfPlace base, AnfEvidence *evidence, AnfReading *known,
+                 GError **error)
 {
   g_autoptr (AnfReading) reading = NULL;
   g_autoptr (AnfModule) before = NULL;
 
   if (known != NULL && known->place.snapshot == place.snapshot
-      && known->base.snapshot == base.snapshot && anf_reading_is_current (known))
+      && known->base.snapshot == base.snapshot && known->evidence == evidence
+      && anf_reading_is_current (known))
     return anf_reading_ref (known);
   reading = g_atomic_rc_box_new0 (AnfReading);
   *reading = (AnfReading){ anf_place_copy (place), .base = anf_place_copy (base),
+                           .evidence = anf_evidence_ref (evidence),
                            .stamps = { read_stamp (place), read_stamp (base) } };
   reading->module = read_module (place, reading->stamps[0], known, NULL, error);
   if (reading->module == NULL)
@@ -79,8 +97,11 @@ anf_reading_new (AnfPlace place, AnfPlace base, AnfReading *known, GError **erro
   /* A bad base costs the diff, and no more. */
   if (base.snapshot != NULL)
     before = read_module (base, reading->stamps[1], known, reading->module, NULL);
-  if (before != NULL)
-    reading->diff = anf_diff_between (before, reading->module);
+  reading->results = gather_results (place.snapshot, evidence);
+  if (before == NULL)
+    return g_steal_pointer (&reading);
+  reading->diff = anf_diff_between (before, reading->module);
+  reading->base_results = gather_results (base.snapshot, evidence);
   return g_steal_pointer (&reading);
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "debug/diff.h"
-#include "dump/folder.h"
+#include "viewer/gtk/outcome.h"
 
 /* A snapshot, with the dump that keeps it alive. */
 typedef struct
@@ -18,20 +18,34 @@ void anf_place_clear (AnfPlace *place);
 /* A dump that is listed again has new snapshots for the same files. */
 gboolean anf_place_is_same_file (AnfPlace a, AnfPlace b);
 
+/* What running a snapshot has shown. Each may be NULL. */
+typedef struct
+{
+  const AnfValues *values;
+  const AnfProfile *profile; /* of a run in the window, or else the one that is recorded */
+  const AnfFinding *finding;
+
+  /*< private >*/
+  AnfProfile *recorded;
+} AnfResults;
+
 typedef struct
 {
   AnfPlace place;
   AnfModule *module;
   AnfPlace base; /* the stage before, unless the user chose another; it may be no place */
   AnfDiff *diff; /* from @base to @module; NULL if there is no base, or it can't be read */
+  AnfResults results, base_results;
 
   /*< private >*/
+  AnfEvidence *evidence;
   gint64 stamps[2]; /* of the two files, when they were read */
 } AnfReading;
 
 /* Takes the modules from @known, which may be NULL, where their files have not changed since. It is
- * @known itself if both are the same. */
-AnfReading *anf_reading_new (AnfPlace place, AnfPlace base, AnfReading *known, GError **error);
+ * @known itself if both are the same, and so is @evidence, which may be NULL too. */
+AnfReading *anf_reading_new (AnfPlace place, AnfPlace base, AnfEvidence *evidence,
+                             AnfReading *known, GError **error);
 AnfReading *anf_reading_ref (AnfReading *reading);
 void anf_reading_unref (AnfReading *reading);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfReading, anf_reading_unref)

@@ -4,6 +4,8 @@
     <file>base-chooser.ui</file>
     <file>graph-pane.ui</file>
     <file>progress.ui</file>
+    <file>report.ui</file>
+    <file>run-controls.ui</file>
     <file>search-bar.ui</file>
     <file>shortcuts.ui</file>
     <file>graph-row.ui</file>

@@ -14,6 +14,7 @@ detail_clear (gpointer data)
   g_free (detail->text);
   g_free (detail->note);
   g_clear_pointer (&detail->snippet, anf_snippet_free);
+  g_free (detail->histogram);
   g_free (detail->id);
 }
 

@@ -1,6 +1,7 @@
 /* What a pane says in words: sections of lines, some of them links. Any thread may make them. */
 #pragma once
 
+#include "debug/run/summary.h"
 #include "debug/snippet.h"
 #include "dump/folder.h"
 
@@ -11,8 +12,10 @@ typedef struct
   char *text;
   char *note; /* a quieter second line */
   gboolean is_strong;
+  gboolean is_alarming;
   gboolean is_one_line; /* the text is shortened, and not wrapped */
   AnfSnippet *snippet;
+  AnfSummary *histogram;
 
   /* Where the text leads: to a node, or to another snapshot and the node with that id there. */
   const AnfNode *node;

@@ -36,6 +36,7 @@ struct _AnfSession
   /* What is wanted. The bookmarks outlast stages that lack their nodes. */
   AnfPlace place;
   Choices choices;
+  AnfEvidence *evidence;
   AnfFolds *folds;
   AnfBookmark selection;
   AnfBookmark focus;
@@ -399,6 +400,7 @@ start_loading (AnfSession *self)
     self->is_selection_shown,
     self->choices.reach,
     last != NULL ? anf_page_ref (last) : NULL,
+    anf_evidence_ref (self->evidence),
   };
   self->request = request;
   replace_choices (&self->request_choices, self->choices);
@@ -489,6 +491,16 @@ anf_session_set_look (AnfSession *self, AnfLook look)
   want_page (self, FALSE);
 }
 
+void
+anf_session_set_evidence (AnfSession *self, AnfEvidence *evidence)
+{
+  g_autoptr (AnfEvidence) old = self->evidence;
+
+  self->evidence = anf_evidence_ref (evidence);
+  if (evidence != old)
+    want_fresh_page (self);
+}
+
 static void
 change_selection (AnfSession *self, AnfNode *node, gboolean reveals)
 {
@@ -541,11 +553,12 @@ anf_session_reveal (AnfSession *self, AnfNode *node)
   want_page (self, TRUE);
 }
 
-static AnfVisit *
+static AnfWaypoint *
 describe_visit (AnfSession *self)
 {
-  AnfVisit visit = { anf_place_copy (self->place),
-                     anf_bookmark_new (self->selection.place, self->selection.id), self->camera };
+  AnfWaypoint visit = { anf_place_copy (self->place),
+                        anf_bookmark_new (self->selection.place, self->selection.id),
+                        self->camera };
 
   return g_memdup2 (&visit, sizeof visit);
 }
@@ -588,7 +601,7 @@ anf_session_can_travel (AnfSession *self, int step)
 void
 anf_session_travel (AnfSession *self, int step)
 {
-  g_autoptr (AnfVisit) visit = NULL;
+  g_autoptr (AnfWaypoint) visit = NULL;
 
   if (!anf_history_has (&self->history, step))
     return;
@@ -667,6 +680,7 @@ anf_session_finalize (GObject *object)
   AnfSession *self = ANF_SESSION (object);
 
   anf_folds_free (self->folds);
+  anf_evidence_unref (self->evidence);
   g_hash_table_unref (self->trail);
   G_OBJECT_CLASS (anf_session_parent_class)->finalize (object);
 }

@@ -49,6 +49,9 @@ AnfDump *anf_session_get_other_dump (AnfSession *self);
 void anf_session_set_look (AnfSession *self, AnfLook look);
 AnfLook anf_session_get_look (AnfSession *self);
 
+/* What runs have shown, or NULL. */
+void anf_session_set_evidence (AnfSession *self, AnfEvidence *evidence);
+
 /* The view says where it is, so that it can be kept there. */
 void anf_session_set_camera (AnfSession *self, const AnfCamera *camera, gboolean has_moved);
 

@@ -1,7 +1,7 @@
 /* The keys, in one table from which both the bindings and the shortcuts window are made. */
 #include "viewer/gtk/window-private.h"
 
-#define LEAST_COLUMN_LINES 17
+#define LEAST_COLUMN_LINES 19
 
 typedef struct
 {
@@ -30,6 +30,13 @@ static const Shortcut shortcuts[] = {
   { NULL, "Changes only", "c", "win.changes-only" },
   { NULL, "Compare with another stage", "w", "win.choose-base" },
 
+  { "Running", "Run this stage", "<Control>r", "win.run" },
+  { NULL, "Bisect", "<Control>b", "win.bisect" },
+  { NULL, "Find the first NaN", "<Control>n", "win.find-nan" },
+  { NULL, "Cancel", "<Control>period", "win.stop" },
+  { NULL, "Go to the verdict", "v", "win.show-verdict" },
+  { NULL, "Hide the verdict", "<Shift>v", "win.hide-verdict" },
+
   { "Selection", "An input, or a user", "Up|Down" },
   { NULL, "A neighbour, caller or callee", "Left|Right" },
   { NULL, "Follow the call, or unfold", "Return" },
@@ -49,6 +56,7 @@ static const Shortcut shortcuts[] = {
   { NULL, "Unfold everything", "e", "win.fold::nothing" },
   { NULL, "Fold everything", "<Shift>e", "win.fold::everything" },
   { NULL, "Fold to a readable size", "r", "win.fold::to-fit" },
+  { NULL, "Colour by time, bytes, error", "h", "win.cycle-coloring" },
   { NULL, "Minimap", "m", "win.minimap" },
   { NULL, "Legend", "l", "win.legend" },
 

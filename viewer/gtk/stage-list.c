@@ -62,7 +62,8 @@ static gboolean
 is_hidden (AnfStageList *self, const AnfStage *stage)
 {
   return gtk_toggle_button_get_active (self->hide_unchanged)
-         && stage->tally.kind == ANF_TALLY_UNCHANGED && stage->row != self->selected;
+         && stage->tally.kind == ANF_TALLY_UNCHANGED && stage->row != self->selected
+         && !stage->is_guilty;
 }
 
 static gboolean
@@ -179,6 +180,21 @@ anf_stage_list_set_dump (AnfStageList *self, AnfDump *dump)
   filter (self);
   if (dump != NULL)
     self->counter = anf_stage_counter_new (dump, self->stages, between_counts, self);
+}
+
+void
+anf_stage_list_set_guilty (AnfStageList *self, const AnfSnapshot *snapshot)
+{
+  for (guint row = 0; row < self->stages->len; row++)
+    {
+      AnfStage *stage = stage_at (self, row);
+      gboolean is_guilty = snapshot != NULL && g_str_equal (stage->snapshot->path, snapshot->path);
+
+      if (stage->is_guilty == is_guilty)
+        continue;
+      stage->is_guilty = is_guilty;
+      anf_stage_emit_changed (stage);
+    }
 }
 
 guint

@@ -13,6 +13,9 @@ G_DECLARE_FINAL_TYPE (AnfStageList, anf_stage_list, ANF, STAGE_LIST, AdwBin)
  * filter and its place. It emits nothing. */
 void anf_stage_list_set_dump (AnfStageList *self, AnfDump *dump);
 
+/* Marks the stage of this snapshot's file as the one at fault, or with NULL none. */
+void anf_stage_list_set_guilty (AnfStageList *self, const AnfSnapshot *snapshot);
+
 /* Rows are the dump's, whatever the filter hides. It is G_MAXUINT while none is selected. */
 guint anf_stage_list_get_selected (AnfStageList *self);
 void anf_stage_list_select (AnfStageList *self, guint row);

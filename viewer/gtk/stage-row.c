@@ -9,6 +9,7 @@ struct _AnfStageRow
 {
   GtkBox parent;
   GtkLabel *heading;
+  GtkWidget *guilt;
   GtkLabel *title;
   GtkWidget *warning;
   GtkLabel *note;
@@ -73,7 +74,10 @@ update (AnfStageRow *self)
   anf_label_set_users_text (self->heading, heading, LONGEST_NAME);
   anf_widget_set_css_class (self->heading, "warning", snapshot->caveat != NULL);
   anf_label_set_users_text (self->title, snapshot->stage, LONGEST_NAME);
-  anf_widget_set_css_class (self->title, "dim-label", tally->kind == ANF_TALLY_UNCHANGED);
+  anf_widget_set_css_class (self->title, "dim-label",
+                            tally->kind == ANF_TALLY_UNCHANGED && !self->stage->is_guilty);
+  anf_widget_set_css_class (self, "guilty", self->stage->is_guilty);
+  gtk_widget_set_visible (self->guilt, self->stage->is_guilty);
   anf_label_set_users_text (self->note, notes[tally->kind], LONGEST_NAME);
   anf_widget_set_css_class (self->note, "error", is_bad);
   anf_widget_set_css_class (self->note, "dim-label", !is_bad);
@@ -111,6 +115,7 @@ anf_stage_row_class_init (AnfStageRowClass *class)
 
   gtk_widget_class_set_template_from_resource (widget_class, "/org/anfora/Irview/stage-row.ui");
   gtk_widget_class_bind_template_child (widget_class, AnfStageRow, heading);
+  gtk_widget_class_bind_template_child (widget_class, AnfStageRow, guilt);
   gtk_widget_class_bind_template_child (widget_class, AnfStageRow, title);
   gtk_widget_class_bind_template_child (widget_class, AnfStageRow, warning);
   gtk_widget_class_bind_template_child (widget_class, AnfStageRow, note);

@@ -18,6 +18,7 @@ struct _AnfStage
   gboolean is_counted; /* since the folder was last listed */
   gboolean is_shown;
   gboolean has_heading;
+  gboolean is_guilty;
 };
 
 void anf_stage_emit_changed (AnfStage *self);

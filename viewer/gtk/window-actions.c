@@ -25,6 +25,18 @@ anf_window_shows_tab (AnfWindow *self, const char *name)
   return g_str_equal (g_variant_get_string (state, NULL), name);
 }
 
+AnfColoring
+anf_window_get_coloring (AnfWindow *self)
+{
+  g_autoptr (GVariant) state = get_state (self, "color-by");
+  AnfColoring coloring = ANF_N_COLORINGS - 1;
+
+  while (coloring > 0
+         && !g_str_equal (g_variant_get_string (state, NULL), anf_coloring_names[coloring]))
+    coloring--;
+  return coloring;
+}
+
 void
 anf_window_show_tab (AnfWindow *self, const char *name)
 {
@@ -78,6 +90,8 @@ anf_window_adopt_look (AnfWindow *self, AnfLook look)
   set_quietly (self, "hide-bookkeeping", look.hides_bookkeeping);
   set_quietly (self, "side-by-side", look.is_side_by_side);
   set_quietly (self, "changes-only", look.changes_only);
+  g_simple_action_set_state (find_action (self, "color-by"),
+                             g_variant_new_string (anf_coloring_names[look.coloring]));
   if (look.shows_diff != anf_window_shows_tab (self, "diff"))
     g_simple_action_set_state (find_action (self, "tab"), look.shows_diff
                                                               ? g_variant_new_string ("diff")
@@ -92,6 +106,15 @@ change_diff_setting (GSimpleAction *action, GVariant *value, gpointer self)
   g_simple_action_set_state (
       action, anf_window_shows_tab (self, "diff") ? value : g_variant_new_boolean (TRUE));
   anf_window_show_tab (self, "diff");
+}
+
+static void
+cycle_coloring (GSimpleAction *action, GVariant *parameter, gpointer self)
+{
+  AnfColoring next = (anf_window_get_coloring (self) + 1) % ANF_N_COLORINGS;
+
+  g_action_group_change_action_state (self, "color-by",
+                                      g_variant_new_string (anf_coloring_names[next]));
 }
 
 static void
@@ -192,6 +215,9 @@ dismiss (GSimpleAction *action, GVariant *parameter, gpointer data)
     return;
   else if (gtk_widget_get_visible (GTK_WIDGET (self->focus_chip)))
     anf_session_unfocus (self->session);
+  else if (anf_session_get_selected (self->session) == NULL
+           && anf_debugger_get_progress (self->debugger, NULL))
+    anf_debugger_cancel (self->debugger);
   else
     anf_session_select (self->session, NULL);
 }
@@ -256,6 +282,7 @@ static const GActionEntry entries[] = {
   { "changes-only", NULL, NULL, "false", change_diff_setting },
   { "anf-style", NULL, NULL, "false", change_setting },
   { "hide-bookkeeping", NULL, NULL, "false", change_setting },
+  { "color-by", NULL, "s", "'family'", change_setting },
   { "minimap", NULL, NULL, "true", change_setting },
   { "legend", NULL, NULL, "true", change_setting },
   { "sidebar", NULL, NULL, "true", change_setting },
@@ -266,6 +293,7 @@ static const GActionEntry entries[] = {
   { "back", travel },
   { "forward", travel },
   { "toggle-diff", toggle_diff },
+  { "cycle-coloring", cycle_coloring },
   { "step-change", step_change, "i" },
   { "choose-base", choose_base },
   { "open-selection", open_selection },
@@ -318,7 +346,15 @@ void
 anf_window_update_actions (AnfWindow *self)
 {
   gboolean has_selection = anf_session_get_selected (self->session) != NULL;
+  gboolean is_busy = anf_debugger_get_progress (self->debugger, NULL);
+  gboolean can_start =
+      !is_busy && self->watcher != NULL && anf_watcher_get_dump (self->watcher) != NULL;
 
+  enable (self, "run", can_start && anf_stage_list_get_selected (self->stages) != G_MAXUINT);
+  enable (self, "bisect", can_start);
+  enable (self, "find-nan", can_start);
+  enable (self, "stop", is_busy);
+  enable (self, "show-verdict", anf_debugger_get_verdict (self->debugger) != NULL);
   enable (self, "back", anf_session_can_travel (self->session, -1));
   enable (self, "forward", anf_session_can_travel (self->session, 1));
   enable (self, "copy-id", has_selection);

@@ -5,6 +5,8 @@
 #include "viewer/gtk/graph-pane.h"
 #include "viewer/gtk/pane.h"
 #include "viewer/gtk/progress.h"
+#include "viewer/gtk/report.h"
+#include "viewer/gtk/run-controls.h"
 #include "viewer/gtk/search-bar.h"
 #include "viewer/gtk/stage-list.h"
 #include "viewer/gtk/watcher.h"
@@ -34,8 +36,13 @@ struct _AnfWindow
   AnfPane *memory;
   AdwStatusPage *notice;
   AnfPane *inspector;
+  AnfRunControls *run_controls;
+  AnfProgress *errand_progress;
+  AnfReport *report;
+  GtkWidget *color_hint;
 
   AnfSession *session;
+  AnfDebugger *debugger;
   AnfWatcher *watcher;
   AnfWatcher *other_watcher; /* of the dump that is compared with, or NULL */
   gboolean is_remembered;    /* among the recent dumps */
@@ -54,13 +61,22 @@ void anf_window_cancel_load (AnfWindow *self);
 void anf_window_focus_center (AnfWindow *self);
 void anf_window_tell (AnfWindow *self, const char *format, ...) G_GNUC_PRINTF (2, 3);
 
+/* The row of @snapshot's file, which may be NULL or of an earlier listing; else G_MAXUINT. */
+guint anf_window_find_row (AnfWindow *self, const AnfSnapshot *snapshot);
+AnfPlace anf_window_place_at (AnfWindow *self, guint row);
+
 /* window-actions.c. A setting is an action with a state. */
 void anf_window_add_actions (AnfWindow *self);
 void anf_window_update_actions (AnfWindow *self);
 gboolean anf_window_get_setting (AnfWindow *self, const char *name);
+AnfColoring anf_window_get_coloring (AnfWindow *self);
 void anf_window_adopt_look (AnfWindow *self, AnfLook look);
 gboolean anf_window_shows_tab (AnfWindow *self, const char *name);
 void anf_window_show_tab (AnfWindow *self, const char *name);
+
+/* window-debugging.c */
+void anf_window_add_debugging (AnfWindow *self);
+void anf_window_update_color_hint (AnfWindow *self);
 
 /* window-files.c */
 void anf_window_add_file_actions (AnfWindow *self);

@@ -157,6 +157,7 @@ update_center (AnfWindow *self)
         anf_window_focus_center (self);
     }
   update_title (self);
+  anf_window_update_color_hint (self);
   anf_window_update_actions (self);
 }
 
@@ -171,6 +172,7 @@ anf_window_apply_settings (AnfWindow *self)
           .shows_diff = anf_window_shows_tab (self, "diff"),
           .is_side_by_side = anf_window_get_setting (self, "side-by-side"),
           .changes_only = anf_window_get_setting (self, "changes-only"),
+          .coloring = anf_window_get_coloring (self),
       });
   anf_graph_pane_set_aids (self->drawing, anf_window_get_setting (self, "minimap"),
                            anf_window_get_setting (self, "legend"));
@@ -211,12 +213,13 @@ update_panes (AnfWindow *self)
   update_center (self);
 }
 
-/* The row of @place, which may be of an earlier listing, or G_MAXUINT. */
-static guint
-find_row (AnfDump *dump, AnfPlace place)
+guint
+anf_window_find_row (AnfWindow *self, const AnfSnapshot *snapshot)
 {
-  for (guint row = 0; dump != NULL && row < dump->snapshots->len; row++)
-    if (anf_place_is_same_file ((AnfPlace){ dump, anf_dump_snapshot (dump, row) }, place))
+  const AnfDump *dump = get_dump (self);
+
+  for (guint row = 0; dump != NULL && snapshot != NULL && row < dump->snapshots->len; row++)
+    if (g_str_equal (anf_dump_snapshot (dump, row)->path, snapshot->path))
       return row;
   return G_MAXUINT;
 }
@@ -224,7 +227,7 @@ find_row (AnfDump *dump, AnfPlace place)
 static void
 on_state_changed (AnfWindow *self)
 {
-  guint row = find_row (get_dump (self), anf_session_get_place (self->session));
+  guint row = anf_window_find_row (self, anf_session_get_place (self->session).snapshot);
 
   if (row != G_MAXUINT)
     anf_stage_list_select (self->stages, row);
@@ -232,8 +235,8 @@ on_state_changed (AnfWindow *self)
   anf_window_update_actions (self);
 }
 
-static AnfPlace
-place_at (AnfWindow *self, guint row)
+AnfPlace
+anf_window_place_at (AnfWindow *self, guint row)
 {
   return (AnfPlace){ get_dump (self), anf_dump_snapshot (get_dump (self), row) };
 }
@@ -242,13 +245,13 @@ static void
 on_stage_selected (AnfWindow *self)
 {
   anf_session_set_place (self->session,
-                         place_at (self, anf_stage_list_get_selected (self->stages)));
+                         anf_window_place_at (self, anf_stage_list_get_selected (self->stages)));
 }
 
 static void
 on_base_chosen (AnfWindow *self, guint row)
 {
-  anf_session_choose_base (self->session, place_at (self, row));
+  anf_session_choose_base (self->session, anf_window_place_at (self, row));
   anf_window_show_tab (self, "diff");
 }
 
@@ -282,9 +285,11 @@ on_found (AnfWindow *self, const GPtrArray *nodes)
 /* A dump that ends in a failure was opened to see it. Where a stage's file is gone, the folder has
  * been written anew, and its namesake is the place to be, unless the run failed before that. */
 static guint
-choose_row (AnfDump *dump, AnfPlace wanted)
+choose_row (AnfWindow *self)
 {
-  guint last = dump->snapshots->len - 1, row = find_row (dump, wanted);
+  const AnfDump *dump = get_dump (self);
+  AnfPlace wanted = anf_session_get_place (self->session);
+  guint last = dump->snapshots->len - 1, row = anf_window_find_row (self, wanted.snapshot);
 
   for (guint i = 0; row == G_MAXUINT && wanted.snapshot != NULL && i <= last; i++)
     if (g_str_equal (anf_dump_snapshot (dump, i)->stage, wanted.snapshot->stage))
@@ -300,11 +305,12 @@ static void
 on_listed (AnfWindow *self)
 {
   AnfDump *dump = get_dump (self);
-  guint row = dump != NULL ? choose_row (dump, anf_session_get_place (self->session)) : G_MAXUINT;
+  guint row = dump != NULL ? choose_row (self) : G_MAXUINT;
 
   anf_stage_list_set_dump (self->stages, dump);
+  anf_debugger_set_dump (self->debugger, dump);
   if (row != G_MAXUINT)
-    anf_session_set_place (self->session, place_at (self, row));
+    anf_session_set_place (self->session, anf_window_place_at (self, row));
   if (dump != NULL && !self->is_remembered)
     anf_recents_add (dump->path);
   self->is_remembered |= dump != NULL;
@@ -332,6 +338,7 @@ anf_window_open (AnfWindow *self, const char *path)
   g_signal_connect_swapped (self->watcher, "listed", G_CALLBACK (on_listed), self);
   anf_stage_list_set_dump (self->stages, NULL);
   anf_session_reset (self->session);
+  anf_debugger_set_dump (self->debugger, NULL);
   anf_window_focus_center (self);
 }
 
@@ -402,6 +409,9 @@ anf_window_dispose (GObject *object)
     {
       g_signal_handlers_disconnect_by_data (session, self);
       anf_session_cancel (session);
+      g_signal_handlers_disconnect_by_data (self->debugger, self);
+      anf_debugger_cancel (self->debugger);
+      g_clear_object (&self->debugger);
     }
   G_OBJECT_CLASS (anf_window_parent_class)->dispose (object);
 }
@@ -409,9 +419,10 @@ anf_window_dispose (GObject *object)
 static void
 bind_children (GtkWidgetClass *widget_class)
 {
-  const GType types[] = { ANF_TYPE_BASE_CHOOSER, ANF_TYPE_GRAPH_PANE,  ANF_TYPE_GRAPH_TREE,
-                          ANF_TYPE_INSPECTOR,    ANF_TYPE_MEMORY_VIEW, ANF_TYPE_PROGRESS,
-                          ANF_TYPE_SEARCH_BAR,   ANF_TYPE_STAGE_LIST,  ANF_TYPE_TEXT_VIEW };
+  const GType types[] = { ANF_TYPE_BASE_CHOOSER, ANF_TYPE_GRAPH_PANE,   ANF_TYPE_GRAPH_TREE,
+                          ANF_TYPE_INSPECTOR,    ANF_TYPE_MEMORY_VIEW,  ANF_TYPE_PROGRESS,
+                          ANF_TYPE_REPORT,       ANF_TYPE_RUN_CONTROLS, ANF_TYPE_SEARCH_BAR,
+                          ANF_TYPE_STAGE_LIST,   ANF_TYPE_TEXT_VIEW };
 
   for (guint i = 0; i < G_N_ELEMENTS (types); i++)
     g_type_ensure (types[i]);
@@ -435,6 +446,10 @@ bind_children (GtkWidgetClass *widget_class)
   gtk_widget_class_bind_template_child (widget_class, AnfWindow, memory);
   gtk_widget_class_bind_template_child (widget_class, AnfWindow, notice);
   gtk_widget_class_bind_template_child (widget_class, AnfWindow, inspector);
+  gtk_widget_class_bind_template_child (widget_class, AnfWindow, run_controls);
+  gtk_widget_class_bind_template_child (widget_class, AnfWindow, errand_progress);
+  gtk_widget_class_bind_template_child (widget_class, AnfWindow, report);
+  gtk_widget_class_bind_template_child (widget_class, AnfWindow, color_hint);
 }
 
 static void
@@ -471,12 +486,14 @@ anf_window_init (AnfWindow *self)
   self->session = g_object_new (ANF_TYPE_SESSION, NULL);
   anf_window_add_actions (self);
   anf_window_add_file_actions (self);
+  anf_window_add_debugging (self);
   gtk_widget_init_template (GTK_WIDGET (self));
   name_halves (self->open_button);
   anf_graph_pane_set_session (self->drawing, self->session);
   anf_search_bar_set_session (self->search_bar, self->session);
   anf_base_chooser_set_session (self->base_chooser, self->session);
   anf_progress_set_session (self->progress, self->session);
+  anf_progress_set_debugger (self->errand_progress, self->debugger);
   g_signal_connect_swapped (self->session, "page-changed", G_CALLBACK (update_panes), self);
   g_signal_connect_swapped (self->session, "selection-changed", G_CALLBACK (update_panes), self);
   g_signal_connect_swapped (self->session, "state-changed", G_CALLBACK (on_state_changed), self);

@@ -155,7 +155,7 @@ anf_draft_bridge (AnfDraft *draft)
     return;
   draft->bridges = g_new0 (AnfBridge, anf_scene_n_slots (scene));
   insist_on (draft, draft->revealed);
-  insist_on (draft, scene->module->failed_node);
+  insist_on (draft, scene->culprit);
   for (guint i = 0; focus != NULL && i < focus->len; i++)
     insist_on (draft, focus->pdata[i]);
   bridge_module (draft, scene->module);

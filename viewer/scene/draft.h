@@ -114,6 +114,9 @@ void anf_draft_fold (AnfDraft *draft);
 /* Makes the frames, boxes and links. */
 void anf_draft_make_boxes (AnfDraft *draft);
 
+/* Gives the boxes their amounts and their heat, if there is a gauge. */
+void anf_draft_gauge (AnfDraft *draft);
+
 /* Writes their text. */
 void anf_draft_label (AnfDraft *draft);
 
@@ -136,6 +139,9 @@ guint64 anf_key_extend (guint64 key, const void *bytes, gsize length);
 /* Whether @node is a constant or a weight that is shown in the boxes that read it. */
 gboolean anf_scene_tucks (const AnfScene *scene, const AnfNode *node);
 gboolean anf_node_is_bookkeeping (const AnfNode *node);
+
+/* Whether @node runs its graph as one fused group. */
+gboolean anf_node_fuses (const AnfNode *node);
 
 /* Takes a value or a graph's node. */
 static inline const AnfModule *

@@ -98,8 +98,8 @@ weigh (AnfDraft *draft)
           draft->items->len > ANF_READABLE_BOXES ? MAX (n_edges[i] / EDGES_PER_BOX, 1) : 1;
       candidate->n_all = candidate->n_own;
       count_op (candidate, item->node);
-      candidate->is_urgent |= item->change != ANF_CHANGE_NONE || item->is_focus
-                              || item->node == draft->scene->module->failed_node;
+      candidate->is_urgent |=
+          item->change != ANF_CHANGE_NONE || item->is_focus || item->node == draft->scene->culprit;
     }
   for (guint i = groups->len; i-- > 0;)
     {
@@ -252,7 +252,7 @@ anf_draft_fold (AnfDraft *draft)
   if (mode == ANF_FOLD_TO_FIT)
     {
       open_to_fit (draft);
-      open_the_way_to (draft, draft->scene->module->failed_node);
+      open_the_way_to (draft, draft->scene->culprit);
     }
   for (guint i = 1; i < draft->groups->len; i++)
     {

@@ -191,8 +191,8 @@ add_arc (AnfDraft *draft, const AnfSceneGroup *from, const AnfSceneGroup *to)
 }
 
 /* An op that computes with a graph, and doesn't just choose or repeat it. */
-static gboolean
-fuses (const AnfNode *node)
+gboolean
+anf_node_fuses (const AnfNode *node)
 {
   const AnfOp *op = anf_node_op (node);
 
@@ -211,7 +211,7 @@ add_call_arcs (AnfDraft *draft, gboolean *is_called)
       if (callee == NULL)
         continue;
       add_arc (draft, caller->group, callee);
-      if (!fuses (caller->node) || callee->n_items == 0)
+      if (!anf_node_fuses (caller->node) || callee->n_items == 0)
         callee->kind = ANF_GROUP_GRAPH;
       else if (!is_called[callee->number])
         callee->kind = ANF_GROUP_FUSED;

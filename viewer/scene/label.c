@@ -360,6 +360,8 @@ label_node (AnfLabeler *labeler, AnfSceneBox *box, gboolean has_wires)
       anf_draft_item (labeler->draft, anf_draft_item_of (labeler->draft, box->node))->n_lost_uses;
 
   add_title (labeler, box->node);
+  if (box->heat > 0)
+    anf_labeler_add_amount (labeler, box);
   if (box->fused != NULL)
     anf_labeler_add_fused_ops (labeler, box->fused->graph);
   if (box->fused != NULL && box->change == ANF_CHANGE_NONE)
@@ -382,8 +384,9 @@ label_node (AnfLabeler *labeler, AnfSceneBox *box, gboolean has_wires)
     add_changes (labeler, box);
   if (scene->diff != NULL)
     add_ties (labeler, box);
-  if (box->node == scene->module->failed_node)
-    add_failure (labeler, scene->module->failure);
+  if (box->node == scene->culprit)
+    add_failure (labeler, labeler->draft->options->culprit != NULL ? labeler->draft->options->charge
+                                                                   : scene->module->failure);
 }
 
 static void

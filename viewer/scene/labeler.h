@@ -61,3 +61,6 @@ void anf_labeler_add_hidden_changes (AnfLabeler *labeler, const AnfSceneGroup *g
 
 /* "%12 … %40" */
 void anf_labeler_name_run (AnfLabeler *labeler, AnfSceneGroup *run);
+
+/* "1.2 ms", with its share of the total. */
+void anf_labeler_add_amount (AnfLabeler *labeler, const AnfSceneBox *box);

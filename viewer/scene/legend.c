@@ -9,6 +9,7 @@
 #define LINE_HEIGHT 18.0
 #define WIDEST_LEGEND 420.0
 #define MARGIN 5.0
+#define STEP_WIDTH 5.0
 
 /* Each kind of entry is numbered from one of these by its own enumeration. */
 enum
@@ -64,7 +65,7 @@ anf_scene_choose_legend (AnfScene *scene)
 
       if (box->folded != NULL || box->fused != NULL)
         scene->legend |= 1U << FOLDED;
-      if (scene->diff == NULL && !is_anf)
+      if (scene->diff == NULL && !is_anf && scene->scale.name == NULL)
         scene->legend |= 1U << (ROLES + box->role);
       if (is_anf && box->role == ANF_ROLE_PARAMETER)
         scene->legend |= 1U << (SHAPES + ANF_ROW_WEIGHT);
@@ -122,12 +123,54 @@ paint_sample (const AnfBrush *brush, guint entry, AnfRect sample)
     anf_brush_handle (brush, anf_rect_center (sample), TRUE, palette->text);
 }
 
+/* Returns where the next thing goes. */
+static double
+set_word (AnfBrush *brush, AnfPoint at, const char *text, gboolean is_quiet)
+{
+  double width = ceil (anf_wording_width (text) * ANF_SMALL_SIZE);
+
+  if (brush != NULL)
+    anf_brush_text (
+        brush,
+        (AnfLettering){ is_quiet ? brush->palette->quiet : brush->palette->text, ANF_SMALL_SIZE },
+        (AnfRect){ at.x, at.y, width, LINE_HEIGHT }, text);
+  return at.x + width + MARGIN;
+}
+
+/* "time  0 ▒▒▓▓ 1.2 ms", on a line of its own. Returns its width. */
+static double
+set_scale (const AnfSceneScale *scale, AnfBrush *brush, AnfPoint start)
+{
+  AnfPoint at = { set_word (brush, start, scale->name, FALSE) + MARGIN, start.y };
+
+  if (!scale->has_amounts)
+    return set_word (brush, at, "not known", TRUE) - start.x;
+  at.x = set_word (brush, at, scale->ends[0], TRUE);
+  for (guint i = 0; brush != NULL && i < ANF_HOTTEST; i++)
+    {
+      anf_brush_add_block (
+          brush, (AnfRect){ at.x + i * STEP_WIDTH, at.y + 3, STEP_WIDTH, LINE_HEIGHT - 6 });
+      anf_brush_fill (brush, anf_palette_heat (brush->palette, i + 1));
+    }
+  at.x += ANF_HOTTEST * STEP_WIDTH + MARGIN;
+  at.x = set_word (brush, at, scale->ends[1], TRUE);
+  return (scale->least > 0 ? set_word (brush, at, "(log)", TRUE) : at.x) - start.x;
+}
+
 /* Sets the entries in lines, and paints them if there is a @brush. Returns their size. */
 static AnfPoint
 set_entries (const AnfScene *scene, AnfBrush *brush, AnfPoint corner)
 {
   AnfPoint at = { ANF_PADDING, MARGIN }, size = { 0 };
 
+  if (scene->scale.name != NULL)
+    {
+      size.x = at.x
+               + set_scale (&scene->scale, brush, (AnfPoint){ corner.x + at.x, corner.y + at.y })
+               + MARGIN;
+      at.y += LINE_HEIGHT;
+      size.y = at.y + MARGIN;
+    }
   for (guint entry = 0; entry < N_ENTRIES; entry++)
     if (names[entry] != NULL && (scene->legend >> entry & 1))
       {

@@ -74,8 +74,8 @@ paint_boxes (const Overview *overview, guint layer)
 
       if (layer == 0)
         anf_blocks_add (blocks, squeeze (overview, box->rect), 1,
-                        anf_color_mix (painter->palette->frame, hue, 0.6));
-      else if (layer == 1 ? anf_painter_stands_out (painter, box)
+                        box->heat > 0 ? hue : anf_color_mix (painter->palette->frame, hue, 0.6));
+      else if (layer == 1 ? anf_painter_is_notable (painter, box)
                           : g_hash_table_contains (painter->marks.found, box))
         anf_blocks_add (blocks, squeeze (overview, box->rect), SMALLEST_MARK,
                         layer == 1 ? hue : painter->palette->found);

@@ -13,6 +13,10 @@ anf_painter_hue_of (const AnfPainter *painter, const AnfSceneBox *box)
 {
   if (box == painter->failed_box)
     return painter->palette->error;
+  if (painter->scene->scale.name != NULL && !anf_scene_box_holds_change (box))
+    return box->heat > 0 ? anf_color_mix (anf_palette_heat (painter->palette, box->heat),
+                                          painter->palette->text, 0.1)
+                         : painter->palette->changes[ANF_CHANGE_NONE];
   if (painter->scene->diff == NULL)
     return painter->palette->roles[box->role];
   return painter->palette
@@ -27,6 +31,12 @@ anf_painter_stands_out (const AnfPainter *painter, const AnfSceneBox *box)
   return box == painter->failed_box || anf_scene_box_holds_change (box);
 }
 
+gboolean
+anf_painter_is_notable (const AnfPainter *painter, const AnfSceneBox *box)
+{
+  return box->heat > ANF_HOTTEST / 2 || anf_painter_stands_out (painter, box);
+}
+
 static AnfColor
 row_color (const AnfPainter *painter, const AnfSceneRow *row)
 {
@@ -36,6 +46,8 @@ row_color (const AnfPainter *painter, const AnfSceneRow *row)
     {
     case ANF_ROW_QUIET:
       return palette->quiet;
+    case ANF_ROW_AMOUNT:
+      return palette->text;
     case ANF_ROW_ERROR:
       return palette->error;
     case ANF_ROW_ADDED:
@@ -73,7 +85,10 @@ paint_line (const AnfPainter *painter, const AnfSceneBox *box, const AnfSceneRow
   AnfLettering text = { row_color (painter, row), is_title ? ANF_TITLE_SIZE : ANF_SMALL_SIZE, 0,
                         is_title && box->folded != NULL };
 
-  if (is_title && box->folded == NULL && anf_node_is_bookkeeping (box->node))
+  /* Grey can't be read on a hot colour. */
+  gboolean is_on_heat = box->heat > 0 && (is_title || row->kind == ANF_ROW_AMOUNT);
+
+  if (is_title && !is_on_heat && box->folded == NULL && anf_node_is_bookkeeping (box->node))
     text.color = palette->quiet;
   if (is_selected (painter, row))
     anf_brush_card (painter->brush, (AnfRect){ rect.x - 4, rect.y, rect.width + 8, rect.height }, 3,
@@ -95,8 +110,10 @@ paint_line (const AnfPainter *painter, const AnfSceneBox *box, const AnfSceneRow
     }
   if (*row->detail != '\0')
     {
-      anf_brush_text (painter->brush, (AnfLettering){ palette->quiet, ANF_SMALL_SIZE, 1 }, rect,
-                      row->detail);
+      anf_brush_text (
+          painter->brush,
+          (AnfLettering){ is_on_heat ? palette->text : palette->quiet, ANF_SMALL_SIZE, 1 }, rect,
+          row->detail);
       rect.width -= anf_wording_width (row->detail) * ANF_SMALL_SIZE + ANF_GAP / 2;
     }
   else
@@ -177,6 +194,15 @@ border_of (const AnfPainter *painter, const AnfSceneBox *box, AnfColor plain)
                    box->change == ANF_CHANGE_REMOVED ? ANF_LINE_DASHED : ANF_LINE_SOLID };
 }
 
+/* The amount is the row after the title, and shares its colour. */
+static double
+head_height (const AnfPainter *painter, const AnfSceneBox *box)
+{
+  AnfRect last = anf_scene_row (painter->scene, box, box->heat > 0)->rect;
+
+  return last.y + last.height - box->body_y;
+}
+
 static void
 paint_anf_card (const AnfPainter *painter, const AnfSceneBox *box, AnfRect card)
 {
@@ -188,10 +214,20 @@ paint_anf_card (const AnfPainter *painter, const AnfSceneBox *box, AnfRect card)
 
   if (anf_painter_stands_out (painter, box))
     fill = anf_color_mix (palette->card, border.color, 0.16);
+  else if (painter->scene->scale.name != NULL)
+    fill = palette->card;
   if (box->node->kind == ANF_NODE_PARAMETER)
-    anf_brush_hexagon (painter->brush, card, fill, border);
-  else
-    anf_brush_card (painter->brush, card, 0, fill, border);
+    {
+      anf_brush_hexagon (painter->brush, card,
+                         box->heat > 0 ? anf_palette_heat (palette, box->heat) : fill, border);
+      return;
+    }
+  anf_brush_card (painter->brush, card, 0, fill, border);
+  if (box->heat > 0)
+    anf_brush_card_head (painter->brush, card, 0,
+                         painter->zoom >= ANF_LEAST_ZOOM_FOR_ROWS ? head_height (painter, box)
+                                                                  : card.height - 1,
+                         anf_palette_heat (palette, box->heat), border);
 }
 
 /* A tinted title over a plain body. A folded box has a second card behind it. */
@@ -203,12 +239,18 @@ paint_card (const AnfPainter *painter, const AnfSceneBox *box, AnfRect card)
   gboolean is_faint = box->change == ANF_CHANGE_REMOVED
                       || (box->folded == NULL && box->change == ANF_CHANGE_NONE
                           && anf_node_is_bookkeeping (box->node));
-  AnfColor tint = anf_color_mix (palette->card, hue, is_faint ? 0.1 : 0.22);
+  AnfColor tint = box->heat > 0
+                      ? anf_palette_heat (palette, box->heat)
+                      : anf_color_mix (palette->card, hue,
+                                       is_faint || painter->scene->scale.name != NULL ? 0.1 : 0.22);
   AnfPen border =
-      border_of (painter, box, anf_color_mix (palette->card, hue, is_faint ? 0.4 : 0.65));
+      border_of (painter, box,
+                 box->heat > 0 ? anf_color_mix (tint, palette->text, 0.3)
+                               : anf_color_mix (palette->card, hue, is_faint ? 0.4 : 0.65));
   double radius = box->folded == NULL && box->node->kind == ANF_NODE_PARAMETER ? PARAMETER_RADIUS
                                                                                : ANF_BOX_RADIUS;
-  gboolean has_body = box->n_rows > 1 && painter->zoom >= ANF_LEAST_ZOOM_FOR_ROWS;
+  gboolean has_body =
+      box->n_rows > (box->heat > 0 ? 2 : 1) && painter->zoom >= ANF_LEAST_ZOOM_FOR_ROWS;
 
   if (box->folded != NULL)
     anf_brush_card (painter->brush,
@@ -217,7 +259,7 @@ paint_card (const AnfPainter *painter, const AnfSceneBox *box, AnfRect card)
                     radius, tint, border);
   anf_brush_card (painter->brush, card, radius, has_body ? palette->card : tint, border);
   if (has_body)
-    anf_brush_card_head (painter->brush, card, radius, ANF_TITLE_HEIGHT, tint, border);
+    anf_brush_card_head (painter->brush, card, radius, head_height (painter, box), tint, border);
 }
 
 static void

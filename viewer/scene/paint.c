@@ -35,7 +35,7 @@ anf_painter_begin (const AnfScene *scene, AnfBrush *brush, double zoom, const An
                          marks != NULL ? *marks : (AnfMarks){ 0 } };
   const AnfNode *selected = painter.marks.selected;
 
-  painter.failed_box = anf_scene_find (scene, scene->module->failed_node);
+  painter.failed_box = anf_scene_find (scene, scene->culprit);
   painter.selected_box = anf_scene_find (scene, selected);
   /* A constant or a weight is marked in its rows, where those can be seen. */
   if (selected != NULL && painter.selected_box != NULL
@@ -438,13 +438,15 @@ paint_blocks (const AnfPainter *painter)
       AnfBlocks *blocks = anf_blocks_new (painter->brush);
 
       for (guint i = 0; i < found->len; i++)
-        if ((entry_at (found, i)->priority > 0) == stands_out)
+        if ((entry_at (found, i)->priority > ANF_HOTTEST / 2) == stands_out)
           {
-            AnfColor hue = anf_painter_hue_of (
-                painter, anf_scene_box (painter->scene, entry_at (found, i)->item));
+            const AnfSceneBox *box = anf_scene_box (painter->scene, entry_at (found, i)->item);
+            AnfColor hue = anf_painter_hue_of (painter, box);
 
             anf_blocks_add (blocks, entry_at (found, i)->rect, (stands_out ? 3 : 1) / painter->zoom,
-                            stands_out ? hue : anf_color_mix (painter->palette->frame, hue, 0.65));
+                            stands_out || box->heat > 0
+                                ? hue
+                                : anf_color_mix (painter->palette->frame, hue, 0.65));
           }
       anf_blocks_finish (blocks);
     }

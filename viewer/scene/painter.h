@@ -25,9 +25,12 @@ typedef struct
 AnfPainter anf_painter_begin (const AnfScene *scene, AnfBrush *brush, double zoom,
                               const AnfMarks *marks);
 
-/* The colour of its op's family or, in a diff, of its change. */
+/* The colour of its op's family or of its heat or, in a diff, of its change. */
 AnfColor anf_painter_hue_of (const AnfPainter *painter, const AnfSceneBox *box);
 gboolean anf_painter_stands_out (const AnfPainter *painter, const AnfSceneBox *box);
+
+/* Whether it stands out or is hot, and so must be seen from afar. */
+gboolean anf_painter_is_notable (const AnfPainter *painter, const AnfSceneBox *box);
 
 void anf_painter_paint_box (const AnfPainter *painter, const AnfSceneBox *box);
 void anf_painter_paint_change_mark (const AnfPainter *painter, const AnfSceneBox *box);

@@ -29,6 +29,7 @@ static const AnfPalette light_palette = {
     [ANF_CHANGE_REMOVED] = 0xd1343f,
     [ANF_CHANGE_CHANGED] = 0xa86f00,
   },
+  .heats = { 0xfff8dc, 0xfedb85, 0xfca95a, 0xf67052 },
 };
 
 static const AnfPalette dark_palette = {
@@ -58,6 +59,7 @@ static const AnfPalette dark_palette = {
     [ANF_CHANGE_REMOVED] = 0xf5707a,
     [ANF_CHANGE_CHANGED] = 0xe5b33c,
   },
+  .heats = { 0x35324a, 0x5f3670, 0x943760, 0xbd3f22 },
 };
 
 const AnfPalette *
@@ -78,6 +80,16 @@ AnfColor
 anf_palette_hue_of (const AnfPalette *palette, const AnfNode *node)
 {
   return palette->roles[anf_role_of (node)];
+}
+
+AnfColor
+anf_palette_heat (const AnfPalette *palette, guint heat)
+{
+  guint last = G_N_ELEMENTS (palette->heats) - 1;
+  double place = (heat - 1.0) * last / (ANF_HOTTEST - 1);
+  guint below = MIN ((guint) place, last - 1);
+
+  return anf_color_mix (palette->heats[below], palette->heats[below + 1], place - below);
 }
 
 AnfColor

@@ -6,6 +6,9 @@
 
 typedef guint32 AnfColor;
 
+/* The steps of a scale of heat. They are few, so that distant boxes are painted in few batches. */
+#define ANF_HOTTEST 25
+
 /* What gives a box its colour: an AnfOpFamily, or one of these. */
 typedef enum
 {
@@ -31,6 +34,7 @@ typedef struct
   AnfColor found;
   AnfColor roles[ANF_N_ROLES];
   AnfColor changes[ANF_CHANGE_CHANGED + 1];
+  AnfColor heats[4]; /* evenly spaced, from cold to hot; @text can be read on each */
 
   /* The fills of the ANF style, after those of the .dot files. */
   struct
@@ -43,6 +47,9 @@ const AnfPalette *anf_palette_get (gboolean dark);
 
 AnfRole anf_role_of (const AnfNode *node);
 AnfColor anf_palette_hue_of (const AnfPalette *palette, const AnfNode *node);
+
+/* @heat is from 1 to ANF_HOTTEST. */
+AnfColor anf_palette_heat (const AnfPalette *palette, guint heat);
 
 /* @amount of the way from @base to @tint. */
 AnfColor anf_color_mix (AnfColor base, AnfColor tint, double amount);

@@ -65,6 +65,7 @@ fill (AnfScene *scene, const AnfSceneOptions *options)
   anf_draft_group (&draft);
   anf_draft_fold (&draft);
   anf_draft_make_boxes (&draft);
+  anf_draft_gauge (&draft);
   anf_draft_label (&draft);
 
   g_free (draft.bridges);
@@ -90,9 +91,9 @@ entry_of_box (gconstpointer data, guint i)
   const AnfScene *scene = data;
   const AnfSceneBox *box = anf_scene_box (scene, i);
 
-  return (AnfRectEntry){ box->rect, .priority = box->node == scene->module->failed_node
-                                                    ? 2
-                                                    : anf_scene_box_holds_change (box) };
+  return (AnfRectEntry){ box->rect, .priority = box->node == scene->culprit        ? ANF_HOTTEST + 2
+                                                : anf_scene_box_holds_change (box) ? ANF_HOTTEST + 1
+                                                                                   : box->heat };
 }
 
 static AnfRectEntry
@@ -155,6 +156,7 @@ anf_scene_new (AnfModule *module, const AnfSceneOptions *options, GCancellable *
     .diff = diff,
     .style = options->style,
     .is_one_side = options->is_one_side,
+    .culprit = options->culprit != NULL ? options->culprit : module->failed_node,
     .frames = g_ptr_array_new_with_free_func (clear_frame),
     .boxes = g_ptr_array_new (),
     .groups = g_ptr_array_new (),

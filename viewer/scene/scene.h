@@ -5,6 +5,7 @@
 
 #include "debug/diff.h"
 #include "viewer/scene/folds.h"
+#include "viewer/scene/gauge.h"
 #include "viewer/scene/palette.h"
 #include "viewer/scene/rect-index.h"
 
@@ -24,6 +25,16 @@ typedef enum
   ANF_FOCUS_PRODUCERS,
   ANF_FOCUS_USERS,
 } AnfFocus;
+
+/* What the colours mean in a scene with a gauge. */
+typedef struct
+{
+  const char *name; /* NULL if there is no gauge */
+  gboolean has_amounts;
+  double least, most;  /* it is logarithmic unless it starts at 0 */
+  const char *ends[2]; /* those two, spelled */
+  double total;        /* in the module, if amounts add up; else 0 */
+} AnfSceneScale;
 
 /* All zeros draws the whole module in the compact style, unfolded. */
 typedef struct
@@ -45,6 +56,13 @@ typedef struct
    * direction, or NULL if the two are the same module. */
   const AnfScene *earlier;
   const AnfDiff *link;
+
+  const AnfGauge *gauge;      /* or NULL */
+  const AnfSceneScale *scale; /* of the scene beside this one, to colour both alike; or NULL */
+
+  /* A node of the module to mark in place of the one where compilation failed, or NULL. */
+  const AnfNode *culprit;
+  const char *charge; /* what its box says */
 } AnfSceneOptions;
 
 typedef struct _AnfSceneBox AnfSceneBox;
@@ -90,6 +108,7 @@ typedef enum
   ANF_ROW_TITLE,
   ANF_ROW_PLAIN,
   ANF_ROW_QUIET,
+  ANF_ROW_AMOUNT, /* by the gauge */
   ANF_ROW_ERROR,
   ANF_ROW_ADDED, /* these three count what a folded box hides, and the last also says what changed
                   */
@@ -151,6 +170,8 @@ struct _AnfSceneBox
   guint first_link, n_links; /* into it, in its frame */
   guint number;              /* in its frame */
   guint rank;
+  guint heat;    /* from 1 to ANF_HOTTEST; 0 if it has no amount */
+  double amount; /* by the gauge, with what it hides */
 
   /*< private >*/
   AnfSceneGroup *around;
@@ -205,6 +226,8 @@ struct _AnfScene
   const AnfDiff *diff; /* or NULL */
   AnfSceneStyle style;
   gboolean is_one_side;
+  const AnfNode *culprit; /* or NULL */
+  AnfSceneScale scale;
   AnfRect bounds;
   GPtrArray *frames; /* the entry's first; none if a filter leaves nothing */
   GPtrArray *boxes;  /* frame by frame */

@@ -133,6 +133,8 @@ anf_labeler_summarize (AnfLabeler *labeler, AnfSceneBox *box)
     g_string_append (labeler->text, " and others");
   g_string_printf (labeler->detail, "%u node%s", n_nodes, anf_plural (n_nodes));
   anf_labeler_add_row (labeler, ANF_ROW_TITLE);
+  if (box->heat > 0)
+    anf_labeler_add_amount (labeler, box);
   add_main_ops (labeler, box);
   if (group == box->frame->group)
     box->role = ANF_ROLE_CALL;
@@ -143,9 +145,11 @@ anf_labeler_summarize (AnfLabeler *labeler, AnfSceneBox *box)
       anf_labeler_add_row (labeler, ANF_ROW_QUIET);
     }
   anf_labeler_add_hidden_changes (labeler, group);
-  if (anf_scene_find (labeler->scene, labeler->scene->module->failed_node) == box)
+  if (anf_scene_find (labeler->scene, labeler->scene->culprit) == box)
     {
-      g_string_append (labeler->text, "failed in here");
+      g_string_append (labeler->text, labeler->draft->options->culprit != NULL
+                                          ? "the fault is in here"
+                                          : "failed in here");
       anf_labeler_add_row (labeler, ANF_ROW_ERROR);
     }
 }

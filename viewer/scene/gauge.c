@@ -1,0 +1,110 @@
+#include "viewer/scene/gauge.h"
+
+#include "viewer/scene/draft.h"
+
+#include <math.h>
+
+/* From float32's rounding to an error as large as the value, so that a clean run stays pale. */
+#define LEAST_ERROR 1e-7
+#define MOST_ERROR 1.0
+
+const char *const anf_coloring_names[ANF_N_COLORINGS + 1] = {
+  [ANF_COLOR_BY_FAMILY] = "family",
+  [ANF_COLOR_BY_TIME] = "time",
+  [ANF_COLOR_BY_BYTES] = "bytes",
+  [ANF_COLOR_BY_ERROR] = "error",
+};
+
+char *
+anf_spell_seconds (double seconds)
+{
+  static const char *const units[] = { "s", "ms", "µs", "ns" };
+  guint unit = 0;
+
+  for (; seconds > 0 && seconds < 0.9995 && unit + 1 < G_N_ELEMENTS (units); unit++)
+    seconds *= 1000;
+  return g_strdup_printf (seconds < 100 ? "%.3g %s" : "%.0f %s", seconds, units[unit]);
+}
+
+char *
+anf_spell_error (double error)
+{
+  return isinf (error) ? g_strdup ("∞") : g_strdup_printf ("%.2g", error);
+}
+
+static char *
+spell_bytes (double bytes)
+{
+  return g_format_size (MIN (bytes, (double) G_MAXINT64));
+}
+
+static double
+read_time (const AnfNode *node, gconstpointer profile)
+{
+  const AnfNodeProfile *known =
+      profile != NULL ? g_hash_table_lookup (((const AnfProfile *) profile)->nodes, node->id)
+                      : NULL;
+
+  return known != NULL ? known->seconds : NAN;
+}
+
+static const AnfNodeValue *
+find_value (const AnfNode *node, const AnfValues *values)
+{
+  return values != NULL ? g_hash_table_lookup (values->nodes, node->id) : NULL;
+}
+
+static double
+read_error (const AnfNode *node, gconstpointer values)
+{
+  const AnfNodeValue *value = find_value (node, values);
+
+  return value != NULL ? value->error : NAN;
+}
+
+/* A call's result is counted where the callee makes it, and what a fused group computes on the way
+ * is never stored. */
+static gboolean
+makes_a_buffer (const AnfNode *node)
+{
+  const AnfOp *op = anf_node_op (node);
+  const AnfUse *call = node->graph->node->uses;
+
+  return op != NULL && op != &anf_op_return && !(op->flags & (ANF_OP_VIEW | ANF_OP_BOOKKEEPING))
+         && (call == NULL || !anf_node_fuses (call->user));
+}
+
+static double
+read_bytes (const AnfNode *node, gconstpointer values)
+{
+  const AnfNodeValue *value;
+  double bytes = 0;
+
+  if (!makes_a_buffer (node))
+    return NAN;
+  if (node->type != NULL && node->type->n_items > 0 && anf_type_is_static (node->type))
+    {
+      for (guint i = 0; i < node->type->n_items; i++)
+        bytes += anf_tensor_type_bytes (&node->type->items[i]);
+      return bytes >= 0 ? bytes : NAN;
+    }
+  value = find_value (node, values);
+  return value != NULL ? (double) anf_tensor_type_bytes (&value->summary.type) : NAN;
+}
+
+const AnfGauge *
+anf_gauge_choose (AnfGauge *gauge, AnfColoring coloring, const AnfModule *module,
+                  const AnfProfile *profile, const AnfValues *values)
+{
+  if (coloring == ANF_COLOR_BY_TIME)
+    *gauge =
+        (AnfGauge){ profile != NULL && module->entry->arena_bytes < 0 ? "time in the interpreter"
+                                                                      : "time",
+                    read_time, profile, anf_spell_seconds, .adds_up = TRUE };
+  else if (coloring == ANF_COLOR_BY_BYTES)
+    *gauge = (AnfGauge){ "bytes of results", read_bytes, values, spell_bytes, .adds_up = TRUE };
+  else if (coloring == ANF_COLOR_BY_ERROR)
+    *gauge = (AnfGauge){ "relative error",     read_error,        values, anf_spell_error, "error ",
+                         .least = LEAST_ERROR, .most = MOST_ERROR };
+  return coloring != ANF_COLOR_BY_FAMILY ? gauge : NULL;
+}

@@ -1,0 +1,82 @@
+/* Gives each box its amount by a gauge, and its place on the scale of colours. */
+#include "viewer/scene/labeler.h"
+
+#include <math.h>
+
+static void
+gather_amounts (AnfScene *scene, const AnfGauge *gauge)
+{
+  g_autoptr (GPtrArray) nodes = anf_module_list_nodes (scene->module);
+
+  for (guint i = 0; i < nodes->len; i++)
+    {
+      double amount = gauge->read (nodes->pdata[i], gauge->data);
+      AnfSceneBox *box = (AnfSceneBox *) anf_scene_find (scene, nodes->pdata[i]);
+
+      if (isnan (amount))
+        continue;
+      scene->scale.total += gauge->adds_up ? amount : 0;
+      if (box == NULL)
+        continue;
+      box->amount = gauge->adds_up ? box->amount + amount : MAX (box->amount, amount);
+      box->heat = 1;
+      scene->scale.has_amounts = TRUE;
+      scene->scale.most = MAX (scene->scale.most, box->amount);
+    }
+}
+
+static guint
+heat_of (const AnfSceneScale *scale, double amount)
+{
+  double share = amount >= scale->most    ? amount > 0
+                 : amount <= scale->least ? 0
+                 : scale->least > 0 ? log (amount / scale->least) / log (scale->most / scale->least)
+                                    : amount / scale->most;
+
+  return 1 + lround (share * (ANF_HOTTEST - 1));
+}
+
+static const char *
+keep_spelling (AnfScene *scene, const AnfGauge *gauge, double amount)
+{
+  g_autofree char *text = gauge->spell (amount);
+
+  return anf_scene_keep_text (scene, text, ANF_LONGEST_LABEL);
+}
+
+void
+anf_draft_gauge (AnfDraft *draft)
+{
+  const AnfGauge *gauge = draft->options->gauge;
+  const AnfSceneScale *shared = draft->options->scale;
+  AnfScene *scene = draft->scene;
+  AnfSceneScale *scale = &scene->scale;
+
+  if (gauge == NULL)
+    return;
+  gather_amounts (scene, gauge);
+  scale->least = gauge->least;
+  if (gauge->most > 0)
+    scale->most = gauge->most;
+  else if (shared != NULL && shared->has_amounts)
+    scale->most = shared->most;
+  scale->name = anf_scene_keep_text (scene, gauge->name, ANF_LONGEST_LABEL);
+  scale->ends[0] = scale->least > 0 ? keep_spelling (scene, gauge, scale->least) : "0";
+  scale->ends[1] = keep_spelling (scene, gauge, scale->most);
+  for (guint i = 0; i < scene->boxes->len; i++)
+    if (anf_scene_box (scene, i)->heat > 0)
+      anf_scene_box (scene, i)->heat = heat_of (scale, anf_scene_box (scene, i)->amount);
+}
+
+void
+anf_labeler_add_amount (AnfLabeler *labeler, const AnfSceneBox *box)
+{
+  const AnfGauge *gauge = labeler->draft->options->gauge;
+  double total = labeler->scene->scale.total;
+  g_autofree char *text = gauge->spell (box->amount);
+
+  g_string_printf (labeler->text, "%s%s", gauge->prefix != NULL ? gauge->prefix : "", text);
+  if (total > 0 && box->amount >= total / 200)
+    g_string_printf (labeler->detail, "%.0f%%", 100 * box->amount / total);
+  anf_labeler_add_row (labeler, ANF_ROW_AMOUNT);
+}
