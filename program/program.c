@@ -511,6 +511,21 @@ anf_program_prepare (AnfProgram *program, AnfDevice device, AnfTensor *const *in
   return plan != NULL;
 }
 
+gboolean
+anf_program_is_ready (AnfProgram *program, AnfDevice device, AnfTensor *const *inputs,
+                      guint n_inputs)
+{
+  gboolean is_ready = FALSE;
+
+  if (!check_call (program, &device, inputs, n_inputs, NULL))
+    return FALSE;
+  g_mutex_lock (&program->mutex);
+  for (GList *link = program->plans.head; link != NULL && !is_ready; link = link->next)
+    is_ready = plan_fits (link->data, device, inputs) && !must_compile_again (program);
+  g_mutex_unlock (&program->mutex);
+  return is_ready;
+}
+
 void
 anf_prepared_clear (AnfPrepared *prepared)
 {

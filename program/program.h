@@ -38,6 +38,10 @@ gboolean anf_program_prepare (AnfProgram *program, AnfDevice device, AnfTensor *
 void anf_prepared_clear (AnfPrepared *prepared);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (AnfPrepared, anf_prepared_clear)
 
+/* Whether such a call would compile nothing. */
+gboolean anf_program_is_ready (AnfProgram *program, AnfDevice device, AnfTensor *const *inputs,
+                               guint n_inputs);
+
 /* For a front end that could not finish @module, because of @error: leaves analyze_fail_CCCC.ir if
  * dumps are on, and adds to the message where that is or how to get it. Mark the node at fault with
  * anf_node_blame() first. */

@@ -1,6 +1,6 @@
 """Anfora: a tensor-graph compiler that shows its work."""
 
-from anfora import _engine, nn, ops, optim, passes, random, static
+from anfora import _engine, debug, nn, ops, optim, passes, random, static
 from anfora import _indexing as _indexing  # for Tensor, which looks it up late
 from anfora._autograd import grad, no_grad, value_and_grad
 from anfora._checkpoint import load_checkpoint, save_checkpoint
@@ -27,6 +27,7 @@ __all__ = [
     "asarray",
     "bool",
     "cond",
+    "debug",
     "eye",
     "float32",
     "float64",

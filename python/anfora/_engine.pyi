@@ -1,6 +1,6 @@
 from collections.abc import Callable
 from os import PathLike
-from typing import TypeAlias, final
+from typing import Any, TypeAlias, final
 
 import numpy as np
 
@@ -16,6 +16,14 @@ _Goal: TypeAlias = tuple[list[int], int, bool]
 _Matched: TypeAlias = tuple[_Type, Array | None, str | None, _Attrs]
 # Steps that are numbered on from the rule's arguments, and the result; or why it declines.
 _Verdict: TypeAlias = tuple[list[_RecipeStep], int] | str | None
+_Print: TypeAlias = Callable[[str, list[Array], int], None]
+# A file and a line, with the trip of the loop there, or else -1.
+_Visit: TypeAlias = tuple[str, int, int]
+# The op, its attributes, arguments and result, the way to its line, and whether it's backward.
+_Evaluated: TypeAlias = tuple[str, _Attrs, list[Array | None], Array, list[_Visit], bool]
+# The count of wrong elements, and the largest absolute and relative error. Then the index and both
+# values of the element with the latter.
+_Deviation: TypeAlias = tuple[int, float, float, int, float, float]
 
 version: str
 
@@ -48,8 +56,9 @@ class Lender:
 @final
 class Program:
     def run(
-        self, inputs: list[Array], device: str, print: Callable[[str, list[Array], int], None], /
-    ) -> list[Array]: ...
+        self, inputs: list[Array], device: str, print: _Print, poll: Callable[[], None] = ..., /
+    ) -> list[Array]:
+        """`poll` is called now and then in loops, and may raise."""
 
 @final
 class Trace:
@@ -98,6 +107,34 @@ def recipe(
 ) -> tuple[list[_RecipeStep], list[int | None]]:
     """The steps, and each argument's gradient. See ir/gradient.h."""
 
+def prepare(program: Program, inputs: list[Array], device: str, /) -> None: ...
+def is_ready(program: Program, inputs: list[Array], device: str, /) -> bool: ...
+def profile(
+    program: Program, inputs: list[Array], device: str, repeat: int, /
+) -> tuple[str, str, str, str | None]:
+    """The record, the table, the trace, and where the first was saved."""
+
+def write_file(path: bytes, contents: bytes, /) -> None: ...
+def divert_dumps(folder: bytes | None, /) -> None:
+    """See anf_dumper_divert()."""
+
+def deviation(expected: Array, actual: Array, tolerance: float, /) -> _Deviation | None:
+    """None if the types differ. A negative tolerance is the dtype's."""
+
+def contrast(expected: Array, actual: Array, tolerance: float, /) -> list[tuple[str, str]]:
+    """The same in words, each with a label."""
+
+def replay(
+    dump: bytes,
+    inputs: list[Array],
+    print: _Print,
+    poll: Callable[[], None],
+    replace: Callable[[_Evaluated], Array],
+    /,
+) -> list[Array]:
+    """Interprets the first snapshot, going on from each op with what `replace` gives."""
+
+def bisect(dump: bytes, tolerance: float, timeout: float, /) -> dict[str, Any] | None: ...
 def add_pass(name: str, is_after: bool, anchor: str, /) -> None: ...
 def remove_pass(name: str, /) -> None: ...
 def list_passes() -> list[str]: ...

@@ -310,9 +310,14 @@ def set_item(x: Tensor, key: Any, data: ArrayLike) -> None:
     n_extra = value.ndim - len(dims)
     if n_extra > 0 and all(dim in (1, None) for dim in value._dims[:n_extra]):
         value = apply("Squeeze", value, vector(range(n_extra)))
-    if _trace.active.get() is None and x.device == CPU and _edit(index, value):
-        return
+    if not (_trace.active.get() is None and x.device == CPU and _edit(index, value)):
+        _store(index, value)
+    if _trace.active.get() is None and (watcher := _trace.watcher.get()) is not None:
+        watcher.note_write(x, value)
 
+
+def _store(index: _Index, value: Tensor) -> None:
+    x, dims = index.x, index.dims
     mask = index.mask_for_where() if all(dim == 1 for dim in value._dims) else None
     if mask is not None and value.ndim <= len(dims):
         _memory.store(x, apply("Where", mask, value.reshape() if value.ndim else value, x))

@@ -23,27 +23,35 @@ class _Loaded(_tape.Node):
         raise NotImplementedError(current_place().cite(cause))
 
 
-def load(path: str | os.PathLike[str], device: str = "cpu") -> Callable[..., Any]:
-    """Reads an .onnx or .ir model, as a function that gives a tensor or a tuple of them.
+class Model:
+    def __init__(self, path: str | os.PathLike[str], device: str) -> None:
+        self._device, self._program = _device.check(device), _engine.load(path)
 
-    It runs on the GPU that an input is on, or else on `device`.
-    """
-    device, program = _device.check(device), _engine.load(path)
+    def _prepare(
+        self, tensors: Sequence[Tensor]
+    ) -> tuple[_engine.Program, list[_engine.Array], str]:
+        device = _device.among([*(x.device for x in tensors), self._device])
+        return self._program, list(map(array_of, tensors)), device
 
-    def model(*inputs: ArrayLike) -> Tensor | tuple[Tensor, ...]:
+    def __call__(self, *inputs: ArrayLike) -> Tensor | tuple[Tensor, ...]:
         if _trace.active.get() is not None:
             _trace.refuse("a loaded model can't be called under to_static")
         tensors = list(map(as_tensor, inputs))
-        used = _device.among([*(x.device for x in tensors), device])
-        arrays = program.run(list(map(array_of, tensors)), used, print_values)
-        outputs = [Tensor(array.to(used)) for array in arrays]
+        program, arrays, used = self._prepare(tensors)
+        outputs = [Tensor(array.to(used)) for array in program.run(arrays, used, print_values)]
         if _tape.is_recording.get() and any(x._origin for x in tensors):
             node = _Loaded([x._origin for x in tensors])
             for index, output in enumerate(outputs):
                 output._origin = _tape.Origin(node, index) if output.dtype.kind == "f" else None
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
-    return model
+
+def load(path: str | os.PathLike[str], device: str = "cpu") -> Callable[..., Any]:
+    """Reads an .onnx or .ir model, as a function that gives a tensor or a tuple of them.
+
+    It runs on the GPU that an input is on, or else on `device`.
+    """
+    return Model(path, device)
 
 
 def save(

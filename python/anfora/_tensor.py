@@ -531,6 +531,8 @@ def apply(op: str, *args: Tensor | None, **attrs: Attr) -> Tensor:
             array = _engine.evaluate(op, arrays, attrs)
     except (ValueError, NotImplementedError) as error:
         raise type(error)(current_place().cite(error)) from None
+    if (watcher := _trace.watcher.get()) is not None:
+        watcher.note_op(op, args, attrs, array)
     result = Tensor(array)
     if result._dtype.kind == "f" and _tape.is_recording.get():
         origins = [None if arg is None else arg._origin for arg in args]

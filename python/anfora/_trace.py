@@ -8,7 +8,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Protocol
 
 from anfora import _engine
 from anfora._source import Place, current_place, is_library
@@ -196,6 +196,18 @@ class Trace(ABC):
 
 
 active: ContextVar[Trace | None] = ContextVar("trace", default=None)
+
+
+class Watcher(Protocol):
+    """Hears of eager work. Under one, static functions run eagerly too."""
+
+    def note_op(
+        self, op: str, args: Sequence[Tensor | None], attrs: dict[str, Attr], result: _engine.Array
+    ) -> None: ...
+    def note_write(self, x: Tensor, value: Tensor) -> None: ...
+
+
+watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
 
 
 @contextlib.contextmanager

@@ -46,5 +46,6 @@ foreach file : [
 endforeach
 
 subdir('_convert')
+subdir('debug')
 subdir('nn')
 subdir('ops')

@@ -5,6 +5,7 @@
 #include <Python.h>
 
 #include "core/device.h"
+#include "core/host.h"
 #include "ir/op.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (PyObject, Py_DecRef)
@@ -107,6 +108,30 @@ PyObject *anf_py_recipe (PyObject *module, PyObject *args);
 PyObject *anf_py_read_safetensors (PyObject *module, PyObject *path);
 PyObject *anf_py_write_safetensors (PyObject *module, PyObject *args);
 
+/* caller.c */
+
+typedef struct
+{
+  AnfPyEngine *engine;
+  PyObject *print; /* may be NULL if nothing prints */
+  PyObject *poll;  /* called now and then in loops, and raises to end the run; may be NULL */
+  PyThreadState *thread;
+  AnfHost host, *outer;
+} AnfPyCaller;
+
+/* Between these, the GIL is released and @caller is the thread's host. */
+void anf_py_caller_leave (AnfPyCaller *caller);
+void anf_py_caller_return (AnfPyCaller *caller);
+
+/* NULL gives None. */
+PyObject *anf_py_list_of_arrays (AnfPyEngine *engine, GPtrArray *tensors);
+
+/* debug.c and replay.c */
+
+extern PyMethodDef anf_py_debug_functions[];
+
+PyObject *anf_py_replay (PyObject *module, PyObject *args);
+
 /* passes.c */
 
 extern PyMethodDef anf_py_pass_functions[];
@@ -117,6 +142,7 @@ extern PyType_Spec anf_py_program_spec;
 
 /* Takes @program, or raises @error if it is NULL. */
 PyObject *anf_py_program_new (AnfPyEngine *engine, AnfProgram *program, const GError *error);
+AnfProgram *anf_py_program_get (PyObject *program);
 PyObject *anf_py_load (PyObject *module, PyObject *path);
 
 /* trace.c */

@@ -17,7 +17,8 @@ engine_exec (PyObject *module)
       || !add_type (module, &anf_py_program_spec, &engine->program_type)
       || !add_type (module, &anf_py_trace_spec, &engine->trace_type))
     return -1;
-  if (PyModule_AddFunctions (module, anf_py_pass_functions) < 0)
+  if (PyModule_AddFunctions (module, anf_py_pass_functions) < 0
+      || PyModule_AddFunctions (module, anf_py_debug_functions) < 0)
     return -1;
   return PyModule_AddStringConstant (module, "version", ANF_VERSION);
 }

@@ -1,7 +1,6 @@
 /* Program, an AnfProgram that loads and runs without the GIL. */
 #include "python/engine/engine.h"
 
-#include "core/host.h"
 #include "program/program.h"
 
 typedef struct
@@ -42,6 +41,12 @@ anf_py_load (PyObject *module, PyObject *path)
   return anf_py_program_new (PyModule_GetState (module), program, error);
 }
 
+AnfProgram *
+anf_py_program_get (PyObject *program)
+{
+  return ((Program *) program)->program;
+}
+
 static void
 program_dealloc (Program *self)
 {
@@ -50,92 +55,24 @@ program_dealloc (Program *self)
 }
 
 static PyObject *
-list_of_arrays (AnfPyEngine *engine, GPtrArray *tensors)
-{
-  g_autoptr (PyObject) list = PyList_New (tensors->len);
-
-  for (guint i = 0; list != NULL && i < tensors->len; i++)
-    {
-      PyObject *array = anf_py_array_new (engine, tensors->pdata[i]);
-
-      if (array == NULL || PyList_SetItem (list, i, array) < 0)
-        return NULL;
-    }
-  return g_steal_pointer (&list);
-}
-
-/* A run's way back into Python. */
-typedef struct
-{
-  AnfPyEngine *engine;
-  PyThreadState *thread;
-  PyObject *print;
-} Caller;
-
-static gboolean
-print_with_gil (const Caller *caller, const char *format, const AnfTensor *const *values,
-                guint n_values, gboolean to_stderr)
-{
-  g_autoptr (GPtrArray) copies = anf_tensor_array_new ();
-  g_autoptr (PyObject) done = NULL;
-  g_autoptr (GError) error = NULL;
-
-  for (guint i = 0; i < n_values && error == NULL; i++)
-    g_ptr_array_add (copies, anf_tensor_copy (values[i], &error));
-  done = error != NULL ? anf_py_raise (error)
-                       : PyObject_CallFunction (caller->print, "sNi", format,
-                                                list_of_arrays (caller->engine, copies), to_stderr);
-  return done != NULL;
-}
-
-static gboolean
-print (const char *format, const AnfTensor *const *values, guint n_values, gboolean to_stderr,
-       gpointer data)
-{
-  Caller *caller = data;
-  gboolean printed;
-
-  PyEval_RestoreThread (caller->thread);
-  printed = print_with_gil (caller, format, values, n_values, to_stderr);
-  caller->thread = PyEval_SaveThread ();
-  return printed;
-}
-
-static gboolean
-is_interrupted (gpointer data)
-{
-  Caller *caller = data;
-  gboolean raised;
-
-  PyEval_RestoreThread (caller->thread);
-  raised = PyErr_CheckSignals () < 0;
-  caller->thread = PyEval_SaveThread ();
-  return raised;
-}
-
-static PyObject *
 program_run (Program *self, PyObject *args)
 {
-  Caller caller = { anf_py_engine_of (&self->base) };
-  AnfHost host = { print, is_interrupted, &caller }, *outer;
+  AnfPyCaller caller = { anf_py_engine_of (&self->base) };
   g_autoptr (GPtrArray) inputs = NULL;
   g_autoptr (GPtrArray) outputs = NULL;
   g_autoptr (GError) error = NULL;
   PyObject *arrays;
   AnfDevice device;
 
-  if (!PyArg_ParseTuple (args, "OO&O", &arrays, anf_py_to_device, &device, &caller.print)
+  if (!PyArg_ParseTuple (args, "OO&O|O", &arrays, anf_py_to_device, &device, &caller.print,
+                         &caller.poll)
       || (inputs = anf_py_array_tensors (caller.engine, arrays)) == NULL)
     return NULL;
-  caller.thread = PyEval_SaveThread ();
-  outer = anf_host_exchange (&host);
+  anf_py_caller_leave (&caller);
   outputs =
       anf_program_start (self->program, &device, (AnfTensor **) inputs->pdata, inputs->len, &error);
-  anf_host_exchange (outer);
-  PyEval_RestoreThread (caller.thread);
-  if (outputs != NULL)
-    return list_of_arrays (caller.engine, outputs);
-  return anf_py_raise (error);
+  anf_py_caller_return (&caller);
+  return outputs != NULL ? anf_py_list_of_arrays (caller.engine, outputs) : anf_py_raise (error);
 }
 
 PyType_Spec anf_py_program_spec = {

@@ -23,7 +23,10 @@ def test_readme(tmp_path, capsys):
 
 def test_python(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COOLING", "2")
     names = run("docs/python.md", tmp_path)
+    shown = re.sub(r"\S*page\.py:\d+", "", str(names["found"]))
+    assert shown in re.sub(r"cool\.py:\d+", "", (ROOT / "docs/python.md").read_text())
     assert af.load("net.onnx")(np.ones((3, 10), np.float32)).shape == (3, 2)
     assert (names["guesses"].item() - 1) ** 2 < names["value"]
 
@@ -34,3 +37,8 @@ def test_control_flow(tmp_path, capsys):
     assert len(names["collatz"](af.tensor(27))) == 36
     assert capsys.readouterr().out == "gave up after 36 steps\n"
     assert (names["sums"].tolist(), names["total"].item()) == ([0, 1, 3, 6], 6)
+
+
+def test_profiling(tmp_path):
+    assert run("docs/profiling.md", tmp_path)["slowest"]["runs"] == 1
+    assert (tmp_path / "linear.json").exists()

@@ -7,6 +7,7 @@ from typing import Any
 
 from anfora import _trace, _tree
 from anfora._convert.conversion import Conversion
+from anfora._convert.executable import Runner
 from anfora._convert.functions import Call, short_name
 from anfora._convert.linked import Ending, Linked
 from anfora._convert.results import Results, Run
@@ -101,7 +102,7 @@ class Compiled:
             or self.linked.find_change(signature.tensors)
         )
 
-    def run(self, signature: Signature) -> Any:
+    def run(self, signature: Signature, runner: Runner | None = None) -> Any:
         for index, place in self._updates.items():
             if signature.is_array[index]:
                 raise _trace.ConversionError(
@@ -112,6 +113,6 @@ class Compiled:
                 )
         for attributes, name, value in self._assignments or ():
             attributes[name] = value
-        outputs = self.linked(signature.tensors)
+        outputs = self.linked(signature.tensors, runner=runner)
         signature.write_back()
         return Run(outputs, signature).fill(self.result)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import copy
+import functools
 import sys
 import threading
-from collections.abc import Collection, Container, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Container, Sequence
+from typing import NamedTuple, TypeAlias
 
 from anfora import _device, _engine, _memory, _tape
 from anfora._tensor import Tensor
@@ -23,6 +25,19 @@ class Goal(NamedTuple):
     results: list[int]
     n_steps: int = 0  # the effects among this many steps happen too
     keeps_all: bool = False  # and so does their work that nothing reads
+
+
+class Launch(NamedTuple):
+    """A call that is about to be made."""
+
+    program: _engine.Program
+    inputs: list[_engine.Array]
+    device: str
+    make_program: Callable[[], _engine.Program]  # another like it, which has compiled nothing yet
+
+
+# Gives the outputs in the program's stead.
+Runner: TypeAlias = Callable[[Launch], list[_engine.Array]]
 
 
 class Executable:
@@ -80,11 +95,11 @@ class Executable:
             i for i, root in zip(self._foldable, roots, strict=True) if not root._is_exposed
         )
 
-    def __call__(
-        self, tensors: Sequence[Tensor], device: str = _device.CPU, may_stay: Container[int] = ()
-    ) -> list[Tensor]:
-        """Runs on the tensors' device, or else on this one, where all results are but those that
-        `may_stay` on the CPU."""
+    def _make_program(self, tensors: Sequence[Tensor], folded: Container[int]) -> _engine.Program:
+        with self._lock:
+            return self._steps.compile(*self._recipe(tensors, folded))
+
+    def prepare(self, tensors: Sequence[Tensor], device: str) -> Launch:
         with self._lock:
             folded = self._choose_folded(tensors)
             if folded not in self._programs:
@@ -93,7 +108,28 @@ class Executable:
         arrays = [_memory.array_of(x) for x in tensors]
         passed = [array for i, array in enumerate(arrays) if i not in skipped]
         device = _device.among([*(array.device for array in arrays), device])
-        results = enumerate(program.run(passed, device, print_values))
+        return Launch(
+            program, passed, device, functools.partial(self._make_program, tensors, skipped)
+        )
+
+    def _fork(self) -> Executable:
+        with self._lock:
+            fork = copy.copy(self)
+            fork._programs = dict(self._programs)
+        return fork
+
+    def __call__(
+        self,
+        tensors: Sequence[Tensor],
+        device: str = _device.CPU,
+        may_stay: Container[int] = (),
+        runner: Runner | None = None,
+    ) -> list[Tensor]:
+        """Runs on the tensors' device, or else on this one, where all results are but those that
+        `may_stay` on the CPU. A call with a `runner` has no bearing on later ones."""
+        launch = (self if runner is None else self._fork()).prepare(tensors, device)
+        program, passed, device, _ = launch
+        results = enumerate(runner(launch) if runner else program.run(passed, device, print_values))
         outputs = [Tensor(array if i in may_stay else array.to(device)) for i, array in results]
         if self.differentiable and _tape.is_recording.get() and any(x._origin for x in tensors):
             node = _Call(self, tensors)

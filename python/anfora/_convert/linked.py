@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from anfora import _device, _memory, _tape, _trace
-from anfora._convert.executable import Executable, Goal
+from anfora._convert.executable import Executable, Goal, Launch, Runner
 from anfora._convert.forms import UNREAD
 from anfora._convert.gradients import Gradients
 from anfora._convert.state import External, Raised, gradient_role
@@ -168,13 +168,25 @@ class Linked:
                         )
                     )
 
-    def __call__(self, arguments: Sequence[Tensor], device: str = _device.CPU) -> list[Tensor]:
+    def captured(self) -> list[tuple[str, Tensor]]:
+        """The tensors that the code has reached, other than through its arguments."""
+        return [(x.name, x.source) for x in self._ending.externals if isinstance(x.source, Tensor)]
+
+    def prepare(self, arguments: Sequence[Tensor]) -> Launch:
+        return self._executable.prepare([x.find(arguments) for x in self.inputs], self._device)
+
+    def __call__(
+        self, arguments: Sequence[Tensor], device: str = _device.CPU, runner: Runner | None = None
+    ) -> list[Tensor]:
         if self._changed:
             self._check_overlap(arguments)
         tensors = {x: x.find(arguments) for x in self.inputs}
         try:
             outputs = self._executable(
-                list(tensors.values()), _device.among([device, self._device]), self._may_stay
+                list(tensors.values()),
+                _device.among([device, self._device]),
+                self._may_stay,
+                runner,
             )
         except AssertionError as error:
             raise _as_raised(error, self._raised) from None

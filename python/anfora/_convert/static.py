@@ -8,7 +8,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from types import FunctionType, MethodType
-from typing import Any, overload
+from typing import Any, cast, overload
 
 import numpy as np
 
@@ -38,19 +38,29 @@ class _Programs:
     n_conversions: int = 0
 
 
-def _entry_call(target: object, /, *args: Any, **kwargs: Any) -> Call:
+def entry_call(target: object, /, *args: Any, **kwargs: Any) -> Call:
     """Looks through modules and other static functions, to the function that does the work."""
     call = functions.resolve(target, *args, **kwargs)
     if call is None:
         raise TypeError(f"to_static takes a Python function, method or module, not {target!r}")
     if call.function is Module.__call__:
-        return _entry_call(call.args[0].forward, *call.args[1:], **call.kwargs)
+        return entry_call(call.args[0].forward, *call.args[1:], **call.kwargs)
     if call.function is StaticFunction.__call__:
-        return _entry_call(call.args[0].__wrapped__, *call.args[1:], **call.kwargs)
+        return entry_call(call.args[0].__wrapped__, *call.args[1:], **call.kwargs)
     return call
 
 
-def _with_inputs(call: Call | None, inputs: list[Tensor]) -> Call | None:
+def as_static(target: Any) -> "StaticFunction":
+    """The static function that calling `target` goes through first, or else a new one."""
+    call = functions.resolve(target)
+    if call is not None and call.function is Module.__call__:
+        return as_static(call.args[0].forward)
+    if call is not None and call.function is StaticFunction.__call__:
+        return cast(StaticFunction, call.args[0])
+    return StaticFunction(target, None)
+
+
+def with_inputs(call: Call | None, inputs: list[Tensor]) -> Call | None:
     """The call with these in place of its tensors, if it has as many."""
     if call is None:
         return None
@@ -86,7 +96,7 @@ class StaticFunction:
     @property
     def code(self) -> str:
         """The function's source, as it is rewritten."""
-        return ast.unparse(_definition(_entry_call(self.__wrapped__).function))
+        return ast.unparse(_definition(entry_call(self.__wrapped__).function))
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         is_method = instance is not None and isinstance(self.__wrapped__, FunctionType)
@@ -96,8 +106,10 @@ class StaticFunction:
         trace = _trace.active.get()
         if trace is not None:
             return trace.call(self.__wrapped__)(*args, **kwargs)
+        if _trace.watcher.get() is not None:
+            return self.__wrapped__(*args, **kwargs)
         try:
-            call = _entry_call(self.__wrapped__, *args, **kwargs)
+            call = entry_call(self.__wrapped__, *args, **kwargs)
             signature, self._latest = Signature(call, self._input_spec), call
             with self._lock:
                 compiled = self._look_up(call, signature)
@@ -117,7 +129,7 @@ class StaticFunction:
         input_spec = self._input_spec if input_spec is None else input_spec
         if input_spec is not None and (self._latest is None or input_spec is not self._input_spec):
             samples = [tensor(np.zeros([dim or 0 for dim in x.shape], x.dtype)) for x in input_spec]
-            call = _with_inputs(self._latest, samples) or _entry_call(self.__wrapped__, *samples)
+            call = with_inputs(self._latest, samples) or entry_call(self.__wrapped__, *samples)
         elif self._latest is not None:
             call = self._latest
         else:
@@ -126,6 +138,20 @@ class StaticFunction:
             )
         with self._lock:
             return self._look_up(call, Signature(call, input_spec))
+
+    def signature_of(self, call: Call) -> Signature:
+        return Signature(call, self._input_spec)
+
+    def converted_for(self, call: Call, signature: Signature, keeps: bool) -> Compiled:
+        """What such a call would run. Unless it `keeps` that, the cache stays as it is."""
+        with self._lock:
+            if keeps:
+                return self._look_up(call, signature)
+            programs = self._cache.get(signature.key)
+            for compiled in programs.recent if programs else ():
+                if compiled.find_change(signature) is None:
+                    return compiled
+            return self._convert(call, signature, _Programs(signature.types, {}))
 
     def _look_up(self, call: Call, signature: Signature) -> Compiled:
         programs = self._cache.get(signature.key) or self._add_signature(signature)
@@ -259,5 +285,5 @@ def to_static(target: Any = None, input_spec: Sequence[InputSpec] | None = None)
         return functools.partial(to_static, input_spec=input_spec)
     if isinstance(target, type):
         raise TypeError(f"to_static takes an instance of {target.__name__}, or its forward method")
-    _entry_call(target)
+    entry_call(target)
     return (StaticModule if isinstance(target, Module) else StaticFunction)(target, input_spec)
