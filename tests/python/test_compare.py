@@ -174,6 +174,19 @@ def test_rounding_that_grows_is_no_difference():
     assert "rounding has grown" in str(found)
 
 
+def test_rounding_that_grows_in_our_own_layers():
+    af.random.seed(0)
+    net = nn.Sequential(
+        *[x for _ in range(80) for x in (nn.Linear(32, 32), nn.BatchNorm1d(32), nn.Tanh())]
+    )
+    for layer in net:
+        if isinstance(layer, nn.BatchNorm1d):
+            with af.no_grad():
+                layer.weight[...] = 7
+    found = compare(net.eval(), af.random.normal(size=(4, 32)))
+    assert (found.agrees, found.differences) == (True, ("result",)), found
+
+
 # The conversion
 
 

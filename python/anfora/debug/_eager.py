@@ -12,7 +12,7 @@ from types import FrameType
 from typing import Any, NamedTuple
 
 from anfora import _control, _device, _engine, _memory, _trace
-from anfora._source import Place, is_library
+from anfora._source import Place, current_place, is_library
 from anfora._tensor import Tensor
 from anfora._trace import Attr
 from anfora.debug._state import elements_of
@@ -98,7 +98,8 @@ class Log:
         self.writes: list[tuple[Tensor, Op]] = []  # with the root that each went to
         self.lines: dict[Place, None] = {}  # all that ran, in order
         self.numbers: set[tuple[Place, bytes]] = set()  # Python's, that each line has given
-        self.end: Place | None = None  # where the function returned
+        self._caller = current_place()  # stands for a function that is all our own layers
+        self.end = self._caller  # where the function returned
         self.raised: tuple[Frame, ...] | None = None  # the way to the last exception
         self._exception: BaseException | None = None
         self._n_bytes = 0
@@ -164,7 +165,7 @@ class Log:
                 path.append(Frame(*place))
             path += [Frame(call.file, loop.first, trip) for loop, trip in call.trips.items()]
             place = Place(call.file, call.line)
-        return place or Place("<unknown>", 0), tuple(path)
+        return place or self._caller, tuple(path)
 
     def _add(
         self,
