@@ -1,13 +1,15 @@
-/* Runs each file in passes/. Its comments say what to do:
+/* Runs the files that it is given, or else each in passes/. Their comments say what to do:
  *
  *   # passes: a,b          what to run, after parse and infer
  *   # expect: TEXT         the result has this, further down than the last expectation
  *   # absent: TEXT         the graphs don't have this
  *   # unchanged            the passes leave no event
+ *   # same results         nothing more is expected, as in what irview reduce writes
  *   # spares: RULE %a %b   these nodes come close to the rule, but it must leave them
  *
  * Every case must also give the same results before and after, and through the whole pipeline. And
  * every rule must fire in some file, and spare a node in some file. */
+#include "dump/data.h"
 #include "ir/build.h"
 #include "passes/pass.h"
 #include "tests/support.h"
@@ -83,7 +85,8 @@ check_expectations (const AnfModule *module, char **lines)
           || (is_unchanged && module->events->len > 0))
         g_error ("'%s' does not hold of:\n%s", *lines, text);
       rest += expected != NULL ? strlen (expected) : 0;
-      n_checks += expected != NULL || absent != NULL || is_unchanged;
+      n_checks += expected != NULL || absent != NULL || is_unchanged
+                  || g_str_equal (*lines, "# same results");
     }
   g_assert_cmpuint (n_checks, >, 0);
 }
@@ -115,11 +118,31 @@ check_spared (const AnfModule *module, char **lines)
     }
 }
 
+/* With the values that lie in data/ beside it. */
+static AnfModule *
+parse_with_data (const char *text, const char *path)
+{
+  AnfModule *module = test_parse (text);
+  g_autoptr (GPtrArray) nodes = anf_module_list_nodes (module);
+  g_autoptr (GError) error = NULL;
+
+  module->path = anf_module_intern (module, path);
+  for (guint i = 0; i < nodes->len; i++)
+    {
+      AnfNode *node = nodes->pdata[i];
+
+      if (node->file != NULL && node->value == NULL)
+        node->value = anf_data_read (node, &error);
+      g_assert_no_error (error);
+    }
+  return module;
+}
+
 static void
 test_file (gconstpointer path)
 {
   g_autofree char *text = test_read (path);
-  g_autoptr (AnfModule) module = test_parse (text);
+  g_autoptr (AnfModule) module = parse_with_data (text, path);
   g_auto (GStrv) lines = g_strsplit (text, "\n", -1);
   g_autoptr (GPtrArray) inputs = test_inputs (module);
   g_autoptr (GPtrArray) before = test_interpret (module, inputs);
@@ -160,7 +183,7 @@ static void
 collect_cases (const char *path, GHashTable *fired, GHashTable *spared)
 {
   g_autofree char *text = test_read (path);
-  g_autoptr (AnfModule) original = test_parse (text);
+  g_autoptr (AnfModule) original = parse_with_data (text, path);
   g_autoptr (AnfModule) module = anf_module_copy (original);
   g_auto (GStrv) lines = g_strsplit (text, "\n", -1);
   g_autoptr (GPtrArray) inputs = test_inputs (module);
@@ -241,27 +264,36 @@ by_name (gconstpointer a, gconstpointer b)
   return strcmp (*(char *const *) a, *(char *const *) b);
 }
 
+static void
+list_own_files (void)
+{
+  g_autofree char *path = g_test_build_filename (G_TEST_DIST, "passes", NULL);
+  g_autoptr (GDir) folder = g_dir_open (path, 0, NULL);
+
+  g_assert_nonnull (folder);
+  for (const char *file; (file = g_dir_read_name (folder)) != NULL;)
+    if (g_str_has_suffix (file, ".ir"))
+      g_ptr_array_add (paths, g_build_filename (path, file, NULL));
+  g_ptr_array_sort (paths, by_name);
+}
+
 int
 main (int argc, char **argv)
 {
-  g_autoptr (GDir) folder = NULL;
-  g_autofree char *path = NULL;
-
   g_test_init (&argc, &argv, NULL);
   paths = g_ptr_array_new ();
   rows = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
-  path = g_test_build_filename (G_TEST_DIST, "passes", NULL);
-  folder = g_dir_open (path, 0, NULL);
-  g_assert_nonnull (folder);
-  for (const char *file; (file = g_dir_read_name (folder)) != NULL;)
-    g_ptr_array_add (paths, g_build_filename (path, file, NULL));
-  g_ptr_array_sort (paths, by_name);
+  for (int i = 1; i < argc; i++)
+    g_ptr_array_add (paths, g_canonicalize_filename (argv[i], NULL));
+  if (argc == 1)
+    list_own_files ();
   for (guint i = 0; i < paths->len; i++)
     {
       g_autofree char *name = g_strconcat ("/passes", strrchr (paths->pdata[i], '/'), NULL);
 
       g_test_add_data_func (name, paths->pdata[i], test_file);
     }
-  g_test_add_func ("/rules/each-has-both-cases", test_each_rule_has_both_cases);
+  if (argc == 1)
+    g_test_add_func ("/rules/each-has-both-cases", test_each_rule_has_both_cases);
   return g_test_run ();
 }

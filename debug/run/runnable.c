@@ -196,9 +196,8 @@ anf_runnable_new_executor (const AnfSnapshot *snapshot, AnfModule *module, AnfDe
                           : NULL;
 }
 
-/* Which values are on a GPU depends on where the inputs were, and a dump does not record that. */
-static gboolean
-has_same_residence (AnfModule *module, AnfDevice device, GPtrArray *inputs)
+gboolean
+anf_runnable_suits (AnfModule *module, AnfDevice device, GPtrArray *inputs)
 {
   g_autoptr (AnfResidence) residence =
       anf_residence_new (module, anf_backend_for (device), (AnfTensor **) inputs->pdata);
@@ -236,7 +235,7 @@ anf_runnable_adapt (AnfModule *module, AnfDevice device, GPtrArray *inputs, GErr
   g_autoptr (AnfModule) copy = NULL;
 
   if (anf_runnable_device (module).type == device.type
-      && has_same_residence (module, device, inputs))
+      && anf_runnable_suits (module, device, inputs))
     return anf_module_ref (module);
   copy = anf_module_copy (module);
   for (guint i = 0; i < G_N_ELEMENTS (lowering); i++)

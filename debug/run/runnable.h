@@ -33,6 +33,10 @@ AnfExecutor *anf_runnable_new_executor (const AnfSnapshot *snapshot, AnfModule *
 AnfExecutor *anf_runnable_new_unchecked_executor (AnfModule *module, AnfDevice device,
                                                   GPtrArray *inputs, GError **error);
 
+/* Whether a plan for that type of device has each value where it would be with @inputs. That
+ * depends on where the inputs were, which a dump does not record. */
+gboolean anf_runnable_suits (AnfModule *module, AnfDevice device, GPtrArray *inputs);
+
 /* A reference to @module if its plan suits @device and @inputs, and else a copy with a new one. */
 AnfModule *anf_runnable_adapt (AnfModule *module, AnfDevice device, GPtrArray *inputs,
                                GError **error);

@@ -1,6 +1,9 @@
 #include "debug/run/series.h"
 
+#include "debug/run/plan-check.h"
 #include "debug/run/runnable.h"
+#include "dump/reader.h"
+#include "ir/build.h"
 
 /* A path from a compilation's first snapshot to one of its last. */
 typedef struct
@@ -63,6 +66,30 @@ anf_hunt_add_note (AnfHunt *hunt, char *note)
     g_free (note);
 }
 
+/* @module has been given this machine's kernels since @named was copied from it. */
+static void
+note_other_kernels (AnfHunt *hunt, const AnfModule *named, const AnfModule *module)
+{
+  g_autoptr (GPtrArray) theirs = anf_module_list_nodes (named);
+  g_autoptr (GPtrArray) ours = anf_module_list_nodes (module);
+
+  for (guint i = 0; i < ours->len; i++)
+    {
+      const char *there = ((AnfNode *) theirs->pdata[i])->placement.kernel;
+      const char *here = ((AnfNode *) ours->pdata[i])->placement.kernel;
+
+      /* A generated kernel's name ends in a digest only in dumps. */
+      if (there == NULL || here == NULL || g_str_has_prefix (there, here))
+        continue;
+      anf_hunt_add_note (
+          hunt, g_strdup_printf ("The dump names kernels that were not checked, such as %s, where "
+                                 "%s ran here. --plugin loads your own, and ANFORA_ISA picks the "
+                                 "instruction set.",
+                                 there, here));
+      return;
+    }
+}
+
 static gboolean
 check_plan (AnfHunt *hunt, const AnfRecord *record, GError **error)
 {
@@ -85,7 +112,13 @@ check_plan (AnfHunt *hunt, const AnfRecord *record, GError **error)
   g_free (hunt->verdict->device);
   hunt->verdict->device = anf_device_to_string (device);
   if (module == record->module)
-    return hunt->check_plan (hunt, record, device, error);
+    {
+      g_autoptr (AnfModule) named = anf_module_copy (module);
+      gboolean has_run = hunt->check_plan (hunt, record, device, error);
+
+      note_other_kernels (hunt, named, module);
+      return has_run;
+    }
 
   anf_hunt_add_note (hunt, g_strdup_printf ("%s was planned for other devices, so its plan was "
                                             "made again for %s.",
@@ -93,6 +126,23 @@ check_plan (AnfHunt *hunt, const AnfRecord *record, GError **error)
   adapted = anf_record_new (record->snapshot, module, hunt->options);
   return anf_record_run (adapted, record, hunt->inputs, error)
          && hunt->check_plan (hunt, adapted, device, error);
+}
+
+/* Only the @last snapshot runs on the real kernels, and only that tells the device. An earlier one
+ * is to blame if its plan is wrong already. */
+static gboolean
+check_early_plan (AnfHunt *hunt, const AnfRecord *record, const AnfSnapshot *last, GError **error)
+{
+  g_autoptr (AnfModule) final = anf_module_read (last->path, NULL);
+  AnfDevice device = final != NULL ? anf_runnable_device (final) : ANF_CPU;
+  g_autoptr (AnfFinding) finding = NULL;
+
+  if (final != NULL && anf_runnable_suits (record->module, device, hunt->inputs))
+    finding = anf_plan_check (record->snapshot, record->module, device, hunt->inputs, NULL);
+  if (finding != NULL && device.type == ANF_DEVICE_CPU)
+    return hunt->check_plan (hunt, record, device, error);
+  hunt->verdict->finding = g_steal_pointer (&finding);
+  return TRUE;
 }
 
 static gboolean
@@ -132,6 +182,7 @@ run_series (AnfHunt *hunt, const Series *series, Progress *progress, GError **er
 {
   const AnfRunOptions *options = hunt->options;
   AnfVerdict *verdict = hunt->verdict;
+  const AnfSnapshot *last = series->snapshots->pdata[series->snapshots->len - 1];
   g_autoptr (AnfRecord) before = NULL;
 
   for (guint i = 0; i < series->snapshots->len && verdict->finding == NULL; i++)
@@ -155,7 +206,8 @@ run_series (AnfHunt *hunt, const Series *series, Progress *progress, GError **er
       anf_record_free (before);
       before = g_steal_pointer (&record);
       if (verdict->finding == NULL && anf_runnable_is_planned (module)
-          && !check_plan (hunt, before, error))
+          && !(snapshot == last ? check_plan (hunt, before, error)
+                                : check_early_plan (hunt, before, last, error)))
         return FALSE;
     }
   return TRUE;

@@ -1,0 +1,1 @@
+"""irview bisect and irview reduce, on planted faults."""

@@ -1,0 +1,58 @@
+/* A plugin with wrong rules and kernels. The variable FAULT says which one it adds. */
+#include <anfora.h>
+#include <math.h>
+
+static gint64
+count_elements (const AnfTensor *tensor)
+{
+  gint64 count = 1;
+
+  for (guint axis = 0; axis < anf_tensor_get_rank (tensor); axis++)
+    count *= anf_tensor_get_dims (tensor)[axis];
+  return count;
+}
+
+/* @fault is the way in which it is wrong. */
+static gboolean
+run_sin (AnfTensor *const *args, guint n_args, const char *attrs, AnfTensor *result, gpointer fault,
+         GError **error)
+{
+  const float *x = anf_tensor_get_data (args[0]);
+  float *y = anf_tensor_get_data (result);
+  gint64 count = count_elements (result);
+
+  if (g_str_equal (fault, "tail"))
+    count--;
+  for (gint64 i = 0; i < count; i++)
+    y[i] = g_str_equal (fault, "series") ? x[i] - x[i] * x[i] * x[i] / 6 : sinf (x[i]);
+  if (g_str_equal (fault, "nan"))
+    y[0] = NAN;
+  if (g_str_equal (fault, "stray"))
+    y[-1] = 100;
+  if (g_str_equal (fault, "error"))
+    g_set_error (error, ANF_ERROR, ANF_ERROR_INVALID, "not today");
+  return !g_str_equal (fault, "error");
+}
+
+static AnfValue *
+distribute (AnfRewrite *rewrite, gpointer user_data, GError **error)
+{
+  AnfValue *x = anf_rewrite_get (rewrite, "x"), *y = anf_rewrite_get (rewrite, "y");
+
+  return anf_rewrite_add_op (rewrite, "Add", NULL,
+                             (AnfValue *[]){ anf_rewrite_add_op (rewrite, "Relu", NULL, &x, 1),
+                                             anf_rewrite_add_op (rewrite, "Abs", NULL, &y, 1) },
+                             2);
+}
+
+gboolean
+anf_plugin_init (GError **error)
+{
+  const char *fault = g_getenv ("FAULT");
+
+  if (g_strcmp0 (fault, "rule") == 0)
+    return anf_pass_add ("mine", ANF_PASS_AFTER, "dce", error)
+           && anf_pass_add_rule ("mine", "distribute", "Relu(Add!(?x, ?y))", distribute, NULL, NULL,
+                                 error);
+  return anf_kernel_add ("sin", "Sin", ANF_DTYPE_FLOAT32, run_sin, (gpointer) fault, error);
+}
