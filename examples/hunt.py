@@ -5,7 +5,6 @@ irview bisect ir
 """
 
 import anfora as af
-import numpy as np
 from anfora import nn, ops
 
 cheaper = af.passes.add("cheaper", after="simplify")
@@ -35,7 +34,7 @@ class Smoother(nn.Module):
 def main() -> None:
     af.random.seed(0)
     model = Smoother()
-    signal = af.tensor(np.float32([[1, 2, 3, 4], [2, 3, 4, 5], [3, 0, 5, 6], [4, 5, 6, 7]]))
+    signal = af.tensor([[1, 2, 3, 4], [2, 3, 4, 5], [3, 0, 5, 6], [4, 5, 6, 7]], dtype=af.float32)
     print("eager:   ", model(signal))
     print("compiled:", af.to_static(model)(signal))
 

@@ -64,6 +64,14 @@ is_planned (const Loop *loop, guint result)
   return loop->memory != NULL && anf_run_is_on_device (loop->run, loop->node, result);
 }
 
+/* For an output that is not planned. */
+static AnfStack *
+stack_of (const Loop *loop, guint result)
+{
+  g_assert (loop->stacks != NULL);
+  return &g_array_index (loop->stacks, AnfStack, result);
+}
+
 static void
 bind (const Loop *loop, const AnfGraph *graph)
 {
@@ -146,8 +154,7 @@ run_trip (const Loop *loop, GError **error)
           anf_slot_borrow (&loop->results[i], &returned->tensor);
         }
       else if (!is_planned (loop, i)
-               && !anf_stack_push (&g_array_index (loop->stacks, AnfStack, i), &returned->tensor,
-                                   error))
+               && !anf_stack_push (stack_of (loop, i), &returned->tensor, error))
         return anf_node_locate_error (loop->node, error);
       g_clear_pointer (&returned->owner, anf_tensor_unref);
     }
@@ -201,8 +208,7 @@ finish_loop (const Loop *loop, GError **error)
             ? !finish_state (loop, i, error)
             : !is_planned (loop, i)
                   && !anf_slot_take (&loop->results[i],
-                                     anf_stack_finish (&g_array_index (loop->stacks, AnfStack, i),
-                                                       &type->items[i], error)))
+                                     anf_stack_finish (stack_of (loop, i), &type->items[i], error)))
       return anf_node_locate_error (loop->node, error);
   return type != NULL;
 }

@@ -74,3 +74,10 @@ def test_the_arena_is_tight(anfora, irview, model):
     print(f"{model.stem}: arena {plan['arena_bytes']}, lower bound {plan['lower_bound_bytes']}")
     assert plan["arena_bytes"] <= 1.05 * plan["lower_bound_bytes"]
     assert plan["arena_bytes"] <= MOST_ARENA_BYTES.get(model.stem, float("inf"))
+
+
+def test_bisect_finds_nothing(anfora, irview, model):
+    options = input_options(draw_inputs(peer_session(model), 2, 37))
+    anfora("run", model, *options, env={"SAVE_GRAPHS": "2"})
+    found = irview.json("bisect", "ir")
+    assert (found["device"], found["notes"]) == ("cpu", [])

@@ -205,8 +205,7 @@ add_particulars (JsonBuilder *json, const AnfFinding *finding, gboolean is_compa
   anf_json_add_string (json, "kernel", finding->kernel);
   anf_json_add_string (json, "replaced", id_of (finding->replaced));
   anf_json_add_string (json, "other_node", id_of (finding->other));
-  add_sources (json, finding->node != NULL && finding->node->source != NULL ? finding->node
-                                                                            : finding->replaced);
+  add_sources (json, anf_finding_get_site (finding));
   add_path (json, finding->path);
   if (finding->has_values && finding->kind != ANF_FINDING_NAN)
     add_values (json, "expected", &finding->expected);

@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "debug/reduce/reduce.h"
+#include "passes/pass.h"
 
 static char *folder;
 
@@ -32,6 +33,7 @@ static void
 print_text (const AnfVerdict *verdict, const AnfDump *dump, const AnfReduction *reduction)
 {
   g_autofree char *test = g_build_filename (folder, ANF_CASE_TEST_FILE, NULL);
+  const char *stage = reduction != NULL ? verdict->finding->snapshot->stage : NULL;
 
   anf_verdict_print (verdict, dump);
   if (reduction == NULL)
@@ -42,9 +44,11 @@ print_text (const AnfVerdict *verdict, const AnfDump *dump, const AnfReduction *
   anf_command_print ("\nReduced %u node%s to %u: %s\n", reduction->n_nodes_before,
                      anf_plural (reduction->n_nodes_before), reduction->n_nodes, test);
   if (verdict->finding->kind == ANF_FINDING_REWRITE && !reduction->is_from_pass)
-    anf_command_print ("Running %s here does not make the fault, so the snapshot beside it was cut "
-                       "out of the dump too.\n",
-                       verdict->finding->snapshot->stage);
+    anf_command_print (
+        anf_pass_find (stage, NULL) != NULL
+            ? "The snapshot beside it is cut from the dump, as %s does not make this fault here.\n"
+            : "The snapshot beside it is cut from the dump, as the pass %s is not loaded here.\n",
+        stage);
 }
 
 static AnfExit

@@ -43,6 +43,10 @@ check_stage (AnfHunt *hunt, const AnfRecord *before, AnfRecord *record, GError *
     return FALSE;
   if (before == NULL && record->guard.failure != NULL)
     verdict->finding = anf_guard_report_failure (&record->guard, record->snapshot);
+  else if (before == NULL && hunt->is_alone)
+    anf_hunt_add_note (hunt, g_strdup_printf ("%s has no other stage to be compared with; name a "
+                                              "folder that was dumped with SAVE_GRAPHS=2.",
+                                              record->snapshot->file));
   if (before == NULL || anf_guards_agree (&before->guard, &record->guard, NULL, NULL))
     return TRUE;
 

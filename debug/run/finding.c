@@ -139,6 +139,17 @@ anf_finding_compare (AnfFinding *finding, const AnfTensor *expected, const AnfTe
   finding->deviation = anf_deviation_of (expected, actual, tolerance);
 }
 
+const AnfWitness *
+anf_finding_get_site (const AnfFinding *finding)
+{
+  const AnfWitness *node = finding->node, *replaced = finding->replaced;
+
+  return replaced != NULL && replaced->source != NULL
+                 && (finding->stands_in || node == NULL || node->source == NULL)
+             ? replaced
+             : node;
+}
+
 /* Takes @text, which may be NULL. */
 static void
 add_fact (GPtrArray *facts, const char *label, char *text)
@@ -226,7 +237,7 @@ spell_error (const AnfFinding *finding)
     {
       anf_summary_append_number (out, ", by up to ", deviation->absolute, dtype);
       if (anf_dtype_is_float (dtype))
-        g_string_append_printf (out, " (%.1e of the largest)", deviation->relative);
+        g_string_append_printf (out, "; relative error %.2g", deviation->relative);
     }
   append_index (&finding->actual.type, deviation->worst, g_string_append_c (out, '\n'));
   anf_summary_append_number (out, "", deviation->actual, dtype);
@@ -246,14 +257,13 @@ GStrv
 anf_finding_list_facts (const AnfFinding *finding)
 {
   GPtrArray *facts = g_ptr_array_new ();
-  char *lines = spell_lines (finding->node);
 
   add_fact (facts, "node", finding->node != NULL ? g_strdup (finding->node->summary) : NULL);
   add_fact (facts, "kernel", g_strdup (finding->kernel));
   add_fact (facts, "rule", spell_rule (finding));
   add_fact (facts, "replaces",
             finding->replaced != NULL ? g_strdup (finding->replaced->summary) : NULL);
-  add_fact (facts, "source", lines != NULL ? lines : spell_lines (finding->replaced));
+  add_fact (facts, "source", spell_lines (anf_finding_get_site (finding)));
   add_fact (facts, "inside", spell_path (finding->path));
   add_fact (facts, "meets", finding->other != NULL ? g_strdup (finding->other->summary) : NULL);
   for (guint i = 0; i < finding->args->len; i++)

@@ -42,6 +42,7 @@ typedef struct
   AnfWitness *node;     /* in @snapshot; NULL if no one node is at fault */
   AnfWitness *replaced; /* what it should equal, in the snapshot before; or NULL */
   AnfWitness *other;    /* whose memory it shares, or NULL */
+  gboolean stands_in;   /* @node is as it was, and only has the readers of @replaced now */
   GPtrArray *path;  /* of AnfWitness: the calls, branches and loops around it, outermost first */
   char *rule;       /* that made it, or NULL */
   char *rule_stage; /* which that rule belongs to */
@@ -55,6 +56,9 @@ typedef struct
 
 void anf_finding_free (AnfFinding *finding);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfFinding, anf_finding_free)
+
+/* Whose source lines tell the user where to look. May be NULL. */
+const AnfWitness *anf_finding_get_site (const AnfFinding *finding);
 
 /* All but the headline, as pairs of a label and a text that may have several lines. It ends in
  * NULL. */

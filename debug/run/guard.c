@@ -103,7 +103,7 @@ static gboolean
 end (AnfGuard *guard, AnfHost *before, const AnfModule *module, GPtrArray *outputs, GError **error)
 {
   anf_host_exchange (before);
-  for (guint i = 0; guard->failure == NULL && i < outputs->len; i++)
+  for (guint i = 0; outputs != NULL && guard->failure == NULL && i < outputs->len; i++)
     g_array_append_val (guard->results, ((AnfResult){ module->entry->last, i,
                                                       anf_tensor_ref (outputs->pdata[i]) }));
   return !g_cancellable_set_error_if_cancelled (guard->options->cancellable, error);

@@ -197,6 +197,7 @@ blame (AnfFinding *finding, const Breach *breach)
                      breach->path, breach->depth - is_passed);
   if (breach->claim.kind != ANF_CLAIM_GRADIENT)
     finding->replaced = anf_witness_new (breach->claim.node);
+  finding->stands_in = breach->claim.kind == ANF_CLAIM_STANDS_IN;
   finding->has_values = TRUE;
   finding->expected = breach->expected;
   finding->actual = breach->actual;

@@ -222,6 +222,7 @@ prepare_and_run_series (AnfHunt *hunt, const Series *series, Progress *progress,
 
   if (module == NULL)
     return verdict->finding != NULL;
+  hunt->is_alone = series->snapshots->len == 1;
   g_clear_pointer (&verdict->inputs, g_ptr_array_unref);
   hunt->inputs = verdict->inputs = anf_runnable_collect_inputs (
       module, hunt->options, are_inputs_given (hunt->options) ? &progress->refusal : error);

@@ -19,7 +19,10 @@ struct _AnfHunt
 
   const AnfRunOptions *options;
   AnfVerdict *verdict;
-  GPtrArray *inputs; /* of the series that is being run */
+
+  /* Of the series that is being run. */
+  GPtrArray *inputs;
+  gboolean is_alone; /* it has one snapshot */
 };
 
 /* Sets all but the functions. */

@@ -2,15 +2,17 @@
 
 import os
 import pty
+import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import anfora as af
 import numpy as np
 import pytest
 from anfora import ops
-from conftest import FIXTURES
+from conftest import FIXTURES, ROOT
 
 from . import dumps
 from .dumps import calls, control, dump, edit, floats, snapshot
@@ -205,3 +207,26 @@ def test_progress_is_for_a_terminal(irview, branch_dump):
     subprocess.run([irview.path, "bisect", "我的 dump"], stderr=theirs, check=True)
     assert b"running 2 of 18: infer" in os.read(ours, 4096)
     assert irview("bisect", "我的 dump").stderr == ""
+
+
+def test_one_snapshot_has_only_its_kernels_checked(irview):
+    dump(*calls())
+    found = irview.json("bisect", snapshot("execute"))
+    assert (found["checked"], found["device"]) == (1, "cpu")
+    assert "no other stage" in found["notes"][0]
+
+
+def test_the_hunt_in_the_manual(irview):
+    """Each command prints what the page shows, but for the folder and the last digits."""
+
+    def blur(text):
+        return re.sub(r"(\d\.\d{3})\d*", r"\1", text.replace(f"{Path.cwd()}/", "")).split()
+
+    shutil.copy(ROOT / "examples" / "hunt.py", ".")
+    page = (ROOT / "docs" / "debugging.md").read_text()
+    env = {**os.environ, "PATH": f"{irview.path.parent}:{Path(sys.executable).parent}:/usr/bin"}
+    steps = re.findall(r"^\$ (.*)\n((?:[^$`].*\n|\n)*)", page, re.M)
+    assert len(steps) >= 4
+    for command, shown in steps:
+        process = subprocess.run(command, shell=True, env=env, capture_output=True, text=True)
+        assert blur(process.stdout) == blur(shown), process.stderr
