@@ -4,3 +4,4 @@ executable(
   '../viewer/gtk/reading.c', dependencies: scene_dep,
 )
 executable('time-frames', 'time-frames.c', dependencies: scene_dep)
+executable('peak', 'peak.c', c_args: '-ffp-contract=fast', dependencies: glib_dep)

@@ -7,7 +7,7 @@ from anfora._checkpoint import load_checkpoint, save_checkpoint
 from anfora._control import cond, foreach, while_loop
 from anfora._convert.signature import InputSpec
 from anfora._convert.static import to_static
-from anfora._device import Device, synchronize
+from anfora._device import Device, get_num_threads, set_num_threads, synchronize
 from anfora._dtypes import bool_ as bool
 from anfora._dtypes import float32, float64, int8, int16, int32, int64, uint8
 from anfora._exchange import asarray, from_dlpack
@@ -35,6 +35,7 @@ __all__ = [
     "from_dlpack",
     "full",
     "full_like",
+    "get_num_threads",
     "grad",
     "int16",
     "int32",
@@ -52,6 +53,7 @@ __all__ = [
     "random",
     "save",
     "save_checkpoint",
+    "set_num_threads",
     "static",
     "synchronize",
     "tensor",

@@ -69,3 +69,15 @@ def creating_on(device: str) -> Iterator[None]:
 def synchronize(device: str = "cuda") -> None:
     """Waits until the device has done all work so far, as for timing it."""
     _engine.synchronize(check(device))
+
+
+def get_num_threads() -> int:
+    """How many threads the CPU kernels use; at first, one for each CPU that the process may."""
+    return _engine.threads()
+
+
+def set_num_threads(count: int) -> None:
+    """Sets that for the whole process, up to 256. Results don't depend on it."""
+    if count < 1:
+        raise ValueError(f"the number of threads must be at least 1, not {count}")
+    _engine.threads(count)

@@ -1,4 +1,5 @@
 /* Devices, and copies between them. */
+#include "core/pool.h"
 #include "python/engine/engine.h"
 
 int
@@ -86,4 +87,16 @@ anf_py_synchronize (PyObject *module, PyObject *name)
   anf_stream_synchronize (anf_device_stream (device, NULL), &error);
   PyEval_RestoreThread (thread);
   return error == NULL ? Py_NewRef (Py_None) : anf_py_raise (error);
+}
+
+PyObject *
+anf_py_threads (PyObject *module, PyObject *args)
+{
+  int n_threads = 0;
+
+  if (!PyArg_ParseTuple (args, "|i", &n_threads))
+    return NULL;
+  if (n_threads > 0)
+    anf_pool_set_threads ((guint) n_threads);
+  return PyLong_FromUnsignedLong (anf_pool_get_threads ());
 }

@@ -79,6 +79,7 @@ PyObject *anf_py_array_to (PyObject *array, PyObject *name);
 PyObject *anf_py_array_assign (PyObject *array, PyObject *source);
 PyObject *anf_py_check_device (PyObject *module, PyObject *name);
 PyObject *anf_py_synchronize (PyObject *module, PyObject *name);
+PyObject *anf_py_threads (PyObject *module, PyObject *args);
 
 /* eager.c */
 

@@ -52,6 +52,7 @@ static PyMethodDef engine_functions[] = {
   { "evaluate", anf_py_evaluate, METH_VARARGS },
   { "check_device", anf_py_check_device, METH_O },
   { "synchronize", anf_py_synchronize, METH_O },
+  { "threads", anf_py_threads, METH_VARARGS },
   { "import_array", anf_py_import_array, METH_O },
   { "load", anf_py_load, METH_O },
   { "read_safetensors", anf_py_read_safetensors, METH_O },

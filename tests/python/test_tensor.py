@@ -209,3 +209,14 @@ def test_an_error_names_the_op_the_shapes_and_the_line():
     with pytest.raises(ValueError, match=r"MatMul\(f32\[2,3\], f32\[2,3\]\)") as caught:
         af.tensor(A) @ A  # here
     assert cited_lines(caught.value)[0].endswith("# here")
+
+
+def test_the_number_of_threads_can_be_set():
+    before = af.get_num_threads()
+    try:
+        af.set_num_threads(3)
+        assert af.get_num_threads() == 3
+        with pytest.raises(ValueError, match="at least 1, not 0"):
+            af.set_num_threads(0)
+    finally:
+        af.set_num_threads(before)

@@ -1,0 +1,1 @@
+"""The rows of cpu_speed.py. Each is a function from a thread count to a `Race`."""
