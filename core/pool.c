@@ -1,5 +1,7 @@
 #include "core/pool.h"
 
+#include "core/cpus.h"
+
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
@@ -11,21 +13,31 @@
  * run and sleeps between runs. */
 #define SPIN_MICROSECONDS 200
 
+/* Each thread has a stretch of a job's tasks to begin with, the same one for each job, so that it
+ * finds in its own cache what it left there. Then it helps with the others'. */
+typedef struct
+{
+  _Alignas(64) atomic_llong next;
+  gint64 end;
+} Share;
+
 static struct
 {
   atomic_uint n_threads;
-  atomic_bool busy; /* held by the thread whose job is running; guards all below */
+
+  _Alignas(64) atomic_bool busy; /* held by the thread whose job is running; guards all below */
   guint n_workers;
 
-  AnfTaskFunc func;
-  gpointer data;
-  gint64 n_tasks;
-
-  _Alignas(64) atomic_llong next_task;
+  /* What a waiting worker reads is one cache line. */
   _Alignas(64)
       atomic_uint generation; /* odd while a job is open; the futex that workers sleep on */
-  atomic_uint n_helping;
+  guint n_shares;
+  AnfTaskFunc func;
+  gpointer data;
+
+  _Alignas(64) atomic_uint n_helping;
   atomic_uint n_sleeping;
+  Share shares[ANF_MAX_THREADS];
 } pool;
 
 static inline void
@@ -39,10 +51,16 @@ relax (void)
 }
 
 static void
-run_tasks (void)
+run_tasks (guint thread)
 {
-  for (gint64 task; (task = atomic_fetch_add (&pool.next_task, 1)) < pool.n_tasks;)
-    pool.func (task, pool.data);
+  for (guint i = 0; i < pool.n_shares; i++)
+    {
+      Share *share = &pool.shares[(thread + i) % pool.n_shares];
+
+      for (gint64 task; atomic_load_explicit (&share->next, memory_order_relaxed) < share->end
+                        && (task = atomic_fetch_add (&share->next, 1)) < share->end;)
+        pool.func (task, pool.data);
+    }
 }
 
 static void
@@ -75,7 +93,7 @@ work (gpointer number)
           /* Sign in, then look again: the job's owner closes it before it counts the helpers. */
           atomic_fetch_add (&pool.n_helping, 1);
           if (atomic_load (&pool.generation) == generation)
-            run_tasks ();
+            run_tasks (GPOINTER_TO_UINT (number));
           atomic_fetch_sub (&pool.n_helping, 1);
         }
       wait_for_change (generation, wanted);
@@ -128,13 +146,18 @@ anf_parallel_for (gint64 n_tasks, AnfTaskFunc func, gpointer data)
   start_workers (n_threads - 1);
   pool.func = func;
   pool.data = data;
-  pool.n_tasks = n_tasks;
-  atomic_store (&pool.next_task, 0);
+  pool.n_shares = MIN (n_threads, n_tasks);
+  for (guint i = 0; i < pool.n_shares; i++)
+    {
+      atomic_store_explicit (&pool.shares[i].next, n_tasks * i / pool.n_shares,
+                             memory_order_relaxed);
+      pool.shares[i].end = n_tasks * (i + 1) / pool.n_shares;
+    }
   atomic_fetch_add (&pool.generation, 1);
   if (atomic_load (&pool.n_sleeping) > 0)
     syscall (SYS_futex, &pool.generation, FUTEX_WAKE_PRIVATE, G_MAXINT, NULL, NULL, 0);
 
-  run_tasks ();
+  run_tasks (0);
   atomic_fetch_add (&pool.generation, 1);
   for (guint spins = 0; atomic_load (&pool.n_helping) > 0; spins++)
     if (spins < 4096)
@@ -154,12 +177,20 @@ guint
 anf_pool_get_threads (void)
 {
   if (atomic_load (&pool.n_threads) == 0)
-    {
-      cpu_set_t allowed;
-
-      anf_pool_set_threads (sched_getaffinity (0, sizeof allowed, &allowed) == 0
-                                ? (guint) CPU_COUNT (&allowed)
-                                : g_get_num_processors ());
-    }
+    anf_pool_set_threads (anf_pool_count_cpus ());
   return atomic_load (&pool.n_threads);
+}
+
+guint
+anf_pool_count_cpus (void)
+{
+  static gsize count;
+
+  if (g_once_init_enter (&count))
+    {
+      guint usable = anf_cpus_count_usable ();
+
+      g_once_init_leave (&count, MIN (usable, ANF_MAX_THREADS));
+    }
+  return count;
 }

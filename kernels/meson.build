@@ -1,6 +1,6 @@
 engine_sources += files(
   'cpu/conv.c', 'cpu/conv_transpose.c', 'cpu/isa.c', 'cpu/map.c', 'cpu/multiply.c', 'cpu/pack.c',
-  'cpu/pool.c', 'cpu/softmax.c', 'cpu/sum.c', 'cpu/transpose.c',
+  'cpu/pool.c', 'cpu/softmax.c', 'cpu/sum.c', 'cpu/transpose.c', 'cpu/depthwise.c', 'cpu/winograd.c',
 )
 subdir('reference')
 subdir('cuda')
@@ -15,7 +15,7 @@ endif
 
 inner_sources = files(
   'cpu/inner/move.c', 'cpu/inner/product.c', 'cpu/inner/steps.c', 'cpu/inner/sums.c',
-  'cpu/inner/table.c', 'cpu/inner/window.c',
+  'cpu/inner/table.c', 'cpu/inner/pool.c', 'cpu/inner/depthwise.c', 'cpu/inner/winograd.c',
 )
 
 # ISO C mode would keep each multiplication and addition apart, and traps and errno would keep

@@ -57,6 +57,16 @@ anf_window_taps (const AnfWindowAxis *axis, gint64 out, gint64 low, gint64 high)
   return (AnfTaps){ MIN (begin, end), end };
 }
 
+/* The same for the input. Most windows are whole, and need no division. */
+static inline AnfTaps
+anf_window_taps_inside (const AnfWindowAxis *axis, gint64 out)
+{
+  if (anf_window_position (axis, out, 0) >= 0
+      && anf_window_position (axis, out, axis->kernel - 1) < axis->input)
+    return (AnfTaps){ 0, axis->kernel };
+  return anf_window_taps (axis, out, 0, axis->input);
+}
+
 /* What one axis contributes to the divisor of an average. */
 static inline gint64
 anf_window_count (const AnfWindowAxis *axis, gint64 out, AnfPooling pooling)

@@ -1,3 +1,4 @@
+#include "core/cpus.h"
 #include "core/file.h"
 #include "core/npy.h"
 #include "core/pool.h"
@@ -244,10 +245,39 @@ test_pool_survives_fork (void)
   g_assert_cmpint (status, ==, 0);
 }
 
+static void
+write_setting (const char *root, const char *file, const char *text)
+{
+  g_autofree char *path = g_build_filename (root, file, NULL);
+  g_autofree char *folder = g_path_get_dirname (path);
+
+  g_assert_cmpint (g_mkdir_with_parents (folder, 0700), ==, 0);
+  g_assert_true (g_file_set_contents (path, text, -1, NULL));
+}
+
+static void
+test_quota (void)
+{
+  const char *root = g_get_user_cache_dir ();
+
+  write_setting (root, "a/cpu.max", "250000 100000\n");
+  write_setting (root, "a/b/cpu.max", "max 100000\n");
+  write_setting (root, "a/c/cpu.max", "50000 100000\n");
+  write_setting (root, "cpu/cpu.cfs_quota_us", "400000\n");
+  write_setting (root, "cpu/cpu.cfs_period_us", "100000\n");
+  write_setting (root, "cpu/free/cpu.cfs_quota_us", "-1\n");
+  write_setting (root, "cpu/free/cpu.cfs_period_us", "100000\n");
+  g_assert_cmpuint (anf_cpus_read_quota ("0::/a/b\n", root), ==, 3);
+  g_assert_cmpuint (anf_cpus_read_quota ("0::/a/c\n", root), ==, 1);
+  g_assert_cmpuint (anf_cpus_read_quota ("5:cpuset:/a\n4:cpu,cpuacct:/free\n", root), ==, 4);
+  g_assert_cmpuint (anf_cpus_read_quota ("4:cpu:/not/mounted\n", root), ==, 4);
+  g_assert_cmpuint (anf_cpus_read_quota ("0::/\nnonsense\n", root), ==, G_MAXUINT);
+}
+
 int
 main (int argc, char **argv)
 {
-  g_test_init (&argc, &argv, NULL);
+  g_test_init (&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
   g_test_add_func ("/tensor/oversized", test_oversized_tensors_are_refused);
   g_test_add_func ("/npy/round-trip", test_npy_round_trip_and_truncation);
   g_test_add_func ("/safetensors/round-trip", test_safetensors_round_trip_and_truncation);
@@ -256,6 +286,7 @@ main (int argc, char **argv)
   g_test_add_func ("/text/reals", test_reals_read_back);
   g_test_add_func ("/text/printable", test_text_cannot_drive_a_terminal);
   g_test_add_func ("/file/drafts", test_drafts_never_overwrite);
+  g_test_add_func ("/pool/quota", test_quota);
   g_test_add_func ("/pool/fork", test_pool_survives_fork);
   return g_test_run ();
 }

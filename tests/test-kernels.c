@@ -122,10 +122,14 @@ random_window (void)
     MANY_TAPS,
     MANY_PIXELS
   } kind = pick (PLAIN, MANY_PIXELS);
-  gint64 groups = kind == GROUPED ? pick (2, 3) : kind == DEPTHWISE ? pick (2, 40) : 1;
-  gint64 largest_kernel = kind == MANY_TAPS ? 11 : 3, most_extra = kind == MANY_PIXELS ? 40
-                                                                   : kind == DEEP      ? 2
-                                                                                       : 8;
+  gint64 most_depthwise = pick (0, 9) == 0 ? 1100 : 40;
+  gint64 groups = kind == GROUPED ? pick (2, 3) : kind == DEPTHWISE ? pick (2, most_depthwise) : 1;
+  gint64 largest_kernel = kind == MANY_TAPS   ? 11
+                          : kind == DEPTHWISE ? 8
+                                              : 3,
+         most_extra = kind == MANY_PIXELS ? 40
+                      : kind == DEEP      ? 2
+                                          : 8;
 
   return (AnfWindow){
     .batch = pick (1, 2),
@@ -168,7 +172,7 @@ pack (const AnfIsa *isa, const AnfWeights *weights)
 }
 
 static void
-apply_addend_and_relu (const AnfEpilogue *epilogue, AnfTensor *result)
+apply_addend_and_bounds (const AnfEpilogue *epilogue, AnfTensor *result)
 {
   float *values = result->data;
 
@@ -178,13 +182,71 @@ apply_addend_and_relu (const AnfEpilogue *epilogue, AnfTensor *result)
         values[i] += epilogue->addend[i];
       if (epilogue->relu && values[i] < 0)
         values[i] = 0;
+      if (epilogue->clips)
+        values[i] = values[i] < epilogue->least  ? epilogue->least
+                    : values[i] > epilogue->most ? epilogue->most
+                                                 : values[i];
     }
+}
+
+/* With the fallback that its callers have, which it must not need for finite numbers. */
+static void
+convolve_by_winograd (const AnfIsa *isa, const AnfWindow *window, const AnfTensor *x,
+                      const float *packed, const AnfEpilogue *epilogue, float *result)
+{
+  gint64 bytes = anf_cpu_winograd_scratch (isa, window, pick (1, 3));
+  g_autofree float *scratch = memset (g_malloc (bytes), 0xff, bytes);
+  gboolean is_finite = TRUE;
+
+  if (anf_cpu_winograd (isa, window, x->data, packed, epilogue, scratch, bytes, result))
+    return;
+  for (gint64 i = 0; i < x->n_elements; i++)
+    is_finite &= isfinite (anf_tensor_get_real (x, i)) != 0;
+  g_assert_false (is_finite);
+  anf_cpu_conv (isa, window, x->data, packed, epilogue, result);
+}
+
+static AnfWindowAxis
+random_winograd_axis (gint64 most_output)
+{
+  AnfWindowAxis axis = { 0, pick (3, most_output), 3, 1, 1, pick (0, 2), pick (0, 2) };
+
+  axis.input = axis.output + 2 - axis.pad_begin - axis.pad_end;
+  return axis;
+}
+
+static AnfWindow
+random_winograd_window (void)
+{
+  gboolean is_large = pick (0, 4) == 0;
+
+  return (AnfWindow){ pick (1, 2),
+                      pick (1, is_large ? 20 : 140),
+                      pick (1, is_large ? 70 : 140),
+                      1,
+                      { { 1, 1, 1, 1, 1, 0, 0 },
+                        random_winograd_axis (is_large ? 30 : 9),
+                        random_winograd_axis (is_large ? 30 : 9) } };
+}
+
+/* Several blocks of panels, ranges of tiles and slabs. */
+static AnfWindow
+random_pointwise_window (void)
+{
+  gint64 side = pick (1, 12);
+  AnfWindowAxis axis = { side, side, 1, 1, 1, 0, 0 };
+
+  return (AnfWindow){ 1, pick (1, 900), pick (1, 300), 1, { { 1, 1, 1, 1, 1, 0, 0 }, axis, axis } };
 }
 
 static void
 check_conv (const AnfIsa *isa)
 {
-  AnfWindow window = random_window ();
+  gint64 kind = pick (0, 9);
+  gboolean by_winograd = kind < 2;
+  AnfWindow window = by_winograd ? random_winograd_window ()
+                     : kind == 2 ? random_pointwise_window ()
+                                 : random_window ();
   gint64 channels = window.in_channels / window.groups,
          n_taps = window.axes[1].kernel * window.axes[2].kernel;
   g_autoptr (AnfTensor) x = random_input (&window);
@@ -202,10 +264,15 @@ check_conv (const AnfIsa *isa)
                                 channels * n_taps, n_taps });
   g_autofree gpointer scratch = g_malloc (anf_reference_conv_scratch (&window));
 
+  epilogue.clips = !epilogue.relu && pick (0, 1);
+  epilogue.least = -2;
+  epilogue.most = 6;
   anf_reference_conv (&window, x, weights, bias, scratch, plain);
   expected = to_nhwc (plain);
-  apply_addend_and_relu (&epilogue, expected);
+  apply_addend_and_bounds (&epilogue, expected);
   CHECK_KERNEL (expected, anf_cpu_conv (isa, &window, x_nhwc->data, packed, &epilogue, result));
+  if (by_winograd && !epilogue.clips)
+    CHECK_KERNEL (expected, convolve_by_winograd (isa, &window, x_nhwc, packed, &epilogue, result));
 }
 
 /* It runs a convolution's window backwards. */
@@ -263,7 +330,7 @@ check_gemm (const AnfIsa *isa)
 
   plant_specials (pick (0, 1) ? a : b);
   anf_reference_matmul (&(AnfProduct){ a, b, bias, FALSE, transposed, 1, 1 }, scratch, expected);
-  apply_addend_and_relu (&epilogue, expected);
+  apply_addend_and_bounds (&epilogue, expected);
   for (gint64 i = 0; epilogue.activation != NULL && i < expected->n_elements; i++)
     ((float *) expected->data)[i] *= -1;
   if (transposed)

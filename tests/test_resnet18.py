@@ -51,7 +51,8 @@ def test_the_dump_shows_each_optimisation(irview, resnet18_dump):
     assert {node["storage"] for node in intermediates} == {"arena"}
     assert executed["arena_bytes"] == 4 * 64 * (112 * 112 + 56 * 56)
     assert logits["kernel"].startswith("gemm-")
-    assert sum(node.get("kernel", "").startswith("conv-") for node in intermediates) == 20
+    kernels = Counter(node.get("kernel", "").split("-")[0] for node in intermediates)
+    assert (kernels["conv"], kernels["winograd"]) == (7, 13)
 
 
 def test_every_snapshot_prints_back_and_runs(anfora, resnet18_dump):

@@ -1,17 +1,18 @@
 /* Convolution as a matrix product whose left side is never built: a tile is given pointers to the
- * input pixels that each tap reads. */
+ * input pixels that each tap reads. A task takes a range of tiles through a block of panels, whose
+ * weights stay in the L2 cache while it fetches the next ones. */
 #include "kernels/cpu/isa.h"
 
-/* A slab is the part of a panel of weights that all of a task's tiles use before any moves on. This
- * many rows of it stay in the L2 cache. */
-#define SLAB_DEPTH 1536
+/* A slab is so many rows of the panels. */
+#define SLAB_DEPTH 768
 #define SLAB_TAPS 64
+#define BLOCK_BYTES (128 << 10)
+
+/* Of the input, for a range that several blocks read. */
+#define RANGE_BYTES (256 << 10)
 
 #define TASKS_PER_THREAD 8
-#define MOST_TILES_PER_TASK 48
-
-/* Fewer multiplications than this are not worth sharing. */
-#define LEAST_TASK_WORK 65536
+#define LEAST_TILES_PER_RANGE 8
 
 static const float zeros[SLAB_DEPTH];
 
@@ -24,163 +25,234 @@ typedef struct
   const AnfEpilogue *epilogue;
   float *result;
 
-  gint64 group_channels, group_filters, n_taps, n_pixels;
-  gint64 n_panels; /* of a group */
-  gint64 n_ranges; /* of pixels */
+  gint64 group_channels, group_filters, n_taps, n_pixels, n_tiles;
   gint64 slab_taps, slab_channels;
   gboolean rows_are_runs; /* whether a row of the kernel reads one stretch of the input */
+  gboolean is_pointwise;  /* whether each pixel reads the input's pixel of its own number */
+
+  gint64 block_filters;
+  gint64 n_blocks; /* of a group */
+  gint64 n_ranges;
+  gboolean parts_pixels; /* whether the threads begin on different ranges, or else blocks */
 } Conv;
 
 typedef struct
 {
   gint64 first_tap, n_taps;
   gint64 first_channel, n_channels; /* counted in the whole input */
+  gint64 depth_before;
 } Slab;
 
-/* Where the window of an output pixel begins. */
+/* An output pixel. */
 typedef struct
 {
-  const float *image;
-  gint64 y, x;
-} Corner;
+  gint64 number;
+  gint64 image, y, x;
+} Cursor;
 
-static Corner
-find_corner (const Conv *conv, gint64 pixel)
+static Cursor
+cursor_at (const Conv *conv, gint64 pixel)
 {
-  const AnfWindowAxis *height = &conv->window->axes[1], *width = &conv->window->axes[2];
-  gint64 row = pixel / width->output;
+  gint64 height = conv->window->axes[1].output, width = conv->window->axes[2].output;
 
-  return (Corner){
-    conv->x + row / height->output * height->input * width->input * conv->window->in_channels,
-    anf_window_position (height, row % height->output, 0),
-    anf_window_position (width, pixel % width->output, 0),
-  };
+  return (Cursor){ pixel, pixel / width / height, pixel / width % height, pixel % width };
 }
 
 static void
-find_runs (const Conv *conv, const Slab *slab, gint64 first_pixel, const float **runs,
-           AnfTile *tile)
+advance (const Conv *conv, Cursor *cursor)
+{
+  cursor->number++;
+  if (++cursor->x < conv->window->axes[2].output)
+    return;
+  cursor->x = 0;
+  if (++cursor->y < conv->window->axes[1].output)
+    return;
+  cursor->y = 0;
+  cursor->image++;
+}
+
+/* Points @tile at what its pixels read of @slab, and moves @cursor past them. */
+static void
+find_runs (const Conv *conv, const Slab *slab, Cursor *cursor, const float **runs, AnfTile *tile)
 {
   const AnfWindowAxis *height = &conv->window->axes[1], *width = &conv->window->axes[2];
-  gint64 taps_per_run = conv->rows_are_runs ? width->kernel : 1;
-  gint64 tap_y = slab->first_tap / width->kernel, tap_x = slab->first_tap % width->kernel;
-  Corner corners[ANF_TILE_ROWS];
+  const gint64 n_channels = conv->window->in_channels;
+  gint64 tops[ANF_TILE_ROWS], lefts[ANF_TILE_ROWS], corners[ANF_TILE_ROWS], tap_y = 0, tap_x = 0;
+  gboolean fits_across = TRUE, fits_down = TRUE;
+  gint64 taps_per_run;
 
-  for (guint r = 0; r < tile->n_rows; r++)
+  for (guint r = 0; r < tile->n_rows; r++, advance (conv, cursor))
     {
-      corners[r] = find_corner (conv, first_pixel + r);
-      if (corners[r].x < 0 || corners[r].x + width->kernel > width->input)
-        taps_per_run = 1;
+      tops[r] = anf_window_position (height, cursor->y, 0);
+      lefts[r] = anf_window_position (width, cursor->x, 0);
+      corners[r] =
+          ((cursor->image * height->input + tops[r]) * width->input + lefts[r]) * n_channels
+          + slab->first_channel;
+      fits_across &=
+          lefts[r] >= 0 && lefts[r] + (width->kernel - 1) * width->dilation < width->input;
+      fits_down &=
+          tops[r] >= 0 && tops[r] + (height->kernel - 1) * height->dilation < height->input;
     }
-  tile->runs = runs;
-  tile->n_runs = slab->n_taps / taps_per_run;
+  taps_per_run = conv->rows_are_runs && fits_across ? width->kernel : 1;
+  tile->n_runs = 0;
   tile->run_length = slab->n_channels * taps_per_run;
-
-  for (gint64 run = 0; run < tile->n_runs; run++, runs += ANF_TILE_ROWS)
+  if (slab->first_tap > 0)
     {
-      for (guint r = 0; r < tile->n_rows; r++)
-        {
-          gint64 y = corners[r].y + tap_y * height->dilation,
-                 x = corners[r].x + tap_x * width->dilation;
-          gboolean is_inside = y >= 0 && y < height->input && x >= 0 && x < width->input;
+      tap_y = slab->first_tap / width->kernel;
+      tap_x = slab->first_tap % width->kernel;
+    }
+  for (gint64 tap = 0; tap < slab->n_taps;
+       tap += taps_per_run, tile->n_runs++, runs += ANF_TILE_ROWS)
+    {
+      gint64 down = tap_y * height->dilation, across = tap_x * width->dilation;
+      gint64 shift = (down * width->input + across) * n_channels;
 
-          runs[r] = is_inside
-                        ? corners[r].image + (y * width->input + x) * conv->window->in_channels
-                              + slab->first_channel
-                        : zeros;
-        }
+      for (guint r = 0; r < tile->n_rows; r++)
+        runs[r] = (fits_across && fits_down)
+                          || ((guint64) (tops[r] + down) < (guint64) height->input
+                              && (guint64) (lefts[r] + across) < (guint64) width->input)
+                      ? conv->x + (corners[r] + shift)
+                      : zeros;
       tap_x += taps_per_run;
-      if (tap_x == width->kernel)
-        {
-          tap_x = 0;
-          tap_y++;
-        }
+      tap_y += tap_x == width->kernel;
+      tap_x = tap_x == width->kernel ? 0 : tap_x;
     }
 }
 
-/* Adds one slab's share to the pixels from @begin up to @end, for @tile's filters. */
 static void
-multiply_slab (const Conv *conv, const Slab *slab, gint64 begin, gint64 end, gint64 first_filter,
-               gboolean is_last, AnfTile tile)
+find_own_runs (const Conv *conv, const Slab *slab, Cursor *cursor, const float **runs,
+               AnfTile *tile)
 {
-  const float *runs[SLAB_TAPS * ANF_TILE_ROWS];
-  AnfEpilogue epilogue = *conv->epilogue;
-
-  if (epilogue.bias != NULL)
-    epilogue.bias += first_filter;
-  tile.epilogue = is_last ? &epilogue : NULL;
-  for (gint64 pixel = begin, n_tiles = (end - begin + ANF_TILE_ROWS - 1) / ANF_TILE_ROWS;
-       n_tiles > 0; pixel += tile.n_rows, n_tiles--)
-    {
-      gint64 element = pixel * tile.row_stride + first_filter;
-
-      /* Even tiles, since a short one can't keep the multipliers busy. */
-      tile.n_rows = (end - pixel + n_tiles - 1) / n_tiles;
-      tile.result = conv->result + element;
-      if (epilogue.addend != NULL)
-        epilogue.addend = conv->epilogue->addend + element;
-      find_runs (conv, slab, pixel, runs, &tile);
-      conv->isa->multiply_tile (&tile);
-      if (is_last && epilogue.activation != NULL)
-        anf_activate (conv->isa, &epilogue, first_filter, tile.n_columns, tile.n_rows,
-                      tile.row_stride, tile.result);
-    }
+  tile->n_runs = 1;
+  tile->run_length = slab->n_channels;
+  for (guint r = 0; r < tile->n_rows; r++)
+    runs[r] = conv->x + cursor->number++ * conv->window->in_channels + slab->first_channel;
 }
 
 static gint64
 round_up (gint64 value, gint64 unit)
 {
-  return (value + unit - 1) / unit * unit;
+  return anf_count_parts (value, unit) * unit;
 }
 
-/* One panel of filters, on one range of pixels. */
+typedef struct
+{
+  gint64 first_tile, end_tile;
+  gint64 group;
+  gint64 first_column, end_column; /* within the group */
+  const float *weights;            /* of its first panel */
+} Task;
+
+static Task
+describe_task (const Conv *conv, gint64 number)
+{
+  gint64 all_blocks = conv->window->groups * conv->n_blocks;
+  gint64 range = conv->parts_pixels ? number / all_blocks : number % conv->n_ranges;
+  gint64 block = conv->parts_pixels ? number % all_blocks : number / conv->n_ranges % all_blocks;
+  gint64 group = block / conv->n_blocks, column = block % conv->n_blocks * conv->block_filters;
+
+  return (Task){ anf_part_start (conv->n_tiles, conv->n_ranges, range),
+                 anf_part_start (conv->n_tiles, conv->n_ranges, range + 1),
+                 group,
+                 column,
+                 MIN (column + conv->block_filters, conv->group_filters),
+                 conv->packed
+                     + (group * round_up (conv->group_filters, conv->isa->lanes) + column)
+                           * conv->n_taps * conv->group_channels };
+}
+
+/* One tile, whose runs are found, through the task's panels. */
 static void
-convolve_part (gint64 task, gpointer data)
+multiply_panels (const Conv *conv, const Task *task, const Slab *slab, gint64 pixel, AnfTile *tile)
+{
+  const AnfIsa *isa = conv->isa;
+  gint64 depth = conv->n_taps * conv->group_channels, slab_depth = slab->n_taps * slab->n_channels;
+  AnfEpilogue epilogue = *conv->epilogue;
+  const float *panel = task->weights;
+
+  tile->epilogue = slab->depth_before + slab_depth == depth ? &epilogue : NULL;
+  for (gint64 column = task->first_column; column < task->end_column; column += isa->tile_columns)
+    {
+      gint64 filter = task->group * conv->group_filters + column;
+      gint64 element = pixel * tile->row_stride + filter;
+
+      tile->n_columns = MIN (isa->tile_columns, task->end_column - column);
+      tile->weights =
+          panel + slab->depth_before * ((tile->n_columns + isa->lanes - 1) & -isa->lanes);
+      tile->result = conv->result + element;
+      epilogue.bias = epilogue.bias != NULL ? conv->epilogue->bias + filter : NULL;
+      epilogue.addend = epilogue.addend != NULL ? conv->epilogue->addend + element : NULL;
+      isa->multiply_tile (tile);
+      if (tile->epilogue != NULL && epilogue.activation != NULL)
+        anf_activate (isa, &epilogue, filter, tile->n_columns, tile->n_rows, tile->row_stride,
+                      tile->result);
+      tile->ahead.address += tile->ahead.step * slab_depth;
+      panel += depth * isa->tile_columns;
+    }
+  tile->epilogue = NULL;
+}
+
+/* @next are the weights that come after this slab's, or NULL if they are the same. */
+static void
+multiply_slab (const Conv *conv, const Task *task, const Slab *slab, const float *next)
+{
+  const gint64 least_rows = conv->n_pixels / conv->n_tiles,
+               n_longer = conv->n_pixels % conv->n_tiles;
+  Cursor cursor =
+      cursor_at (conv, anf_part_start (conv->n_pixels, conv->n_tiles, task->first_tile));
+  const float *runs[SLAB_TAPS * ANF_TILE_ROWS];
+  AnfTile tile = { .runs = runs,
+                   .row_stride = conv->window->out_channels,
+                   .resume = slab->depth_before > 0,
+                   .ahead = { (const char *) next } };
+  gint64 n_panels =
+      anf_count_parts (task->end_column - task->first_column, conv->isa->tile_columns);
+
+  tile.ahead.step =
+      MIN (anf_count_parts (next != NULL ? conv->isa->tile_columns * (gint64) sizeof (float)
+                                         : ANF_TILE_ROWS * (gint64) sizeof (float),
+                            next != NULL ? task->end_tile - task->first_tile : n_panels),
+           ANF_ALIGNMENT);
+  /* Even tiles, since a short one can't keep the multipliers busy. */
+  for (gint64 i = task->first_tile; i < task->end_tile; i++)
+    {
+      gint64 pixel = cursor.number;
+
+      tile.n_rows = least_rows + (i < n_longer);
+      (conv->is_pointwise ? find_own_runs : find_runs) (conv, slab, &cursor, runs, &tile);
+      /* With no new weights to come, it is the next tile's input that is fetched. */
+      if (next == NULL)
+        tile.ahead.address =
+            (const char *) (conv->x
+                            + (conv->is_pointwise ? cursor.number * conv->window->in_channels : 0));
+      multiply_panels (conv, task, slab, pixel, &tile);
+    }
+}
+
+static void
+convolve_part (gint64 number, gpointer data)
 {
   const Conv *conv = data;
-  const AnfIsa *isa = conv->isa;
-  gint64 range = task % conv->n_ranges, panel = task / conv->n_ranges;
-  gint64 group = panel / conv->n_panels, column = panel % conv->n_panels * isa->tile_columns;
+  const Task task = describe_task (conv, number);
+  const float *following = describe_task (conv, number + 1).weights;
   gint64 depth = conv->n_taps * conv->group_channels, done = 0;
-  AnfTile tile = {
-    .n_columns = MIN (isa->tile_columns, conv->group_filters - column),
-    .weights = conv->packed + (group * round_up (conv->group_filters, isa->lanes) + column) * depth,
-    .row_stride = conv->window->out_channels,
-  };
 
   /* With no channels there is still the epilogue to apply. */
   do
     {
       gint64 tap = done / MAX (conv->group_channels, 1),
              channel = done - tap * conv->group_channels;
-      Slab slab = {
-        tap,
-        MIN (conv->slab_taps, conv->n_taps - tap),
-        group * conv->group_channels + channel,
-        MIN (conv->slab_channels, conv->group_channels - channel),
-      };
+      Slab slab = { tap, MIN (conv->slab_taps, conv->n_taps - tap),
+                    task.group * conv->group_channels + channel,
+                    MIN (conv->slab_channels, conv->group_channels - channel), done };
 
       done += slab.n_taps * slab.n_channels;
-      multiply_slab (conv, &slab, conv->n_pixels * range / conv->n_ranges,
-                     conv->n_pixels * (range + 1) / conv->n_ranges,
-                     group * conv->group_filters + column, done == depth, tile);
-      tile.weights += slab.n_taps * slab.n_channels * round_up (tile.n_columns, isa->lanes);
-      tile.resume = TRUE;
+      multiply_slab (conv, &task, &slab,
+                     done < depth ? task.weights + done * conv->isa->tile_columns
+                     : following != task.weights || slab.depth_before > 0 ? following
+                                                                          : NULL);
     }
   while (done < depth);
-}
-
-static void
-convolve_depthwise_row (gint64 row, gpointer data)
-{
-  const Conv *conv = data;
-  gint64 width = conv->window->axes[2].output, n_filters = conv->window->out_channels;
-
-  conv->isa->depthwise_row (conv->window, row, conv->x, conv->packed, conv->epilogue, conv->result);
-  for (gint64 first = 0; conv->epilogue->activation != NULL && first < n_filters;
-       first += ANF_MOST_TILE_COLUMNS)
-    anf_activate (conv->isa, conv->epilogue, first, MIN (n_filters - first, ANF_MOST_TILE_COLUMNS),
-                  width, n_filters, conv->result + row * width * n_filters + first);
 }
 
 static void
@@ -188,7 +260,8 @@ choose_slabs (Conv *conv)
 {
   const AnfWindowAxis *width = &conv->window->axes[2];
 
-  conv->slab_channels = MIN (conv->group_channels, SLAB_DEPTH);
+  conv->slab_channels = anf_count_parts (
+      conv->group_channels, MAX (anf_count_parts (conv->group_channels, SLAB_DEPTH), 1));
   conv->slab_taps = MIN (SLAB_DEPTH / MAX (conv->slab_channels, 1), SLAB_TAPS);
   conv->rows_are_runs =
       conv->window->groups == 1 && width->dilation == 1 && width->kernel <= conv->slab_taps;
@@ -197,18 +270,38 @@ choose_slabs (Conv *conv)
 }
 
 static void
-choose_ranges (Conv *conv)
+choose_tasks (Conv *conv)
 {
-  gint64 n_tiles = (conv->n_pixels + ANF_TILE_ROWS - 1) / ANF_TILE_ROWS;
-  gint64 all_panels = conv->window->groups * conv->n_panels;
-  gint64 tile_work =
-      MAX (conv->n_taps * conv->group_channels, 1) * ANF_TILE_ROWS * conv->isa->tile_columns;
-  gint64 to_balance = (TASKS_PER_THREAD * anf_pool_get_threads () + all_panels - 1) / all_panels;
-  /* Each range reads the panel anew, so it should have a good few tiles to use it on. */
-  gint64 least_tiles = MAX (LEAST_TASK_WORK / tile_work, 12);
+  const AnfWindow *window = conv->window;
+  const gint64 columns = conv->isa->tile_columns,
+               wanted = TASKS_PER_THREAD * anf_pool_get_threads ();
+  gint64 depth = MAX (conv->n_taps * conv->group_channels, 1);
+  gint64 n_panels = anf_count_parts (conv->group_filters, columns);
+  gint64 most_ranges = MAX (conv->n_tiles / LEAST_TILES_PER_RANGE, 1);
+  gint64 n_inputs =
+      window->batch * window->axes[1].input * window->axes[2].input * conv->group_channels;
+  gint64 block_panels =
+      depth > SLAB_DEPTH ? 1 : MAX (BLOCK_BYTES / (depth * columns * (gint64) sizeof (float)), 1);
 
-  conv->n_ranges = MAX (MIN (to_balance, n_tiles / least_tiles),
-                        (n_tiles + MOST_TILES_PER_TASK - 1) / MOST_TILES_PER_TASK);
+  conv->n_blocks = MAX (anf_count_parts (n_panels, block_panels),
+                        MIN (n_panels, anf_count_parts (wanted, most_ranges * window->groups)));
+  conv->block_filters = anf_count_parts (n_panels, conv->n_blocks) * columns;
+  conv->n_blocks = anf_count_parts (conv->group_filters, conv->block_filters);
+  conv->n_ranges = anf_count_parts (wanted, conv->n_blocks * window->groups);
+  /* Each thread reads all of what it does not part, so that should be the smaller. */
+  conv->parts_pixels = n_inputs * 2 > conv->group_filters * depth;
+  if (conv->parts_pixels)
+    conv->n_ranges =
+        round_up (MAX (conv->n_ranges, n_inputs * (gint64) sizeof (float) / RANGE_BYTES),
+                  anf_pool_get_threads ());
+  conv->n_ranges = MIN (conv->n_ranges, most_ranges);
+}
+
+static gboolean
+reads_own_pixel (const AnfWindowAxis *axis)
+{
+  return axis->kernel == 1 && axis->stride == 1 && axis->pad_begin == 0
+         && axis->output == axis->input;
 }
 
 void
@@ -227,19 +320,20 @@ anf_cpu_conv (const AnfIsa *isa, const AnfWindow *window, const float *x, const 
     .group_filters = window->out_channels / window->groups,
     .n_taps = height->kernel * width->kernel,
     .n_pixels = window->batch * height->output * width->output,
+    .is_pointwise = reads_own_pixel (height) && reads_own_pixel (width),
   };
-  gint64 work =
-      anf_product_work (conv.n_pixels * window->out_channels, conv.n_taps * conv.group_channels);
 
   if (anf_is_depthwise (window->groups, window->out_channels, conv.group_channels))
     {
-      anf_share (work, window->batch * height->output, convolve_depthwise_row, &conv);
+      anf_convolve_depthwise (isa, window, x, packed, epilogue, result);
       return;
     }
-  conv.n_panels = (conv.group_filters + isa->tile_columns - 1) / isa->tile_columns;
+  conv.n_tiles = anf_count_parts (conv.n_pixels, ANF_TILE_ROWS);
   choose_slabs (&conv);
-  choose_ranges (&conv);
-  anf_share (work, window->groups * conv.n_panels * conv.n_ranges, convolve_part, &conv);
+  choose_tasks (&conv);
+  anf_share (
+      anf_product_work (conv.n_pixels * window->out_channels, conv.n_taps * conv.group_channels),
+      window->groups * conv.n_blocks * conv.n_ranges, convolve_part, &conv);
 }
 
 void

@@ -41,10 +41,23 @@ typedef struct
    * have one element, or one for each filter. */
   const AnfMapStep *activation;
   const AnfTensor *operands[2];
+
+  /* Instead of @relu, a Clip whose bounds are single numbers. */
+  gboolean clips;
+  float least, most;
 } AnfEpilogue;
 
 void anf_cpu_conv (const AnfIsa *isa, const AnfWindow *window, const float *x, const float *packed,
                    const AnfEpilogue *epilogue, float *result);
+
+/* Winograd's F(4x4, 3x3) needs a quarter of the multiplications. It takes the same packed weights,
+ * and scratch for one thread at least. It gives FALSE, and an unfinished result, if that would not
+ * be finite: then anf_cpu_conv() knows where NaN and infinities belong. */
+gboolean anf_cpu_winograd_pays (const AnfWindow *window);
+gint64 anf_cpu_winograd_scratch (const AnfIsa *isa, const AnfWindow *window, guint n_threads);
+gboolean anf_cpu_winograd (const AnfIsa *isa, const AnfWindow *window, const float *x,
+                           const float *packed, const AnfEpilogue *epilogue, float *scratch,
+                           gint64 scratch_bytes, float *result);
 
 /* Its images are in the plain layout. @bias may be NULL, and @scratch is as large as @weights. */
 void anf_cpu_conv_transpose (const AnfIsa *isa, const AnfWindow *window, const float *x,

@@ -8,6 +8,12 @@
 #define ANF_TILE_ROWS 6
 #define ANF_MOST_TILE_COLUMNS 64
 
+typedef struct
+{
+  const char *address;
+  gint64 step;
+} AnfLookahead;
+
 /* A tile of a product. Each row is the dot product of a few runs of the input with the weights, so
  * a convolution needs no copy of its patches. */
 typedef struct
@@ -22,7 +28,33 @@ typedef struct
   gint64 row_stride;           /* of the result and the addend */
   gboolean resume;             /* start from the sums in the result */
   const AnfEpilogue *epilogue; /* for this tile, or NULL while the sums are partial */
+
+  /* What will be needed next. A line of it is fetched into the cache with each step along a run. */
+  AnfLookahead ahead;
 } AnfTile;
+
+/* Winograd's patches are 6 pixels square, and give 4 square of the result. */
+#define ANF_PATCH_SIDE 6
+#define ANF_PATCH_YIELD 4
+#define ANF_PATCH_POINTS (ANF_PATCH_SIDE * ANF_PATCH_SIDE)
+#define ANF_PATCH_SLAB 64
+
+/* For each point of a patch, the product of some patches' channels with a panel of filters. */
+typedef struct
+{
+  gint64 n_patches;
+  gint64 n_channels; /* at most ANF_PATCH_SLAB */
+  guint n_vectors;   /* of filters */
+  gboolean resume;
+
+  const float *inputs;                 /* [point][patch][ANF_PATCH_SLAB] */
+  gint64 input_stride;                 /* between points */
+  const float *weights, *next_weights; /* [tap][channel][filter], as they are packed */
+  gint64 tap_stride;
+  float *transformed; /* room for two rows of points: [12][ANF_PATCH_SLAB][filter] */
+  float *sums;        /* [point][patch][filter] */
+  gint64 sum_stride;
+} AnfPatchProduct;
 
 struct _AnfIsa
 {
@@ -43,6 +75,9 @@ anf_is_depthwise (gint64 groups, gint64 n_filters, gint64 group_channels)
 {
   return groups > 1 && n_filters == groups && group_channels == 1;
 }
+
+void anf_convolve_depthwise (const AnfIsa *isa, const AnfWindow *window, const float *x,
+                             const float *packed, const AnfEpilogue *epilogue, float *result);
 
 /* Copies a matrix, at most a tile wide, filling its rows up with zeros to whole vectors. They go to
  * every @spacing-th row of @packed. */

@@ -93,7 +93,7 @@ multiply_strip (gint64 task, gpointer data)
 
   (strip.row_stride == 1 ? isa->multiply_by_columns : isa->multiply_by_rows) (
       product->a, &strip, product->result + first, product->b->columns);
-  if (epilogue->bias == NULL && epilogue->addend == NULL && !epilogue->relu
+  if (epilogue->bias == NULL && epilogue->addend == NULL && !epilogue->relu && !epilogue->clips
       && epilogue->activation == NULL)
     return;
   /* A tile with no runs only applies the epilogue. */

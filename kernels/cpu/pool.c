@@ -39,16 +39,6 @@ typedef struct
   gint64 planes_per_task;
 } Gradient;
 
-/* Most windows are whole, and need no division. */
-static inline AnfTaps
-find_taps (const AnfWindowAxis *axis, gint64 out)
-{
-  if (anf_window_position (axis, out, 0) >= 0
-      && anf_window_position (axis, out, axis->kernel - 1) < axis->input)
-    return (AnfTaps){ 0, axis->kernel };
-  return anf_window_taps (axis, out, 0, axis->input);
-}
-
 /* Orders floats as integers, which are compared without branches that can't be predicted. NaN is
  * the greatest, and the zeros are equal. */
 static inline gint32
@@ -69,11 +59,11 @@ route_plane (const AnfWindow *window, const float *x, const float *seed, float *
   memset (result, 0, height.input * width.input * sizeof (float));
   for (gint64 row = 0; row < height.output; row++)
     {
-      AnfTaps taps_y = find_taps (&height, row);
+      AnfTaps taps_y = anf_window_taps_inside (&height, row);
 
       for (gint64 column = 0; column < width.output; column++, seed++)
         {
-          AnfTaps taps_x = find_taps (&width, column);
+          AnfTaps taps_x = anf_window_taps_inside (&width, column);
           gint32 best = G_MININT32;
           gint64 winner = -1;
 

@@ -31,3 +31,10 @@ anf_count_parts (gint64 length, gint64 part)
 {
   return (length + part - 1) / part;
 }
+
+/* Where part @i begins, if @length is cut into @n_parts that differ by at most 1. */
+static inline gint64
+anf_part_start (gint64 length, gint64 n_parts, gint64 i)
+{
+  return length / n_parts * i + MIN (i, length % n_parts);
+}

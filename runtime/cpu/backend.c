@@ -27,7 +27,7 @@ choose_for_call (const AnfCall *call, const AnfTensorType *result)
   if (op == &anf_op_to_layout && call->args[0].type.layout != result->layout)
     return &anf_cpu_layout_kernel;
   if (result->layout == ANF_LAYOUT_NHWC && op->nhwc_args != 0 && op != &anf_op_copy)
-    return anf_op_is_conv (op) ? &anf_cpu_conv_kernel : &anf_cpu_pool_kernel;
+    return anf_op_is_conv (op) ? anf_cpu_choose_conv_kernel (call) : &anf_cpu_pool_kernel;
   if (result->dtype != ANF_DTYPE_FLOAT32)
     return &reference_kernel;
   if ((op == &anf_op_conv_transpose || op == &anf_op_fused_conv_transpose) && result->rank <= 4)

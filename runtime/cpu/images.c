@@ -44,7 +44,7 @@ run_to_layout (gconstpointer state, const AnfCall *call, AnfTensor *result, GErr
 static const AnfKernel *
 nhwc_kernel (const AnfCall *call)
 {
-  return call->op == &anf_op_conv ? &anf_cpu_conv_kernel : &anf_cpu_pool_kernel;
+  return call->op == &anf_op_conv ? anf_cpu_choose_conv_kernel (call) : &anf_cpu_pool_kernel;
 }
 
 /* The input and the result in NHWC, and then the other kernel's own scratch. */

@@ -4,13 +4,15 @@
 #include "kernels/cpu/cpu.h"
 #include "runtime/backend.h"
 
-extern const AnfKernel anf_cpu_attention_kernel, anf_cpu_conv_kernel, anf_cpu_conv_transpose_kernel,
-    anf_cpu_gemm_kernel, anf_cpu_layout_kernel, anf_cpu_map_kernel,
-    anf_cpu_max_pool_gradient_kernel, anf_cpu_pool_kernel, anf_cpu_softmax_kernel,
-    anf_cpu_sum_kernel, anf_cpu_transpose_kernel;
+extern const AnfKernel anf_cpu_attention_kernel, anf_cpu_conv_transpose_kernel, anf_cpu_gemm_kernel,
+    anf_cpu_layout_kernel, anf_cpu_map_kernel, anf_cpu_max_pool_gradient_kernel,
+    anf_cpu_pool_kernel, anf_cpu_softmax_kernel, anf_cpu_sum_kernel, anf_cpu_transpose_kernel;
 
 /* Runs a convolution or a pooling in the plain layout, by converting to NHWC and back. */
 extern const AnfKernel anf_cpu_plain_window_kernel;
+
+/* For a 2-D convolution in NHWC. */
+const AnfKernel *anf_cpu_choose_conv_kernel (const AnfCall *call);
 
 /* These are asked only of calls that give f32. */
 gboolean anf_cpu_attention_serves (const AnfCall *call, const AnfTensorType *result);

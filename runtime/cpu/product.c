@@ -1,6 +1,7 @@
 /* Convolutions and matrix products. Constant weights are packed once. */
 #include "runtime/cpu/kernels.h"
 
+#include "core/error.h"
 #include "ir/ops/epilogue.h"
 #include "ir/ops/window.h"
 #include "kernels/cpu/share.h"
@@ -92,6 +93,21 @@ measure_gemm (const AnfNode *node, const AnfCall *call, const AnfTensorType *res
   return is_set (call, "transA") ? anf_tensor_type_bytes (&call->args[0].type) : 0;
 }
 
+/* For a fixed number of threads, as that may change once the memory is planned. */
+static gint64
+measure_patches (const AnfCall *call)
+{
+  AnfWindow window = anf_call_window (call);
+
+  return anf_cpu_winograd_scratch (anf_isa_default (), &window, anf_pool_count_cpus ());
+}
+
+static gint64
+measure_winograd (const AnfNode *node, const AnfCall *call, const AnfTensorType *result)
+{
+  return anf_align (measure_conv (node, call, result)) + measure_patches (call);
+}
+
 static gboolean
 prepare (const AnfNode *node, gpointer *state, GError **error)
 {
@@ -125,22 +141,82 @@ describe_epilogue (const Product *product, const AnfCall *call)
     epilogue.activation = &product->activation;
   for (guint i = ANF_EPILOGUE_OPERANDS; i < call->n_args; i++)
     epilogue.operands[i - ANF_EPILOGUE_OPERANDS] = call->args[i].value;
+  epilogue.clips = epilogue.activation != NULL && epilogue.activation->kind == ANF_STEP_CLIP
+                   && epilogue.operands[0]->n_elements == 1
+                   && epilogue.operands[1]->n_elements == 1;
+  if (epilogue.clips)
+    {
+      epilogue.least = *(const float *) epilogue.operands[0]->data;
+      epilogue.most = *(const float *) epilogue.operands[1]->data;
+      epilogue.activation = NULL;
+    }
   return epilogue;
 }
 
-static gboolean
-run_conv (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
+static void
+convolve (const Product *product, const AnfCall *call, gboolean by_winograd, AnfTensor *result)
 {
-  const Product *product = state != NULL ? state : &unprepared;
+  const AnfIsa *isa = anf_isa_default ();
+  const float *packed = product->is_packed ? product->packed : call->scratch;
+  char *patches =
+      (char *) call->scratch + (product->is_packed ? 0 : anf_align (packed_bytes (call)));
   AnfEpilogue epilogue = describe_epilogue (product, call);
   AnfWeights weights = describe_weights (call);
   AnfWindow window = anf_call_window (call);
 
   if (!product->is_packed)
-    anf_cpu_pack (anf_isa_default (), &weights, call->scratch);
-  anf_cpu_conv (anf_isa_default (), &window, floats (call, 0),
-                product->is_packed ? product->packed : call->scratch, &epilogue, result->data);
+    anf_cpu_pack (isa, &weights, call->scratch);
+  if (!by_winograd
+      || !anf_cpu_winograd (isa, &window, floats (call, 0), packed, &epilogue, (float *) patches,
+                            measure_patches (call), result->data))
+    anf_cpu_conv (isa, &window, floats (call, 0), packed, &epilogue, result->data);
+}
+
+static gboolean
+run_conv (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
+{
+  convolve (state != NULL ? state : &unprepared, call, FALSE, result);
   return TRUE;
+}
+
+static gboolean
+run_winograd (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
+{
+  convolve (state != NULL ? state : &unprepared, call, TRUE, result);
+  return TRUE;
+}
+
+/* It is read once, so that a kernel that was measured is the one that runs. */
+static gboolean
+allows_winograd (void)
+{
+  static const char *setting;
+
+  if (g_once_init_enter (&setting))
+    {
+      const char *value = g_getenv ("ANFORA_WINOGRAD");
+      gboolean is_on = value == NULL || *value == '\0' || g_str_equal (value, "1");
+
+      if (!is_on && !g_str_equal (value, "0"))
+        anf_warn ("ANFORA_WINOGRAD is '%s', but must be 0 or 1; taking it as 0", value);
+      g_once_init_leave (&setting, is_on ? "1" : "0");
+    }
+  return *setting == '1';
+}
+
+static const AnfKernel conv_kernel = { "conv", run_conv, prepare, measure_conv };
+static const AnfKernel winograd_kernel = { "winograd", run_winograd, prepare, measure_winograd };
+
+const AnfKernel *
+anf_cpu_choose_conv_kernel (const AnfCall *call)
+{
+  AnfWindow window;
+
+  if (!anf_tensor_type_is_static (&call->args[0].type)
+      || !anf_tensor_type_is_static (&call->args[1].type))
+    return &conv_kernel;
+  window = anf_call_window (call);
+  return anf_cpu_winograd_pays (&window) && allows_winograd () ? &winograd_kernel : &conv_kernel;
 }
 
 static gint64
@@ -244,7 +320,6 @@ anf_cpu_gemm_serves (const AnfCall *call, const AnfTensorType *result)
              && anf_epilogue_is_per_channel (op, result, bias));
 }
 
-const AnfKernel anf_cpu_conv_kernel = { "conv", run_conv, prepare, measure_conv };
 const AnfKernel anf_cpu_conv_transpose_kernel = { "conv-transpose", run_conv_transpose, NULL,
                                                   measure_conv_transpose };
 const AnfKernel anf_cpu_gemm_kernel = { "gemm", run_gemm, prepare, measure_gemm };

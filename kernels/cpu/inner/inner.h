@@ -5,6 +5,9 @@
 #include "kernels/cpu/isa.h"
 
 #include <math.h>
+#if LANES > 4
+#include <immintrin.h>
+#endif
 
 /* This build's function for a member of AnfIsa. */
 #define INNER(name) G_PASTE (anf_##name##_, ISA)
@@ -14,12 +17,13 @@
 #undef ANF_INNER
 
 typedef float Vector __attribute__ ((vector_size (LANES * sizeof (float))));
+typedef Vector LooseVector __attribute__ ((aligned (sizeof (float))));
 typedef gint32 Mask __attribute__ ((vector_size (LANES * sizeof (float))));
 typedef guint32 Bits __attribute__ ((vector_size (LANES * sizeof (float))));
 typedef double Doubles __attribute__ ((vector_size (LANES * sizeof (double))));
 
 #define INLINE static inline __attribute__ ((always_inline))
-#define UNROLLED _Pragma ("GCC unroll 16")
+#define UNROLLED _Pragma ("GCC unroll 32")
 
 INLINE Vector
 splat (float value)
@@ -33,37 +37,52 @@ choose (Mask condition, Vector yes, Vector no)
   return (Vector) ((condition & (Mask) yes) | (~condition & (Mask) no));
 }
 
+/* The few things that the vector extensions have no way to say. Both bounds keep a NaN in @x. */
+#if LANES == 16
+#define FIRST_LANES(n) ((__mmask16) ((1u << (n)) - 1))
+#define LOAD_PART(from, n) ((Vector) _mm512_maskz_loadu_ps (FIRST_LANES (n), from))
+#define STORE_PART(to, x, n) _mm512_mask_storeu_ps (to, FIRST_LANES (n), x)
+#define RAISE(x, least) ((Vector) _mm512_max_ps (least, x))
+#define LOWER(x, most) ((Vector) _mm512_min_ps (most, x))
+#elif LANES == 8
+#define FIRST_LANES(n) ((__m256i) ((Mask){ 0, 1, 2, 3, 4, 5, 6, 7 } < (gint32) (n)))
+#define LOAD_PART(from, n) ((Vector) _mm256_maskload_ps (from, FIRST_LANES (n)))
+#define STORE_PART(to, x, n) _mm256_maskstore_ps (to, FIRST_LANES (n), x)
+#define RAISE(x, least) ((Vector) _mm256_max_ps (least, x))
+#define LOWER(x, most) ((Vector) _mm256_min_ps (most, x))
+#else
+#define LOAD_PART(from, n)                                                                         \
+  ((Vector){ (n) > 0 ? (from)[0] : 0, (n) > 1 ? (from)[1] : 0, (n) > 2 ? (from)[2] : 0, 0 })
+#define STORE_PART(to, x, n)                                                                       \
+  for (guint lane = 0; lane < (n); lane++)                                                         \
+  (to)[lane] = (x)[lane]
+#define RAISE(x, least) choose ((x) < (least), least, x)
+#define LOWER(x, most) choose ((x) > (most), most, x)
+#endif
+
 /* The lanes past @n_lanes are 0. */
 INLINE Vector
 load (const float *from, guint n_lanes)
 {
-  if (G_LIKELY (n_lanes == LANES))
-    {
-      Vector whole;
-
-      memcpy (&whole, from, sizeof whole);
-      return whole;
-    }
-  else
-    {
-      Vector part = { 0 };
-
-      memcpy (&part, from, n_lanes * sizeof (float));
-      return part;
-    }
+  return G_LIKELY (n_lanes == LANES) ? *(const LooseVector *) from : LOAD_PART (from, n_lanes);
 }
 
 INLINE void
 store (float *to, Vector value, guint n_lanes)
 {
   if (G_LIKELY (n_lanes == LANES))
-    memcpy (to, &value, sizeof value);
+    *(LooseVector *) to = value;
   else
-    {
-      Vector part = value;
+    STORE_PART (to, value, n_lanes);
+}
 
-      memcpy (to, &part, n_lanes * sizeof (float));
-    }
+INLINE Vector
+apply_bounds (const AnfEpilogue *epilogue, Vector sum)
+{
+  if (epilogue->relu)
+    return RAISE (sum, splat (0));
+  return epilogue->clips ? LOWER (RAISE (sum, splat (epilogue->least)), splat (epilogue->most))
+                         : sum;
 }
 
 INLINE Vector
@@ -74,8 +93,7 @@ apply_epilogue (const AnfEpilogue *epilogue, Vector sum, gint64 filter, gint64 e
     sum += load (epilogue->bias + filter, n_lanes);
   if (epilogue->addend != NULL)
     sum += load (epilogue->addend + element, n_lanes);
-  /* Clearing the negative lanes keeps NaN. */
-  return epilogue->relu ? (Vector) ((Mask) sum & ~(sum < 0)) : sum;
+  return apply_bounds (epilogue, sum);
 }
 
 /* Lane i of the result is lane source (i, @how) of @a followed by @b. */

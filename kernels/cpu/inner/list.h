@@ -29,6 +29,16 @@ ANF_INNER (void, sum_columns, (const AnfMatrix *x, double *sums))
 ANF_INNER (void, soften_rows, (const AnfMatrix *x, gboolean take_log, float *result))
 ANF_INNER (void, soften_columns, (const AnfMatrix *x, gboolean take_log, float *result))
 
+/* Winograd's steps. The first reads @n_channels of each of a patch's pixels, and the last writes
+ * the pixels of its yield at @offsets from @result and from the addend, but for those of -1. It
+ * returns whether the sums were finite. */
+ANF_INNER (void, transform_patch, (const float *const *pixels, gint64 n_channels, float *inputs,
+                                   gint64 input_stride))
+ANF_INNER (void, multiply_patches, (const AnfPatchProduct *product))
+ANF_INNER (gboolean, finish_patch, (const float *sums, gint64 sum_stride, gint64 n_filters,
+                                    const AnfEpilogue *epilogue, const gint64 *offsets,
+                                    float *result))
+
 /* These do one row of one image of the result. */
 ANF_INNER (void, depthwise_row, (const AnfWindow *window, gint64 row, const float *x,
                                  const float *packed, const AnfEpilogue *epilogue, float *result))

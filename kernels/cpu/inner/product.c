@@ -1,4 +1,19 @@
-#include "kernels/cpu/inner/inner.h"
+#include "kernels/cpu/inner/tile.h"
+
+INLINE void
+finish_sums (const AnfTile *tile, const guint n_rows, const guint n_vectors, const guint last_lanes,
+             Sums sums)
+{
+  const AnfEpilogue epilogue = *tile->epilogue;
+
+  if (epilogue.bias != NULL)
+    EACH_SUM sums[r][v] += load (epilogue.bias + v * LANES, v + 1 < n_vectors ? LANES : last_lanes);
+  if (epilogue.addend != NULL)
+    EACH_SUM sums[r][v] += load (epilogue.addend + r * tile->row_stride + v * LANES,
+                                 v + 1 < n_vectors ? LANES : last_lanes);
+  if (epilogue.relu || epilogue.clips)
+    EACH_SUM sums[r][v] = apply_bounds (&epilogue, sums[r][v]);
+}
 
 /* With constant sizes, the sums stay in registers. */
 INLINE void
@@ -6,31 +21,28 @@ multiply_sized (const AnfTile *tile, const guint n_rows, const guint n_vectors,
                 const guint last_lanes)
 {
   const float *weights = tile->weights;
-  Vector sums[ANF_TILE_ROWS][TILE_VECTORS];
+  AnfLookahead ahead = tile->ahead;
+  Sums sums;
 
-  UNROLLED for (guint r = 0; r < n_rows; r++) UNROLLED for (guint v = 0; v < n_vectors; v++)
-      sums[r][v] = tile->resume ? load (tile->result + r * tile->row_stride + v * LANES,
-                                        v + 1 < n_vectors ? LANES : last_lanes)
-                                : (Vector){ 0 };
+  if (tile->resume)
+    EACH_SUM sums[r][v] = load (tile->result + r * tile->row_stride + v * LANES,
+                                v + 1 < n_vectors ? LANES : last_lanes);
+  else
+    EACH_SUM sums[r][v] = splat (0);
+  EACH_SUM if (v * sizeof (Vector) % ANF_ALIGNMENT == 0)
+      __builtin_prefetch (tile->result + r * tile->row_stride + v * LANES, 1);
+  if (tile->epilogue != NULL && tile->epilogue->addend != NULL)
+    EACH_SUM if (v * sizeof (Vector) % ANF_ALIGNMENT == 0)
+        __builtin_prefetch (tile->epilogue->addend + r * tile->row_stride + v * LANES);
 
-  for (gint64 run = 0; run < tile->n_runs; run++)
-    {
-      const float *const *rows = tile->runs + run * ANF_TILE_ROWS;
+  for (gint64 run = 0; run < tile->n_runs; run++, weights += tile->run_length * n_vectors * LANES)
+    add_run (tile->runs + run * ANF_TILE_ROWS, weights, tile->run_length, n_rows, n_vectors, &ahead,
+             sums);
 
-      for (gint64 k = 0; k < tile->run_length; k++, weights += n_vectors * LANES)
-        UNROLLED for (guint r = 0; r < n_rows; r++) UNROLLED for (guint v = 0; v < n_vectors; v++)
-            sums[r][v] += rows[r][k] * load (weights + v * LANES, LANES);
-    }
-
-  UNROLLED for (guint r = 0; r < n_rows; r++) UNROLLED for (guint v = 0; v < n_vectors; v++)
-  {
-    guint n_lanes = v + 1 < n_vectors ? LANES : last_lanes;
-    gint64 element = r * tile->row_stride + v * LANES;
-
-    if (tile->epilogue != NULL)
-      sums[r][v] = apply_epilogue (tile->epilogue, sums[r][v], v * LANES, element, n_lanes);
-    store (tile->result + element, sums[r][v], n_lanes);
-  }
+  if (tile->epilogue != NULL)
+    finish_sums (tile, n_rows, n_vectors, last_lanes, sums);
+  EACH_SUM store (tile->result + r * tile->row_stride + v * LANES, sums[r][v],
+                  v + 1 < n_vectors ? LANES : last_lanes);
 }
 
 INLINE void
