@@ -2,10 +2,14 @@
 
 #include "core/device.h"
 #include "core/error.h"
+#include "ir/cost.h"
 #include "runtime/backend.h"
 
 /* Scratch of up to this size is on the stack. */
 #define SMALL_SCRATCH_BYTES 2048
+
+/* Of arithmetic operations and bytes together. */
+#define MOST_BRIEF_WORK 65536
 
 static AnfTensor *
 make_view (const AnfTensor *viewed, const AnfTensorType *type)
@@ -32,19 +36,45 @@ run_kernel (const AnfCall *call, const AnfTensorType *type, AnfTensor *result, G
 }
 
 static AnfTensor *
-compute_on_cpu (const AnfCall *call, GError **error)
+compute_typed (const AnfCall *call, const AnfTensorType *type, GError **error)
 {
   g_autoptr (AnfTensor) result = NULL;
-  AnfTensorType type;
 
-  if (!anf_call_infer (call, &type, error))
-    return NULL;
   if (call->op->flags & ANF_OP_VIEW)
-    return make_view (call->args[0].value, &type);
-  result = anf_tensor_new (type.dtype, type.rank, type.dims, error);
-  if (result == NULL || (result->n_elements > 0 && !run_kernel (call, &type, result, error)))
+    return make_view (call->args[0].value, type);
+  result = anf_tensor_new (type->dtype, type->rank, type->dims, error);
+  if (result == NULL || (result->n_elements > 0 && !run_kernel (call, type, result, error)))
     return NULL;
   return g_steal_pointer (&result);
+}
+
+static AnfTensor *
+compute_on_cpu (const AnfCall *call, GError **error)
+{
+  AnfTensorType type;
+
+  return anf_call_infer (call, &type, error) ? compute_typed (call, &type, error) : NULL;
+}
+
+AnfTensor *
+anf_eager_compute_if_brief (const AnfCall *call)
+{
+  AnfTensorType type;
+
+  if (call->op->flags & ANF_OP_EFFECT
+      || (call->stream != NULL && call->stream->device.type != ANF_DEVICE_CPU))
+    return NULL;
+  /* A type rule may read all of an argument. */
+  for (guint i = 0; i < call->n_args; i++)
+    if (call->args[i].value != NULL
+        && (anf_tensor_is_remote (call->args[i].value)
+            || call->args[i].value->n_elements > MOST_BRIEF_WORK))
+      return NULL;
+  return anf_call_infer (call, &type, NULL)
+                 && anf_call_count_flops (call, NULL, &type) + anf_call_count_bytes (call, &type)
+                        <= MOST_BRIEF_WORK
+             ? compute_typed (call, &type, NULL)
+             : NULL;
 }
 
 /* A call whose arguments are being brought to where its kernel reads them. */

@@ -1,8 +1,13 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from os import PathLike
 from typing import Any, TypeAlias, final
 
 import numpy as np
+
+from anfora._memory import Lens
+from anfora._tape import Origin
+from anfora._tensor import Tensor
+from anfora._trace import Birth, Step
 
 # NumPy's code for the dtype, such as "f4", and the dimensions. None is unknown; a str is a symbol.
 _Type: TypeAlias = tuple[str, tuple[int | None, ...]]
@@ -24,6 +29,8 @@ _Evaluated: TypeAlias = tuple[str, _Attrs, list[Array | None], Array, list[_Visi
 # The count of wrong elements, and the largest absolute and relative error. Then the index and both
 # values of the element with the latter.
 _Deviation: TypeAlias = tuple[int, float, float, int, float, float]
+# It finds the contents of a dict or list, an object's attribute, or a function's result.
+_Probe: TypeAlias = dict[Any, Any] | list[Any] | tuple[object, str] | Callable[[], object]
 
 version: str
 
@@ -32,6 +39,9 @@ class Array:
     def __new__(cls, type: _DeclaredType, data: np.ndarray, borrows: bool = False, /) -> Array: ...
     @property
     def type(self) -> _Type: ...
+    @property
+    def is_private(self) -> bool:
+        """Whether no other Array, no program and no loan has its memory."""
     def share(self) -> Array:
         """Another on the same memory, which doesn't own it."""
     def own(self) -> Array:
@@ -50,8 +60,28 @@ class Array:
     def export(self) -> object:
         """A DLPack capsule."""
 
-class Lender:
+class TensorBase:
     """Its buffer is that of `self._buffer(is_writable)`."""
+
+    _value: Array | Step
+    _dtype: np.dtype
+    _dims: tuple[int | None, ...]
+    _origin: Origin | None
+    _grad: Tensor | None
+    _birth: Birth | None
+    _lens: Lens | None
+    _version: int  # counts the writes
+    _is_exposed: bool  # others may write its memory
+    _is_read_only: bool  # we may not
+    def __init__(self, value: Array | Step, origin: Origin | None = None) -> None:
+        """For a value that is no Array, it calls `self._describe_step()`."""
+
+@final
+class Guard:
+    """True while each probe finds the very objects that it found when the guard was made."""
+
+    def __new__(cls, probes: Iterable[_Probe], /) -> Guard: ...
+    def __bool__(self) -> bool: ...
 
 @final
 class Program:
@@ -59,6 +89,8 @@ class Program:
         self, inputs: list[Array], device: str, print: _Print, poll: Callable[[], None] = ..., /
     ) -> list[Array]:
         """`poll` is called now and then in loops, and may raise."""
+    def call(self, inputs: Iterable[Tensor], print: _Print, /) -> list[Tensor] | None:
+        """The same on the CPU. None if an input is not there."""
 
 @final
 class Trace:
@@ -98,7 +130,37 @@ class Trace:
     ) -> None: ...
     def report_failure(self, message: bytes, failed: int | None, /) -> str: ...
 
-def evaluate(op: str, args: list[Array | None], attrs: _Attrs, device: str = "cpu", /) -> Array: ...
+def bind(
+    tensor: type[Tensor],
+    ndarray: type[np.ndarray],
+    dtypes: dict[str, np.dtype],
+    array_of: Callable[[Tensor], Array],
+    record: Callable[[list[Origin | None], str, list[Array | None], _Attrs, Array], Origin | None],
+    /,
+) -> None: ...
+def arrays_of(tensors: Iterable[Tensor], /) -> list[Array]: ...
+def evaluate(op: str, args: list[Array | None], attrs: _Attrs, /) -> Array: ...
+def apply(
+    op: str, args: tuple[Tensor | None, ...], attrs: _Attrs, device: str = "cpu", /
+) -> Tensor:
+    """`evaluate` for tensors. The result's origin is what `record` gives."""
+
+# The shortcuts, for use outside a trace. Each gives None for all but the common case.
+
+def promote(operands: tuple[object, ...], at_least: type, /) -> list[Tensor] | None: ...
+def vector(values: object, /) -> Tensor | None: ...
+def rows(x: Tensor, key: object, /) -> Tensor | None:
+    """A copy of `x[key]`."""
+
+def borrow(values: object, /) -> Tensor | None: ...
+def describe(
+    args: tuple[Any, ...], kwargs: dict[str, Any], is_recording: bool, /
+) -> tuple[bytes, list[Tensor]] | None:
+    """A key that only calls of one signature share, and their tensors.
+
+    It has the addresses of the other objects and their classes, but for ints and floats.
+    """
+
 def check_device(device: str, /) -> None: ...
 def synchronize(device: str, /) -> None: ...
 def threads(count: int = 0, /) -> int: ...

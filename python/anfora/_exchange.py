@@ -19,6 +19,9 @@ def _refuse_if_traced() -> None:
 
 
 def _borrow(values: np.ndarray, dtype: DTypeLike | None, copy: bool | None) -> Tensor:
+    is_usual = dtype is None and not copy and _trace.active.get() is None
+    if is_usual and (x := _engine.borrow(values)) is not None:
+        return x
     wanted = _dtypes.check(values.dtype if dtype is None else dtype)
     fits = values.dtype == wanted and values.flags.c_contiguous and values.flags.aligned
     if copy is False and not fits:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from anfora import _dtypes, _memory, _trace
+from anfora import _dtypes, _engine, _memory, _trace
 from anfora._device import CPU
 from anfora._number import Number, step_of
 from anfora._operands import (
@@ -292,7 +292,29 @@ class _Index:
         return unsqueezed(operand(mask), range(len(axes), self.x.ndim - axes[0]))
 
 
+class _Rows(_memory.Lens):
+    """An int or a slice, which is worked out into a selection only if a write needs one."""
+
+    __slots__ = ("key",)
+    key: int | slice
+
+    def read(self, base: Tensor) -> Tensor:
+        return _Index(base, self.key).selection().read(base)
+
+    def write(self, base: Tensor, value: Tensor) -> Tensor:
+        return _Index(base, self.key).selection().write(base, value)
+
+    def select(self, array: np.ndarray) -> np.ndarray:
+        return array[self.key]
+
+
 def get_item(x: Tensor, key: Any) -> Tensor:
+    is_plain = _trace.active.get() is None and _trace.watcher.get() is None
+    if is_plain and (rows := _engine.rows(x, key)) is not None:
+        if rows._dims:  # a single element is no view
+            rows._lens = lens = _Rows(x)
+            lens.key = key
+        return rows
     index = _Index(x, key)
     selection = index.selection()
     if index.arrays or len(index.integers) == len(index.parts) == x.ndim:

@@ -1,5 +1,6 @@
 """Models in files."""
 
+import operator
 import os
 from collections.abc import Callable, Sequence
 from types import MethodType
@@ -16,11 +17,19 @@ from anfora._source import current_place
 from anfora._tensor import Tensor, as_tensor
 from anfora.nn import Module
 
+_origin_of = operator.attrgetter("_origin")
+
 
 class _Loaded(_tape.Node):
     def pull_back(self, seeds: dict[int, Tensor], wanted: list[bool]) -> _tape.Gradients:
         cause = "a gradient can't pass a loaded model; detach() its inputs"
         raise NotImplementedError(current_place().cite(cause))
+
+
+def _as_input(data: ArrayLike) -> Tensor:
+    """A run only reads it, and keeps nothing of it."""
+    borrowed = _engine.borrow(data)
+    return as_tensor(data) if borrowed is None else borrowed
 
 
 class Model:
@@ -36,10 +45,12 @@ class Model:
     def __call__(self, *inputs: ArrayLike) -> Tensor | tuple[Tensor, ...]:
         if _trace.active.get() is not None:
             _trace.refuse("a loaded model can't be called under to_static")
-        tensors = list(map(as_tensor, inputs))
-        program, arrays, used = self._prepare(tensors)
-        outputs = [Tensor(array.to(used)) for array in program.run(arrays, used, print_values)]
-        if _tape.is_recording.get() and any(x._origin for x in tensors):
+        tensors = [x if type(x) is Tensor else _as_input(x) for x in inputs]
+        outputs = self._program.call(tensors, print_values) if self._device == _device.CPU else None
+        if outputs is None:
+            program, arrays, used = self._prepare(tensors)
+            outputs = [Tensor(array.to(used)) for array in program.run(arrays, used, print_values)]
+        if any(map(_origin_of, tensors)) and _tape.is_recording.get():
             node = _Loaded([x._origin for x in tensors])
             for index, output in enumerate(outputs):
                 output._origin = _tape.Origin(node, index) if output.dtype.kind == "f" else None

@@ -8,7 +8,7 @@ writes work alike on concrete and traced tensors, and gradients pass them.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,19 +21,31 @@ if TYPE_CHECKING:
 
 
 class Lens:
-    __slots__ = ("base", "is_recorded", "read", "root", "seen", "select", "write")
+    """Its subclasses have the three functions that `view` describes."""
 
-    def __init__(
-        self,
-        base: Tensor,
-        read: Callable[[Tensor], Tensor],
-        write: Callable[[Tensor, Tensor], Tensor],
-        select: Callable[[np.ndarray], np.ndarray],
-    ) -> None:
-        self.base, self.read, self.write, self.select = base, read, write, select
-        self.root = root_of(base)
-        self.seen = self.root._version
+    __slots__ = ("base", "is_recorded", "root", "seen")
+
+    def __init__(self, base: Tensor) -> None:
+        self.base = base
+        self.root = root = base if base._lens is None else root_of(base)
+        self.seen = root._version
         self.is_recorded = _tape.is_recording.get()
+
+    def read(self, base: Tensor, /) -> Tensor:
+        raise NotImplementedError
+
+    def write(self, base: Tensor, value: Tensor, /) -> Tensor:
+        raise NotImplementedError
+
+    def select(self, array: np.ndarray, /) -> np.ndarray:
+        raise NotImplementedError
+
+
+class _OfFunctions(Lens):
+    __slots__ = ("read", "select", "write")
+    read: Any
+    write: Any
+    select: Any
 
 
 def root_of(x: Tensor) -> Tensor:
@@ -57,7 +69,8 @@ def view(
     trace = _trace.active.get()
     base = base if trace is None else trace.stand_in(base)
     result = read(base)
-    result._lens = Lens(base, read, write, select)
+    result._lens = lens = _OfFunctions(base)
+    lens.read, lens.write, lens.select = read, write, select
     return result
 
 
@@ -168,6 +181,21 @@ def store(x: Tensor, value: Tensor) -> None:
         replace(root, array_of(value.copy()).to(device))
     if not root.is_leaf:
         root._origin = value._origin if _tape.is_recording.get() else None
+
+
+def adopt(x: Tensor, value: Tensor) -> None:
+    """`store`, outside a trace, of a tensor that nothing else has or will read.
+
+    If nothing could tell the difference, `x` takes its memory rather than a copy.
+    """
+    old, new = array_of(x), array_of(value)
+    is_alone = x._lens is None and not (x._is_exposed or x._is_read_only) and old.is_private
+    if not (is_alone and new.is_private and new.device == old.device):
+        store(x, value)
+        return
+    replace(x, new)
+    if not x.is_leaf:
+        x._origin = value._origin if _tape.is_recording.get() else None
 
 
 def expose(x: Tensor) -> np.ndarray:

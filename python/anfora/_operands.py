@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from anfora import _dtypes, _trace
+from anfora import _dtypes, _engine, _trace
 from anfora._number import Number, is_number, kinds_of, number_as_tensor, size_of
 from anfora._source import current_place
 from anfora._tensor import Tensor, apply, cast_to, tensor
@@ -60,6 +60,8 @@ def dtype_of(*values: Any, at_least: type = bool) -> np.dtype:
 
 def promote(*operands: ArrayLike, at_least: type = bool) -> list[Tensor]:
     """The operands in one dtype, of the kind `at_least` or a higher one."""
+    if _trace.active.get() is None and (promoted := _engine.promote(operands, at_least)):
+        return promoted
     values = [x if isinstance(x, Tensor) or is_number(x) else _from_data(x) for x in operands]
     dtype = dtype_of(*values, at_least=at_least)
     return [
@@ -74,7 +76,7 @@ def operand(x: ArrayLike) -> Tensor:
 
 def real(x: ArrayLike) -> Tensor:
     """Likewise, with integers as float32."""
-    return x if isinstance(x, Tensor) and x.dtype.kind == "f" else promote(x, at_least=float)[0]
+    return x if isinstance(x, Tensor) and x._dtype.kind == "f" else promote(x, at_least=float)[0]
 
 
 def operand_as(x: ArrayLike, dtype: np.dtype) -> Tensor:
@@ -136,6 +138,8 @@ def scalar(value: Size) -> Tensor:
 
 def vector(values: Sizes) -> Tensor:
     """A new int64 vector."""
+    if _trace.active.get() is None and (made := _engine.vector(values)) is not None:
+        return made
     sizes: list[Any] = [size_from(value) for value in listed(values)]
     if all(isinstance(size, int) for size in sizes):
         return tensor(sizes, _dtypes.int64)

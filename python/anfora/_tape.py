@@ -39,6 +39,11 @@ class Origin(NamedTuple):
     output: int
 
 
+def origin_at(node: Node, output: int) -> Origin:
+    """`Origin(node, output)`, in half the time."""
+    return tuple.__new__(Origin, (node, output))
+
+
 class Node:
     """As it is, it stands for work that no gradient can pass any more."""
 
@@ -82,7 +87,7 @@ class OpNode(Node):
         attrs: dict[str, Attr],
         result: _engine.Array,
     ) -> None:
-        super().__init__(inputs)
+        self.inputs, self.time = inputs, next(_clock)  # without the cost of super()
         self._op, self._args, self._attrs = op, args, attrs
         self._result: _engine.Array | None = result
 
@@ -106,6 +111,19 @@ class OpNode(Node):
 
     def free(self) -> None:
         self._args, self._result = [], None
+
+
+def record(
+    inputs: Sequence[Origin | None],
+    op: str,
+    args: list[_engine.Array | None],
+    attrs: dict[str, Attr],
+    result: _engine.Array,
+) -> Origin | None:
+    """The origin of an op's result, which is a float. Some of its inputs require a gradient."""
+    if not is_recording.get():
+        return None
+    return origin_at(OpNode(inputs, op, args, attrs, result), 0)
 
 
 # The origin of a traced tensor that requires a gradient. The trace knows the rest.

@@ -21,12 +21,16 @@ if TYPE_CHECKING:
 Axes: TypeAlias = int | Sequence[int] | None
 _Operator: TypeAlias = Callable[["Tensor", ArrayLike], "Tensor"]
 
+_PYTHON_OPERANDS = (float, int, list, tuple)
+_DTYPE_NAMES = frozenset(map(str, _dtypes.IR_NAMES))
+
 
 def _operator(name: str, *, reflected: bool = False) -> _Operator:
     """The method that calls `ops.<name>`."""
 
     def method(self: Tensor, other: ArrayLike) -> Any:
-        if not isinstance(other, int | float | list | tuple) and not hasattr(other, "__array__"):
+        is_usual = type(other) is Tensor or isinstance(other, _PYTHON_OPERANDS)
+        if not is_usual and not hasattr(other, "__array__"):
             return NotImplemented
         function = getattr(anfora.ops, name)
         return function(other, self) if reflected else function(self, other)
@@ -57,32 +61,20 @@ def _unpacked(args: tuple[Any, ...]) -> Any:
     return args[0] if len(args) == 1 else args
 
 
-class Tensor(_engine.Lender):
+class Tensor(_engine.TensorBase):
     """An array. Make one with `anfora.tensor`."""
 
     __module__ = "anfora"
-    __slots__ = (
-        *("_value", "_dtype", "_dims", "_origin", "_grad", "_birth", "__weakref__"),
-        *("_lens", "_version", "_is_exposed", "_is_read_only"),
-    )
+    __slots__ = ("__weakref__",)
     __array_priority__ = 1000  # so that `array + tensor` is left to the tensor
 
-    def __init__(self, value: _engine.Array | Step, origin: _tape.Origin | None = None) -> None:
-        if isinstance(value, _engine.Array):
-            code, self._dims = value.type
-            self._birth: _trace.Birth | None = None
-        elif isinstance(value, Step):
-            code, self._dims = value.trace.steps.type_of(value.id)
-            self._birth = value.trace.now
-        else:
+    def _describe_step(self) -> None:
+        """Ends `__init__`, for a value that is no Array."""
+        value = self._value
+        if not isinstance(value, Step):
             raise TypeError("make tensors with anfora.tensor()")
-        self._dtype = _dtypes.BY_CODE[code]
-        self._value = value
-        self._origin = origin
-        self._grad: Tensor | None = None
-        self._lens: _memory.Lens | None = None
-        self._version = 0  # counts the writes
-        self._is_exposed = self._is_read_only = False  # others may write its memory; we may not
+        code, self._dims = value.trace.steps.type_of(value.id)
+        self._dtype, self._birth = _dtypes.BY_CODE[code], value.trace.now
 
     @property
     def device(self) -> _device.Device:
@@ -95,7 +87,7 @@ class Tensor(_engine.Lender):
 
     def to(self, device: DTypeLike | None = None, dtype: DTypeLike | None = None) -> Tensor:
         """This tensor on a device and in a dtype, which may come alone; itself if it already is."""
-        is_device = isinstance(device, str) and device not in map(str, _dtypes.IR_NAMES)
+        is_device = isinstance(device, str) and device not in _DTYPE_NAMES
         if dtype is None and not is_device:
             device, dtype = None, device
         moved = self if device is None else _moved(self, _device.check(cast(str, device)))
@@ -149,6 +141,10 @@ class Tensor(_engine.Lender):
         """Whether it was asked to require a gradient, and so gathers it in `grad`."""
         node = self._origin and self._origin.node
         return isinstance(node, _tape.Leaf) and node.tensor() is self
+
+    @property
+    def _gradient_role(self) -> str | None:
+        return "leaf" if self.is_leaf else "computed" if self.requires_grad else None
 
     @property
     def grad(self) -> Tensor | None:
@@ -523,19 +519,16 @@ def apply(op: str, *args: Tensor | None, **attrs: Attr) -> Tensor:
     trace = _trace.active.get()
     if trace is not None:
         return trace.apply(op, args, attrs)
-    arrays = [None if arg is None else _memory.array_of(arg) for arg in args]
     try:
         if op in _device.CREATING_OPS:
-            array = _engine.evaluate(op, arrays, attrs, _device.of_creation.get())
+            result = _engine.apply(op, args, attrs, _device.of_creation.get())
         else:
-            array = _engine.evaluate(op, arrays, attrs)
+            result = _engine.apply(op, args, attrs)
     except (ValueError, NotImplementedError) as error:
         raise type(error)(current_place().cite(error)) from None
     if (watcher := _trace.watcher.get()) is not None:
-        watcher.note_op(op, args, attrs, array)
-    result = Tensor(array)
-    if result._dtype.kind == "f" and _tape.is_recording.get():
-        origins = [None if arg is None else arg._origin for arg in args]
-        if any(origins):
-            result._origin = _tape.Origin(_tape.OpNode(origins, op, arrays, attrs, array), 0)
+        watcher.note_op(op, args, attrs, _memory.array_of(result))
     return result
+
+
+_engine.bind(Tensor, np.ndarray, _dtypes.BY_CODE, _memory.array_of, _tape.record)

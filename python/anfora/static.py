@@ -177,4 +177,4 @@ class Executor:
         if changed := linked.find_change(arguments):
             cause = f"'{changed.name}' is not as it was when the program was built; build it again"
             raise _trace.ConversionError(current_place().cite(cause))
-        return [_memory.expose(x.to(_device.CPU)) for x in linked(arguments, self.device)]
+        return [_memory.expose(x.to(_device.CPU)) for x in linked.run(arguments, self.device)]

@@ -77,6 +77,13 @@ release_buffer (gpointer buffer)
   g_free (buffer);
 }
 
+AnfTensor *
+anf_py_wrap_buffer (Py_buffer *bytes, const AnfTensorType *type)
+{
+  return anf_tensor_new_wrapping (type->dtype, type->rank, type->dims, bytes->buf, bytes,
+                                  release_buffer);
+}
+
 static PyObject *
 array_new (PyTypeObject *class, PyObject *args, PyObject *keywords)
 {
@@ -85,14 +92,11 @@ array_new (PyTypeObject *class, PyObject *args, PyObject *keywords)
   g_autoptr (GError) error = NULL;
   AnfTensorType type;
   int borrows = FALSE;
-  gpointer data;
 
   if (!PyArg_ParseTuple (args, "O&y*|p", anf_py_to_type, &type, bytes, &borrows))
     return NULL;
-  data = bytes->buf;
   if (borrows && anf_dims_check (type.rank, type.dims, &error))
-    tensor = anf_tensor_new_wrapping (type.dtype, type.rank, type.dims, data,
-                                      g_steal_pointer (&bytes), release_buffer);
+    tensor = anf_py_wrap_buffer (g_steal_pointer (&bytes), &type);
   else
     {
       tensor = borrows ? NULL : anf_tensor_new (type.dtype, type.rank, type.dims, &error);
@@ -201,6 +205,13 @@ array_get_type (Array *self, void *closure)
   return anf_py_from_type (&type);
 }
 
+static PyObject *
+array_get_is_private (Array *self, void *closure)
+{
+  return PyBool_FromLong (self->is_owner && self->next == self
+                          && g_atomic_ref_count_compare (&self->tensor->ref_count, 1));
+}
+
 static PyMethodDef array_methods[] = {
   { "share", (PyCFunction) array_share, METH_NOARGS },
   { "own", (PyCFunction) array_own, METH_NOARGS },
@@ -224,26 +235,9 @@ PyType_Spec anf_py_array_spec = {
           { Py_bf_getbuffer, array_get_buffer },
           { Py_tp_methods, array_methods },
           { Py_tp_getset, (PyGetSetDef[]){ { "type", (getter) array_get_type },
+                                           { "is_private", (getter) array_get_is_private },
                                            { "device", anf_py_array_get_device },
                                            { NULL } } },
           { 0 },
       },
-};
-
-static int
-lender_get_buffer (PyObject *self, Py_buffer *view, int flags)
-{
-  g_autoptr (PyObject) source =
-      PyObject_CallMethod (self, "_buffer", "O", flags & PyBUF_WRITABLE ? Py_True : Py_False);
-
-  view->obj = NULL;
-  return source != NULL ? PyObject_GetBuffer (source, view, flags) : -1;
-}
-
-/* A class written in Python has no other way to the buffer protocol before 3.12. */
-PyType_Spec anf_py_lender_spec = {
-  .name = "anfora._engine.Lender",
-  .basicsize = sizeof (PyObject),
-  .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_BASETYPE,
-  .slots = (PyType_Slot[]){ { Py_bf_getbuffer, lender_get_buffer }, { 0 } },
 };

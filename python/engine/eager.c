@@ -37,30 +37,92 @@ anf_py_call_raise (const AnfPyCall *self, GError **error)
   return anf_py_raise (*error);
 }
 
-PyObject *
-anf_py_evaluate (PyObject *module, PyObject *args)
+static PyObject *
+evaluate (AnfPyEngine *engine, PyObject *op, PyObject *arrays, PyObject *attrs, AnfDevice device)
 {
-  AnfPyEngine *engine = PyModule_GetState (module);
   g_auto (AnfPyCall) parsed = { 0 };
   g_autoptr (AnfTensor) result = NULL;
   g_autoptr (GError) error = NULL;
-  PyObject *op, *arrays, *attrs;
-  AnfDevice device = ANF_CPU;
   PyThreadState *thread;
   gboolean is_view;
 
-  if (!PyArg_ParseTuple (args, "OOO|O&", &op, &arrays, &attrs, anf_py_to_device, &device)
-      || !anf_py_call_parse (&parsed, engine, op, arrays, attrs))
+  if (!anf_py_call_parse (&parsed, engine, op, arrays, attrs))
     return NULL;
   parsed.call.stream = anf_device_stream (device, NULL);
   /* With the GIL, a view's argument can't move to other memory meanwhile. */
   is_view = (parsed.call.op->flags & ANF_OP_VIEW) != 0;
-  thread = is_view ? NULL : PyEval_SaveThread ();
-  result = anf_eager_compute (&parsed.call, &error);
-  if (thread != NULL)
-    PyEval_RestoreThread (thread);
+  /* To get the GIL back from a busy thread takes milliseconds, so brief work keeps it. */
+  result = is_view ? anf_eager_compute (&parsed.call, &error)
+                   : anf_eager_compute_if_brief (&parsed.call);
+  if (result == NULL && !is_view)
+    {
+      thread = PyEval_SaveThread ();
+      result = anf_eager_compute (&parsed.call, &error);
+      PyEval_RestoreThread (thread);
+    }
   if (result == NULL)
     return anf_py_call_raise (&parsed, &error);
   return is_view ? anf_py_array_new_sharing (PyList_GetItem (arrays, 0), result)
                  : anf_py_array_new (engine, result);
+}
+
+PyObject *
+anf_py_evaluate (PyObject *module, PyObject *args)
+{
+  PyObject *op, *arrays, *attrs;
+
+  return PyArg_ParseTuple (args, "OOO", &op, &arrays, &attrs)
+             ? evaluate (PyModule_GetState (module), op, arrays, attrs, ANF_CPU)
+             : NULL;
+}
+
+/* @origins is NULL if no tensor of the tuple requires a gradient, and else a list. */
+static gboolean
+list_origins (PyObject *tensors, PyObject **origins)
+{
+  Py_ssize_t n = PyTuple_Size (tensors);
+
+  for (Py_ssize_t i = 0; i < n; i++)
+    {
+      PyObject *x = PyTuple_GetItem (tensors, i);
+      g_autoptr (PyObject) origin = x != Py_None ? Py_XNewRef (((AnfPyTensor *) x)->origin) : NULL;
+
+      if (origin == NULL || origin == Py_None)
+        continue;
+      if (*origins == NULL)
+        {
+          if ((*origins = PyList_New (n)) == NULL)
+            return FALSE;
+          for (Py_ssize_t k = 0; k < n; k++)
+            PyList_SetItem (*origins, k, Py_NewRef (Py_None));
+        }
+      PyList_SetItem (*origins, i, g_steal_pointer (&origin));
+    }
+  return TRUE;
+}
+
+PyObject *
+anf_py_apply (PyObject *module, PyObject *const *args, Py_ssize_t n_args)
+{
+  AnfPyEngine *engine = PyModule_GetState (module);
+  g_autoptr (PyObject) arrays = NULL, array = NULL, result = NULL, origins = NULL, origin = NULL;
+  AnfDevice device = ANF_CPU;
+
+  if (!anf_py_check_count (n_args, 3, 4) || (n_args == 4 && !anf_py_to_device (args[3], &device))
+      || (arrays = anf_py_tensor_arrays (engine, args[1])) == NULL
+      || (array = evaluate (engine, args[0], arrays, args[2], device)) == NULL
+      || (result = anf_py_tensor_new (engine, array)) == NULL)
+    return NULL;
+  if (anf_dtype_is_float (anf_py_array_tensor (engine, array)->dtype)
+      && !list_origins (args[1], &origins))
+    return NULL;
+  if (origins != NULL)
+    {
+      origin = PyObject_CallFunctionObjArgs (engine->record, origins, args[0], arrays, args[2],
+                                             array, NULL);
+      if (origin == NULL)
+        return NULL;
+      anf_py_replace (&((AnfPyTensor *) result)->origin, origin);
+    }
+  return g_steal_pointer (&result);
 }

@@ -14,9 +14,17 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (PyObject, Py_DecRef)
 typedef struct
 {
   PyTypeObject *array_type;
-  PyTypeObject *lender_type;
+  PyTypeObject *guard_type;
   PyTypeObject *program_type;
+  PyTypeObject *tensor_base_type;
   PyTypeObject *trace_type;
+
+  /* From the package, which gives them to bind() before it makes a tensor. */
+  PyTypeObject *tensor_class;
+  PyTypeObject *ndarray_class;
+  PyObject *dtypes; /* NumPy's, by AnfDType */
+  PyObject *array_of;
+  PyObject *record;
 } AnfPyEngine;
 
 static inline AnfPyEngine *
@@ -35,6 +43,30 @@ anf_py_free (PyObject *object)
   Py_DECREF (type);
 }
 
+static inline void
+anf_py_free_collected (PyObject *object)
+{
+  PyTypeObject *type = Py_TYPE (object);
+
+  PyObject_GC_Del (object);
+  Py_DECREF (type);
+}
+
+static inline void
+anf_py_replace (PyObject **place, PyObject *object)
+{
+  PyObject *old = *place;
+
+  *place = Py_NewRef (object);
+  Py_XDECREF (old);
+}
+
+/* A row of a PyMethodDef table, for a function that takes its arguments as a C array. */
+#define ANF_PY_FAST(name, function)                                                                \
+  {                                                                                                \
+    name, (PyCFunction) (void (*) (void)) (function), METH_FASTCALL                                \
+  }
+
 /* values.c. Functions that fail have set a Python exception. */
 
 /* Raises the exception that fits @error, and returns NULL. If @error comes from an exception in
@@ -44,7 +76,11 @@ PyObject *anf_py_raise (const GError *error);
 /* A tensor's type is (code, dims). The code is NumPy's, such as "f4". A dimension is a size or
  * None, and on the way in may be a symbol. */
 PyObject *anf_py_from_type (const AnfTensorType *type);
+PyObject *anf_py_from_dims (const AnfTensorType *type);
 PyObject *anf_py_from_attrs (const AnfAttrs *attrs);
+
+/* For such a function. */
+gboolean anf_py_check_count (Py_ssize_t n_args, Py_ssize_t least, Py_ssize_t most);
 
 /* Converters for PyArg_ParseTuple()'s "O&". The caller frees the attributes, also on failure. */
 int anf_py_to_type (PyObject *object, AnfTensorType *type);
@@ -53,7 +89,7 @@ int anf_py_to_attrs (PyObject *dict, AnfAttrs **attrs);
 
 /* array.c */
 
-extern PyType_Spec anf_py_array_spec, anf_py_lender_spec;
+extern PyType_Spec anf_py_array_spec;
 
 PyObject *anf_py_array_new (AnfPyEngine *engine, AnfTensor *tensor);
 
@@ -64,6 +100,44 @@ AnfTensor *anf_py_array_tensor (AnfPyEngine *engine, PyObject *array);
 /* The tensors of a list of Arrays, with references of their own for use without the GIL. None gives
  * NULL. */
 GPtrArray *anf_py_array_tensors (AnfPyEngine *engine, PyObject *list);
+
+/* Takes @bytes, which is for g_free(). The type has been checked. */
+AnfTensor *anf_py_wrap_buffer (Py_buffer *bytes, const AnfTensorType *type);
+
+/* tensor.c */
+
+/* _engine.pyi says what the fields hold. Python may put anything in them, or delete them. */
+typedef struct
+{
+  PyObject base;
+  PyObject *value, *dtype, *dims, *origin, *grad, *birth;
+  PyObject *lens, *version, *is_exposed, *is_read_only;
+} AnfPyTensor;
+
+extern PyType_Spec anf_py_tensor_base_spec;
+
+PyObject *anf_py_bind (PyObject *module, PyObject *args);
+PyObject *anf_py_tensor_new (AnfPyEngine *engine, PyObject *array);
+PyObject *anf_py_tensor_wrap (AnfPyEngine *engine, AnfTensor *tensor);
+
+/* For its type and device, since a view's elements may be out of date. NULL, with no exception,
+ * unless @object is a Tensor of no subclass that is not traced. */
+AnfTensor *anf_py_tensor_peek (AnfPyEngine *engine, PyObject *object);
+
+/* The Array that has its elements now. This may run Python. */
+PyObject *anf_py_tensor_array (AnfPyEngine *engine, PyObject *tensor);
+
+/* A list of them, for a sequence of tensors and Nones. */
+PyObject *anf_py_tensor_arrays (AnfPyEngine *engine, PyObject *tensors);
+PyObject *anf_py_arrays_of (PyObject *module, PyObject *tensors);
+
+/* shortcuts.c */
+
+extern PyMethodDef anf_py_shortcut_functions[];
+
+/* guard.c */
+
+extern PyType_Spec anf_py_guard_spec;
 
 /* dlpack.c, for memory on a GPU. NumPy does the CPU's. */
 
@@ -99,6 +173,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (AnfPyCall, anf_py_call_clear)
 PyObject *anf_py_call_raise (const AnfPyCall *self, GError **error);
 
 PyObject *anf_py_evaluate (PyObject *module, PyObject *args);
+PyObject *anf_py_apply (PyObject *module, PyObject *const *args, Py_ssize_t n_args);
 
 /* recipe.c */
 

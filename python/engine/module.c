@@ -1,5 +1,8 @@
 #include "python/engine/engine.h"
 
+/* The state holds nothing else. */
+#define N_STATE_OBJECTS (sizeof (AnfPyEngine) / sizeof (PyObject *))
+
 static gboolean
 add_type (PyObject *module, PyType_Spec *spec, PyTypeObject **type)
 {
@@ -13,11 +16,13 @@ engine_exec (PyObject *module)
   AnfPyEngine *engine = PyModule_GetState (module);
 
   if (!add_type (module, &anf_py_array_spec, &engine->array_type)
-      || !add_type (module, &anf_py_lender_spec, &engine->lender_type)
+      || !add_type (module, &anf_py_guard_spec, &engine->guard_type)
+      || !add_type (module, &anf_py_tensor_base_spec, &engine->tensor_base_type)
       || !add_type (module, &anf_py_program_spec, &engine->program_type)
       || !add_type (module, &anf_py_trace_spec, &engine->trace_type))
     return -1;
   if (PyModule_AddFunctions (module, anf_py_pass_functions) < 0
+      || PyModule_AddFunctions (module, anf_py_shortcut_functions) < 0
       || PyModule_AddFunctions (module, anf_py_debug_functions) < 0)
     return -1;
   return PyModule_AddStringConstant (module, "version", ANF_VERSION);
@@ -26,30 +31,29 @@ engine_exec (PyObject *module)
 static int
 engine_traverse (PyObject *module, visitproc visit, void *arg)
 {
-  AnfPyEngine *engine = PyModule_GetState (module);
+  PyObject **objects = PyModule_GetState (module);
 
-  Py_VISIT (engine->array_type);
-  Py_VISIT (engine->lender_type);
-  Py_VISIT (engine->program_type);
-  Py_VISIT (engine->trace_type);
+  for (gsize i = 0; i < N_STATE_OBJECTS; i++)
+    Py_VISIT (objects[i]);
   return 0;
 }
 
 static int
 engine_clear (PyObject *module)
 {
-  AnfPyEngine *engine = PyModule_GetState (module);
+  PyObject **objects = PyModule_GetState (module);
 
-  Py_CLEAR (engine->array_type);
-  Py_CLEAR (engine->lender_type);
-  Py_CLEAR (engine->program_type);
-  Py_CLEAR (engine->trace_type);
+  for (gsize i = 0; i < N_STATE_OBJECTS; i++)
+    Py_CLEAR (objects[i]);
   return 0;
 }
 
 static PyMethodDef engine_functions[] = {
   { "recipe", anf_py_recipe, METH_VARARGS },
   { "evaluate", anf_py_evaluate, METH_VARARGS },
+  ANF_PY_FAST ("apply", anf_py_apply),
+  { "arrays_of", anf_py_arrays_of, METH_O },
+  { "bind", anf_py_bind, METH_VARARGS },
   { "check_device", anf_py_check_device, METH_O },
   { "synchronize", anf_py_synchronize, METH_O },
   { "threads", anf_py_threads, METH_VARARGS },

@@ -54,13 +54,27 @@ program_dealloc (Program *self)
   anf_py_free (&self->base);
 }
 
+static GPtrArray *
+run (Program *self, AnfPyCaller *caller, GPtrArray *inputs, AnfDevice device)
+{
+  g_autoptr (GError) error = NULL;
+  GPtrArray *outputs;
+
+  anf_py_caller_leave (caller);
+  outputs =
+      anf_program_start (self->program, &device, (AnfTensor **) inputs->pdata, inputs->len, &error);
+  anf_py_caller_return (caller);
+  if (outputs == NULL)
+    anf_py_raise (error);
+  return outputs;
+}
+
 static PyObject *
 program_run (Program *self, PyObject *args)
 {
   AnfPyCaller caller = { anf_py_engine_of (&self->base) };
   g_autoptr (GPtrArray) inputs = NULL;
   g_autoptr (GPtrArray) outputs = NULL;
-  g_autoptr (GError) error = NULL;
   PyObject *arrays;
   AnfDevice device;
 
@@ -68,11 +82,35 @@ program_run (Program *self, PyObject *args)
                          &caller.poll)
       || (inputs = anf_py_array_tensors (caller.engine, arrays)) == NULL)
     return NULL;
-  anf_py_caller_leave (&caller);
-  outputs =
-      anf_program_start (self->program, &device, (AnfTensor **) inputs->pdata, inputs->len, &error);
-  anf_py_caller_return (&caller);
-  return outputs != NULL ? anf_py_list_of_arrays (caller.engine, outputs) : anf_py_raise (error);
+  outputs = run (self, &caller, inputs, device);
+  return outputs != NULL ? anf_py_list_of_arrays (caller.engine, outputs) : NULL;
+}
+
+static PyObject *
+program_call (Program *self, PyObject *const *args, Py_ssize_t n_args)
+{
+  AnfPyCaller caller = { anf_py_engine_of (&self->base) };
+  g_autoptr (PyObject) arrays = NULL, results = NULL;
+  g_autoptr (GPtrArray) inputs = NULL, outputs = NULL;
+
+  if (!anf_py_check_count (n_args, 2, 2)
+      || (arrays = anf_py_tensor_arrays (caller.engine, args[0])) == NULL
+      || (inputs = anf_py_array_tensors (caller.engine, arrays)) == NULL)
+    return NULL;
+  for (guint i = 0; i < inputs->len; i++)
+    if (inputs->pdata[i] != NULL && anf_tensor_is_remote (inputs->pdata[i]))
+      Py_RETURN_NONE;
+  caller.print = args[1];
+  outputs = run (self, &caller, inputs, ANF_CPU);
+  results = outputs != NULL ? PyList_New (outputs->len) : NULL;
+  for (guint i = 0; results != NULL && i < outputs->len; i++)
+    {
+      PyObject *result = anf_py_tensor_wrap (caller.engine, outputs->pdata[i]);
+
+      if (result == NULL || PyList_SetItem (results, i, result) < 0)
+        return NULL;
+    }
+  return g_steal_pointer (&results);
 }
 
 PyType_Spec anf_py_program_spec = {
@@ -82,8 +120,9 @@ PyType_Spec anf_py_program_spec = {
   .slots =
       (PyType_Slot[]){
           { Py_tp_dealloc, program_dealloc },
-          { Py_tp_methods,
-            (PyMethodDef[]){ { "run", (PyCFunction) program_run, METH_VARARGS }, { NULL } } },
+          { Py_tp_methods, (PyMethodDef[]){ { "run", (PyCFunction) program_run, METH_VARARGS },
+                                            ANF_PY_FAST ("call", program_call),
+                                            { NULL } } },
           { 0 },
       },
 };

@@ -39,7 +39,7 @@ anf_py_raise (const GError *error)
 }
 
 PyObject *
-anf_py_from_type (const AnfTensorType *type)
+anf_py_from_dims (const AnfTensorType *type)
 {
   g_autoptr (PyObject) dims = PyTuple_New (type->rank);
 
@@ -52,7 +52,22 @@ anf_py_from_type (const AnfTensorType *type)
       if (dim == NULL || PyTuple_SetItem (dims, i, dim) < 0)
         return NULL;
     }
-  return Py_BuildValue ("sO", anf_dtype_numpy_code (type->dtype), dims);
+  return g_steal_pointer (&dims);
+}
+
+PyObject *
+anf_py_from_type (const AnfTensorType *type)
+{
+  return Py_BuildValue ("sN", anf_dtype_numpy_code (type->dtype), anf_py_from_dims (type));
+}
+
+gboolean
+anf_py_check_count (Py_ssize_t n_args, Py_ssize_t least, Py_ssize_t most)
+{
+  if (n_args >= least && n_args <= most)
+    return TRUE;
+  PyErr_Format (PyExc_TypeError, "expected %zd to %zd arguments, not %zd", least, most, n_args);
+  return FALSE;
 }
 
 static PyObject *
@@ -131,9 +146,9 @@ anf_py_to_type (PyObject *object, AnfTensorType *type)
 int
 anf_py_to_op (PyObject *name, const AnfOp **op)
 {
-  const char *text;
+  const char *text = PyUnicode_AsUTF8AndSize (name, NULL);
 
-  if (!PyArg_Parse (name, "s", &text))
+  if (text == NULL)
     return FALSE;
   *op = anf_op_find (text);
   if (*op != NULL && (*op)->infer != NULL)

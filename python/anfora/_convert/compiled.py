@@ -2,18 +2,19 @@
 
 import inspect
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Callable, Container, Sequence
 from typing import Any
 
-from anfora import _trace, _tree
+from anfora import _engine, _trace, _tree
 from anfora._convert.conversion import Conversion
 from anfora._convert.executable import Runner
 from anfora._convert.functions import Call, short_name
 from anfora._convert.linked import Ending, Linked
-from anfora._convert.results import Results, Run
+from anfora._convert.results import Results, Run, picker
 from anfora._convert.signature import Signature, is_input
 from anfora._convert.snapshot import Snapshot
 from anfora._convert.state import External
+from anfora._device import CPU
 from anfora._source import Place, place_of_function
 from anfora._tensor import Tensor
 
@@ -94,13 +95,30 @@ class Compiled:
         self._own_change = self.state.find_change() if self._assignments is None else None
         if conversion.makes_state:
             self._own_change = "a module or an optimizer that it makes"
+        self._pick = picker(self.result)
+        self._probes, self._unprobed = self.state.probes()
+        self._probes += self.linked.probes
+        self._guard: _engine.Guard | None = None  # made when nothing had changed
 
-    def find_change(self, signature: Signature) -> str | External | None:
-        return (
-            self._own_change
-            or self.state.find_change()
-            or self.linked.find_change(signature.tensors)
-        )
+    def find_change(self, arguments: Sequence[Tensor]) -> str | External | None:
+        return self._own_change or self.state.find_change() or self.linked.find_change(arguments)
+
+    def fits(self, arguments: Sequence[Tensor]) -> bool:
+        """Whether `find_change` would find none."""
+        if not self._guard:
+            guard = _engine.Guard(self._probes)  # first, lest it miss another thread's change
+            if self.find_change(arguments) is not None:
+                return False
+            self._guard = guard
+            return True
+        for holds in self._unprobed:
+            if not holds():
+                return False
+        return not self.linked.unprobed or self.linked.fits_unprobed(arguments)
+
+    def takes(self, signature: Signature) -> bool:
+        """Whether `run` would let it through."""
+        return not any(signature.is_array[index] for index in self._updates)
 
     def run(self, signature: Signature, runner: Runner | None = None) -> Any:
         for index, place in self._updates.items():
@@ -111,8 +129,17 @@ class Compiled:
                         "place, which can't be converted; write `x = x + y`, or pass a tensor"
                     )
                 )
+        return self.run_on(signature.tensors, runner, signature.write_back)
+
+    def run_on(
+        self,
+        arguments: Sequence[Tensor],
+        runner: Runner | None = None,
+        write_back: Callable[[], None] | None = None,
+    ) -> Any:
         for attributes, name, value in self._assignments or ():
             attributes[name] = value
-        outputs = self.linked(signature.tensors, runner=runner)
-        signature.write_back()
-        return Run(outputs, signature).fill(self.result)
+        outputs = self.linked.run(arguments, CPU, runner)
+        if write_back is not None:
+            write_back()
+        return self._pick(outputs) if self._pick else Run(outputs, arguments).fill(self.result)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import functools
+import itertools
 import sys
 import threading
 from collections.abc import Callable, Collection, Container, Sequence
@@ -40,6 +41,14 @@ class Launch(NamedTuple):
 Runner: TypeAlias = Callable[[Launch], list[_engine.Array]]
 
 
+class _Settled(NamedTuple):
+    """What `prepare` will choose for as long as no weight changes."""
+
+    weights_stay: _engine.Guard
+    program: _engine.Program
+    is_passed: list[bool] | None  # for each input, unless all are
+
+
 class Executable:
     def __init__(
         self,
@@ -57,12 +66,14 @@ class Executable:
         values for those in `updates`.
         """
         self._steps, self._goal, self._inputs = steps, goal, inputs
-        self.differentiable, self._foldable, self._updates = differentiable, foldable, updates
+        self.differentiable = frozenset(differentiable)
+        self._foldable, self._updates = foldable, updates
         self._lock = lock or threading.Lock()  # guards the trace, and all below
         self._programs: dict[tuple[int, ...], _engine.Program] = {}  # by the inputs that are folded
         self._backwards: dict[tuple[tuple[int, ...], ...], Executable] = {}
         self._versions: list[tuple[int, bool]] | None = None
         self._n_quiet_calls = _CALLS_BEFORE_FOLDING
+        self._settled: _Settled | None = None
 
     def _recipe(
         self, tensors: Sequence[Tensor | None], folded: Container[int]
@@ -95,17 +106,28 @@ class Executable:
             i for i, root in zip(self._foldable, roots, strict=True) if not root._is_exposed
         )
 
+    def _guard_weights(self, tensors: Sequence[Tensor]) -> _engine.Guard:
+        weights = [tensors[i] for i in self._foldable]
+        weights += [lens.base for x in weights for lens in _memory.lenses_of(x)]
+        return _engine.Guard((x, "_version") for x in weights)
+
     def _make_program(self, tensors: Sequence[Tensor], folded: Container[int]) -> _engine.Program:
         with self._lock:
             return self._steps.compile(*self._recipe(tensors, folded))
 
     def prepare(self, tensors: Sequence[Tensor], device: str) -> Launch:
         with self._lock:
+            self._settled, may_settle = None, self._n_quiet_calls >= _CALLS_BEFORE_FOLDING
+            guard = self._guard_weights(tensors) if may_settle else None
             folded = self._choose_folded(tensors)
             if folded not in self._programs:
                 self._programs[folded] = self._steps.compile(*self._recipe(tensors, set(folded)))
             program, skipped = self._programs[folded], set(folded)
-        arrays = [_memory.array_of(x) for x in tensors]
+            is_quiet = self._n_quiet_calls > _CALLS_BEFORE_FOLDING
+            if guard and is_quiet and all(tensors[i].device == _device.CPU for i in folded):
+                is_passed = [i not in skipped for i in range(len(tensors))] if folded else None
+                self._settled = _Settled(guard, program, is_passed)
+        arrays = _engine.arrays_of(tensors)
         passed = [array for i, array in enumerate(arrays) if i not in skipped]
         device = _device.among([*(array.device for array in arrays), device])
         return Launch(
@@ -118,7 +140,7 @@ class Executable:
             fork._programs = dict(self._programs)
         return fork
 
-    def __call__(
+    def run(
         self,
         tensors: Sequence[Tensor],
         device: str = _device.CPU,
@@ -127,14 +149,23 @@ class Executable:
     ) -> list[Tensor]:
         """Runs on the tensors' device, or else on this one, where all results are but those that
         `may_stay` on the CPU. A call with a `runner` has no bearing on later ones."""
-        launch = (self if runner is None else self._fork()).prepare(tensors, device)
-        program, passed, device, _ = launch
-        results = enumerate(runner(launch) if runner else program.run(passed, device, print_values))
-        outputs = [Tensor(array if i in may_stay else array.to(device)) for i, array in results]
-        if self.differentiable and _tape.is_recording.get() and any(x._origin for x in tensors):
-            node = _Call(self, tensors)
-            for i, output in enumerate(outputs):
-                output._origin = _tape.Origin(node, i) if i in self.differentiable else None
+        settled, outputs = self._settled, None
+        if settled is not None and runner is None and device == _device.CPU:
+            weights_stay, program, is_passed = settled
+            if weights_stay:
+                given = tensors if is_passed is None else itertools.compress(tensors, is_passed)
+                outputs = program.call(given, print_values)
+        if outputs is None:
+            launch = (self if runner is None else self._fork()).prepare(tensors, device)
+            program, passed, device, _ = launch
+            arrays = runner(launch) if runner else program.run(passed, device, print_values)
+            outputs = [Tensor(x if i in may_stay else x.to(device)) for i, x in enumerate(arrays)]
+        if self.differentiable and _tape.is_recording.get():
+            origins = [x._origin for x in tensors]
+            if any(origins):
+                node = _Call(self, tensors, origins)
+                for i in self.differentiable:
+                    outputs[i]._origin = _tape.origin_at(node, i)
         return outputs
 
     def backward(self, seeded: tuple[int, ...], wanted: tuple[int, ...]) -> Executable:
@@ -178,14 +209,16 @@ class Executable:
 class _Call(_tape.Node):
     __slots__ = ("_arrays", "_executable", "_latest", "_unfreed")
 
-    def __init__(self, executable: Executable, tensors: Sequence[Tensor]) -> None:
-        super().__init__([x._origin for x in tensors])
-        self._executable = executable
-        self._unfreed, self._latest = set(executable.differentiable), set[int]()
+    def __init__(
+        self, executable: Executable, tensors: Sequence[Tensor], origins: list[_tape.Origin | None]
+    ) -> None:
+        _tape.Node.__init__(self, origins)
+        self._executable, self._unfreed = executable, executable.differentiable
+        self._arrays = _engine.arrays_of(tensors)
         # Others could write the memory of an exposed tensor before the gradient is asked for.
-        self._arrays = [
-            _memory.array_of(x.copy() if _memory.root_of(x)._is_exposed else x) for x in tensors
-        ]
+        for i, x in enumerate(tensors):
+            if x._is_exposed if x._lens is None else _memory.root_of(x)._is_exposed:
+                self._arrays[i] = self._arrays[i].share().own()
 
     def pull_back(self, seeds: dict[int, Tensor], wanted: list[bool]) -> _tape.Gradients:
         self._latest = set(seeds)
@@ -195,7 +228,9 @@ class _Call(_tape.Node):
         reached = self._executable.reached(seeded, [i for i, flag in enumerate(wanted) if flag])
         saved = list(map(Tensor, self._arrays, self.inputs))
         found = (
-            self._executable.backward(seeded, reached)([*saved, *map(seeds.__getitem__, seeded)])
+            self._executable.backward(seeded, reached).run(
+                [*saved, *map(seeds.__getitem__, seeded)]
+            )
             if reached
             else []
         )

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from anfora import _device, _memory, _tape, _trace
+from anfora import _device, _engine, _memory, _tape, _trace
 from anfora._convert.executable import Executable, Goal, Launch, Runner
 from anfora._convert.forms import UNREAD
 from anfora._convert.gradients import Gradients
-from anfora._convert.state import External, Raised, gradient_role
+from anfora._convert.state import External, Raised
 from anfora._number import Number
 from anfora._source import current_place
 from anfora._tensor import Tensor
@@ -92,6 +92,26 @@ def _as_raised(failure: AssertionError, raised: Raised) -> Exception:
     return error
 
 
+def _has_changed(external: External, arguments: Sequence[Tensor]) -> bool:
+    x = external.find(arguments)
+    return (
+        x._gradient_role != external.role
+        or external.had_grad not in (None, x._grad is not None)
+        or (external.seen is not None and external.seen != x.numpy().tobytes())
+    )
+
+
+def _rests_on_origin(external: External) -> bool:
+    """Whether it can't have changed while its origin is the same, which has no history to keep."""
+    return (
+        isinstance(external.source, Tensor)
+        and external.source._lens is None
+        and external.role != "computed"
+        and external.had_grad is None
+        and external.seen is None
+    )
+
+
 class Linked:
     def __init__(
         self, trace: Gradients, results: list[Result], ending: Ending, is_whole: bool
@@ -116,7 +136,7 @@ class Linked:
         }
         self._device = trace.requested_device
         self._may_stay = {i for i, x in enumerate(self._outputs) if x.may_stay}
-        is_written = set(updated)
+        self._updated, is_written = [self.inputs.index(x) for x in updated], set(updated)
         self._executable = Executable(
             trace.steps,
             goal,
@@ -127,22 +147,27 @@ class Linked:
                 for i, x in enumerate(self.inputs)
                 if isinstance(x.source, Tensor) and x not in is_written
             ],
-            [self.inputs.index(x) for x in updated],
+            self._updated,
         )
+        # Mostly the inputs are the arguments, and then some tensors that are always the same.
+        others = [x.source for x in self.inputs if not isinstance(x.source, int)]
+        fixed = [x for x in others if isinstance(x, Tensor)]
+        self._fixed = fixed if is_whole and len(fixed) == len(others) else None
+
+        self._watched = [
+            x for x in ending.externals if not isinstance(x.source, int) or x.had_grad is not None
+        ]
+        self.unprobed = [x for x in self._watched if not _rests_on_origin(x)]
+        self.probes: list[_engine._Probe] = [
+            (x.source, "_origin") for x in self._watched if _rests_on_origin(x)
+        ]
 
     def find_change(self, arguments: Sequence[Tensor]) -> External | None:
         """One that is not as the trace took it to be. A grad is listed after its owner."""
-        for external in self._ending.externals:
-            if isinstance(external.source, int) and external.had_grad is None:
-                continue
-            x = external.find(arguments)
-            if (
-                gradient_role(x) != external.role
-                or external.had_grad not in (None, x._grad is not None)
-                or (external.seen is not None and external.seen != x.numpy().tobytes())
-            ):
-                return external
-        return None
+        return next((x for x in self._watched if _has_changed(x, arguments)), None)
+
+    def fits_unprobed(self, arguments: Sequence[Tensor]) -> bool:
+        return not any(_has_changed(x, arguments) for x in self.unprobed)
 
     def _check_overlap(self, arguments: Sequence[Tensor]) -> None:
         """Under the trace, a change to one of them was not seen through the others."""
@@ -175,25 +200,28 @@ class Linked:
     def prepare(self, arguments: Sequence[Tensor]) -> Launch:
         return self._executable.prepare([x.find(arguments) for x in self.inputs], self._device)
 
-    def __call__(
+    def run(
         self, arguments: Sequence[Tensor], device: str = _device.CPU, runner: Runner | None = None
     ) -> list[Tensor]:
         if self._changed:
             self._check_overlap(arguments)
-        tensors = {x: x.find(arguments) for x in self.inputs}
+        if self._fixed is None:
+            tensors = [x.find(arguments) for x in self.inputs]
+        else:
+            tensors = [*arguments, *self._fixed]
+        device = self._device if device == _device.CPU else device
         try:
-            outputs = self._executable(
-                list(tensors.values()),
-                _device.among([device, self._device]),
-                self._may_stay,
-                runner,
-            )
+            outputs = self._executable.run(tensors, device, self._may_stay, runner)
         except AssertionError as error:
             raise _as_raised(error, self._raised) from None
         for index in self._freed:
-            outputs[index]._origin = _tape.Origin(
-                _tape.Node([x._origin for x in tensors.values()]), 0
-            )
+            outputs[index]._origin = _tape.Origin(_tape.Node([x._origin for x in tensors]), 0)
+        return self._write_back(arguments, tensors, outputs) if self._changed else outputs
+
+    def _write_back(
+        self, arguments: Sequence[Tensor], tensors: list[Tensor], outputs: list[Tensor]
+    ) -> list[Tensor]:
+        """Gives the outputs that are results."""
 
         def take(x: Result | External) -> Tensor:
             return next(extras) if isinstance(x, Result) else x.find(arguments)
@@ -203,8 +231,8 @@ class Linked:
             is_set = bool(take(flag)) if isinstance(flag, Result) else flag
             gradient = None if value is None else take(value)
             grads.append((owner.find(arguments), gradient if is_set else None))
-        for external, _ in self._ending.updates:
-            _memory.store(tensors[external], next(extras))
+        for position in self._updated:
+            _memory.adopt(tensors[position], next(extras))
         for x, gradient in grads:
             x._grad = None if gradient is None else gradient.to(x.device)
         return outputs[: self._n_results]

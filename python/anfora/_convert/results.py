@@ -2,16 +2,17 @@
 
 import contextlib
 import dataclasses
+import operator
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from anfora import _memory, _tape, _trace, _tree
 from anfora._convert.conversion import Conversion
 from anfora._convert.forms import Form
 from anfora._convert.linked import Result, result_of
 from anfora._convert.lists import TracedList
-from anfora._convert.signature import Signature
 from anfora._number import Number
 from anfora._source import Place
 from anfora._tensor import Tensor
@@ -20,7 +21,7 @@ from anfora._tensor import Tensor
 @dataclass
 class Run:
     outputs: list[Tensor]
-    signature: Signature
+    arguments: Sequence[Tensor]
     made: dict[int, object] = dataclasses.field(default_factory=dict)  # by the id of the blank
 
     def fill(self, tree: object) -> Any:
@@ -51,7 +52,7 @@ class _Argument(Blank):
     position: int
 
     def fill(self, run: Run) -> object:
-        return run.signature.tensors[self.position]
+        return run.arguments[self.position]
 
 
 @dataclass(eq=False)
@@ -113,6 +114,20 @@ def _plain(tree: Any) -> Any:
     if items is None:
         return tree
     return _tree.rebuild([] if isinstance(tree, list) else tree, map(_plain, items.values()))
+
+
+def picker(template: object) -> Callable[[list[Tensor]], Any] | None:
+    """What makes the result from the outputs without a `Run`, if its blanks are all tensors."""
+    if isinstance(template, Blank):
+        is_tensor = isinstance(template, Output) and not template.is_number
+        return operator.itemgetter(cast(Output, template).index) if is_tensor else None
+    items = _tree.children(template)
+    if items is None:
+        return lambda outputs: template
+    pickers: list[Any] = [*map(picker, items.values())]
+    if None in pickers:
+        return None
+    return lambda outputs: _tree.rebuild(template, [pick(outputs) for pick in pickers])
 
 
 class Results:

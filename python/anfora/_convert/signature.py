@@ -10,7 +10,6 @@ from numpy.typing import DTypeLike
 
 from anfora import _dtypes, _tape, _tree
 from anfora._convert.functions import Call
-from anfora._convert.state import gradient_role
 from anfora._exchange import asarray
 from anfora._source import current_place
 from anfora._tensor import Tensor, as_tensor
@@ -74,14 +73,12 @@ class Signature:
         self.others = [(path, value) for path, value in leaves if not is_input(value)]
         self.types = self._input_types(input_spec)
         structure = _tree.describe(self.bound.arguments, _describe_leaf)
-        roles, devices = map(gradient_role, self.tensors), (x.device for x in self.tensors)
         self.key: object = (
             call.function,
             structure,
             _tape.is_recording.get(),
             *self.types,
-            *roles,
-            *devices,
+            *((x._gradient_role, x.device) for x in self.tensors),
         )
 
     def write_back(self) -> None:

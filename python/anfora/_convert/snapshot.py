@@ -32,7 +32,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from anfora import _tree
+from anfora import _engine, _tree
 from anfora._convert.functions import closure_of, nested_codes
 from anfora._source import is_installed, is_library, is_library_function, is_ours
 from anfora._tensor import Tensor
@@ -172,6 +172,17 @@ class _Attributes(NamedTuple):
     before: dict[str, object]
 
 
+class _Check(NamedTuple):
+    path: str
+    holds: Callable[[], bool]
+    probe: "_engine._Probe | None" = None  # while this finds the same, it holds
+
+
+def _as_dict(attributes: Mapping[str, object]) -> Any:
+    """A class shows its own only through a proxy."""
+    return gc.get_referents(attributes)[0] if type(attributes) is MappingProxyType else attributes
+
+
 class Snapshot:
     def __init__(
         self,
@@ -193,7 +204,7 @@ class Snapshot:
         self._codes: set[tuple[CodeType, int]] = set()
         self._variables = {id(cell): cell for cell in ignored}
         self._globals: set[tuple[int, str]] = set()
-        self._checks: list[tuple[str, Callable[[], bool]]] = []
+        self._checks: list[_Check] = []
         self._attributes: list[_Attributes] = []
         self._uncalled: set[int] = set()  # the ids of installed functions that were found
         self.extend(roots)
@@ -223,22 +234,32 @@ class Snapshot:
 
     def find_change(self) -> str | None:
         """The path of something that is no longer as it was."""
-        for path, holds in self._checks:
+        for path, holds, _ in self._checks:
             if not holds():
                 return path
-        for owner, now, before in self._attributes:
-            if list(now) != list(before) or not all(
-                map(operator.is_, now.values(), before.values())
-            ):
-                old, new = self._select(owner.value, before), self._select(owner.value, now)
-                for name in old | new:
-                    if not _tree.is_same(old.get(name, UNSET), new.get(name, UNSET)):
-                        return f"{owner.path}.{name}"
+        return next(filter(None, map(self._find_changed_attribute, self._attributes)), None)
+
+    def _find_changed_attribute(self, attributes: _Attributes) -> str | None:
+        owner, now, before = attributes
+        if list(now) != list(before) or not all(map(operator.is_, now.values(), before.values())):
+            old, new = self._select(owner.value, before), self._select(owner.value, now)
+            for name in old | new:
+                if not _tree.is_same(old.get(name, UNSET), new.get(name, UNSET)):
+                    return f"{owner.path}.{name}"
         return None
+
+    def probes(self) -> tuple[list["_engine._Probe"], list[Callable[[], bool]]]:
+        """What a guard can watch for `find_change`, and the checks that it can't stand in for."""
+        probes = [check.probe for check in self._checks if check.probe is not None]
+        for attributes in self._attributes:
+            now = _as_dict(attributes.now)
+            ask = functools.partial(self._find_changed_attribute, attributes)
+            probes.append(now if type(now) is dict else ask)
+        return probes, [check.holds for check in self._checks if check.probe is None]
 
     def assignments(self) -> list[tuple[dict[str, object], str, object]] | None:
         """The attributes that have been given plain values. None if anything else has changed."""
-        if not all(holds() for _, holds in self._checks):
+        if not all(check.holds() for check in self._checks):
             return None
         found = []
         for owner, now, before in self._attributes:
@@ -278,7 +299,7 @@ class Snapshot:
 
     def _watch(self, path: str, read: Callable[[], object], holder: object = None) -> None:
         before = read()
-        self._checks.append((path, lambda: _tree.is_same(before, read())))
+        self._checks.append(_Check(path, lambda: _tree.is_same(before, read()), read))
         self._reach(before, path, holder)
 
     def _visit(self, found: Found) -> None:
@@ -346,20 +367,21 @@ class Snapshot:
         before = contents()
         if self._is_tracked(container):
             self.tracked.append(self.found[id(container)])
-        else:
-            self._checks.append((path, lambda: _all_same(before, contents())))
+        elif type(container) not in (tuple, frozenset):
+            probe = container if type(container) in (dict, list) else None
+            self._checks.append(_Check(path, lambda: _all_same(before, contents()), probe))
         for key, item in container.items() if isinstance(container, dict) else enumerate(before):
             self._reach(item, _tree.join_path(path, key), container)
 
     def _visit_buffer(self, buffer: Any, path: str) -> None:
         if isinstance(buffer, np.ndarray) and buffer.dtype.hasobject:
-            self._watch(path, lambda: str(buffer.shape))
-            before = [*buffer.flat]
-            self._checks.append((path, lambda: _all_same(before, [*buffer.flat])))
+            shape, before = buffer.shape, [*buffer.flat]
+            self._checks.append(_Check(path, lambda: buffer.shape == shape))
+            self._checks.append(_Check(path, lambda: _all_same(before, [*buffer.flat])))
             self._reach(before, path, buffer)
         else:
             fingerprint = _fingerprint(buffer)
-            self._checks.append((path, lambda: _fingerprint(buffer) == fingerprint))
+            self._checks.append(_Check(path, lambda: _fingerprint(buffer) == fingerprint))
 
     def _visit_object(self, found: Found) -> None:
         value, path, _ = found
@@ -379,7 +401,7 @@ class Snapshot:
         elif isinstance(value, weakref.ref):
             self._watch(path, value)
         elif isinstance(value, Iterator) and not isinstance(value, io.IOBase):
-            self._checks.append((path, lambda: False))  # nothing tells how far it has come
+            self._checks.append(_Check(path, lambda: False))  # nothing tells how far it has come
 
         self._reach(type(value), type(value).__name__, value)
         if isinstance(getattr(value, "__dict__", None), dict):

@@ -21,10 +21,6 @@ _KINDS: dict[str, type] = {"b": bool, "u": int, "i": int, "f": float}
 Raised = dict[str, tuple[type[Exception], dict[str, Any]]]
 
 
-def gradient_role(x: Tensor) -> str | None:
-    return "leaf" if x.is_leaf else "computed" if x.requires_grad else None
-
-
 @dataclass(eq=False)
 class External:
     """An input of the program: an argument, a tensor that the code reached, or the grad of one."""
@@ -124,7 +120,7 @@ class State(Trace):
         x._birth = self.now._replace(time=-1)
         self.device = _device.among([self.device, like.device])
         with _trace.using(None):
-            role = gradient_role(like)
+            role = like._gradient_role
         if role == "leaf":
             x._origin, self.leaves[step.id] = _tape.Origin(_tape.Leaf(x), 0), x
         elif role is not None:

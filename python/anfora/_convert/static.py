@@ -2,17 +2,19 @@
 
 import ast
 import functools
+import itertools
+import operator
 import threading
 import warnings
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from types import FunctionType, MethodType
 from typing import Any, cast, overload
 
 import numpy as np
 
-from anfora import _trace, _tree
+from anfora import _engine, _tape, _trace, _tree
 from anfora._convert import functions
 from anfora._convert.compiled import Compiled
 from anfora._convert.functions import Call, Unconvertible, short_name
@@ -36,6 +38,55 @@ class _Programs:
     others: dict[str, object]  # the arguments that are no tensors
     recent: list[Compiled] = field(default_factory=list)
     n_conversions: int = 0
+
+
+@dataclass(slots=True)
+class _Repeat:
+    """What a call has shown about all that `_engine.describe` gives the same key."""
+
+    signature_key: object
+    programs: _Programs
+    entry: Call  # without the caller's arguments
+    is_entry: _engine.Guard  # whether the target still leads there
+    order: list[int] | None  # of the tensors in the signature, if keywords may change that
+    others: object  # whose addresses are in the key
+
+
+def _way_to_entry(target: Any) -> Iterator["_engine._Probe"]:
+    """All that `entry_call` looks at, and that could change."""
+    if isinstance(target, MethodType):
+        yield from _way_to_entry(target.__func__)
+    elif isinstance(target, functools.partial):
+        yield target.keywords
+        yield from _way_to_entry(target.func)
+    elif not isinstance(target, FunctionType):
+        yield functools.partial(type, target)
+        yield type(target), "__call__"
+    call = functions.resolve(target)
+    if (
+        call is not None
+        and call.args
+        and call.function in (Module.__call__, StaticFunction.__call__)
+    ):
+        name = "forward" if call.function is Module.__call__ else "__wrapped__"
+        inner = getattr(call.args[0], name)
+        parts = [".__func__", ".__self__"] if isinstance(inner, MethodType) else [""]
+        for part in parts:  # a method is made anew each time
+            yield functools.partial(operator.attrgetter(name + part), call.args[0])
+        yield from _way_to_entry(inner)
+
+
+def _order_of_inputs(entry: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[int]:
+    """For each tensor of the signature, its place among those of the call."""
+    places = itertools.count()
+    marked = _tree.map_leaves(lambda x: next(places) if is_input(x) else None, (args, kwargs))
+    unmarked = Call(entry.function, (None,) * len(entry.args), dict.fromkeys(entry.kwargs))
+    bound = _extended(unmarked, *marked).bind()
+    return [place for _, place in _tree.leaves(bound.arguments) if place is not None]
+
+
+def _extended(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
+    return Call(call.function, (*call.args, *args), call.kwargs | kwargs)
 
 
 def entry_call(target: object, /, *args: Any, **kwargs: Any) -> Call:
@@ -91,7 +142,13 @@ class StaticFunction:
         self._cache: OrderedDict[object, _Programs] = OrderedDict()
         self._volatile: dict[int, Tensor] = {}  # those that were read at conversion, and changed
         self._lock = threading.Lock()
-        self._latest: Call | None = None
+        self._repeats: dict[bytes, _Repeat] = {}
+        self._last_repeated: _Repeat | None = None  # if that was the last call
+        self._last_call: tuple[Call, tuple[Any, ...], dict[str, Any]] | None = None
+
+    @property
+    def _latest(self) -> Call | None:
+        return self._last_call and _extended(*self._last_call)
 
     @property
     def code(self) -> str:
@@ -109,19 +166,67 @@ class StaticFunction:
         if _trace.watcher.get() is not None:
             return self.__wrapped__(*args, **kwargs)
         try:
+            described = _engine.describe(args, kwargs, _tape.is_recording.get())
+            repeat = described and self._repeats.get(described[0])
+            if described and repeat and repeat.is_entry:
+                tensors = described[1]
+                if repeat.order is not None:
+                    tensors = [tensors[place] for place in repeat.order]
+                for compiled in repeat.programs.recent:
+                    if compiled.fits(tensors):
+                        self._last_call = repeat.entry, args, kwargs
+                        if (
+                            repeat is not self._last_repeated
+                            or compiled is not repeat.programs.recent[0]
+                        ):
+                            self._note_repeated(repeat, compiled)
+                        return compiled.run_on(tensors)
+
             call = entry_call(self.__wrapped__, *args, **kwargs)
-            signature, self._latest = Signature(call, self._input_spec), call
+            signature, self._last_call = Signature(call, self._input_spec), (call, (), {})
             with self._lock:
                 compiled = self._look_up(call, signature)
+                if (
+                    described
+                    and len(described[1]) == len(signature.tensors)
+                    and compiled.takes(signature)
+                ):
+                    self._learn(described[0], signature, args, kwargs)
             return compiled.run(signature)
         except Exception as error:
             hide_our_frames(error)
             raise
 
+    def _learn(
+        self, key: bytes, signature: Signature, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> None:
+        guard, entry = _engine.Guard(_way_to_entry(self.__wrapped__)), entry_call(self.__wrapped__)
+        bound = *entry.args, *entry.kwargs.values()
+        if entry.function is not signature.function or any(
+            is_input(x) or _tree.children(x) is not None for x in bound
+        ):
+            return
+        if len(self._repeats) == _MOST_SIGNATURES:
+            self._repeats.clear()
+        order = _order_of_inputs(entry, args, kwargs) if kwargs else None
+        others = signature.others, [*kwargs]
+        programs = self._cache[signature.key]
+        self._repeats[key] = _Repeat(signature.key, programs, entry, guard, order, others)
+
+    def _note_repeated(self, repeat: _Repeat, compiled: Compiled) -> None:
+        """It doesn't wait for another thread's conversion."""
+        if self._lock.acquire(blocking=False):
+            try:
+                if self._cache.get(repeat.signature_key) is repeat.programs:
+                    self._note_use(repeat.signature_key, repeat.programs, compiled)
+                    self._last_repeated = repeat
+            finally:
+                self._lock.release()
+
     def bound_to(self, instance: object) -> "StaticFunction":
         method = StaticFunction(MethodType(self.__wrapped__, instance), self._input_spec)
         if self._latest is not None and self._latest.args[:1] and self._latest.args[0] is instance:
-            method._latest = self._latest
+            method._last_call = self._last_call
         return method
 
     def program_for(self, input_spec: Sequence[InputSpec] | None) -> Compiled:
@@ -149,21 +254,25 @@ class StaticFunction:
                 return self._look_up(call, signature)
             programs = self._cache.get(signature.key)
             for compiled in programs.recent if programs else ():
-                if compiled.find_change(signature) is None:
+                if compiled.fits(signature.tensors):
                     return compiled
             return self._convert(call, signature, _Programs(signature.types, {}))
 
     def _look_up(self, call: Call, signature: Signature) -> Compiled:
         programs = self._cache.get(signature.key) or self._add_signature(signature)
-        current = (old for old in programs.recent if old.find_change(signature) is None)
+        current = (old for old in programs.recent if old.fits(signature.tensors))
         compiled = next(current, None) or self._convert(call, signature, programs)
+        self._note_use(signature.key, programs, compiled)
+        return compiled
+
+    def _note_use(self, key: object, programs: _Programs, compiled: Compiled) -> None:
         others = [old for old in programs.recent if old is not compiled]
         programs.recent = [compiled, *others][:_MOST_STATES]
-        self._cache[signature.key] = programs
-        self._cache.move_to_end(signature.key)
+        self._cache[key], self._last_repeated = programs, None
+        self._cache.move_to_end(key)
         if len(self._cache) > _MOST_SIGNATURES:
             self._cache.popitem(last=False)
-        return compiled
+            self._repeats.clear()
 
     def _add_signature(self, signature: Signature) -> _Programs:
         others = dict(signature.others)
@@ -184,7 +293,7 @@ class StaticFunction:
     def _convert(self, call: Call, signature: Signature, programs: _Programs) -> Compiled:
         if not is_library_function(call.function):
             _definition(call.function)  # a callee may go unconverted, but not the entry
-        change = programs.recent[0].find_change(signature) if programs.recent else None
+        change = programs.recent[0].find_change(signature.tensors) if programs.recent else None
         if isinstance(change, External) and isinstance(change.source, Tensor) and change.seen:
             self._volatile[id(change.source)] = change.source
         if programs.n_conversions + 1 == _WARNING_AT:
@@ -222,7 +331,7 @@ class StaticModule(Module):
 
     def __getattribute__(self, name: str) -> Any:
         """The original's class may override what `Module` defines."""
-        if name.startswith("_") or not callable(vars(Module).get(name)):
+        if name == "forward" or name.startswith("_") or not callable(vars(Module).get(name)):
             return object.__getattribute__(self, name)
         original = self.__wrapped__
 

@@ -38,7 +38,7 @@ def _reduce(op: str, x: Tensor, axis: Axes, keepdims: bool) -> Tensor:
 
 def _widened(x: ArrayLike) -> Tensor:
     x = operand(x)
-    return cast_to(x, _dtypes.promote(x.dtype, _dtypes.int64))
+    return x if x._dtype.kind == "f" else cast_to(x, _dtypes.int64)
 
 
 def sum(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
