@@ -14,6 +14,9 @@
 #define TASKS_PER_THREAD 8
 #define LEAST_TILES_PER_RANGE 8
 
+/* Shallow tiles go through a panel several at a time, up to this depth in all. */
+#define DEPTH_AT_ONCE 512
+
 static const float zeros[SLAB_DEPTH];
 
 typedef struct
@@ -129,6 +132,24 @@ find_own_runs (const Conv *conv, const Slab *slab, Cursor *cursor, const float *
     runs[r] = conv->x + cursor->number++ * conv->window->in_channels + slab->first_channel;
 }
 
+/* How many more tiles of @n_rows follow the one at @cursor, with their windows all in the image and
+ * evenly spaced. */
+static gint64
+count_repeats (const Conv *conv, const Cursor *cursor, gint64 n_rows, gint64 most)
+{
+  const AnfWindowAxis *height = &conv->window->axes[1], *width = &conv->window->axes[2];
+  gint64 room = width->input - 1 - anf_window_position (width, cursor->x, width->kernel - 1);
+
+  if (conv->is_pointwise)
+    return most;
+  if (room < (2 * n_rows - 1) * width->stride || anf_window_position (width, cursor->x, 0) < 0
+      || anf_window_position (height, cursor->y, 0) < 0
+      || anf_window_position (height, cursor->y, height->kernel - 1) >= height->input)
+    return 0;
+  return MIN (MAX (MIN (room / width->stride + 1, width->output - cursor->x) / n_rows - 1, 0),
+              most);
+}
+
 static gint64
 round_up (gint64 value, gint64 unit)
 {
@@ -184,9 +205,10 @@ multiply_panels (const Conv *conv, const Task *task, const Slab *slab, gint64 pi
       epilogue.addend = epilogue.addend != NULL ? conv->epilogue->addend + element : NULL;
       isa->multiply_tile (tile);
       if (tile->epilogue != NULL && epilogue.activation != NULL)
-        anf_activate (isa, &epilogue, filter, tile->n_columns, tile->n_rows, tile->row_stride,
-                      tile->result);
-      tile->ahead.address += tile->ahead.step * slab_depth;
+        anf_activate (isa, &epilogue, filter, tile->n_columns, tile->n_rows * (tile->n_repeats + 1),
+                      tile->row_stride, tile->result);
+      tile->ahead.address +=
+          tile->ahead.step * tile->n_runs * (tile->run_length / 2) * (tile->n_repeats + 1);
       panel += depth * isa->tile_columns;
     }
   tile->epilogue = NULL;
@@ -207,24 +229,31 @@ multiply_slab (const Conv *conv, const Task *task, const Slab *slab, const float
                    .ahead = { (const char *) next } };
   gint64 n_panels =
       anf_count_parts (task->end_column - task->first_column, conv->isa->tile_columns);
+  gint64 most_at_once =
+      MAX (DEPTH_AT_ONCE / MAX (slab->n_taps * slab->n_channels, 1), n_panels > 1 ? 1 : 8);
 
-  tile.ahead.step =
-      MIN (anf_count_parts (next != NULL ? conv->isa->tile_columns * (gint64) sizeof (float)
-                                         : ANF_TILE_ROWS * (gint64) sizeof (float),
-                            next != NULL ? task->end_tile - task->first_tile : n_panels),
-           ANF_ALIGNMENT);
+  /* With no new weights to come, it is the input that is fetched. */
+  tile.ahead.step = next != NULL
+                        ? anf_count_parts (2 * conv->isa->tile_columns * (gint64) sizeof (float),
+                                           task->end_tile - task->first_tile)
+                        : anf_count_parts (2 * ANF_TILE_ROWS * (gint64) sizeof (float), n_panels);
+  tile.ahead.step = MIN (tile.ahead.step, ANF_ALIGNMENT);
   /* Even tiles, since a short one can't keep the multipliers busy. */
-  for (gint64 i = task->first_tile; i < task->end_tile; i++)
+  for (gint64 i = task->first_tile; i < task->end_tile; i += tile.n_repeats + 1)
     {
-      gint64 pixel = cursor.number;
+      gint64 pixel = cursor.number,
+             end = i < n_longer ? MIN (n_longer, task->end_tile) : task->end_tile;
 
       tile.n_rows = least_rows + (i < n_longer);
+      tile.n_repeats = count_repeats (conv, &cursor, tile.n_rows, MIN (end - i, most_at_once) - 1);
+      tile.run_advance = tile.n_rows * conv->window->axes[2].stride * conv->window->in_channels;
       (conv->is_pointwise ? find_own_runs : find_runs) (conv, slab, &cursor, runs, &tile);
-      /* With no new weights to come, it is the next tile's input that is fetched. */
+      if (tile.n_repeats > 0)
+        cursor = cursor_at (conv, pixel + tile.n_rows * (tile.n_repeats + 1));
       if (next == NULL)
         tile.ahead.address =
             (const char *) (conv->x
-                            + (conv->is_pointwise ? cursor.number * conv->window->in_channels : 0));
+                            + conv->is_pointwise * cursor.number * conv->window->in_channels);
       multiply_panels (conv, task, slab, pixel, &tile);
     }
 }

@@ -29,8 +29,14 @@ typedef struct
   gboolean resume;             /* start from the sums in the result */
   const AnfEpilogue *epilogue; /* for this tile, or NULL while the sums are partial */
 
-  /* What will be needed next. A line of it is fetched into the cache with each step along a run. */
+  /* What will be needed next. A line of it is fetched into the cache with every other step along a
+   * run. */
   AnfLookahead ahead;
+
+  /* So many more tiles follow it, each with the next rows of the result and its runs this far on.
+   */
+  gint64 n_repeats;
+  gint64 run_advance;
 } AnfTile;
 
 /* Winograd's patches are 6 pixels square, and give 4 square of the result. */

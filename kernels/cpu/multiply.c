@@ -35,13 +35,17 @@ sweep (const Product *product, gint64 begin, gint64 end, gint64 k, gint64 column
     epilogue.bias += column;
   tile.epilogue = is_last ? &epilogue : NULL;
   tile.runs = runs;
+  tile.ahead.address = (const char *) product->result;
   tile.row_stride = product->b->columns;
-  for (gint64 row = begin, n_tiles = anf_count_parts (end - begin, ANF_TILE_ROWS); n_tiles > 0;
-       row += tile.n_rows, n_tiles--)
+  /* Even tiles: first all the longer ones, and then the others. */
+  for (gint64 row = begin, n_tiles = anf_count_parts (end - begin, ANF_TILE_ROWS); n_tiles > 0;)
     {
-      gint64 element = row * tile.row_stride + column;
+      gint64 element = row * tile.row_stride + column, n_longer = (end - row) % n_tiles;
+      gint64 n_alike = n_longer > 0 ? n_longer : n_tiles;
 
       tile.n_rows = anf_count_parts (end - row, n_tiles);
+      tile.n_repeats = n_alike - 1;
+      tile.run_advance = tile.n_rows * product->a->row_stride;
       tile.result = product->result + element;
       if (whole->addend != NULL)
         epilogue.addend = whole->addend + element;
@@ -49,8 +53,10 @@ sweep (const Product *product, gint64 begin, gint64 end, gint64 k, gint64 column
         runs[r] = anf_matrix_at (product->a, row + r, k);
       product->isa->multiply_tile (&tile);
       if (is_last && whole->activation != NULL)
-        anf_activate (product->isa, whole, column, tile.n_columns, tile.n_rows, tile.row_stride,
-                      tile.result);
+        anf_activate (product->isa, whole, column, tile.n_columns, tile.n_rows * n_alike,
+                      tile.row_stride, tile.result);
+      row += tile.n_rows * n_alike;
+      n_tiles -= n_alike;
     }
 }
 

@@ -12,12 +12,13 @@ static const float zeros[CHANNELS_AT_ONCE];
 
 typedef struct
 {
-  const AnfWindowAxis *height, *width;
+  AnfWindowAxis height, width;
   gint64 n_channels;
   gint64 y;           /* of the result */
   const float *image; /* of the input */
   const float *packed;
-  AnfEpilogue epilogue;
+  const float *bias, *addend;
+  Bounds bounds;
   float *result;
 
   /* Of the stretch that is being summed. */
@@ -30,22 +31,33 @@ typedef struct
 INLINE const float *
 find_pixel (const Row *row, gint64 y, gint64 x)
 {
-  return (guint64) y < (guint64) row->height->input && (guint64) x < (guint64) row->width->input
-             ? row->image + (y * row->width->input + x) * row->n_channels + row->first_channel
+  return (guint64) y < (guint64) row->height.input && (guint64) x < (guint64) row->width.input
+             ? row->image + (y * row->width.input + x) * row->n_channels + row->first_channel
              : zeros;
 }
 
-INLINE void
-finish (const Row *row, gint64 channel, guint n_lanes, const Vector sums[STRETCH])
-{
-  UNROLLED for (guint i = 0; i < STRETCH; i++) if (i < row->n_pixels)
-  {
-    gint64 filter = row->first_channel + channel,
-           element = row->element + i * row->n_channels + filter;
+#define EACH_PIXEL UNROLLED for (guint i = 0; i < STRETCH; i++) if (i < n_pixels)
 
-    store (row->result + element,
-           apply_epilogue (&row->epilogue, sums[i], filter, element, n_lanes), n_lanes);
-  }
+INLINE void
+finish_pixels (const Row *row, gint64 channel, guint n_lanes, gint64 n_pixels, Vector sums[STRETCH])
+{
+  const gint64 filter = row->first_channel + channel, stride = row->n_channels;
+  const Vector bias = load_bias (row->bias, filter, n_lanes);
+  float *result = row->result + row->element + filter;
+
+  EACH_PIXEL sums[i] += bias;
+  if (row->addend != NULL)
+    EACH_PIXEL sums[i] += load (row->addend + row->element + filter + i * stride, n_lanes);
+  EACH_PIXEL store (result + i * stride, keep_within (row->bounds, sums[i]), n_lanes);
+}
+
+INLINE void
+finish (const Row *row, gint64 channel, guint n_lanes, Vector sums[STRETCH])
+{
+  if (G_LIKELY (row->n_pixels == STRETCH))
+    finish_pixels (row, channel, n_lanes, STRETCH, sums);
+  else
+    finish_pixels (row, channel, n_lanes, row->n_pixels, sums);
 }
 
 /* Each pixel is loaded once for all the taps of a row that read it. */
@@ -56,7 +68,7 @@ sum_channels (const Row *row, const float *pixels[MOST_SIDE][MOST_SPAN], gint64 
   const float *weights = row->packed + row->first_channel + channel;
   Vector sums[STRETCH] = { 0 }, taps[MOST_SIDE];
 
-  for (gint64 tap_y = 0; tap_y < row->height->kernel; tap_y++)
+  for (gint64 tap_y = 0; tap_y < row->height.kernel; tap_y++)
     {
       UNROLLED for (guint tap = 0; tap < side; tap++, weights += row->n_channels) taps[tap] =
           load (weights, n_lanes);
@@ -74,12 +86,25 @@ sum_channels (const Row *row, const float *pixels[MOST_SIDE][MOST_SPAN], gint64 
 INLINE void
 sum_sized (const Row *row, gint64 n_channels, const guint side, const guint stride)
 {
+  const guint span = (STRETCH - 1) * stride + side;
   const float *pixels[MOST_SIDE][MOST_SPAN];
-  gint64 left = anf_window_position (row->width, row->first_x, 0), channel = 0;
+  gint64 left = anf_window_position (&row->width, row->first_x, 0), channel = 0;
+  gint64 first_inside = CLAMP (-left, 0, span),
+         end_inside = CLAMP (row->width.input - left, first_inside, span);
 
-  for (gint64 tap_y = 0; tap_y < row->height->kernel; tap_y++)
-    UNROLLED for (guint x = 0; x < (STRETCH - 1) * stride + side; x++) pixels[tap_y][x] =
-        find_pixel (row, anf_window_position (row->height, row->y, tap_y), left + x);
+  for (gint64 tap_y = 0; tap_y < row->height.kernel; tap_y++)
+    {
+      const float *pixel =
+          find_pixel (row, anf_window_position (&row->height, row->y, tap_y), left + first_inside);
+
+      if (pixel != zeros && end_inside - first_inside == span)
+        UNROLLED for (guint x = 0; x < span; x++) pixels[tap_y][x] = pixel + x * row->n_channels;
+      else
+        for (gint64 x = 0; x < span; x++)
+          pixels[tap_y][x] = pixel != zeros && x >= first_inside && x < end_inside
+                                 ? pixel + (x - first_inside) * row->n_channels
+                                 : zeros;
+    }
   for (; channel + LANES <= n_channels; channel += LANES)
     sum_channels (row, pixels, channel, LANES, side, stride);
   if (channel < n_channels)
@@ -95,32 +120,35 @@ sum_any (const Row *row, gint64 n_channels)
       const float *weights = row->packed + row->first_channel + channel;
       Vector sums[STRETCH] = { 0 };
 
-      for (gint64 tap_y = 0; tap_y < row->height->kernel; tap_y++)
-        for (gint64 tap_x = 0; tap_x < row->width->kernel; tap_x++, weights += row->n_channels)
+      for (gint64 tap_y = 0; tap_y < row->height.kernel; tap_y++)
+        for (gint64 tap_x = 0; tap_x < row->width.kernel; tap_x++, weights += row->n_channels)
           UNROLLED for (guint i = 0; i < STRETCH; i++) sums[i] +=
               load (weights, n_lanes)
-              * load (find_pixel (row, anf_window_position (row->height, row->y, tap_y),
-                                  anf_window_position (row->width, row->first_x + i, tap_x))
+              * load (find_pixel (row, anf_window_position (&row->height, row->y, tap_y),
+                                  anf_window_position (&row->width, row->first_x + i, tap_x))
                           + channel,
                       n_lanes);
       finish (row, channel, n_lanes, sums);
     }
 }
 
+/* A @side of 0 stands for any window. */
 INLINE void
-sum_stretch (const Row *row, gint64 n_channels)
+sum_row (Row row, gint64 first_element, const guint side, const guint stride)
 {
-  const AnfWindowAxis *width = row->width;
+  for (row.first_x = 0; row.first_x < row.width.output; row.first_x += STRETCH)
+    for (row.first_channel = 0; row.first_channel < row.n_channels;
+         row.first_channel += CHANNELS_AT_ONCE)
+      {
+        gint64 n_channels = MIN (row.n_channels - row.first_channel, CHANNELS_AT_ONCE);
 
-  UNROLLED for (guint side = 3; side <= MOST_SIDE; side += 2)
-      UNROLLED for (guint stride = 1; stride <= 2;
-                    stride++) if (width->kernel == side && width->stride == stride
-                                  && width->dilation == 1 && row->height->kernel <= MOST_SIDE)
-  {
-    sum_sized (row, n_channels, side, stride);
-    return;
-  }
-  sum_any (row, n_channels);
+        row.n_pixels = MIN (row.width.output - row.first_x, STRETCH);
+        row.element = first_element + row.first_x * row.n_channels;
+        if (side > 0)
+          sum_sized (&row, n_channels, side, stride);
+        else
+          sum_any (&row, n_channels);
+      }
 }
 
 void
@@ -128,22 +156,29 @@ INNER (depthwise_row) (const AnfWindow *window, gint64 number, const float *x, c
                        const AnfEpilogue *epilogue, float *result)
 {
   const AnfWindowAxis height = window->axes[1], width = window->axes[2];
-  const gint64 n_channels = window->in_channels;
-  Row row = { &height,
-              &width,
-              n_channels,
-              number % height.output,
-              x + number / height.output * height.input * width.input * n_channels,
-              packed,
-              *epilogue,
-              result };
+  const gint64 n_channels = window->in_channels, first = number * width.output * n_channels;
+  const Row row = { height,
+                    width,
+                    n_channels,
+                    number % height.output,
+                    x + number / height.output * height.input * width.input * n_channels,
+                    packed,
+                    epilogue->bias,
+                    epilogue->addend,
+                    find_bounds (epilogue),
+                    result };
+  const gint64 side = width.dilation == 1 && height.kernel <= MOST_SIDE ? width.kernel : 0;
 
-  for (; row.first_x < width.output; row.first_x += STRETCH)
-    {
-      row.n_pixels = MIN (width.output - row.first_x, STRETCH);
-      row.element = (number * width.output + row.first_x) * n_channels;
-      for (row.first_channel = 0; row.first_channel < n_channels;
-           row.first_channel += CHANNELS_AT_ONCE)
-        sum_stretch (&row, MIN (n_channels - row.first_channel, CHANNELS_AT_ONCE));
-    }
+  if (side == 3 && width.stride == 1)
+    sum_row (row, first, 3, 1);
+  else if (side == 3 && width.stride == 2)
+    sum_row (row, first, 3, 2);
+  else if (side == 5 && width.stride == 1)
+    sum_row (row, first, 5, 1);
+  else if (side == 5 && width.stride == 2)
+    sum_row (row, first, 5, 2);
+  else if (side == 7 && width.stride == 1)
+    sum_row (row, first, 7, 1);
+  else
+    sum_row (row, first, 0, 0);
 }

@@ -60,40 +60,53 @@ choose (Mask condition, Vector yes, Vector no)
 #define LOWER(x, most) choose ((x) > (most), most, x)
 #endif
 
+/* Only with AVX-512 is a mask cheaper than a branch. */
+#define IS_WHOLE(n) ((LANES < 16 || __builtin_constant_p (n)) && G_LIKELY ((n) == LANES))
+
 /* The lanes past @n_lanes are 0. */
 INLINE Vector
 load (const float *from, guint n_lanes)
 {
-  return G_LIKELY (n_lanes == LANES) ? *(const LooseVector *) from : LOAD_PART (from, n_lanes);
+  return IS_WHOLE (n_lanes) ? *(const LooseVector *) from : LOAD_PART (from, n_lanes);
 }
 
 INLINE void
 store (float *to, Vector value, guint n_lanes)
 {
-  if (G_LIKELY (n_lanes == LANES))
+  if (IS_WHOLE (n_lanes))
     *(LooseVector *) to = value;
   else
     STORE_PART (to, value, n_lanes);
 }
 
-INLINE Vector
-apply_bounds (const AnfEpilogue *epilogue, Vector sum)
+/* An epilogue's Relu or Clip. A bound that it lacks is infinite. */
+typedef struct
 {
-  if (epilogue->relu)
-    return RAISE (sum, splat (0));
-  return epilogue->clips ? LOWER (RAISE (sum, splat (epilogue->least)), splat (epilogue->most))
-                         : sum;
+  gboolean has_least, has_most;
+  float least, most;
+} Bounds;
+
+/* @epilogue may be NULL. */
+INLINE Bounds
+find_bounds (const AnfEpilogue *epilogue)
+{
+  if (epilogue != NULL && epilogue->clips)
+    return (Bounds){ TRUE, TRUE, epilogue->least, epilogue->most };
+  return epilogue != NULL && epilogue->relu ? (Bounds){ TRUE, FALSE, 0, INFINITY }
+                                            : (Bounds){ FALSE, FALSE, -INFINITY, INFINITY };
 }
 
 INLINE Vector
-apply_epilogue (const AnfEpilogue *epilogue, Vector sum, gint64 filter, gint64 element,
-                guint n_lanes)
+keep_within (Bounds bounds, Vector x)
 {
-  if (epilogue->bias != NULL)
-    sum += load (epilogue->bias + filter, n_lanes);
-  if (epilogue->addend != NULL)
-    sum += load (epilogue->addend + element, n_lanes);
-  return apply_bounds (epilogue, sum);
+  return LOWER (RAISE (x, splat (bounds.least)), splat (bounds.most));
+}
+
+/* Adding -0 changes nothing. */
+INLINE Vector
+load_bias (const float *bias, gint64 filter, guint n_lanes)
+{
+  return bias != NULL ? load (bias + filter, n_lanes) : splat (-0.0f);
 }
 
 /* Lane i of the result is lane source (i, @how) of @a followed by @b. */

@@ -1,18 +1,13 @@
 #include "kernels/cpu/inner/tile.h"
 
-INLINE void
-finish_sums (const AnfTile *tile, const guint n_rows, const guint n_vectors, const guint last_lanes,
-             Sums sums)
-{
-  const AnfEpilogue epilogue = *tile->epilogue;
+/* Where last_lanes is a constant too. */
+#define LANES_OF(v) ((v) + 1 < n_vectors ? LANES : last_lanes)
 
-  if (epilogue.bias != NULL)
-    EACH_SUM sums[r][v] += load (epilogue.bias + v * LANES, v + 1 < n_vectors ? LANES : last_lanes);
-  if (epilogue.addend != NULL)
-    EACH_SUM sums[r][v] += load (epilogue.addend + r * tile->row_stride + v * LANES,
-                                 v + 1 < n_vectors ? LANES : last_lanes);
-  if (epilogue.relu || epilogue.clips)
-    EACH_SUM sums[r][v] = apply_bounds (&epilogue, sums[r][v]);
+INLINE void
+fetch_rows (const float *rows, gint64 stride, const guint n_rows, const guint n_vectors)
+{
+  EACH_SUM if (v * sizeof (Vector) % ANF_ALIGNMENT == 0)
+      __builtin_prefetch (rows + r * stride + v * LANES);
 }
 
 /* With constant sizes, the sums stay in registers. */
@@ -20,29 +15,45 @@ INLINE void
 multiply_sized (const AnfTile *tile, const guint n_rows, const guint n_vectors,
                 const guint last_lanes)
 {
-  const float *weights = tile->weights;
+  const AnfEpilogue *epilogue = tile->epilogue;
+  const float *bias = epilogue != NULL ? epilogue->bias : NULL;
+  const float *addend = epilogue != NULL ? epilogue->addend : NULL;
+  const Bounds bounds = find_bounds (epilogue);
+  const gint64 stride = tile->row_stride;
   AnfLookahead ahead = tile->ahead;
-  Sums sums;
+  float *result = tile->result;
 
-  if (tile->resume)
-    EACH_SUM sums[r][v] = load (tile->result + r * tile->row_stride + v * LANES,
-                                v + 1 < n_vectors ? LANES : last_lanes);
-  else
-    EACH_SUM sums[r][v] = splat (0);
-  EACH_SUM if (v * sizeof (Vector) % ANF_ALIGNMENT == 0)
-      __builtin_prefetch (tile->result + r * tile->row_stride + v * LANES, 1);
-  if (tile->epilogue != NULL && tile->epilogue->addend != NULL)
-    EACH_SUM if (v * sizeof (Vector) % ANF_ALIGNMENT == 0)
-        __builtin_prefetch (tile->epilogue->addend + r * tile->row_stride + v * LANES);
+  for (gint64 i = 0, first = 0; i <= tile->n_repeats; i++, first += tile->run_advance)
+    {
+      const float *weights = tile->weights;
+      Sums sums;
 
-  for (gint64 run = 0; run < tile->n_runs; run++, weights += tile->run_length * n_vectors * LANES)
-    add_run (tile->runs + run * ANF_TILE_ROWS, weights, tile->run_length, n_rows, n_vectors, &ahead,
-             sums);
+      if (tile->resume)
+        EACH_SUM sums[r][v] = load (result + r * stride + v * LANES, LANES_OF (v));
+      else
+        EACH_SUM sums[r][v] = splat (0);
+      if (addend != NULL)
+        fetch_rows (addend, stride, n_rows, n_vectors);
 
-  if (tile->epilogue != NULL)
-    finish_sums (tile, n_rows, n_vectors, last_lanes, sums);
-  EACH_SUM store (tile->result + r * tile->row_stride + v * LANES, sums[r][v],
-                  v + 1 < n_vectors ? LANES : last_lanes);
+      for (gint64 run = 0; run < tile->n_runs;
+           run++, weights += tile->run_length * n_vectors * LANES)
+        add_run (tile->runs + run * ANF_TILE_ROWS, first, first + tile->run_length, weights, n_rows,
+                 n_vectors, &ahead, sums);
+
+      if (bias != NULL)
+        EACH_SUM sums[r][v] += load (bias + v * LANES, LANES_OF (v));
+      if (addend != NULL)
+        {
+          EACH_SUM sums[r][v] += load (addend + r * stride + v * LANES, LANES_OF (v));
+          addend += n_rows * stride;
+        }
+      if (bounds.has_least)
+        EACH_SUM sums[r][v] = RAISE (sums[r][v], splat (bounds.least));
+      if (bounds.has_most)
+        EACH_SUM sums[r][v] = LOWER (sums[r][v], splat (bounds.most));
+      EACH_SUM store (result + r * stride + v * LANES, sums[r][v], LANES_OF (v));
+      result += n_rows * stride;
+    }
 }
 
 INLINE void

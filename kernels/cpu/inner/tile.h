@@ -9,14 +9,20 @@ typedef Vector Sums[ANF_TILE_ROWS][TILE_VECTORS];
 #define EACH_SUM                                                                                   \
   UNROLLED for (guint r = 0; r < n_rows; r++) UNROLLED for (guint v = 0; v < n_vectors; v++)
 
+/* Adds the products of elements @first up to @end of the rows. */
 INLINE void
-add_run (const float *const *rows, const float *weights, gint64 length, const guint n_rows,
-         const guint n_vectors, AnfLookahead *ahead, Sums sums)
+add_run (const float *const *rows, gint64 first, gint64 end, const float *weights,
+         const guint n_rows, const guint n_vectors, AnfLookahead *ahead, Sums sums)
 {
-  for (gint64 k = 0; k < length; k++, weights += n_vectors * LANES)
+  gint64 k = first;
+
+  for (; k + 1 < end; k += 2)
     {
       __builtin_prefetch (ahead->address, 0, 2);
       ahead->address += ahead->step;
-      EACH_SUM sums[r][v] += rows[r][k] * load (weights + v * LANES, LANES);
+      UNROLLED for (guint i = 0; i < 2; i++, weights += n_vectors * LANES) EACH_SUM sums[r][v] +=
+          rows[r][k + i] * load (weights + v * LANES, LANES);
     }
+  if (k < end)
+    EACH_SUM sums[r][v] += rows[r][k] * load (weights + v * LANES, LANES);
 }

@@ -128,7 +128,7 @@ multiply_tile (const AnfPatchProduct *product, const float *inputs, const float 
     EACH_SUM sums[r][v] = load (result + (r * n_vectors + v) * LANES, LANES);
   else
     EACH_SUM sums[r][v] = splat (0);
-  add_run (rows, weights, product->n_channels, n_rows, n_vectors, ahead, sums);
+  add_run (rows, 0, product->n_channels, weights, n_rows, n_vectors, ahead, sums);
   EACH_SUM store (result + (r * n_vectors + v) * LANES, sums[r][v], LANES);
 }
 
@@ -143,7 +143,7 @@ multiply_point_sized (const AnfPatchProduct *product, guint point, guint turn, c
   const gint64 quarter = ANF_PATCH_SLAB / 4 * n_vectors * LANES;
   AnfLookahead ahead = { (const char *) (product->next_weights + turn / 4 * product->tap_stride
                                          + turn % 4 * quarter),
-                         (n_vectors * sizeof (Vector) / 4 + n_tiles - 1) / n_tiles };
+                         (n_vectors * sizeof (Vector) / 2 + n_tiles - 1) / n_tiles };
 
   for (; n_tiles > 0; n_tiles--)
     {
@@ -247,14 +247,16 @@ INNER (multiply_patches) (const AnfPatchProduct *shared)
 
 gboolean
 INNER (finish_patch) (const float *sums, gint64 sum_stride, gint64 n_filters,
-                      const AnfEpilogue *shared, const gint64 *offsets, float *result)
+                      const AnfEpilogue *epilogue, const gint64 *offsets, float *result)
 {
-  const AnfEpilogue epilogue = *shared;
+  const float *addend = epilogue->addend;
+  const Bounds bounds = find_bounds (epilogue);
   Vector zeros = splat (0); /* unless a sum is not finite */
 
   for (gint64 filter = 0; filter < n_filters; filter += LANES)
     {
       guint n_lanes = MIN (n_filters - filter, LANES);
+      Vector bias = load_bias (epilogue->bias, filter, n_lanes);
       Vector columns[SIDE][ANF_PATCH_YIELD], m[SIDE], values[ANF_PATCH_YIELD];
 
       UNROLLED for (guint x = 0; x < SIDE; x++)
@@ -272,10 +274,12 @@ INNER (finish_patch) (const float *sums, gint64 sum_stride, gint64 n_filters,
         {
           gint64 offset = offsets[y * ANF_PATCH_YIELD + x];
 
-          if (offset >= 0)
-            store (result + offset + filter,
-                   apply_epilogue (&epilogue, values[x], filter, offset + filter, n_lanes),
-                   n_lanes);
+          if (offset < 0)
+            continue;
+          values[x] += bias;
+          if (addend != NULL)
+            values[x] += load (addend + offset + filter, n_lanes);
+          store (result + offset + filter, keep_within (bounds, values[x]), n_lanes);
         }
       }
     }
