@@ -1,4 +1,5 @@
 engine_sources += files(
+  'cpu/attention.c', 'cpu/normalize.c',
   'cpu/conv.c', 'cpu/conv_transpose.c', 'cpu/isa.c', 'cpu/map.c', 'cpu/multiply.c', 'cpu/pack.c',
   'cpu/pool.c', 'cpu/softmax.c', 'cpu/sum.c', 'cpu/transpose.c', 'cpu/depthwise.c', 'cpu/winograd.c',
 )
@@ -14,6 +15,7 @@ if host_machine.cpu_family() == 'x86_64'
 endif
 
 inner_sources = files(
+  'cpu/inner/attention.c',
   'cpu/inner/move.c', 'cpu/inner/product.c', 'cpu/inner/steps.c', 'cpu/inner/sums.c',
   'cpu/inner/table.c', 'cpu/inner/pool.c', 'cpu/inner/depthwise.c', 'cpu/inner/winograd.c',
 )

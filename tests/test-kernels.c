@@ -432,6 +432,93 @@ check_softmax (const AnfIsa *isa, AnfTensor *x)
   CHECK_KERNEL (expected, anf_cpu_softmax (isa, x, axis, take_log, result));
 }
 
+static void
+check_normalize (const AnfIsa *isa, AnfTensor *x)
+{
+  guint axis = pick (0, x->rank - 1);
+  g_autoptr (AnfTensor) scale = random_floats (x->rank - axis, x->dims + axis);
+  g_autoptr (AnfTensor) shift = pick (0, 1) ? random_floats (scale->rank, scale->dims) : NULL;
+  g_autoptr (AnfTensor) expected = anf_tensor_copy (x, NULL);
+  AnfMatrix rows = anf_matrix_dense (x->data, x->n_elements / scale->n_elements, scale->n_elements);
+  AnfNorm norm = { pick (0, 3) * 1e-5, scale->data, shift != NULL ? shift->data : NULL };
+  /* Floats would lose the variance beside such a mean, and overflow in such squares. */
+  float offset = pick (0, 1) ? 1e6f : 0, factor = pick (0, 1) ? 1e25f : 1;
+
+  for (gint64 i = 0; i < x->n_elements; i++)
+    ((float *) x->data)[i] = (((float *) x->data)[i] + offset) * factor;
+  anf_reference_layer_norm (x, axis, scale, shift, norm.epsilon, expected);
+  CHECK_KERNEL (expected, anf_cpu_normalize (isa, &rows, &norm, result));
+}
+
+static gint64
+pick_size (gint64 usual, gint64 rare)
+{
+  return pick (1, pick (0, 5) == 0 ? rare : usual);
+}
+
+/* Each size is that of the scores, or broadcasts. */
+static AnfTensor *
+random_mask (AnfDType dtype, gint64 n_queries, gint64 n_keys)
+{
+  gint64 dims[] = { pick (0, 1) ? n_queries : 1, pick (0, 2) ? n_keys : 1 };
+  AnfTensor *mask = test_random_tensor (dtype, 2, dims, dtype == ANF_DTYPE_BOOL ? 0 : -3, 1);
+
+  /* This may hide whole blocks of keys, or all. */
+  for (gint64 i = pick (0, mask->n_elements); dtype != ANF_DTYPE_BOOL && pick (0, 200) && i-- > 0;)
+    anf_tensor_set_real (mask, i, -INFINITY);
+  return mask;
+}
+
+static AnfMatrix
+as_matrix (const AnfTensor *x)
+{
+  return anf_matrix_dense (x->data, x->dims[x->rank - 2], x->dims[x->rank - 1]);
+}
+
+static void
+find_head (gint64 number, AnfHead *head, gconstpointer data)
+{
+  head->queries.data += number * head->queries.rows * head->queries.columns;
+}
+
+static void
+check_attention (const AnfIsa *isa)
+{
+  gint64 n_heads = pick (1, 3), rows = pick_size (20, 150), columns = pick_size (70, 200);
+  gint64 depth = pick_size (20, 270);
+  g_autoptr (AnfTensor) q = random_floats (3, (gint64[]){ n_heads, rows, depth });
+  g_autoptr (AnfTensor) k = random_floats (2, (gint64[]){ depth, columns });
+  g_autoptr (AnfTensor) v = random_floats (2, (gint64[]){ columns, pick_size (40, 270) });
+  g_autoptr (AnfTensor) mask = pick (0, 1) ? random_mask (ANF_DTYPE_FLOAT32, rows, columns) : NULL;
+  g_autoptr (AnfTensor) keep = pick (0, 1) ? random_mask (ANF_DTYPE_BOOL, rows, columns) : NULL;
+  g_autoptr (AnfTensor) expected = NULL;
+  g_autoptr (AnfAttrs) attrs = NULL;
+  AnfOperand args[] = { anf_operand_of (q), anf_operand_of (k), anf_operand_of (v),
+                        anf_operand_of (mask), anf_operand_of (keep) };
+  AnfHead head = { as_matrix (q),          as_matrix (k),
+                   as_matrix (v),          depth > 20 ? 0.2 : (double) pick (1, 3) / 2,
+                   .kept = pick (0, 1),    .fill = pick (0, 1) ? -INFINITY : -2,
+                   .zero_nan = pick (0, 1) };
+
+  if (mask != NULL)
+    head.mask = (AnfMatrix){ mask->data, rows, columns, mask->dims[0] > 1 ? mask->dims[1] : 0,
+                             mask->dims[1] > 1 };
+  if (keep != NULL)
+    {
+      head.keep = keep->data;
+      head.keep_strides[0] = keep->dims[0] > 1 ? keep->dims[1] : 0;
+      head.keep_strides[1] = keep->dims[1] > 1;
+    }
+  plant_specials (pick (0, 1) ? q : pick (0, 1) ? k : v);
+  anf_attrs_set_real (&attrs, "scale", head.scale);
+  anf_attrs_set_real (&attrs, "fill", head.fill);
+  anf_attrs_set_integer (&attrs, "invert", !head.kept);
+  anf_attrs_set_integer (&attrs, "zero_nan", head.zero_nan);
+  expected = anf_call_evaluate (&(AnfCall){ &anf_op_softmax_attention, attrs, 5, args }, NULL);
+  CHECK_KERNEL (expected,
+                (head.result = result, anf_cpu_attend (isa, &head, n_heads, find_head, NULL)));
+}
+
 /* Special values in every pairing that @period allows, then floats of any size, then ordinary ones.
  */
 static AnfTensor *
@@ -557,6 +644,8 @@ test_isa (gconstpointer name)
       check_permute (isa, x);
       check_sum (isa, x);
       check_softmax (isa, x);
+      check_normalize (isa, x);
+      check_attention (isa);
     }
 }
 

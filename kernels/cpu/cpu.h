@@ -2,6 +2,7 @@
  * depend on the number of threads. */
 #pragma once
 
+#include "kernels/cpu/attention.h"
 #include "kernels/cpu/map.h"
 #include "kernels/cpu/matrix.h"
 #include "kernels/window.h"
@@ -84,24 +85,16 @@ void anf_cpu_pool (const AnfIsa *isa, const AnfWindow *window, AnfPooling poolin
 void anf_cpu_max_pool_gradient (const AnfWindow *window, const float *x, const float *seed,
                                 float *result);
 
-/* A matrix that becomes Softmax (values * scale + mask), row by row, where it lies. Before the mask
- * is added, @fill stands in wherever @keep is not @kept. */
 typedef struct
 {
-  float *values;
-  gint64 rows;
-  gint64 columns;
-  double scale;
-  const guint8 *keep; /* may be NULL */
-  gint64 keep_strides[2];
-  gboolean kept;
-  float fill;
-  const float *mask; /* may be NULL */
-  gint64 mask_strides[2];
-  gboolean zero_nan; /* a row that would be NaN is 0 instead */
-} AnfScores;
+  double epsilon;
+  const float *scale; /* for each column */
+  const float *shift; /* the same, or NULL */
+} AnfNorm;
 
-void anf_cpu_weigh_scores (const AnfIsa *isa, const AnfScores *scores);
+/* Gives each row of @x, which is dense, a mean of 0 and a variance of 1, and scales and shifts it.
+ */
+void anf_cpu_normalize (const AnfIsa *isa, const AnfMatrix *x, const AnfNorm *norm, float *result);
 
 void anf_cpu_softmax (const AnfIsa *isa, const AnfTensor *x, guint axis, gboolean take_log,
                       float *result);

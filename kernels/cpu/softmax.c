@@ -2,59 +2,10 @@
 
 #include "kernels/reference/walk.h"
 
-#include <math.h>
-
 #define LINES_PER_TASK 16
 
 /* An exponential costs about as much as moving this many elements. */
 #define WORK_PER_SCORE 4
-
-typedef struct
-{
-  const AnfIsa *isa;
-  const AnfScores *scores;
-} Attention;
-
-static void
-mask_row (const AnfScores *scores, gint64 row, float *values)
-{
-  for (gint64 i = 0; scores->scale != 1 && i < scores->columns; i++)
-    values[i] = (float) (values[i] * scores->scale);
-  for (gint64 i = 0; scores->keep != NULL && i < scores->columns; i++)
-    if ((scores->keep[row * scores->keep_strides[0] + i * scores->keep_strides[1]] != 0)
-        != scores->kept)
-      values[i] = scores->fill;
-  for (gint64 i = 0; scores->mask != NULL && i < scores->columns; i++)
-    values[i] += scores->mask[row * scores->mask_strides[0] + i * scores->mask_strides[1]];
-}
-
-static void
-weigh_rows (gint64 task, gpointer data)
-{
-  const Attention *attention = data;
-  const AnfScores *scores = attention->scores;
-
-  for (gint64 row = task * LINES_PER_TASK; row < MIN ((task + 1) * LINES_PER_TASK, scores->rows);
-       row++)
-    {
-      float *values = scores->values + row * scores->columns;
-      AnfMatrix line = anf_matrix_dense (values, 1, scores->columns);
-
-      mask_row (scores, row, values);
-      attention->isa->soften_rows (&line, FALSE, values);
-      /* A row is NaN throughout, or nowhere. */
-      if (scores->zero_nan && isnan (values[0]))
-        memset (values, 0, scores->columns * sizeof (float));
-    }
-}
-
-void
-anf_cpu_weigh_scores (const AnfIsa *isa, const AnfScores *scores)
-{
-  anf_share (scores->rows * scores->columns * WORK_PER_SCORE,
-             anf_count_parts (scores->rows, LINES_PER_TASK), weigh_rows,
-             &(Attention){ isa, scores });
-}
 
 typedef struct
 {

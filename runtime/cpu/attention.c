@@ -1,4 +1,4 @@
-/* Attention a head at a time, so that only one matrix of scores exists, in scratch memory. */
+/* SoftmaxAttention, as a batch of heads. */
 #include "runtime/cpu/kernels.h"
 
 #include "ir/ops/attention.h"
@@ -10,33 +10,6 @@ static gint64
 dim_from_end (const AnfTensorType *type, guint back)
 {
   return back <= type->rank ? type->dims[type->rank - back] : 1;
-}
-
-static AnfWeights
-describe_matrix (const AnfTensorType *type)
-{
-  gint64 columns = dim_from_end (type, 1);
-
-  return (AnfWeights){ NULL, columns, dim_from_end (type, 2), 1, 1, 1, columns };
-}
-
-/* The packed keys, and then the packed values in their place, come first in the scratch memory. */
-static gint64
-packed_bytes (const AnfCall *call)
-{
-  AnfWeights keys = describe_matrix (&call->args[ANF_ATTENTION_KEY].type),
-             values = describe_matrix (&call->args[ANF_ATTENTION_VALUE].type);
-
-  return anf_align (MAX (anf_cpu_packed_bytes (anf_isa_default (), &keys),
-                         anf_cpu_packed_bytes (anf_isa_default (), &values)));
-}
-
-static gint64
-measure_scratch (const AnfNode *node, const AnfCall *call, const AnfTensorType *result)
-{
-  return packed_bytes (call)
-         + dim_from_end (&call->args[ANF_ATTENTION_QUERY].type, 2)
-               * dim_from_end (&call->args[ANF_ATTENTION_KEY].type, 1) * (gint64) sizeof (float);
 }
 
 /* The matrix of argument @i that goes with matrix @head of @result. NULL if it is left out. */
@@ -66,55 +39,51 @@ find_strides (const AnfCall *call, guint i, gint64 strides[2])
   strides[1] = type != NULL && dim_from_end (type, 1) > 1;
 }
 
-/* Multiplies @left by @matrix, one of argument @right, and by @factor. */
-static void
-multiply (const AnfCall *call, const float *left, gint64 rows, guint right, const float *matrix,
-          float factor, float *result)
+static AnfMatrix
+describe_matrix (const AnfCall *call, guint i)
 {
-  float *packed = call->scratch;
-  AnfWeights weights = describe_matrix (&call->args[right].type);
+  return anf_matrix_dense (NULL, dim_from_end (&call->args[i].type, 2),
+                           dim_from_end (&call->args[i].type, 1));
+}
 
-  weights.data = matrix;
-  anf_cpu_pack (anf_isa_default (), &weights, packed);
-  for (gsize i = factor != 1 ? anf_cpu_packed_bytes (anf_isa_default (), &weights) / sizeof (float)
-                             : 0;
-       i-- > 0;)
-    packed[i] *= factor;
-  anf_cpu_gemm (anf_isa_default (), rows, weights.n_filters, weights.n_channels, left, packed,
-                &(AnfEpilogue){ 0 }, result);
+typedef struct
+{
+  const AnfCall *call;
+  const AnfTensor *result;
+} Heads;
+
+static void
+find_head (gint64 number, AnfHead *head, gconstpointer data)
+{
+  const Heads *heads = data;
+
+  head->queries.data = find_matrix (heads->call, ANF_ATTENTION_QUERY, heads->result, number);
+  head->keys.data = find_matrix (heads->call, ANF_ATTENTION_KEY, heads->result, number);
+  head->values.data = find_matrix (heads->call, ANF_ATTENTION_VALUE, heads->result, number);
+  head->keep = find_matrix (heads->call, ANF_ATTENTION_KEEP, heads->result, number);
+  head->mask.data = find_matrix (heads->call, ANF_ATTENTION_MASK, heads->result, number);
 }
 
 static gboolean
 run (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
 {
-  double factor = anf_call_attention_scale (call);
-  /* A small factor comes first, or the product could overflow where the scores don't. */
-  float early_factor = ABS (factor) < 1 ? (float) factor : 1;
-  AnfScores scores = {
-    .values = (float *) ((char *) call->scratch + packed_bytes (call)),
-    .rows = dim_from_end (&call->args[ANF_ATTENTION_QUERY].type, 2),
-    .columns = dim_from_end (&call->args[ANF_ATTENTION_KEY].type, 1),
-    .scale = ABS (factor) < 1 ? 1 : factor,
+  AnfHead first = {
+    describe_matrix (call, ANF_ATTENTION_QUERY),
+    describe_matrix (call, ANF_ATTENTION_KEY),
+    describe_matrix (call, ANF_ATTENTION_VALUE),
+    anf_call_attention_scale (call),
     .kept = anf_attrs_get_integer (call->attrs, "invert", 0) == 0,
     .fill = (float) anf_attrs_get_real (call->attrs, "fill", -INFINITY),
     .zero_nan = anf_attrs_get_integer (call->attrs, "zero_nan", 0) != 0,
+    .result = result->data,
   };
-  gint64 head_size = scores.rows * result->dims[result->rank - 1];
+  gint64 strides[2];
 
-  find_strides (call, ANF_ATTENTION_KEEP, scores.keep_strides);
-  find_strides (call, ANF_ATTENTION_MASK, scores.mask_strides);
-  for (gint64 head = 0; head < result->n_elements / head_size; head++)
-    {
-      multiply (call, find_matrix (call, ANF_ATTENTION_QUERY, result, head), scores.rows,
-                ANF_ATTENTION_KEY, find_matrix (call, ANF_ATTENTION_KEY, result, head),
-                early_factor, scores.values);
-      scores.keep = find_matrix (call, ANF_ATTENTION_KEEP, result, head);
-      scores.mask = find_matrix (call, ANF_ATTENTION_MASK, result, head);
-      anf_cpu_weigh_scores (anf_isa_default (), &scores);
-      multiply (call, scores.values, scores.rows, ANF_ATTENTION_VALUE,
-                find_matrix (call, ANF_ATTENTION_VALUE, result, head), 1,
-                (float *) result->data + head * head_size);
-    }
+  find_strides (call, ANF_ATTENTION_KEEP, first.keep_strides);
+  find_strides (call, ANF_ATTENTION_MASK, strides);
+  first.mask = (AnfMatrix){ NULL, first.queries.rows, first.keys.columns, strides[0], strides[1] };
+  anf_cpu_attend (anf_isa_default (), &first, anf_dims_product (result->rank - 2, result->dims),
+                  find_head, &(Heads){ call, result });
   return TRUE;
 }
 
@@ -129,9 +98,7 @@ anf_cpu_attention_serves (const AnfCall *call, const AnfTensorType *result)
       return FALSE;
   return dim_from_end (result, 2) == dim_from_end (&call->args[ANF_ATTENTION_QUERY].type, 2)
          && dim_from_end (&call->args[ANF_ATTENTION_KEY].type, 1)
-                == dim_from_end (&call->args[ANF_ATTENTION_VALUE].type, 2)
-         && dim_from_end (&call->args[ANF_ATTENTION_QUERY].type, 2)
-                <= ANF_MAX_ELEMENTS / dim_from_end (&call->args[ANF_ATTENTION_KEY].type, 1);
+                == dim_from_end (&call->args[ANF_ATTENTION_VALUE].type, 2);
 }
 
-const AnfKernel anf_cpu_attention_kernel = { "attention", run, NULL, measure_scratch };
+const AnfKernel anf_cpu_attention_kernel = { "attention", run };

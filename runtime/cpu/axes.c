@@ -1,4 +1,4 @@
-/* Ops that work along axes: transpositions, sums and softmax. */
+/* Ops that work along axes: transpositions, sums, softmax and normalization. */
 #include "runtime/cpu/kernels.h"
 
 #include "ir/ops/rules.h"
@@ -47,6 +47,46 @@ run_softmax (gconstpointer state, const AnfCall *call, AnfTensor *result, GError
   return TRUE;
 }
 
+static gboolean
+run_layer_norm (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
+{
+  const AnfTensor *scale = call->args[1].value, *shift = anf_call_value (call, 2);
+  AnfMatrix x = anf_matrix_dense (call->args[0].value->data, result->n_elements / scale->n_elements,
+                                  scale->n_elements);
+  AnfNorm norm = { anf_attrs_get_real (call->attrs, "epsilon", ANF_DEFAULT_EPSILON), scale->data,
+                   shift != NULL ? shift->data : NULL };
+
+  anf_cpu_normalize (anf_isa_default (), &x, &norm, result->data);
+  return TRUE;
+}
+
+/* Whether @operand has an element for each place along the axes of @x from @axis on, and no more.
+ */
+static gboolean
+spans_axes (const AnfTensorType *operand, const AnfTensorType *x, guint axis)
+{
+  for (guint back = 1; back <= x->rank; back++)
+    {
+      gint64 size = back <= operand->rank ? operand->dims[operand->rank - back] : 1;
+
+      if (size < 0 || size != (back <= x->rank - axis ? x->dims[x->rank - back] : 1))
+        return FALSE;
+    }
+  return TRUE;
+}
+
+gboolean
+anf_cpu_layer_norm_serves (const AnfCall *call, const AnfTensorType *result)
+{
+  const AnfTensorType *shift = anf_call_type (call, 2);
+  guint axis;
+
+  return call->op == &anf_op_layer_normalization && anf_rule_axis_attr (call, -1, &axis, NULL)
+         && spans_axes (&call->args[1].type, result, axis)
+         && (shift == NULL || spans_axes (shift, result, axis));
+}
+
+const AnfKernel anf_cpu_layer_norm_kernel = { "layer-norm", run_layer_norm };
 const AnfKernel anf_cpu_softmax_kernel = { "softmax", run_softmax };
 const AnfKernel anf_cpu_sum_kernel = { "sum", run_sum };
 const AnfKernel anf_cpu_transpose_kernel = { "transpose", run_transpose };

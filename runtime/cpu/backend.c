@@ -41,6 +41,8 @@ choose_for_call (const AnfCall *call, const AnfTensorType *result)
     return &anf_cpu_sum_kernel;
   if (op == &anf_op_softmax || op == &anf_op_log_softmax)
     return &anf_cpu_softmax_kernel;
+  if (anf_cpu_layer_norm_serves (call, result))
+    return &anf_cpu_layer_norm_kernel;
   if (anf_cpu_attention_serves (call, result))
     return &anf_cpu_attention_kernel;
   return anf_cpu_gemm_serves (call, result) ? &anf_cpu_gemm_kernel : &reference_kernel;

@@ -18,6 +18,9 @@ const AnfKernel *anf_cpu_choose_conv_kernel (const AnfCall *call);
 gboolean anf_cpu_attention_serves (const AnfCall *call, const AnfTensorType *result);
 gboolean anf_cpu_gemm_serves (const AnfCall *call, const AnfTensorType *result);
 
+extern const AnfKernel anf_cpu_layer_norm_kernel;
+gboolean anf_cpu_layer_norm_serves (const AnfCall *call, const AnfTensorType *result);
+
 gboolean anf_cpu_map_serves (const AnfCall *call, const AnfTensorType *result);
 
 /* For an Elementwise node. */

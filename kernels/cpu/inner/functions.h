@@ -40,6 +40,13 @@ with_sign_of (Vector size, Vector x)
   return (Vector) ((Bits) size | ((Bits) x & SIGN_BIT));
 }
 
+/* If either is NaN, it is @b. */
+INLINE Vector
+larger (Vector a, Vector b)
+{
+  return choose (a > b, a, b);
+}
+
 /* NaN stays. */
 INLINE Vector
 at_most (Vector x, float most)
@@ -86,6 +93,16 @@ INLINE Vector
 vector_exp (Vector x)
 {
   return exp_of_sum (x, splat (0));
+}
+
+/* exp (@x) for an @x of at most 0, with 0 for what would be subnormal. */
+INLINE Vector
+vector_decay (Vector x)
+{
+  Bits n;
+  Vector f = split_exponential (x, splat (0), &n);
+
+  return choose (x < -87, splat (0), (f + 1) * power_of_two (n));
 }
 
 /* With x = 2^n (1 + f) and s = f / (2 + f), log (1 + f) is 2 atanh (s), and 2 s is f - s f. */

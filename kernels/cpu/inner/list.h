@@ -39,6 +39,11 @@ ANF_INNER (gboolean, finish_patch, (const float *sums, gint64 sum_stride, gint64
                                     const AnfEpilogue *epilogue, const gint64 *offsets,
                                     float *result))
 
+ANF_INNER (void, normalize_rows, (const AnfMatrix *x, const AnfNorm *norm, float *result))
+
+/* For no more queries than a tile has columns. */
+ANF_INNER (void, attend, (const AnfHead *head))
+
 /* These do one row of one image of the result. */
 ANF_INNER (void, depthwise_row, (const AnfWindow *window, gint64 row, const float *x,
                                  const float *packed, const AnfEpilogue *epilogue, float *result))

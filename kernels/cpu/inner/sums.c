@@ -56,12 +56,6 @@ load_scores (const float *from, guint n_lanes)
   return scores;
 }
 
-INLINE Vector
-larger (Vector a, Vector b)
-{
-  return choose (a > b, a, b);
-}
-
 /* @length scores in vectors that are @stride apart. Those of a row are one softmax, and otherwise
  * each of the @n_lanes is. A NaN anywhere reaches the sum. */
 INLINE void
@@ -130,4 +124,42 @@ INNER (soften_columns) (const AnfMatrix *x, gboolean take_log, float *result)
   for (gint64 column = 0; column < x->columns; column += LANES)
     soften (x->data + column, x->rows, x->row_stride, FALSE, MIN (x->columns - column, LANES),
             take_log, result + column);
+}
+
+INLINE double
+sum_squares_about (const float *x, gint64 length, double mean)
+{
+  double partial[PARTIAL_SUMS] = { 0 }, sum = 0;
+  gint64 i = 0;
+
+  for (; i + PARTIAL_SUMS <= length; i += PARTIAL_SUMS)
+    for (guint j = 0; j < PARTIAL_SUMS; j++)
+      partial[j] += (x[i + j] - mean) * (x[i + j] - mean);
+  for (; i < length; i++)
+    sum += (x[i] - mean) * (x[i] - mean);
+  for (guint j = 0; j < PARTIAL_SUMS; j++)
+    sum += partial[j];
+  return sum;
+}
+
+void
+INNER (normalize_rows) (const AnfMatrix *x, const AnfNorm *norm, float *result)
+{
+  const float *scale = norm->scale, *shift = norm->shift;
+  gint64 length = x->columns;
+
+  for (gint64 row = 0; row < x->rows; row++, result += x->row_stride)
+    {
+      const float *values = anf_matrix_at (x, row, 0);
+      double mean = sum_run (values, length) / (double) length;
+      double factor =
+          1 / sqrt (sum_squares_about (values, length, mean) / (double) length + norm->epsilon);
+
+      for (gint64 i = 0; i < length; i++)
+        {
+          float scaled = (float) ((values[i] - mean) * factor) * scale[i];
+
+          result[i] = shift != NULL ? scaled + shift[i] : scaled;
+        }
+    }
 }
