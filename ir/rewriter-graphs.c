@@ -34,6 +34,23 @@ anf_rewriter_add_parameter (AnfRewriter *rewriter, AnfGraph *graph, const AnfNod
   return parameter;
 }
 
+AnfNode *
+anf_rewriter_insert_parameter (AnfRewriter *rewriter, AnfGraph *graph, guint position,
+                               const AnfNode *like)
+{
+  AnfNode *parameter = anf_rewriter_add_parameter (rewriter, graph, like);
+
+  for (; parameter->position > position; parameter->position--)
+    {
+      AnfNode *shifted = anf_graph_parameter (graph, parameter->position - 1);
+
+      graph->parameters->pdata[shifted->position] = parameter;
+      graph->parameters->pdata[++shifted->position] = shifted;
+      anf_rewriter_note_change (rewriter, shifted);
+    }
+  return parameter;
+}
+
 void
 anf_rewriter_remove_parameters (AnfRewriter *rewriter, AnfGraph *graph, const gboolean *flags)
 {

@@ -3,7 +3,7 @@ engine_sources += files(
   'fold_batchnorm.c', 'fold_constants.c', 'fuse_elementwise.c', 'fuse_epilogue.c',
   'fuse_patterns.c', 'inline.c', 'layout.c', 'memory_alloc.c', 'merge_linear.c', 'misfits.c',
   'parse.c', 'place.c', 'schedule.c', 'simplify.c', 'simplify_shapes.c', 'specialize.c', 'table.c',
-  'twins.c',
+  'lift_rows.c', 'twins.c',
   'custom.c', 'pipeline.c', 'replacement.c',
   'grad/activity.c', 'grad/backward.c', 'grad/branch.c', 'grad/draft.c', 'grad/grad.c',
   'grad/loop.c',

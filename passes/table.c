@@ -32,6 +32,10 @@ const AnfPass anf_passes[] = {
     "splits each Gemm that the backend runs better in pieces" },
   { 13, "specialize", anf_pass_specialize, ANF_PASS_PER_SHAPE | ANF_PASS_REQUIRED,
     "binds the inputs' shapes, and folds what follows from them" },
+  /* Only known sizes bound the memory that it takes. */
+  { 13, "lift_rows", anf_pass_lift_rows, ANF_PASS_PER_SHAPE,
+    "multiplies all the rows of a Foreach at once, before the loop",
+    anf_module_has_product_in_foreach },
   /* Only known sizes tell a residual from a broadcast. */
   { 14, "fuse_epilogue", anf_pass_fuse_epilogue, ANF_PASS_PER_SHAPE,
     "fuses bias, residual and activation into products" },
