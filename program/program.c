@@ -354,6 +354,7 @@ compile_plan (AnfProgram *program, AnfDevice device, AnfTensor *const *inputs, G
   g_autoptr (AnfPipeline) pipeline = choose_pipeline (program);
   g_autoptr (AnfDumper) dumper = open_dumper (program, pipeline);
   g_autoptr (AnfModule) module = NULL;
+  g_autoptr (GPtrArray) siblings = g_ptr_array_new ();
   guint n_inputs = program->signature->n_items;
   AnfExecutor *executor;
   Plan *plan;
@@ -364,7 +365,9 @@ compile_plan (AnfProgram *program, AnfDevice device, AnfTensor *const *inputs, G
   program->n_shapes_compiled++;
   if (!run_passes (program, module, &device, dumper, inputs, error))
     return NULL;
-  executor = anf_executor_new (module, device, inputs, error);
+  for (const GList *link = program->plans.head; link != NULL; link = link->next)
+    g_ptr_array_add (siblings, ((Plan *) link->data)->executor);
+  executor = anf_executor_new_beside (module, device, inputs, siblings, error);
   if (executor == NULL)
     return NULL;
   plan = g_malloc (sizeof (Plan) + n_inputs * sizeof (gboolean));

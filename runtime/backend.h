@@ -17,6 +17,10 @@ typedef struct
   /* The bytes of scratch that it needs to run @node as @call. The types are static, and @result is
    * not empty. @node is NULL for an eager call. May be NULL. */
   gint64 (*measure_scratch) (const AnfNode *node, const AnfCall *call, const AnfTensorType *result);
+
+  /* Whether the state that it has prepared for @other serves @node too. Their second arguments are
+   * constants with one value, such as weights. May be NULL. */
+  gboolean (*can_share) (const AnfNode *node, const AnfNode *other);
 } AnfKernel;
 
 /* Whether the sizes of @node and its arguments are known before the run, and so its scratch. */

@@ -12,6 +12,7 @@ struct _AnfExecutor
   guint n_slots;
   guint most_args;
   gint64 scratch_bytes;
+  GHashTable *sharers; /* for each constant's value, a node that offers its kernel's state */
 
   GMutex mutex; /* guards the queue */
   GQueue idle_runs;
@@ -103,7 +104,44 @@ upload_if_needed (AnfExecutor *executor, const AnfNode *node, guint i, GError **
 }
 
 static gboolean
-prepare_cnode (AnfExecutor *executor, const AnfNode *node, GError **error)
+borrow_state (const AnfExecutor *lender, const AnfNode *node, const AnfTensor *weights,
+              AnfStep *step)
+{
+  const AnfNode *other = g_hash_table_lookup (lender->sharers, weights);
+  const AnfStep *offer = other != NULL ? &lender->steps[other->index] : NULL;
+
+  if (offer == NULL || offer->kernel->prepare != step->kernel->prepare
+      || !step->kernel->can_share (node, other))
+    return FALSE;
+  step->kernel_state = offer->kernel_state;
+  step->kernel_state_owner = g_bytes_ref (offer->kernel_state_owner);
+  return TRUE;
+}
+
+static gboolean
+prepare_kernel (AnfExecutor *executor, const AnfNode *node, const GPtrArray *siblings,
+                GError **error)
+{
+  AnfStep *step = &executor->steps[node->index];
+  const AnfTensor *weights =
+      step->kernel->can_share != NULL ? anf_node_constant (anf_node_arg (node, 1)) : NULL;
+  gboolean is_prepared = weights != NULL && borrow_state (executor, node, weights, step);
+
+  for (guint i = 0; weights != NULL && siblings != NULL && !is_prepared && i < siblings->len; i++)
+    is_prepared = borrow_state (siblings->pdata[i], node, weights, step);
+  if (!is_prepared)
+    {
+      is_prepared = step->kernel->prepare (node, &step->kernel_state, error);
+      step->kernel_state_owner = g_bytes_new_with_free_func (NULL, 0, g_free, step->kernel_state);
+    }
+  if (weights != NULL)
+    g_hash_table_insert (executor->sharers, (gpointer) weights, (gpointer) node);
+  return is_prepared;
+}
+
+static gboolean
+prepare_cnode (AnfExecutor *executor, const AnfNode *node, const GPtrArray *siblings,
+               GError **error)
 {
   const AnfBackend *backend = anf_residence_backend (executor->residence, node);
   AnfStep *step = &executor->steps[node->index];
@@ -127,17 +165,25 @@ prepare_cnode (AnfExecutor *executor, const AnfNode *node, GError **error)
                            && (!anf_node_has_known_sizes (node)
                                || backend != anf_backend_for (executor->stream->device));
   return step->kernel == NULL || step->kernel->prepare == NULL
-         || step->kernel->prepare (node, &step->kernel_state, error);
+         || prepare_kernel (executor, node, siblings, error);
 }
 
 AnfExecutor *
 anf_executor_new (AnfModule *module, AnfDevice device, AnfTensor *const *inputs, GError **error)
+{
+  return anf_executor_new_beside (module, device, inputs, NULL, error);
+}
+
+AnfExecutor *
+anf_executor_new_beside (AnfModule *module, AnfDevice device, AnfTensor *const *inputs,
+                         const GPtrArray *siblings, GError **error)
 {
   g_autoptr (AnfExecutor) executor = g_atomic_rc_box_new0 (AnfExecutor);
   g_autoptr (GPtrArray) nodes = anf_module_list_nodes (module);
 
   executor->module = anf_module_ref (module);
   executor->steps = g_new0 (AnfStep, module->n_indexes);
+  executor->sharers = g_hash_table_new (NULL, NULL);
   g_mutex_init (&executor->mutex);
   executor->stream = anf_device_stream (device, error);
   if (executor->stream == NULL)
@@ -151,7 +197,7 @@ anf_executor_new (AnfModule *module, AnfDevice device, AnfTensor *const *inputs,
           (AnfStep){ .first_slot = executor->n_slots, .result_index = -1 };
       executor->n_slots +=
           node->type->n_items + (executor->residence != NULL && node->kind == ANF_NODE_CONSTANT);
-      if (node->kind == ANF_NODE_CNODE && !prepare_cnode (executor, node, error))
+      if (node->kind == ANF_NODE_CNODE && !prepare_cnode (executor, node, siblings, error))
         {
           anf_node_locate_error (node, error);
           return NULL;
@@ -173,10 +219,11 @@ executor_clear (gpointer data)
 
   for (guint i = 0; i < executor->module->n_indexes; i++)
     {
-      g_free (executor->steps[i].kernel_state);
+      g_clear_pointer (&executor->steps[i].kernel_state_owner, g_bytes_unref);
       g_clear_pointer (&executor->steps[i].upload, anf_upload_release);
     }
   g_free (executor->steps);
+  g_hash_table_unref (executor->sharers);
   anf_residence_free (executor->residence);
   for (AnfRun *run; (run = take_idle_run (executor)) != NULL;)
     run_free (run);

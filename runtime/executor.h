@@ -11,6 +11,10 @@ typedef struct _AnfExecutor AnfExecutor;
  * none of. It is loaded, and must not change from now on. */
 AnfExecutor *anf_executor_new (AnfModule *module, AnfDevice device, AnfTensor *const *inputs,
                                GError **error);
+
+/* The same, with the packed weights of @siblings wherever they serve. */
+AnfExecutor *anf_executor_new_beside (AnfModule *module, AnfDevice device, AnfTensor *const *inputs,
+                                      const GPtrArray *siblings, GError **error);
 AnfExecutor *anf_executor_ref (AnfExecutor *executor);
 void anf_executor_unref (AnfExecutor *executor);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfExecutor, anf_executor_unref)

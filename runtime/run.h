@@ -15,6 +15,7 @@ typedef struct
   gboolean measures_scratch; /* as it runs, since its sizes depend on data */
   const AnfKernel *kernel;
   gpointer kernel_state;
+  GBytes *kernel_state_owner;
   AnfUpload *upload;
 } AnfStep;
 

@@ -1,4 +1,5 @@
 /* What a planned run may and may not do with memory. */
+#include "ir/build.h"
 #include "ir/op.h"
 #include "passes/pass.h"
 #include "program/program.h"
@@ -9,7 +10,16 @@
 #include <stdlib.h>
 
 /* Of the whole process, GLib's and the C library's included. */
-static gint n_allocations;
+static gint n_allocations, n_large_allocations;
+
+#define LARGE_BYTES (1 << 20)
+
+static void
+count (size_t size)
+{
+  g_atomic_int_inc (&n_allocations);
+  g_atomic_int_add (&n_large_allocations, size >= LARGE_BYTES);
+}
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 int __sanitizer_install_malloc_and_free_hooks (void (*) (const volatile void *, size_t),
@@ -18,7 +28,7 @@ int __sanitizer_install_malloc_and_free_hooks (void (*) (const volatile void *, 
 static void
 count_allocation (const volatile void *memory, size_t size)
 {
-  g_atomic_int_inc (&n_allocations);
+  count (size);
 }
 
 static void
@@ -37,7 +47,7 @@ start_counting (void)
   void *__libc_##name parameters; /* NOLINT */                                                     \
   __attribute__ ((visibility ("default"))) void *name parameters                                   \
   {                                                                                                \
-    g_atomic_int_inc (&n_allocations);                                                             \
+    count (size);                                                                                  \
     return __libc_##name arguments;                                                                \
   }
 
@@ -112,6 +122,37 @@ test_a_run_allocates_and_writes_only_its_outputs (void)
   g_assert_true (test_outputs_agree (first_before, first, 0));
   g_assert_true (test_outputs_agree (inputs_before, inputs, 0));
   g_assert_true (anf_tensor_get_data (first->pdata[2]) != anf_tensor_get_data (inputs->pdata[0]));
+}
+
+static void
+test_plans_share_packed_weights (void)
+{
+  g_autoptr (AnfModule) module = test_parse ("anfora-ir 1\n"
+                                             "graph @main(%x : f32[N,512]) {\n"
+                                             "  const %w : f32[512,512] = file \"seeded\"\n"
+                                             "  %a = MatMul(%x, %w)\n"
+                                             "  %b = Sin(%a)\n"
+                                             "  %c = MatMul(%b, %w)\n"
+                                             "  %r = Return(%c)\n"
+                                             "}\n");
+  g_autoptr (AnfModule) original = anf_module_copy (module);
+  g_autoptr (AnfProgram) program = anf_program_new (module, NULL, NULL);
+  gint n_packings = 0;
+
+  /* A few rows need no packing, and there are more shapes than plans are kept. */
+  for (gint64 rows = 1; rows < 45; rows++)
+    {
+      g_autoptr (GPtrArray) inputs = anf_tensor_array_new (), outputs = NULL, expected = NULL;
+
+      g_ptr_array_add (inputs,
+                       test_random_tensor (ANF_DTYPE_FLOAT32, 2, (gint64[]){ rows, 512 }, -1, 1));
+      n_large_allocations = 0;
+      outputs = anf_program_run (program, (AnfTensor **) inputs->pdata, 1, NULL);
+      n_packings += n_large_allocations;
+      expected = test_interpret (original, inputs);
+      g_assert_true (test_outputs_agree (expected, outputs, 1e-4));
+    }
+  g_assert_cmpint (n_packings, ==, 1);
 }
 
 /* T stands for a float dtype: f32 has tuned kernels, and f64 only the reference's. */
@@ -306,6 +347,7 @@ main (int argc, char **argv)
 {
   g_test_init (&argc, &argv, NULL);
   g_test_add_func ("/executor/memory", test_a_run_allocates_and_writes_only_its_outputs);
+  g_test_add_func ("/executor/shared-weights", test_plans_share_packed_weights);
   g_test_add_func ("/executor/every-op", test_no_op_allocates);
   return g_test_run ();
 }

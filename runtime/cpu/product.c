@@ -131,6 +131,13 @@ prepare (const AnfNode *node, gpointer *state, GError **error)
   return TRUE;
 }
 
+static gboolean
+can_share (const AnfNode *node, const AnfNode *other)
+{
+  return anf_node_op (node) == anf_node_op (other) && anf_attrs_equal (node->attrs, other->attrs)
+         && is_packed_once (node) == is_packed_once (other);
+}
+
 static AnfEpilogue
 describe_epilogue (const Product *product, const AnfCall *call)
 {
@@ -204,8 +211,9 @@ allows_winograd (void)
   return *setting == '1';
 }
 
-static const AnfKernel conv_kernel = { "conv", run_conv, prepare, measure_conv };
-static const AnfKernel winograd_kernel = { "winograd", run_winograd, prepare, measure_winograd };
+static const AnfKernel conv_kernel = { "conv", run_conv, prepare, measure_conv, can_share };
+static const AnfKernel winograd_kernel = { "winograd", run_winograd, prepare, measure_winograd,
+                                           can_share };
 
 const AnfKernel *
 anf_cpu_choose_conv_kernel (const AnfCall *call)
@@ -322,4 +330,4 @@ anf_cpu_gemm_serves (const AnfCall *call, const AnfTensorType *result)
 
 const AnfKernel anf_cpu_conv_transpose_kernel = { "conv-transpose", run_conv_transpose, NULL,
                                                   measure_conv_transpose };
-const AnfKernel anf_cpu_gemm_kernel = { "gemm", run_gemm, prepare, measure_gemm };
+const AnfKernel anf_cpu_gemm_kernel = { "gemm", run_gemm, prepare, measure_gemm, can_share };
