@@ -1,5 +1,6 @@
 #include "dump/onnx/importer.h"
 
+#include "core/file.h"
 #include "dump/onnx/onnx.h"
 
 #define NEWEST_OPSET 29
@@ -146,6 +147,9 @@ anf_onnx_parse (const char *contents, gsize length, const char *path, GError **e
   Anf__Onnx__Model *model = anf__onnx__model__unpack (NULL, length, (const guint8 *) contents);
   gboolean is_imported;
 
+  /* The decoder has copied the weights, and the tensors will again. */
+  if (model != NULL && length >= ANF_FILE_RELEASE_BYTES)
+    anf_file_release (contents, contents + length);
   module->path = anf_module_intern (module, path);
   is_imported = model != NULL ? import_model (module, model, error)
                               : explain_damage (contents, length, error);
