@@ -1,13 +1,13 @@
 /* Measures what the machine can do at best: peak THREADS prints its floating-point operations a
- * second, and the bytes a second that it reads and writes in copying 16 MiB. */
+ * second, and the bytes a second that it reads and writes in copying more than a cache holds. */
 #include <glib.h>
 #include <stdio.h>
 #include <string.h>
 
 #define CHAINS 12 /* independent sums: enough to hide the latency, and they fit 16 registers */
 #define STEPS 4000000
-#define COPY_BYTES ((gsize) 16 << 20)
-#define COPIES 20
+#define COPY_BYTES ((gsize) 128 << 20)
+#define COPIES 2
 #define TRIES 7
 
 typedef struct

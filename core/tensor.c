@@ -1,6 +1,7 @@
 #include "core/tensor.h"
 
 #include "core/error.h"
+#include "core/recycler.h"
 #include "core/slab.h"
 #include "core/text.h"
 
@@ -26,9 +27,14 @@ anf_alloc (gsize bytes, GError **error)
   g_autofree char *size = NULL;
   gpointer memory;
 
+  if (bytes >= ANF_LEAST_RECYCLED_BYTES)
+    anf_recycler_empty ();
   /* Linux may promise more than it has, and then kill the process that takes it. */
   if (bytes <= physical_memory () && posix_memalign (&memory, ANF_ALIGNMENT, MAX (bytes, 1)) == 0)
-    return memory;
+    {
+      anf_prefer_huge_pages (memory, bytes);
+      return memory;
+    }
   size = g_format_size (bytes);
   return anf_fail_null (error, ANF_ERROR_MEMORY, "not enough memory for a buffer of %s", size);
 }
@@ -121,10 +127,11 @@ anf_tensor_new (AnfDType dtype, guint rank, const gint64 *dims, GError **error)
   bytes = anf_dims_product (rank, dims) * anf_dtype_size (dtype);
   if (bytes <= SMALL_TENSOR_BYTES)
     return new_small (dtype, rank, dims, bytes);
-  data = anf_alloc (bytes, error);
+  data = (bytes < ANF_LEAST_RECYCLED_BYTES ? anf_alloc : anf_recycler_alloc) (bytes, error);
   if (data == NULL)
     return NULL;
-  return anf_tensor_new_wrapping (dtype, rank, dims, data, data, g_free);
+  return anf_tensor_new_wrapping (dtype, rank, dims, data, data,
+                                  bytes < ANF_LEAST_RECYCLED_BYTES ? g_free : anf_recycler_free);
 }
 
 AnfTensor *

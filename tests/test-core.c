@@ -274,11 +274,32 @@ test_quota (void)
   g_assert_cmpuint (anf_cpus_read_quota ("0::/\nnonsense\n", root), ==, G_MAXUINT);
 }
 
+static void
+test_recycled_memory_has_one_user (void)
+{
+  g_autoptr (GPtrArray) tensors = anf_tensor_array_new ();
+
+  for (guint i = 0; i < 200; i++)
+    {
+      gint64 length = g_test_rand_int_range (0, 3) + (1 << 20);
+      AnfTensor *tensor = anf_tensor_new (ANF_DTYPE_UINT8, 1, &length, NULL);
+
+      g_assert_cmpuint ((guintptr) tensor->data % ANF_ALIGNMENT, ==, 0);
+      ((guint8 *) tensor->data)[length - 1] = 1;
+      for (guint k = 0; k < tensors->len; k++)
+        g_assert_true (((AnfTensor *) tensors->pdata[k])->data != tensor->data);
+      g_ptr_array_add (tensors, tensor);
+      if (g_test_rand_int_range (0, 4) == 0)
+        g_ptr_array_set_size (tensors, g_test_rand_int_range (0, (gint) tensors->len));
+    }
+}
+
 int
 main (int argc, char **argv)
 {
   g_test_init (&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
   g_test_add_func ("/tensor/oversized", test_oversized_tensors_are_refused);
+  g_test_add_func ("/tensor/recycled", test_recycled_memory_has_one_user);
   g_test_add_func ("/npy/round-trip", test_npy_round_trip_and_truncation);
   g_test_add_func ("/safetensors/round-trip", test_safetensors_round_trip_and_truncation);
   g_test_add_func ("/safetensors/other-writers", test_safetensors_of_other_writers);

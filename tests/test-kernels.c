@@ -622,6 +622,41 @@ check_steps (const AnfIsa *isa)
   check_step (isa, &anf_op_gelu, with_tanh, floats, 1e-8);
 }
 
+/* Steps give the same bits together as one by one, whichever of them stay in registers. */
+static void
+check_chain (const AnfIsa *isa)
+{
+  static const AnfOp *const ops[] = { &anf_op_abs, &anf_op_add,  &anf_op_div, &anf_op_mul,
+                                      &anf_op_neg, &anf_op_relu, &anf_op_sub, &anf_op_max };
+  g_autoptr (GPtrArray) values = anf_tensor_array_new ();
+  gint64 length = pick_size (1000, 40000);
+  AnfMapStep steps[12];
+  AnfMap map = { 3, pick (1, G_N_ELEMENTS (steps)), steps };
+  AnfTensor *expected = NULL, actual;
+
+  g_ptr_array_add (values, random_operand (ANF_DTYPE_FLOAT32, length, 1));
+  g_ptr_array_add (values, random_operand (ANF_DTYPE_FLOAT32, length, 16));
+  g_ptr_array_add (values, random_floats (0, NULL));
+  for (AnfMapStep *step = steps; step < steps + map.n_steps; step++)
+    {
+      const AnfOp *op = ops[pick (0, G_N_ELEMENTS (ops) - 1)];
+      guint side = pick (0, op->min_args - 1);
+      AnfOperand args[2];
+
+      *step = anf_cpu_step_of (op, NULL, op->min_args);
+      step->args[side] = step > steps && pick (0, 4) ? values->len - 1 : pick (0, 1);
+      step->args[1 - side] = pick (0, pick (0, 1) ? 2 : values->len - 1);
+      for (guint i = 0; i < 2; i++)
+        args[i] = anf_operand_of (values->pdata[step->args[i]]);
+      expected = anf_call_evaluate (&(AnfCall){ op, NULL, op->min_args, args }, NULL);
+      g_ptr_array_add (values, expected);
+    }
+  anf_tensor_init (&actual, ANF_DTYPE_FLOAT32, 1, &length, NULL);
+  CHECK_KERNEL (expected, (actual.data = result,
+                           anf_cpu_map (isa, &map, (const AnfTensor **) values->pdata, &actual),
+                           check_alike (length, expected->data, result)));
+}
+
 static void
 test_isa (gconstpointer name)
 {
@@ -646,6 +681,7 @@ test_isa (gconstpointer name)
       check_softmax (isa, x);
       check_normalize (isa, x);
       check_attention (isa);
+      check_chain (isa);
     }
 }
 

@@ -1,8 +1,8 @@
 #include "kernels/cpu/isa.h"
 
-/* The blocks that are in use stay in the L1 cache. */
-#define BLOCK 256
+#define BLOCK ANF_MAP_BLOCK
 #define BLOCKS_PER_TASK 64
+#define PREFETCH_DISTANCE ((gint64) 4 * BLOCK)
 
 /* How an operand is read. Neighbouring axes that it treats alike are joined, the innermost first.
  */
@@ -20,6 +20,10 @@ typedef struct
   const AnfMap *map;
   Reader readers[ANF_MAP_MOST_OPERANDS];
   AnfTensor *result;
+  const float *streams[ANF_MAP_MOST_OPERANDS + 1]; /* the floats that are gone through in order */
+  guint n_streams;
+  AnfLink links[ANF_MAP_MOST_STEPS];
+  guint n_linked[ANF_MAP_MOST_STEPS]; /* the steps that run as links from this one on, or 0 */
 } Job;
 
 static void
@@ -89,6 +93,15 @@ read_block (const AnfIsa *isa, const Reader *reader, gint64 first, gint64 length
   return block;
 }
 
+/* While a block is computed, no memory would else be on its way. */
+static void
+prefetch (const Job *job, gint64 first)
+{
+  for (guint k = 0; k < job->n_streams && first + BLOCK <= job->result->n_elements; k++)
+    for (gint64 i = 0; i < BLOCK; i += ANF_ALIGNMENT / sizeof (float))
+      __builtin_prefetch (job->streams[k] + first + i);
+}
+
 static void
 map_block (const Job *job, gint64 first, gint64 length, const float **values,
            float (*blocks)[BLOCK])
@@ -101,16 +114,22 @@ map_block (const Job *job, gint64 first, gint64 length, const float **values,
     /* A single number fills its block once. */
     if (values[i] == NULL || job->readers[i].tensor->n_elements > 1)
       values[i] = read_block (job->isa, &job->readers[i], first, length, blocks[i]);
-  for (guint i = 0; i < map->n_steps; i++)
+  prefetch (job, first + PREFETCH_DISTANCE);
+  for (guint i = 0, next; i < map->n_steps; i = next)
     {
       const float *args[ANF_MAX_SCALAR_OPERANDS] = { NULL };
+      guint n_linked = length == BLOCK ? job->n_linked[i] : 0;
 
+      next = i + MAX (n_linked, 1);
       for (guint arg = 0; arg < map->steps[i].n_args; arg++)
         args[arg] = values[map->steps[i].args[arg]];
-      out = i + 1 == map->n_steps && gives_floats ? (float *) job->result->data + first
-                                                  : blocks[map->n_operands + i];
-      job->isa->apply_step (&map->steps[i], args, length, out);
-      values[map->n_operands + i] = out;
+      out = next == map->n_steps && gives_floats ? (float *) job->result->data + first
+                                                 : blocks[map->n_operands + i];
+      if (n_linked > 0)
+        job->isa->apply_links (args[0], &job->links[i], n_linked, values, out);
+      else
+        job->isa->apply_step (&map->steps[i], args, length, out);
+      values[map->n_operands + next - 1] = out;
     }
   if (!gives_floats)
     job->isa->narrow_to_bools (out, length, (guint8 *) job->result->data + first);
@@ -128,6 +147,57 @@ map_range (gint64 task, gpointer data)
     map_block (job, first, MIN (BLOCK, end - first), values, blocks);
 }
 
+static gboolean
+can_link (const AnfMapStep *step)
+{
+  return step->kind == ANF_STEP_ABS || step->kind == ANF_STEP_ADD || step->kind == ANF_STEP_DIV
+         || step->kind == ANF_STEP_MUL || step->kind == ANF_STEP_NEG || step->kind == ANF_STEP_RELU
+         || step->kind == ANF_STEP_SUB;
+}
+
+/* A step joins the one before if nothing else reads that one's result. */
+static void
+link_steps (Job *job)
+{
+  const AnfMap *map = job->map;
+  guint n_reads[ANF_MAP_MOST_OPERANDS + ANF_MAP_MOST_STEPS] = { 0 };
+
+  for (guint i = 0; i < map->n_steps; i++)
+    for (guint arg = 0; arg < map->steps[i].n_args; arg++)
+      n_reads[map->steps[i].args[arg]]++;
+  for (guint i = 0, first = 0; i < map->n_steps; i++)
+    {
+      const AnfMapStep *step = &map->steps[i];
+      guint before = map->n_operands + i - 1, last = step->args[step->n_args - 1];
+      gboolean joins = i > 0 && job->n_linked[first] > 0 && can_link (step) && n_reads[before] == 1
+                       && (step->args[0] == before || last == before);
+      gboolean is_second = joins && step->args[0] != before;
+
+      first = joins ? first : i;
+      job->n_linked[i] = 0;
+      job->n_linked[first] += can_link (step);
+      job->links[i] =
+          (AnfLink){ step->kind,
+                     is_second && (step->kind == ANF_STEP_SUB || step->kind == ANF_STEP_DIV),
+                     step->n_args == 1 ? 0
+                     : is_second       ? step->args[0]
+                                       : last };
+    }
+}
+
+static void
+list_streams (Job *job)
+{
+  job->n_streams = 0;
+  for (guint i = 0; job->map->n_steps > 1 && i <= job->map->n_operands; i++)
+    {
+      const AnfTensor *tensor = i < job->map->n_operands ? job->readers[i].tensor : job->result;
+
+      if (tensor->dtype == ANF_DTYPE_FLOAT32 && tensor->n_elements == job->result->n_elements)
+        job->streams[job->n_streams++] = tensor->data;
+    }
+}
+
 void
 anf_cpu_map (const AnfIsa *isa, const AnfMap *map, const AnfTensor *const *operands,
              AnfTensor *result)
@@ -139,6 +209,9 @@ anf_cpu_map (const AnfIsa *isa, const AnfMap *map, const AnfTensor *const *opera
   job.result = result;
   for (guint i = 0; i < map->n_operands; i++)
     reader_init (&job.readers[i], operands[i], result);
+  list_streams (&job);
+  if (result->n_elements >= BLOCK)
+    link_steps (&job);
   anf_parallel_for ((result->n_elements - 1) / (BLOCKS_PER_TASK * BLOCK) + 1, map_range, &job);
 }
 

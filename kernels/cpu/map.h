@@ -70,6 +70,17 @@ typedef struct
   const AnfMapStep *steps;
 } AnfMap;
 
+/* The blocks that are in use stay in the L1 cache. */
+#define ANF_MAP_BLOCK 256
+
+/* A cheap step on the result of the one before, which then never leaves the registers. */
+typedef struct
+{
+  AnfStepKind kind;
+  gboolean is_reversed; /* that result is its second argument */
+  guint other;          /* the number of its other argument, if it has one */
+} AnfLink;
+
 /* The operands broadcast to the result, which may be one of them. */
 void anf_cpu_map (const AnfIsa *isa, const AnfMap *map, const AnfTensor *const *operands,
                   AnfTensor *result);

@@ -149,7 +149,7 @@ weigh_scores (Block *block, Progress *progress)
       Vector largest = progress->largest[v], total = splat (0), shift, earlier, share;
 
       for (gint64 i = 0; i < block->n_keys; i++)
-        largest = larger (block->scores[i][v], largest);
+        largest = RAISE (largest, block->scores[i][v]);
       shift = choose (largest == -INFINITY, splat (0), largest);
       for (gint64 i = 0; i < block->n_keys; i++)
         total += block->scores[i][v] = vector_decay (block->scores[i][v] - shift);

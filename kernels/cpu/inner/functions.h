@@ -40,18 +40,11 @@ with_sign_of (Vector size, Vector x)
   return (Vector) ((Bits) size | ((Bits) x & SIGN_BIT));
 }
 
-/* If either is NaN, it is @b. */
-INLINE Vector
-larger (Vector a, Vector b)
-{
-  return choose (a > b, a, b);
-}
-
 /* NaN stays. */
 INLINE Vector
 at_most (Vector x, float most)
 {
-  return choose (x > most, splat (most), x);
+  return LOWER (x, splat (most));
 }
 
 INLINE Vector

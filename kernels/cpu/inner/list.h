@@ -16,6 +16,9 @@ ANF_INNER (void, copy_matrix, (const AnfMatrix *x, float *result, gint64 result_
 /* @result may be one of @args. */
 ANF_INNER (void, apply_step, (const AnfMapStep *step, const float *const *args, gint64 length,
                               float *result))
+/* Takes ANF_MAP_BLOCK elements of @x through @links, in registers. */
+ANF_INNER (void, apply_links, (const float *x, const AnfLink *links, guint n_links,
+                               const float *const *values, float *result))
 ANF_INNER (void, fill, (float value, gint64 length, float *result))
 ANF_INNER (void, widen_bools, (const guint8 *x, gint64 length, float *result))
 ANF_INNER (void, narrow_to_bools, (const float *x, gint64 length, guint8 *result))

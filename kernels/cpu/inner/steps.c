@@ -120,3 +120,56 @@ INNER (apply_step) (const AnfMapStep *step, const float *const *args, gint64 len
       apply_scalar_step (step, args, length, result);
     }
 }
+
+/* They and another argument fit in the registers. */
+#define LINKED_VECTORS (LANES == 16 ? 16 : 8)
+
+#define LINK(kind, expression)                                                                     \
+  case ANF_STEP_##kind:                                                                            \
+    UNROLLED for (guint v = 0; v < LINKED_VECTORS; v++)                                            \
+    {                                                                                              \
+      const Vector x = held[v], y G_GNUC_UNUSED = load (other + v * LANES, LANES);                 \
+      held[v] = (expression);                                                                      \
+    }                                                                                              \
+    break
+
+INLINE void
+apply_link (const AnfLink *link, const float *other, Vector *held)
+{
+  if (link->is_reversed)
+    switch (link->kind)
+      {
+        LINK (DIV, y / x);
+      default:
+        LINK (SUB, y - x);
+      }
+  else
+    switch (link->kind)
+      {
+        LINK (ABS, magnitude (x));
+        LINK (ADD, x + y);
+        LINK (DIV, x / y);
+        LINK (MUL, x * y);
+        LINK (NEG, -x);
+        LINK (RELU, RAISE (x, splat (0)));
+      default:
+        LINK (SUB, x - y);
+      }
+}
+
+void
+INNER (apply_links) (const float *x, const AnfLink *links, guint n_links,
+                     const float *const *values, float *result)
+{
+  for (guint first = 0; first < ANF_MAP_BLOCK; first += LINKED_VECTORS * LANES)
+    {
+      Vector held[LINKED_VECTORS];
+
+      UNROLLED for (guint v = 0; v < LINKED_VECTORS; v++) held[v] =
+          load (x + first + v * LANES, LANES);
+      for (guint i = 0; i < n_links; i++)
+        apply_link (&links[i], values[links[i].other] + first, held);
+      UNROLLED for (guint v = 0; v < LINKED_VECTORS; v++)
+          store (result + first + v * LANES, held[v], LANES);
+    }
+}

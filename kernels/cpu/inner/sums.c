@@ -56,6 +56,12 @@ load_scores (const float *from, guint n_lanes)
   return scores;
 }
 
+INLINE Vector
+larger (Vector a, Vector b)
+{
+  return RAISE (b, a);
+}
+
 /* @length scores in vectors that are @stride apart. Those of a row are one softmax, and otherwise
  * each of the @n_lanes is. A NaN anywhere reaches the sum. */
 INLINE void
