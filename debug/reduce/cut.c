@@ -141,7 +141,6 @@ carry_over (const Cutter *cutter, const AnfNode *node, const AnfNode *twin)
       AnfNode *copy = anf_graph_add_copy (cutter->entry, twin->id, twin, cutter->copies);
 
       copy->placement = twin->placement;
-      copy->made_by = anf_event_ref (twin->made_by);
       return TRUE;
     }
   if (!is_read (cut, node))
