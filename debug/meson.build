@@ -8,6 +8,7 @@ engine_sources += files(
   'infer/matcher.c', 'infer/traits.c', 'infer/votes.c',
   'run/bisect.c', 'run/claims.c', 'run/deviation.c', 'run/finding.c', 'run/guard.c', 'run/inputs.c',
   'run/kernel-check.c', 'run/locate.c', 'run/nan.c', 'run/plain.c', 'run/plan-check.c',
-  'run/record.c', 'run/runnable.c', 'run/series.c', 'run/summary.c', 'run/values.c',
-  'reduce/case.c', 'reduce/cut.c', 'reduce/reduce.c', 'reduce/region.c',
+  'run/record.c', 'run/rounding.c', 'run/runnable.c', 'run/series.c', 'run/summary.c',
+  'run/values.c',
+  'reduce/case.c', 'reduce/cut.c', 'reduce/freeze.c', 'reduce/reduce.c', 'reduce/region.c',
 )

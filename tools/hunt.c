@@ -225,7 +225,7 @@ anf_verdict_add_to_json (const AnfVerdict *verdict, JsonBuilder *json)
                          && !finding->deviation.types_differ;
 
   anf_json_add_string (json, "first_bad", finding != NULL ? finding->snapshot->file : NULL);
-  anf_json_add_string (json, "stage", finding != NULL ? finding->snapshot->stage : NULL);
+  anf_json_add_string (json, "stage", finding != NULL ? finding->stage : NULL);
   anf_json_add_string (json, "node", finding != NULL ? id_of (finding->node) : NULL);
   anf_json_add_real (json, "max_error", is_compared ? finding->deviation.absolute : NAN);
   anf_json_add_string (json, "kind",

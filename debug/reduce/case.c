@@ -35,14 +35,13 @@ remove_files (const char *folder)
 }
 
 void
-anf_case_remove_folder (const char *folder)
+anf_case_empty_folder (const char *folder)
 {
   g_autofree char *data = g_build_filename (folder, "data", NULL);
 
   remove_files (data);
   g_rmdir (data);
   remove_files (folder);
-  g_rmdir (folder);
 }
 
 /* A value that is small enough goes into the text. */
@@ -74,7 +73,6 @@ anf_case_write (const AnfCase *self, const char *folder, GError **error)
                               ? g_strdup_printf ("%02d_%s_0001.ir", self->place, self->after->stage)
                               : NULL;
 
-  remove_files (folder);
   /* That drops the plan and the lineage. */
   return anf_pass_run (anf_pass_find ("parse", NULL), &(AnfCompilation){ before }, error)
          && write_snapshot (before, folder, ANF_CASE_TEST_FILE, comments, error)

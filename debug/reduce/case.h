@@ -19,8 +19,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (AnfCase, anf_case_clear)
 /* Without the Returns. */
 guint anf_case_count_nodes (const AnfCase *self);
 
-/* @folder exists. A case that it holds is replaced, but for its data. */
+/* @folder exists. */
 gboolean anf_case_write (const AnfCase *self, const char *folder, GError **error);
 
-/* Removes a folder that holds nothing but cases. */
-void anf_case_remove_folder (const char *folder);
+/* For a folder that holds nothing but cases. */
+void anf_case_empty_folder (const char *folder);

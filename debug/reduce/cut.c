@@ -193,6 +193,15 @@ trim_lineage (AnfModule *module)
   g_array_set_size (module->remarks, 0);
 }
 
+void
+anf_cut_tidy (AnfModule *module)
+{
+  g_autoptr (GPtrArray) reached = anf_module_sort_graphs (module, NULL);
+
+  anf_module_keep_graphs (module, reached);
+  trim_lineage (module);
+}
+
 AnfModule *
 anf_cut_make (const AnfCut *cut)
 {
@@ -204,7 +213,6 @@ anf_cut_make (const AnfCut *cut)
   g_autoptr (GHashTable) inputs = g_hash_table_new (NULL, NULL);
   g_autoptr (GHashTable) copies = g_hash_table_new (NULL, NULL);
   g_autoptr (GPtrArray) results = g_ptr_array_new ();
-  g_autoptr (GPtrArray) reached = NULL;
   Cutter cutter = { cut, anf_module_add_graph (module, "case"), inputs, copies, results };
 
   cutter.entry->arena_bytes = cut->graph->arena_bytes;
@@ -216,8 +224,6 @@ anf_cut_make (const AnfCut *cut)
       return NULL;
   add_return (&cutter, values, twins);
   module->entry = cutter.entry;
-  reached = anf_module_sort_graphs (module, NULL);
-  anf_module_keep_graphs (module, reached);
-  trim_lineage (module);
+  anf_cut_tidy (module);
   return results->len > 0 ? g_steal_pointer (&module) : NULL;
 }

@@ -28,3 +28,6 @@ GPtrArray *anf_cut_list_inputs (const AnfCut *cut);
 
 /* NULL if a value is not recorded, or if a tuple would have to be an input. */
 AnfModule *anf_cut_make (const AnfCut *cut);
+
+/* Drops the graphs and the lineage that only nodes which are gone needed. */
+void anf_cut_tidy (AnfModule *module);

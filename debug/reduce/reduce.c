@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/file.h"
+#include "debug/reduce/freeze.h"
 #include "debug/reduce/region.h"
 #include "debug/run/runnable.h"
 #include "ir/build.h"
@@ -13,6 +14,12 @@
 
 /* Of a graph that ran many times, the values of so many runs are tried. */
 #define MOST_RUNS_TRIED 32
+
+/* A case with no more nodes than this is left as the dump had them. */
+#define FEW_NODES 4
+
+/* A loop that has been frozen may never end, and is stopped at so many trips beyond the case's. */
+#define SPARE_TRIPS 1000
 
 typedef struct
 {
@@ -25,8 +32,15 @@ typedef struct
 
   AnfCase best;
   gboolean is_from_pass;
-  GError *failure; /* that ends the search */
+  gboolean is_freezing; /* which may bring faults of its own */
+  GError *failure;      /* that ends the search */
 } Reducer;
+
+static gboolean
+is_same_node (const AnfWitness *a, const AnfWitness *b)
+{
+  return a != NULL && b != NULL && g_str_equal (a->id, b->id);
+}
 
 static gboolean
 shows_the_fault (const Reducer *reducer, const AnfCase *candidate, const AnfFinding *found)
@@ -36,11 +50,17 @@ shows_the_fault (const Reducer *reducer, const AnfCase *candidate, const AnfFind
   if (found == NULL || found->kind != wanted->kind
       || (candidate->after != NULL && found->snapshot->previous == NULL))
     return FALSE;
-  if (reducer->pass != NULL)
+  if (reducer->pass != NULL && (!reducer->is_freezing || reducer->is_from_pass))
     return wanted->rule == NULL || found->rule == NULL || g_str_equal (wanted->rule, found->rule);
-  return wanted->node == NULL
-         || (found->node != NULL && g_str_equal (found->node->id, wanted->node->id))
-         || wanted->kind == ANF_FINDING_MEMORY;
+  return wanted->node == NULL || is_same_node (found->node, wanted->node)
+         || is_same_node (found->other, wanted->node)
+         || (wanted->kind == ANF_FINDING_MEMORY && !reducer->is_freezing);
+}
+
+static gboolean
+is_large (const Reducer *reducer)
+{
+  return anf_case_count_nodes (&reducer->best) > FEW_NODES;
 }
 
 /* Takes the modules, and keeps them if they show the fault. */
@@ -52,6 +72,7 @@ try_case (Reducer *reducer, AnfModule *before, AnfModule *after)
   g_autoptr (AnfDump) dump = NULL;
   g_autoptr (AnfVerdict) verdict = NULL;
 
+  anf_case_empty_folder (reducer->scratch);
   if (before == NULL || reducer->failure != NULL
       || !anf_case_write (&candidate, reducer->scratch, &reducer->failure))
     return FALSE;
@@ -67,16 +88,23 @@ try_case (Reducer *reducer, AnfModule *before, AnfModule *after)
   return TRUE;
 }
 
+static GPtrArray *
+list_recorded_inputs (const AnfModule *module)
+{
+  GPtrArray *inputs = g_ptr_array_new ();
+
+  for (guint i = 0; i < module->entry->parameters->len; i++)
+    g_ptr_array_add (inputs, anf_graph_parameter (module->entry, i)->value);
+  return inputs;
+}
+
 static AnfModule *
 apply_pass (const char *name, const AnfModule *module)
 {
   g_autoptr (AnfModule) result = anf_module_copy (module);
-  g_autoptr (GPtrArray) inputs = g_ptr_array_new ();
-  AnfCompilation compilation = { result, &anf_cpu_backend };
+  g_autoptr (GPtrArray) inputs = list_recorded_inputs (module);
+  AnfCompilation compilation = { result, &anf_cpu_backend, .inputs = (AnfTensor **) inputs->pdata };
 
-  for (guint i = 0; i < module->entry->parameters->len; i++)
-    g_ptr_array_add (inputs, anf_graph_parameter (module->entry, i)->value);
-  compilation.inputs = (AnfTensor **) inputs->pdata;
   if (!anf_passes_run_named ((const char *[]){ NULL }, &compilation, NULL))
     return NULL;
   compilation.keeps_lineage = TRUE;
@@ -128,29 +156,97 @@ try_runs (Reducer *reducer, AnfCut *cut, AnfCut *twin)
   return FALSE;
 }
 
-/* Leaves out ever smaller stretches of the nodes that @cut keeps, which show the fault. */
+typedef gboolean TryFunc (Reducer *reducer, GPtrArray *nodes, guint start, guint end,
+                          gconstpointer data);
+
+/* Takes ever smaller stretches out of @nodes, where @try_without succeeds. */
 static void
-shrink (Reducer *reducer, AnfCut cut)
+try_stretches (Reducer *reducer, GPtrArray *nodes, TryFunc *try_without, gconstpointer data)
+{
+  for (guint stretch = (nodes->len + 1) / 2; stretch > 0;
+       stretch = stretch > 1 ? (stretch + 1) / 2 : 0)
+    for (guint end = nodes->len, start; end > 0; end = start)
+      {
+        start = end - MIN (end, stretch);
+        if (try_without (reducer, nodes, start, end, data))
+          g_ptr_array_remove_range (nodes, start, end - start);
+      }
+}
+
+static gboolean
+try_leaving_out (Reducer *reducer, GPtrArray *nodes, guint start, guint end, gconstpointer whole)
+{
+  g_autoptr (GHashTable) kept = g_hash_table_new (NULL, NULL);
+  AnfCut cut = *(const AnfCut *) whole;
+
+  for (guint i = 0; i < nodes->len; i++)
+    if (i < start || i >= end)
+      g_hash_table_add (kept, nodes->pdata[i]);
+  cut.kept = kept;
+  cut.outputs = cut.inputs = NULL;
+  return g_hash_table_size (kept) > 0 && try_cut (reducer, &cut, NULL);
+}
+
+/* The nodes that @cut keeps show the fault. */
+static void
+shrink (Reducer *reducer, const AnfCut *cut)
 {
   g_autoptr (GPtrArray) nodes = g_ptr_array_new ();
 
-  anf_graph_foreach_node (cut.graph, node)
-    if (g_hash_table_contains (cut.kept, node))
+  anf_graph_foreach_node (cut->graph, node)
+    if (g_hash_table_contains (cut->kept, node))
       g_ptr_array_add (nodes, node);
-  cut.outputs = cut.inputs = NULL;
-  for (guint stretch = nodes->len / 2; stretch > 0; stretch = stretch > 1 ? (stretch + 1) / 2 : 0)
-    for (guint end = nodes->len, start; end > 0; end = start)
-      {
-        g_autoptr (GHashTable) kept = g_hash_table_new (NULL, NULL);
+  try_stretches (reducer, nodes, try_leaving_out, cut);
+}
 
-        start = end - MIN (end, stretch);
-        for (guint i = 0; i < nodes->len; i++)
-          if (i < start || i >= end)
-            g_hash_table_add (kept, nodes->pdata[i]);
-        cut.kept = kept;
-        if (g_hash_table_size (kept) > 0 && try_cut (reducer, &cut, NULL))
-          g_ptr_array_remove_range (nodes, start, end - start);
-      }
+static gboolean
+try_freezing (Reducer *reducer, GPtrArray *nodes, guint start, guint end, gconstpointer record)
+{
+  AnfNode **first = (AnfNode **) nodes->pdata + start;
+  g_auto (AnfCase) frozen = { anf_freeze (reducer->best.before, record, first, end - start) };
+
+  if (anf_case_count_nodes (&frozen) == anf_case_count_nodes (&reducer->best))
+    return TRUE;
+  frozen.after = reducer->is_from_pass
+                     ? apply_pass (reducer->pass, frozen.before)
+                     : anf_freeze (reducer->best.after, record, first, end - start);
+  return (frozen.after != NULL || !reducer->is_from_pass)
+         && try_case (reducer, g_steal_pointer (&frozen.before), g_steal_pointer (&frozen.after));
+}
+
+static AnfModule *
+ref_or_null (AnfModule *module)
+{
+  return module != NULL ? anf_module_ref (module) : NULL;
+}
+
+/* A cut takes the graphs of a node whole. This reaches into them. */
+static void
+freeze (Reducer *reducer)
+{
+  AnfCase *best = &reducer->best;
+  g_auto (AnfCase)
+      whole = { anf_module_ref (best->before), ref_or_null (best->after), best->pass, best->place };
+  g_autoptr (AnfRecord) record =
+      anf_record_new (reducer->finding->snapshot, whole.before, &reducer->options);
+  g_autoptr (GPtrArray) inputs = list_recorded_inputs (whole.before);
+  g_autoptr (GPtrArray) nodes =
+      anf_freeze_list_nodes (record, reducer->is_from_pass ? NULL : whole.after);
+  gint64 most_trips = reducer->options.most_trips;
+
+  /* A loop that never ends, whatever is left of it, would tell nothing. */
+  if (!anf_record_run (record, NULL, inputs, NULL)
+      || (reducer->finding->kind == ANF_FINDING_ENDLESS && record->guard.failure != NULL))
+    return;
+  reducer->is_freezing = TRUE;
+  reducer->options.most_trips = MIN (most_trips, record->guard.observer.n_trips + SPARE_TRIPS);
+  try_stretches (reducer, nodes, try_freezing, record);
+  reducer->options.most_trips = most_trips;
+  if (try_case (reducer, anf_module_ref (best->before), ref_or_null (best->after)))
+    return;
+  anf_case_clear (best);
+  *best = whole;
+  whole = (AnfCase){ 0 };
 }
 
 /* Tries @first and @second, of one graph; or without them, all of @graph. */
@@ -166,7 +262,7 @@ try_and_shrink (Reducer *reducer, const AnfGraph *graph, const AnfNode *first,
       g_hash_table_add (kept, node);
   if (!try_runs (reducer, &cut, NULL))
     return FALSE;
-  shrink (reducer, cut);
+  shrink (reducer, &cut);
   return TRUE;
 }
 
@@ -217,25 +313,38 @@ find_old_root (const Reducer *reducer, const AnfClaims *claims, const AnfNode *n
 
 /* Runs the pass on the old side, or else cuts out the new side too. */
 static gboolean
+try_region (Reducer *reducer, const AnfClaims *claims, const AnfNode *old_root,
+            const AnfNode *new_root, gboolean runs_pass)
+{
+  g_auto (AnfRegion) region = { 0 };
+
+  if (!anf_region_find (&region, reducer->record, claims, old_root, new_root)
+      || !try_runs (reducer, &region.before, runs_pass ? NULL : &region.after))
+    return FALSE;
+  if (runs_pass)
+    shrink (reducer, &region.before);
+  return TRUE;
+}
+
+static gboolean
 try_regions (Reducer *reducer, const AnfClaims *claims, gboolean runs_pass)
 {
   const AnfNode *node;
 
   for (guint i = 0; (node = find_suspect (reducer, i)) != NULL; i++)
-    for (guint by_position = FALSE; by_position <= TRUE; by_position++)
-      {
-        const AnfNode *old_root = find_old_root (reducer, claims, node, i);
-        g_auto (AnfRegion) region = { 0 };
+    {
+      const AnfNode *old_root = find_old_root (reducer, claims, node, i);
+      gboolean has_found;
 
-        if (old_root == NULL
-            || !anf_region_find (&region, reducer->record, by_position ? NULL : claims, old_root,
-                                 node)
-            || !try_runs (reducer, &region.before, runs_pass ? NULL : &region.after))
-          continue;
-        if (runs_pass)
-          shrink (reducer, region.before);
+      if (old_root == NULL)
+        continue;
+      /* Where lineage leads far back, the node by itself may do, if it is still the same one. */
+      has_found = try_region (reducer, claims, old_root, node, runs_pass);
+      if (!has_found || (is_large (reducer) && g_str_equal (old_root->id, node->id)))
+        has_found |= try_region (reducer, NULL, old_root, node, runs_pass);
+      if (has_found)
         return TRUE;
-      }
+    }
   return FALSE;
 }
 
@@ -328,31 +437,16 @@ anf_reduce_check_folder (const char *folder, GError **error)
                       folder);
 }
 
-/* Beside @folder, so that it can be renamed to that. */
-static char *
-make_scratch (const char *folder, GError **error)
-{
-  g_autofree char *absolute = g_canonicalize_filename (folder, NULL);
-  g_autofree char *parent = g_path_get_dirname (absolute);
-  g_autofree char *scratch = g_build_filename (parent, ".reduce-XXXXXX", NULL);
-
-  if (g_mkdir_with_parents (parent, 0777) == 0 && g_mkdtemp_full (scratch, 0777) != NULL)
-    return g_steal_pointer (&scratch);
-  anf_file_fail (error, "create the folder", folder);
-  return NULL;
-}
-
 static gboolean
 publish (const AnfCase *best, const char *folder, GError **error)
 {
-  g_autofree char *scratch = make_scratch (folder, error);
-
-  if (scratch == NULL)
+  if (!anf_reduce_check_folder (folder, error))
     return FALSE;
-  if (anf_case_write (best, scratch, error)
-      && (g_rename (scratch, folder) == 0 || anf_file_fail (error, "create the folder", folder)))
+  if (g_mkdir_with_parents (folder, 0777) != 0)
+    return anf_file_fail (error, "create the folder", folder);
+  if (anf_case_write (best, folder, error))
     return TRUE;
-  anf_case_remove_folder (scratch);
+  anf_case_empty_folder (folder);
   return FALSE;
 }
 
@@ -364,6 +458,8 @@ search (Reducer *reducer, GPtrArray *inputs, GError **error)
   if (!prepare (reducer, inputs, error))
     return FALSE;
   has_found = reducer->pass != NULL ? reduce_rewrite (reducer, inputs) : reduce_snapshot (reducer);
+  if (has_found && is_large (reducer))
+    freeze (reducer);
   if (reducer->failure != NULL)
     {
       g_propagate_error (error, g_steal_pointer (&reducer->failure));
@@ -379,7 +475,7 @@ gboolean
 anf_reduce (const AnfVerdict *verdict, const AnfRunOptions *options, const char *folder,
             AnfReduction *reduction, GError **error)
 {
-  g_autofree char *scratch = make_scratch (folder, error);
+  g_autofree char *scratch = g_dir_make_tmp ("anfora-XXXXXX", error);
   Reducer reducer = { verdict->finding, *options, scratch };
   gboolean is_written;
 
@@ -392,7 +488,8 @@ anf_reduce (const AnfVerdict *verdict, const AnfRunOptions *options, const char 
     *reduction = (AnfReduction){ anf_case_count_nodes (&reducer.best),
                                  anf_case_count_nodes (&(AnfCase){ reducer.record->module }),
                                  reducer.is_from_pass };
-  anf_case_remove_folder (scratch);
+  anf_case_empty_folder (scratch);
+  g_rmdir (scratch);
   anf_case_clear (&reducer.best);
   anf_record_free (reducer.record);
   g_clear_pointer (&reducer.faulty, anf_module_unref);

@@ -13,6 +13,6 @@ typedef struct
 /* Checks that @folder is free to take a case. */
 gboolean anf_reduce_check_folder (const char *folder, GError **error);
 
-/* Writes into @folder, whole or not at all, a dump that has the finding of @verdict too. */
+/* Writes into @folder a dump that has the finding of @verdict too. */
 gboolean anf_reduce (const AnfVerdict *verdict, const AnfRunOptions *options, const char *folder,
                      AnfReduction *reduction, GError **error);

@@ -77,7 +77,10 @@ anf_finding_new (AnfFindingKind kind, const AnfSnapshot *snapshot, const char *f
   va_list args;
 
   va_start (args, format);
-  *finding = (AnfFinding){ kind, snapshot, g_strdup_vprintf (format, args),
+  *finding = (AnfFinding){ kind,
+                           snapshot,
+                           g_strdup (snapshot != NULL ? snapshot->stage : NULL),
+                           g_strdup_vprintf (format, args),
                            .path = g_ptr_array_new_with_free_func (witness_free),
                            .args = g_array_new (FALSE, FALSE, sizeof (AnfSummary)) };
   va_end (args);
@@ -89,6 +92,7 @@ anf_finding_free (AnfFinding *finding)
 {
   if (finding == NULL)
     return;
+  g_free (finding->stage);
   g_free (finding->headline);
   g_free (finding->detail);
   witness_free (finding->node);
@@ -102,11 +106,22 @@ anf_finding_free (AnfFinding *finding)
   g_free (finding);
 }
 
+/* The rule that made a node says nothing of its kernel or its buffer, nor of why a later stage
+ * can't take it. */
+static gboolean
+is_to_be_named (const AnfFinding *finding, const AnfEvent *made_by)
+{
+  if (finding->kind == ANF_FINDING_INVALID)
+    return g_strcmp0 (made_by->stage, finding->stage) == 0;
+  return finding->kind != ANF_FINDING_KERNEL && finding->kind != ANF_FINDING_MEMORY;
+}
+
 void
 anf_finding_blame (AnfFinding *finding, const AnfNode *node, const AnfVisit *path, guint depth)
 {
   finding->node = anf_witness_new (node);
-  if (node != NULL && node->made_by != NULL && finding->rule == NULL)
+  if (node != NULL && node->made_by != NULL && finding->rule == NULL
+      && is_to_be_named (finding, node->made_by))
     {
       finding->rule = g_strdup (node->made_by->rule);
       finding->rule_stage = g_strdup (node->made_by->stage);
@@ -248,7 +263,7 @@ spell_error (const AnfFinding *finding)
 static char *
 spell_rule (const AnfFinding *finding)
 {
-  if (finding->rule == NULL || g_strcmp0 (finding->rule_stage, finding->snapshot->stage) == 0)
+  if (finding->rule == NULL || g_strcmp0 (finding->rule_stage, finding->stage) == 0)
     return g_strdup (finding->rule);
   return g_strdup_printf ("%s, of %s", finding->rule, finding->rule_stage);
 }

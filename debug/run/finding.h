@@ -36,6 +36,7 @@ typedef struct
 {
   AnfFindingKind kind;
   const AnfSnapshot *snapshot;
+  char *stage;    /* that of @snapshot, or the one in which a compilation failed */
   char *headline; /* "fold_batchnorm changes the result" */
   char *detail;   /* an error or an explanation, of any number of lines; or NULL */
 

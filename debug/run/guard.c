@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/host.h"
+#include "core/text.h"
 #include "ir/ops/control.h"
 #include "runtime/interpreter.h"
 
@@ -32,8 +33,8 @@ keep_within_limits (AnfObserver *observer, const AnfNode *node, GError **error)
   if (observer->n_trips > options->most_trips)
     g_set_error (error, ANF_ERROR, ANF_ERROR_UNSUPPORTED,
                  "its loops were stopped after %" G_GINT64_FORMAT
-                 " iterations in all; if they need more, raise --max-iterations",
-                 options->most_trips);
+                 " iteration%s in all; if they need more, raise --max-iterations",
+                 options->most_trips, anf_plural (options->most_trips));
   else if (observer->n_trips > 0 && node == node->graph->last
            && find_longest_loop (observer) != NULL && g_get_monotonic_time () > guard->deadline)
     g_set_error (error, ANF_ERROR, ANF_ERROR_UNSUPPORTED,

@@ -155,6 +155,18 @@ draw (AnfTensor *tensor, guint32 seed, guint position)
       anf_tensor_set_integer (tensor, i, g_rand_boolean (random));
 }
 
+/* Drawn at random, an optimizer's variances would be negative. */
+static gboolean
+is_state (const AnfNode *parameter)
+{
+  const AnfAttr *updates = anf_attrs_find (parameter->graph->last->attrs, "updates");
+
+  for (guint i = 0; updates != NULL && i < updates->length; i++)
+    if (updates->integers[i] == parameter->position)
+      return anf_dtype_is_float (anf_node_tensor_type (parameter)->dtype);
+  return FALSE;
+}
+
 /* Leaves @tensor NULL if nothing says what the input is, or what shape it has. */
 static gboolean
 find_stated (const Inputs *inputs, const AnfInputOptions *options, const AnfNode *parameter,
@@ -162,6 +174,7 @@ find_stated (const Inputs *inputs, const AnfInputOptions *options, const AnfNode
 {
   const char *file = inputs->files[parameter->position],
              *shape = inputs->shapes[parameter->position];
+  gboolean is_drawn = options->has_seed && !(options->keeps_state && is_state (parameter));
 
   if (file != NULL && shape != NULL)
     return anf_fail (error, ANF_ERROR_INVALID, "'%s' has both --input and --shape; give one",
@@ -175,14 +188,14 @@ find_stated (const Inputs *inputs, const AnfInputOptions *options, const AnfNode
   if (shape != NULL)
     *tensor = new_of_shape (parameter, shape, error);
   /* Even with a seed, the recorded input is what says which shape to draw. */
-  else if (parameter->file != NULL && (!options->has_seed || !anf_type_is_static (parameter->type)))
+  else if (parameter->file != NULL && (!is_drawn || !anf_type_is_static (parameter->type)))
     *tensor = anf_data_read (parameter, error);
   else if (parameter->value != NULL)
     *tensor = anf_tensor_copy (parameter->value, error);
   else
     return TRUE;
 
-  if (*tensor != NULL && (shape != NULL || options->has_seed))
+  if (*tensor != NULL && (shape != NULL || is_drawn))
     draw (*tensor, options->seed, parameter->position);
   return *tensor != NULL;
 }

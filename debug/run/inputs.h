@@ -10,6 +10,7 @@ typedef struct
   gboolean has_seed;
   guint32 seed;
   gboolean needs_values; /* an input that would be drawn for want of any is an error */
+  gboolean keeps_state;  /* the seed leaves the recorded floats that the graph updates */
 } AnfInputOptions;
 
 /* From the text of --seed, which may be NULL. */

@@ -5,17 +5,11 @@
 
 #include "debug/run/plain.h"
 #include "debug/run/plan-check.h"
+#include "debug/run/rounding.h"
 #include "debug/run/runnable.h"
-#include "ir/ops/control.h"
-#include "runtime/interpreter.h"
 
 /* As a float it is NaN, so what a kernel fails to write shows. */
 #define POISON 0xff
-
-/* How the arguments are shaken, to see what their rounding may do to a result. */
-#define N_SHAKES 4
-#define TOLERANCES_PER_SHAKE 0.1
-#define SHAKES_ALLOWED 4
 
 typedef struct
 {
@@ -24,81 +18,13 @@ typedef struct
   guint *cursors;  /* by node */
   GPtrArray *args; /* of the kernel that is running */
   AnfFinding *finding;
+  const AnfNode *excused; /* the first whose difference was put down to rounding */
 
   /* A value that was found damaged. The next run looks at it after each kernel. */
   const AnfNode *victim, *reader;
   AnfTensor watched;
   AnfTensor *intact;
 } Checker;
-
-static AnfTensor *
-compute (const Checker *checker, const AnfNode *node, GPtrArray *args, GError **error)
-{
-  g_autofree AnfOperand *operands = g_new (AnfOperand, args->len + 1);
-  g_autoptr (GPtrArray) results = NULL;
-
-  if (anf_node_op (node) == &anf_op_elementwise)
-    {
-      results = anf_interpret_graph (anf_node_body (node),
-                                     (AnfTensor **) args->pdata + anf_node_first_passed_arg (node),
-                                     NULL, error);
-      return results != NULL ? anf_tensor_ref (results->pdata[0]) : NULL;
-    }
-  for (guint i = 0; i < args->len; i++)
-    operands[i] = anf_operand_of (args->pdata[i]);
-  return anf_record_evaluate (checker->reference,
-                              &(AnfCall){ anf_node_op (node), node->attrs, args->len, operands },
-                              error);
-}
-
-/* Shakes come in opposite pairs, so a value beside a threshold crosses it in one of them. */
-static GPtrArray *
-shake (GPtrArray *args, guint number, double tolerance)
-{
-  g_autoptr (GRand) random = g_rand_new_with_seed (number / 2);
-  GPtrArray *shaken = anf_tensor_array_share (args);
-
-  for (guint i = 0; i < args->len; i++)
-    {
-      AnfTensor *arg = args->pdata[i];
-      AnfTensor *copy =
-          arg != NULL && anf_dtype_is_float (arg->dtype) ? anf_tensor_copy (arg, NULL) : NULL;
-      double step;
-
-      if (copy == NULL)
-        continue;
-      step = anf_tolerance_for (arg->dtype, tolerance) * TOLERANCES_PER_SHAKE;
-      for (gint64 k = 0; k < copy->n_elements; k++)
-        anf_tensor_set_real (copy, k,
-                             anf_tensor_get_real (arg, k)
-                                 * (g_rand_boolean (random) == number % 2 ? 1 + step : 1 - step));
-      anf_tensor_unref (arg);
-      shaken->pdata[i] = copy;
-    }
-  return shaken;
-}
-
-/* A sum that cancels, or a comparison of nearly equal numbers, may differ by any amount. That is no
- * fault if slightly other arguments move the reference's own result as much. */
-static gboolean
-is_rounding (const Checker *checker, const AnfNode *node, const AnfTensor *expected,
-             const AnfDeviation *deviation)
-{
-  double tolerance = checker->guard.options->tolerance;
-
-  for (guint i = 0; i < N_SHAKES && !deviation->types_differ; i++)
-    {
-      g_autoptr (GPtrArray) args = shake (checker->args, i, tolerance);
-      g_autoptr (AnfTensor) result = compute (checker, node, args, NULL);
-      AnfDeviation moved =
-          result != NULL ? anf_deviation_of (expected, result, tolerance) : (AnfDeviation){ 0 };
-
-      if (deviation->n_wrong <= SHAKES_ALLOWED * moved.n_wrong
-          && deviation->absolute <= SHAKES_ALLOWED * moved.absolute)
-        return TRUE;
-    }
-  return FALSE;
-}
 
 static gboolean
 stop_at (Checker *checker, AnfFinding *finding, const AnfNode *node, const AnfTensor *expected,
@@ -180,6 +106,18 @@ watch_victim (Checker *checker, const AnfNode *node, const AnfTensor *result, GE
 }
 
 static gboolean
+excuse (Checker *checker, const AnfNode *node, const AnfTensor *expected,
+        const AnfDeviation *deviation)
+{
+  if (!anf_node_rounds_within (node)
+      || !anf_rounding_explains (checker->reference, node, checker->args, expected, deviation))
+    return FALSE;
+  if (checker->excused == NULL)
+    checker->excused = node;
+  return TRUE;
+}
+
+static gboolean
 after_kernel (AnfObserver *observer, const AnfNode *node, AnfTensor *result, GError **error)
 {
   Checker *checker = (Checker *) observer;
@@ -189,13 +127,12 @@ after_kernel (AnfObserver *observer, const AnfNode *node, AnfTensor *result, GEr
 
   if (anf_node_has_flag (node, ANF_OP_EFFECT))
     return TRUE;
-  expected = compute (checker, node, checker->args, error);
+  expected = anf_record_compute (checker->reference, node, checker->args, error);
   actual = expected != NULL ? anf_plain_copy (result, layout, error) : NULL;
   if (actual == NULL)
     return FALSE;
   deviation = anf_deviation_of (expected, actual, checker->guard.options->tolerance);
-  if (!anf_deviation_is_tolerable (&deviation)
-      && !is_rounding (checker, node, expected, &deviation))
+  if (!anf_deviation_is_tolerable (&deviation) && !excuse (checker, node, expected, &deviation))
     {
       AnfFinding *finding = anf_finding_new (ANF_FINDING_KERNEL, checker->reference->snapshot,
                                              "a kernel differs from the reference");
@@ -254,13 +191,14 @@ run_checked (const Trial *trial, Checker *checker, GError **error)
 }
 
 static gboolean
-locate (const Trial *trial, AnfFinding **finding, GError **error)
+locate (const Trial *trial, AnfFinding **finding, const AnfNode **excused, GError **error)
 {
   Checker first = { 0 }, second = { 0 };
 
   if (!run_checked (trial, &first, error))
     return FALSE;
   *finding = first.finding;
+  *excused = first.excused;
   second.victim = first.victim;
   second.reader = first.reader;
   if (first.victim != NULL && run_checked (trial, &second, NULL) && second.finding != NULL)
@@ -298,6 +236,8 @@ check_sound_plan (const Trial *trial, AnfFinding **finding, char **note, GError 
 {
   const AnfRecord *reference = trial->reference;
   g_auto (AnfGuard) guard = { 0 };
+  g_autofree char *cause = NULL;
+  const AnfNode *excused;
   double growth;
 
   anf_guard_init (&guard, reference->guard.options);
@@ -305,15 +245,17 @@ check_sound_plan (const Trial *trial, AnfFinding **finding, char **note, GError 
     return FALSE;
   if (anf_guards_agree (&reference->guard, &guard, NULL, &growth))
     return TRUE;
-  if (!locate (trial, finding, error))
+  if (!locate (trial, finding, &excused, error))
     return FALSE;
   if (*finding == NULL && guard.failure != NULL)
     *finding = anf_guard_report_failure (&guard, reference->snapshot);
-  else if (*finding == NULL)
-    *note = g_strdup_printf (
-        "The real kernels move the result by %.1e of its largest value, but only through rounding "
-        "that the model amplifies: each agrees with the reference on the same arguments.",
-        growth);
+  if (*finding != NULL)
+    return TRUE;
+  cause = excused != NULL ? anf_rounding_describe (excused)
+                          : g_strdup ("each agrees with the reference on the same arguments.");
+  *note = g_strdup_printf ("The real kernels move the result by %.1e of its largest value, but "
+                           "only through rounding that the model amplifies: %s",
+                           growth, cause);
   return TRUE;
 }
 

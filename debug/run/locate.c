@@ -4,6 +4,7 @@
 #include "debug/run/locate.h"
 
 #include "debug/run/claims.h"
+#include "debug/run/rounding.h"
 #include "ir/ops/control.h"
 
 /* The first time that a node broke a claim. */
@@ -33,6 +34,10 @@ typedef struct
   Standing *standings; /* by node */
   GPtrArray *breaches; /* in order */
 
+  const AnfNode *evaluated; /* the last op */
+  GPtrArray *args;          /* of that */
+
+  const AnfNode *excused; /* the first whose difference was put down to rounding */
   const AnfNode *most_rounded;
   double most_rounding;
 } Locator;
@@ -48,7 +53,15 @@ static AnfTensor *
 evaluate (AnfObserver *observer, const AnfNode *node, const AnfCall *call, gboolean is_backward,
           GError **error)
 {
-  return anf_record_evaluate (((Locator *) observer)->before, call, error);
+  Locator *locator = (Locator *) observer;
+
+  locator->evaluated = is_backward ? NULL : node;
+  g_ptr_array_set_size (locator->args, 0);
+  g_ptr_array_set_size (locator->args, (gint) call->n_args);
+  for (guint i = 0; i < call->n_args; i++)
+    if (call->args[i].value != NULL)
+      locator->args->pdata[i] = anf_tensor_ref ((AnfTensor *) call->args[i].value);
+  return anf_record_evaluate (locator->before, call, error);
 }
 
 static void
@@ -79,6 +92,22 @@ must_be_on_tape (const AnfNode *node, const AnfTensor *value)
          && op->family != ANF_FAMILY_CONTROL && anf_dtype_is_float (value->dtype);
 }
 
+/* The terms of an Add or a Sub may be new values, which nothing has rid of their rounding. */
+static gboolean
+excuse (Locator *locator, const AnfNode *node, const AnfTensor *value,
+        const AnfDeviation *deviation)
+{
+  const AnfOp *op = anf_node_op (node);
+
+  if (node != locator->evaluated
+      || !(op == &anf_op_add || op == &anf_op_sub || anf_node_rounds_within (node))
+      || !anf_rounding_explains (locator->before, node, locator->args, value, deviation))
+    return FALSE;
+  if (locator->excused == NULL)
+    locator->excused = node;
+  return TRUE;
+}
+
 static void
 check_claim (Locator *locator, const AnfNode *node, AnfClaim *claim, GPtrArray *items, guint item)
 {
@@ -93,10 +122,14 @@ check_claim (Locator *locator, const AnfNode *node, AnfClaim *claim, GPtrArray *
   deviation = anf_deviation_of (expected, actual, locator->guard.options->tolerance);
   if (!anf_deviation_is_tolerable (&deviation))
     {
-      if (claim->kind != ANF_CLAIM_GRADIENT
-          || (must_be_on_tape (node, actual) && !deviation.types_differ))
-        note_breach (locator, node, claim, expected, actual, &deviation);
-      return;
+      if (claim->kind == ANF_CLAIM_GRADIENT
+          && (!must_be_on_tape (node, actual) || deviation.types_differ))
+        return;
+      if (!excuse (locator, node, actual, &deviation))
+        {
+          note_breach (locator, node, claim, expected, actual, &deviation);
+          return;
+        }
     }
   standing->was_confirmed = TRUE;
   if (deviation.relative > locator->most_rounding)
@@ -242,6 +275,17 @@ report (const Locator *locator, const AnfRecord *after)
   return finding;
 }
 
+static char *
+describe_rounding (const Locator *locator, const AnfModule *module)
+{
+  if (locator->excused != NULL)
+    return anf_rounding_describe (locator->excused);
+  return g_strdup_printf (
+      "no node differs by more than %%%s, at %.1e. A lower --tolerance shows that node.",
+      (locator->most_rounded != NULL ? locator->most_rounded : module->entry->last)->id,
+      locator->most_rounding);
+}
+
 gboolean
 anf_locate_fault (const AnfRecord *before, const AnfRecord *after, GPtrArray *inputs,
                   AnfFinding **finding, char **note, GError **error)
@@ -249,7 +293,9 @@ anf_locate_fault (const AnfRecord *before, const AnfRecord *after, GPtrArray *in
   g_autoptr (AnfClaims) claims = anf_claims_new (before->module, after->module);
   g_autofree Standing *standings = g_new0 (Standing, after->module->n_indexes);
   g_autoptr (GPtrArray) breaches = g_ptr_array_new_with_free_func (breach_free);
-  Locator locator = { .before = before, claims, standings, breaches };
+  g_autoptr (GPtrArray) args = anf_tensor_array_new ();
+  g_autofree char *cause = NULL;
+  Locator locator = { .before = before, claims, standings, breaches, .args = args };
   gboolean has_run;
   double growth;
 
@@ -263,11 +309,9 @@ anf_locate_fault (const AnfRecord *before, const AnfRecord *after, GPtrArray *in
     return has_run;
 
   anf_guards_agree (&before->guard, &after->guard, NULL, &growth);
-  *note = g_strdup_printf (
-      "%s moves the result by %.1e of its largest value, but only through rounding that the model "
-      "amplifies: no node differs by more than %%%s, at %.1e. A lower --tolerance shows that node.",
-      after->snapshot->file, growth,
-      (locator.most_rounded != NULL ? locator.most_rounded : after->module->entry->last)->id,
-      locator.most_rounding);
+  cause = describe_rounding (&locator, after->module);
+  *note = g_strdup_printf ("%s moves the result by %.1e of its largest value, but only through "
+                           "rounding that the model amplifies: %s",
+                           after->snapshot->file, growth, cause);
   return TRUE;
 }

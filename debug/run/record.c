@@ -1,5 +1,8 @@
 #include "debug/run/record.h"
 
+#include "ir/ops/control.h"
+#include "runtime/interpreter.h"
+
 #include <math.h>
 
 /* Below this, computing a call again is quicker than looking it up. */
@@ -85,6 +88,25 @@ anf_record_evaluate (const AnfRecord *record, const AnfCall *call, GError **erro
   AnfTensor *result = look_up (record, key);
 
   return result != NULL ? anf_tensor_ref (result) : anf_call_evaluate (call, error);
+}
+
+AnfTensor *
+anf_record_compute (const AnfRecord *record, const AnfNode *node, GPtrArray *args, GError **error)
+{
+  g_autofree AnfOperand *operands = g_new (AnfOperand, args->len + 1);
+  g_autoptr (GPtrArray) results = NULL;
+
+  if (anf_node_op (node) == &anf_op_elementwise)
+    {
+      results = anf_interpret_graph (anf_node_body (node),
+                                     (AnfTensor **) args->pdata + anf_node_first_passed_arg (node),
+                                     NULL, error);
+      return results != NULL ? anf_tensor_ref (results->pdata[0]) : NULL;
+    }
+  for (guint i = 0; i < args->len; i++)
+    operands[i] = anf_operand_of (args->pdata[i]);
+  return anf_record_evaluate (
+      record, &(AnfCall){ anf_node_op (node), node->attrs, args->len, operands }, error);
 }
 
 static gboolean

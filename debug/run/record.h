@@ -46,6 +46,10 @@ gboolean anf_record_run (AnfRecord *record, const AnfRecord *earlier, GPtrArray 
 /* anf_call_evaluate(), unless @record has the result. */
 AnfTensor *anf_record_evaluate (const AnfRecord *record, const AnfCall *call, GError **error);
 
+/* The same for an op or a fused group. @args has NULL for a graph and for what is left out. */
+AnfTensor *anf_record_compute (const AnfRecord *record, const AnfNode *node, GPtrArray *args,
+                               GError **error);
+
 /* @tensors has @n_items for each run of a node. Gives the @item that is closest to @tensor. The
  * search spreads from the run @cursor, and leaves that at the answer, so it is quick for values
  * that come in order or in reverse. */

@@ -39,6 +39,20 @@ report_invalid (const AnfSnapshot *snapshot, const AnfModule *module, const char
   return finding;
 }
 
+static AnfFinding *
+report_failed_compilation (const AnfSnapshot *snapshot, const AnfModule *module)
+{
+  const char *stage = module->stage != NULL ? module->stage : "parse"; /* a front end states none */
+  AnfFinding *finding =
+      anf_finding_new (ANF_FINDING_INVALID, snapshot, "the compilation failed in %s", stage);
+
+  g_free (finding->stage);
+  finding->stage = g_strdup (stage);
+  finding->detail = g_strdup (module->failure);
+  anf_finding_blame (finding, module->failed_node, NULL, 0);
+  return finding;
+}
+
 static gboolean
 type_and_verify (AnfModule *module, GError **error)
 {
@@ -108,7 +122,7 @@ anf_runnable_load (const AnfSnapshot *snapshot, const AnfModule *neighbour, AnfF
     *finding = report_invalid (snapshot, NULL, "can't be read",
                                module == NULL ? cause->message : module->warnings->pdata[0]);
   else if (module->failure != NULL)
-    *finding = report_invalid (snapshot, module, "records a failed compilation", module->failure);
+    *finding = report_failed_compilation (snapshot, module);
   else if (!load_weights (module, neighbour, &cause)
            && !g_error_matches (cause, ANF_ERROR, ANF_ERROR_TYPE))
     g_propagate_error (error, g_steal_pointer (&cause));
@@ -125,6 +139,7 @@ anf_runnable_collect_inputs (const AnfModule *module, const AnfRunOptions *optio
   AnfInputOptions wanted = options->inputs;
 
   wanted.needs_values = !wanted.has_seed;
+  wanted.keeps_state = TRUE;
   return anf_inputs_collect (module, &wanted, error);
 }
 

@@ -210,6 +210,10 @@ run_series (AnfHunt *hunt, const Series *series, Progress *progress, GError **er
                                 : check_early_plan (hunt, before, last, error)))
         return FALSE;
     }
+  if (verdict->finding == NULL && !hunt->is_alone && !anf_runnable_is_planned (before->module))
+    anf_hunt_add_note (hunt, g_strdup_printf ("The stages end at %s, which has no memory plan, so "
+                                              "the real kernels were not checked.",
+                                              last->file));
   return TRUE;
 }
 

@@ -237,7 +237,7 @@ from_finding (const AnfFinding *finding)
 
   return Py_BuildValue (
       "{sN sN sN sN sN sN sN sN}", "headline", from_text (finding->headline), "stage",
-      from_text (finding->snapshot->stage), "rule", from_text (finding->rule), "node",
+      from_text (finding->stage), "rule", from_text (finding->rule), "node",
       from_text (node != NULL ? node->summary : NULL), "source",
       from_text (cited != NULL ? cited->source : NULL), "path", list_witnesses (finding->path),
       "deviation", finding->has_values ? from_deviation (finding->deviation) : Py_NewRef (Py_None),

@@ -34,6 +34,24 @@ run_sin (AnfTensor *const *args, guint n_args, const char *attrs, AnfTensor *res
   return !g_str_equal (fault, "error");
 }
 
+/* Right but for ties, or but for large arguments. @op is the op's name. */
+static gboolean
+run_nearly (AnfTensor *const *args, guint n_args, const char *attrs, AnfTensor *result, gpointer op,
+            GError **error)
+{
+  const float *x = anf_tensor_get_data (args[0]), *last = anf_tensor_get_data (args[n_args - 1]);
+  gpointer y = anf_tensor_get_data (result);
+
+  for (gint64 i = 0; i < count_elements (args[0]); i++)
+    if (g_str_equal (op, "Greater"))
+      ((guint8 *) y)[i] = x[i] >= last[i];
+    else if (g_str_equal (op, "ArgMax"))
+      *(gint64 *) y = i == 0 || x[i] >= x[*(gint64 *) y] ? i : *(gint64 *) y;
+    else
+      ((float *) y)[i] = g_str_equal (op, "Round") ? roundf (x[i]) : cosf (fmodf (x[i], 6.283F));
+  return TRUE;
+}
+
 static AnfValue *
 distribute (AnfRewrite *rewrite, gpointer user_data, GError **error)
 {
@@ -54,5 +72,11 @@ anf_plugin_init (GError **error)
     return anf_pass_add ("mine", ANF_PASS_AFTER, "dce", error)
            && anf_pass_add_rule ("mine", "distribute", "Relu(Add!(?x, ?y))", distribute, NULL, NULL,
                                  error);
+  if (fault != NULL && g_ascii_isupper (*fault))
+    return anf_kernel_add ("nearly", fault,
+                           g_str_equal (fault, "Greater")  ? ANF_DTYPE_BOOL
+                           : g_str_equal (fault, "ArgMax") ? ANF_DTYPE_INT64
+                                                           : ANF_DTYPE_FLOAT32,
+                           run_nearly, (gpointer) fault, error);
   return anf_kernel_add ("sin", "Sin", ANF_DTYPE_FLOAT32, run_sin, (gpointer) fault, error);
 }

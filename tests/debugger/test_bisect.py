@@ -11,7 +11,7 @@ from pathlib import Path
 import anfora as af
 import numpy as np
 import pytest
-from anfora import ops
+from anfora import nn, ops
 from conftest import FIXTURES, ROOT
 
 from . import dumps
@@ -55,6 +55,40 @@ def test_rounding_that_tips_a_comparison_is_a_note(irview, wrong_rule):
     found = irview.json("bisect", "ir")
     assert "only through rounding" in found["notes"][0]
     assert irview.json("bisect", "ir", "--tolerance", 0, status=1)["rule"] == "wrong"
+
+
+def a_residual():
+    x, a = floats(4, 32), floats(32, 32)
+    return lambda x, a, b: x @ a + b, x, a, -(x @ a)
+
+
+def a_solver():
+    a = af.eye(16) * 2 + floats(16, 16) * 0.1
+
+    def solve(b, n):
+        x = residual = b
+        for _ in range(n):
+            residual = x @ a + b
+            x = x - residual * 0.4
+        return residual
+
+    return solve, floats(2, 16), af.tensor(60)
+
+
+def images_far_from_zero():
+    af.random.seed(0)
+    net = nn.Sequential(nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8, momentum=1.0))
+    x = floats(2, 3, 8, 8) * 0.01 + 200
+    net(x)
+    net.eval()
+    return net, x
+
+
+@pytest.mark.parametrize("model", [a_residual, a_solver, images_far_from_zero])
+def test_a_sum_that_cancels_is_a_note(irview, model):
+    dump(*model())
+    assert "on slightly other arguments" in irview.json("bisect", "ir")["notes"][0]
+    assert irview.json("bisect", "ir", "--tolerance", 0, status=1)["kind"] == "rewrite"
 
 
 @pytest.mark.parametrize("dtype, small", [("f16", 1e-3), ("f32", 1e-5), ("f64", 1e-10)])
@@ -109,8 +143,34 @@ def test_a_failed_compilation(irview):
     with pytest.raises(ValueError):
         dump(lambda x, y: x @ y, floats(2, 3), floats(2, 3))
     found = irview.json("bisect", "ir", status=1)
-    assert (found["kind"], found["stage"]) == ("invalid", "analyze_fail")
-    assert found["node"] is not None
+    assert (found["kind"], found["stage"]) == ("invalid", "parse")
+    assert found["first_bad"].startswith("analyze_fail") and found["node"] is not None
+
+
+def test_a_compilation_that_fails_in_a_rule(irview, wrong_rule):
+    wrong_rule("Tanh(?x)", lambda x: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        dump(*calls())
+    found = irview.json("bisect", "ir", status=1)
+    assert (found["stage"], found["message"]) == ("mine", "the compilation failed in mine")
+    assert found["rule"] is None and "the rule wrong of mine" in found["detail"]
+
+
+def test_a_dump_that_stops_short(irview):
+    dump(*calls())
+    for stage in "memory_alloc", "execute":
+        snapshot(stage).unlink()
+    found = irview.json("bisect", "ir")
+    assert found["device"] is None and "kernels were not checked" in found["notes"][0]
+
+
+def test_a_seed_leaves_an_optimizers_state(irview):
+    step, *inputs = dumps.training_step()
+    for _ in range(3):
+        step(*inputs)
+    dump(step, *inputs)
+    for seed in range(3):
+        irview("bisect", "ir", "--nan", "--seed", seed)
 
 
 def test_a_run_that_fails_is_traced_to_its_cause(irview):

@@ -91,6 +91,13 @@ def test_the_report_has_the_line_the_iteration_and_both_values(irview):
     irview(*re.search(r"see +irview (.*)", text)[1].split(), status=1)
 
 
+def test_a_node_with_an_argument_left_out(irview):
+    dump(lambda x, w: ops.sin(x @ w + x), floats(4, 4), floats(4, 4, seed=1))
+    assert re.search(r"= FusedGemm.*none", snapshot("layout").read_text())
+    node = edit("layout", r"= Sin\(", "= Cos(")
+    assert bisect(irview)["node"] == node
+
+
 def test_a_node_written_in_by_hand(irview):
     dump(*calls())
     edit("dce", r"(.*= Sin\()(%\w+)", r"  %mine = Neg(\2)\n\1%mine")
@@ -215,8 +222,29 @@ def test_a_wrong_kernel(irview, plant, fault, function):
     options = plant(fault, (function, floats(4, 4)))
     found = bisect(irview, *options)
     assert (found["kind"], found["stage"], found["kernel"]) == ("kernel", "execute", "custom-sin")
-    assert found["node"] == node_with("execute", "= Sin")
+    assert (found["node"], found["rule"]) == (node_with("execute", "= Sin"), None)
     assert "such as custom-sin" in irview.json("bisect", "ir")["notes"][0]
+
+
+TOUCHY = {
+    "Round": (lambda x: ops.round(x), [0.5, 1.0, 2.5]),
+    "Greater": (lambda x: x > x[::-1], [1.0, 2.0, 3.0]),
+    "ArgMax": (lambda x: ops.argmax(x, 0), [7.0, 1.0, 7.0]),
+    "Cos": (lambda x: ops.cos(x), [1000.0, 2000.0, 3000.0]),
+}
+
+
+@pytest.mark.parametrize("op", TOUCHY)
+def test_a_kernel_is_not_excused_by_touchy_arguments(irview, plant, op):
+    function, x = TOUCHY[op]
+    found = bisect(irview, *plant(op, (function, af.tensor(x))))
+    assert (found["kind"], found["node"]) == ("kernel", node_with("execute", f"= {op}"))
+
+
+def test_a_wrong_term_of_a_sum_that_cancels(irview, wrong_rule):
+    wrong_rule("Sub(?a, ?b)", lambda a, b: a + b * -1.001)
+    dump(lambda x, y: x - y, floats(50), floats(50) + 1e-6)
+    assert bisect(irview)["rule"] == "wrong"
 
 
 def beside_a_live_value(x):

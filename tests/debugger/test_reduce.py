@@ -71,6 +71,35 @@ def test_overlapping_buffers(irview):
     assert {found["node"], found["other_node"]} == {reduced["node"], reduced["other_node"]}
 
 
+def nested(x, n):
+    total = x * 0
+    for i in range(n):
+        print(i)
+        for j in range(i + 1):
+            if (i + j) % 2 == 0:
+                total = total + ops.sin(x * 1.5)
+            else:
+                total = ops.tanh(total) - ops.cos(total / 4)
+        x = ops.sin(x / 2) * 1.25
+    return total, x
+
+
+@pytest.mark.parametrize(
+    "kind, stage, pattern, replacement, most",
+    [
+        ("endless", "dce", r"= Add\((%\w+, %\w+\) : i64)", r"= Sub(\1", 6),
+        ("rewrite", "dce", r"(= While.*)%0, %1", r"\1%3, %1", 8),
+        ("memory", "execute", r"(= While.*) offset (\d+) frame \d+", r"\1 offset \2 frame 64", 4),
+    ],
+)
+def test_a_loop_that_must_stay_is_emptied(irview, kind, stage, pattern, replacement, most):
+    dump(nested, floats(3), af.tensor(4))
+    node = edit(stage, pattern, replacement)
+    reduced, found = reduce(irview, "--max-iterations", 2000, most=most)
+    assert (found["kind"], found["node"]) == (kind, node)
+    assert reduced["nodes_before"] > 25
+
+
 def test_a_nan_keeps_the_inputs_of_its_iteration(irview, anfora):
     def f(xs):
         return af.foreach(lambda x, _: (ops.log(x * 2) + 1, []), xs, [])[0]
@@ -113,3 +142,16 @@ def test_nothing_is_overwritten(irview):
     assert "-o DIR" in irview("reduce", "ir", status=2).stderr
     irview("reduce", "ir", "-o", "新 的/case/")
     irview("bisect", "新 的/case", status=1)
+
+
+def test_an_empty_folder_takes_the_case(irview):
+    dump(*calls())
+    edit("cse", r"= Sin\(", "= Cos(")
+    for name in "here", "there", "scratch":
+        Path(name).mkdir()
+    Path("link").symlink_to("there")
+    irview("reduce", "../ir", "-o", ".", cwd="here", env={"TMPDIR": str(Path("scratch").resolve())})
+    irview("reduce", "ir", "-o", "link")
+    for folder in "here", "there":
+        irview("bisect", folder, status=1)
+    assert list(Path("scratch").iterdir()) == []
