@@ -1,9 +1,12 @@
 """Run, Bisect and Find NaN, and the colours that they bring."""
 
 import contextlib
+import os
+import subprocess
+import sys
 from pathlib import Path
 
-from conftest import FIXTURES
+from conftest import FIXTURES, ROOT
 from pixels import ERROR, HOTTEST
 
 from .dumps import MINDSPORE, write_stages
@@ -76,6 +79,17 @@ def test_bisect_opens_the_guilty_node_until_it_is_mended(read_window):
     window.read(STAGES, lambda stages: "At fault" not in stages.names_of("image"))
     window.click_on(CONTROLS, "Bisect")
     window.shows(REPORT, "No stage changes the result")
+
+
+def test_a_pass_of_the_users_own(read_window):
+    env = {**os.environ, "SAVE_GRAPHS": "2"}
+    subprocess.run([sys.executable, ROOT / "examples" / "hunt.py"], env=env, check=True)
+    window = read_window("ir")
+    window.press("ctrl+b", expect="simplify → cheaper · %16 Sub")
+    window.shows(REPORT, "cheaper changes the result")
+    window.press("ctrl+r")
+    window.shows(INSPECTOR, "too far from simplify")
+    window.press("Escape", "bracketright", expect="cheaper → fold_constants")
 
 
 def test_a_finding_is_shown_against_its_own_dump(open_window, branch_dump):
