@@ -153,25 +153,6 @@ add_sources (JsonBuilder *json, const AnfWitness *witness)
 }
 
 static void
-add_values (JsonBuilder *json, const char *key, const AnfSummary *summary)
-{
-  g_autofree char *type = anf_tensor_type_to_string (&summary->type);
-
-  anf_json_begin_object (json, key);
-  anf_json_add_string (json, "type", type);
-  anf_json_add_real (json, "min", summary->least);
-  anf_json_add_real (json, "max", summary->most);
-  anf_json_add_real (json, "mean", summary->mean);
-  anf_json_add_integer (json, "nan", summary->n_nan);
-  anf_json_add_integer (json, "infinite", summary->n_infinite);
-  anf_json_begin_array (json, "first");
-  for (gint64 i = 0; i < MIN (summary->n_elements, ANF_SUMMARY_ELEMENTS); i++)
-    anf_json_add_real (json, NULL, summary->first[i]);
-  json_builder_end_array (json);
-  json_builder_end_object (json);
-}
-
-static void
 add_path (JsonBuilder *json, const GPtrArray *path)
 {
   anf_json_begin_array (json, "path");
@@ -208,9 +189,9 @@ add_particulars (JsonBuilder *json, const AnfFinding *finding, gboolean is_compa
   add_sources (json, anf_finding_get_site (finding));
   add_path (json, finding->path);
   if (finding->has_values && finding->kind != ANF_FINDING_NAN)
-    add_values (json, "expected", &finding->expected);
+    anf_summary_add_json (&finding->expected, "expected", json);
   if (finding->has_values)
-    add_values (json, "actual", &finding->actual);
+    anf_summary_add_json (&finding->actual, "actual", json);
   if (!is_compared)
     return;
   anf_json_add_real (json, "relative_error", finding->deviation.relative);

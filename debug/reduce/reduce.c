@@ -225,8 +225,7 @@ static void
 freeze (Reducer *reducer)
 {
   AnfCase *best = &reducer->best;
-  g_auto (AnfCase)
-      whole = { anf_module_ref (best->before), ref_or_null (best->after), best->pass, best->place };
+  g_auto (AnfCase) whole = { anf_module_ref (best->before), ref_or_null (best->after) };
   g_autoptr (AnfRecord) record =
       anf_record_new (reducer->finding->snapshot, whole.before, &reducer->options);
   g_autoptr (GPtrArray) inputs = list_recorded_inputs (whole.before);
@@ -245,8 +244,8 @@ freeze (Reducer *reducer)
   if (try_case (reducer, anf_module_ref (best->before), ref_or_null (best->after)))
     return;
   anf_case_clear (best);
-  *best = whole;
-  whole = (AnfCase){ 0 };
+  best->before = g_steal_pointer (&whole.before);
+  best->after = g_steal_pointer (&whole.after);
 }
 
 /* Tries @first and @second, of one graph; or without them, all of @graph. */

@@ -184,6 +184,7 @@ run_series (AnfHunt *hunt, const Series *series, Progress *progress, GError **er
   AnfVerdict *verdict = hunt->verdict;
   const AnfSnapshot *last = series->snapshots->pdata[series->snapshots->len - 1];
   g_autoptr (AnfRecord) before = NULL;
+  gboolean is_planned = FALSE;
 
   for (guint i = 0; i < series->snapshots->len && verdict->finding == NULL; i++)
     {
@@ -205,12 +206,13 @@ run_series (AnfHunt *hunt, const Series *series, Progress *progress, GError **er
       g_hash_table_add (progress->checked, (gpointer) snapshot);
       anf_record_free (before);
       before = g_steal_pointer (&record);
-      if (verdict->finding == NULL && anf_runnable_is_planned (module)
+      is_planned = anf_runnable_is_planned (module);
+      if (verdict->finding == NULL && is_planned
           && !(snapshot == last ? check_plan (hunt, before, error)
                                 : check_early_plan (hunt, before, last, error)))
         return FALSE;
     }
-  if (verdict->finding == NULL && !hunt->is_alone && !anf_runnable_is_planned (before->module))
+  if (verdict->finding == NULL && !hunt->is_alone && !is_planned)
     anf_hunt_add_note (hunt, g_strdup_printf ("The stages end at %s, which has no memory plan, so "
                                               "the real kernels were not checked.",
                                               last->file));
@@ -235,6 +237,18 @@ prepare_and_run_series (AnfHunt *hunt, const Series *series, Progress *progress,
                               : progress->refusal != NULL;
 }
 
+/* A dump is never overwritten, so a fault that has been mended is still in it. */
+static void
+note_later_compilations (AnfHunt *hunt, const AnfDump *dump)
+{
+  const AnfSnapshot *last = anf_dump_snapshot (dump, dump->snapshots->len - 1);
+
+  if (last->compilation != hunt->verdict->finding->snapshot->compilation)
+    anf_hunt_add_note (hunt, g_strdup ("The folder has later compilations, which were not checked. "
+                                       "If this one is left from an earlier run, delete the folder "
+                                       "and dump again."));
+}
+
 AnfVerdict *
 anf_hunt_run (AnfHunt *hunt, const AnfDump *dump, const AnfRunOptions *options, GError **error)
 {
@@ -253,6 +267,8 @@ anf_hunt_run (AnfHunt *hunt, const AnfDump *dump, const AnfRunOptions *options, 
     {
       if (!prepare_and_run_series (hunt, &g_array_index (all, Series, i), &progress, error))
         return NULL;
+      if (verdict->finding != NULL)
+        note_later_compilations (hunt, dump);
       if (progress.refusal == NULL)
         continue;
       anf_hunt_add_note (

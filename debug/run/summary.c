@@ -96,3 +96,36 @@ anf_summary_spell_first (const AnfSummary *summary)
   g_string_append (out, summary->n_elements > ANF_SUMMARY_ELEMENTS ? ", …]" : "]");
   return g_string_free (out, FALSE);
 }
+
+static void
+add_integers (JsonBuilder *json, const char *key, const gint64 *values, guint n_values)
+{
+  anf_json_begin_array (json, key);
+  for (guint i = 0; i < n_values; i++)
+    anf_json_add_integer (json, NULL, values[i]);
+  json_builder_end_array (json);
+}
+
+void
+anf_summary_add_json (const AnfSummary *summary, const char *key, JsonBuilder *json)
+{
+  anf_json_begin_object (json, key);
+  anf_json_add_string (json, "dtype", anf_dtype_name (summary->type.dtype));
+  add_integers (json, "shape", summary->type.dims, summary->type.rank);
+  anf_json_add_real (json, "min", summary->least);
+  anf_json_add_real (json, "max", summary->most);
+  anf_json_add_real (json, "mean", summary->mean);
+  anf_json_add_integer (json, "nans", summary->n_nan);
+  anf_json_add_integer (json, "infinities", summary->n_infinite);
+  anf_json_add_integer (json, "zeros", summary->n_zero);
+  add_integers (json, "histogram", summary->bins, ANF_SUMMARY_BINS);
+  anf_json_begin_array (json, "first");
+  for (gint64 i = 0; i < MIN (summary->n_elements, ANF_SUMMARY_ELEMENTS); i++)
+    if (isfinite (summary->first[i]))
+      anf_json_add_real (json, NULL, summary->first[i]);
+    else if (isnan (summary->first[i]))
+      anf_json_add_string (json, NULL, "nan");
+    else
+      anf_json_add_string (json, NULL, summary->first[i] > 0 ? "inf" : "-inf");
+  json_builder_end_object (json_builder_end_array (json));
+}

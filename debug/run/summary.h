@@ -1,6 +1,7 @@
 /* What a person wants to know of a tensor's values. It holds no pointers, so it can be copied. */
 #pragma once
 
+#include "dump/json.h"
 #include "ir/type.h"
 
 #define ANF_SUMMARY_BINS 24
@@ -32,3 +33,6 @@ char *anf_summary_spell_first (const AnfSummary *summary);
 
 /* Appends @before and then @value, as the two above spell an element of @dtype. */
 void anf_summary_append_number (GString *out, const char *before, double value, AnfDType dtype);
+
+/* The object that docs/profiling.md describes as 'values'. */
+void anf_summary_add_json (const AnfSummary *summary, const char *key, JsonBuilder *json);

@@ -156,6 +156,16 @@ def test_a_compilation_that_fails_in_a_rule(irview, wrong_rule):
     assert found["rule"] is None and "the rule wrong of mine" in found["detail"]
 
 
+def test_a_mended_fault_is_still_in_the_folder(irview, wrong_rule):
+    wrong_rule("Neg(?x)", lambda x: x)
+    dump(lambda x: -x, floats(2))
+    assert irview.json("bisect", "ir", status=1)["notes"] == []
+    af.passes.remove("mine")
+    wrong_rule("Neg(?x)", lambda x: x * -2 + x)
+    dump(lambda x: -x, floats(2))
+    assert "later compilations" in irview.json("bisect", "ir", status=1)["notes"][0]
+
+
 def test_a_dump_that_stops_short(irview):
     dump(*calls())
     for stage in "memory_alloc", "execute":

@@ -155,7 +155,7 @@ def test_a_fault_for_the_second_shape_alone(irview):
     node = edit("schedule", r"= Sin\(", "= Cos(", series=1)
     found = bisect(irview)
     assert (found["first_bad"], found["node"]) == (snapshot("schedule", series=1).name, node)
-    assert found["actual"]["type"] == "f32[5]"
+    assert found["actual"]["shape"] == [5]
 
 
 # The model, the pattern, its replacement, the op of the node that is wrong, and its line.
@@ -190,7 +190,7 @@ def test_a_rule_that_loses_nan(irview, wrong_rule):
     wrong_rule("Sub(?x, ?x)", lambda x: np.zeros(x.shape, np.float32))
     dump(lambda x: x - x, af.tensor([1.0, float("inf")]))
     found = bisect(irview)
-    assert (found["rule"], found["expected"]["nan"], found["max_error"]) == ("wrong", 1, None)
+    assert (found["rule"], found["expected"]["nans"], found["max_error"]) == ("wrong", 1, None)
 
 
 def test_a_rule_that_only_other_inputs_show(irview, wrong_rule):

@@ -40,7 +40,7 @@ def test_the_call_path_and_the_iteration(irview):
 def test_an_overflow(irview):
     dump(lambda x: ops.exp(x) / ops.exp(x).sum(), af.tensor([1.0, 100.0]))
     found = find(irview)
-    assert (found["op"], found["actual"]["infinite"]) == ("Exp", 1)
+    assert (found["op"], found["actual"]["infinities"]) == ("Exp", 1)
 
 
 def test_a_mask_is_let_through_but_not_its_nan(irview):

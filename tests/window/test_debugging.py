@@ -89,7 +89,7 @@ def test_a_pass_of_the_users_own(read_window):
     window.shows(REPORT, "cheaper changes the result")
     window.press("ctrl+r")
     window.shows(INSPECTOR, "too far from simplify")
-    window.press("Escape", "bracketright", expect="cheaper → fold_constants")
+    window.press("bracketright", expect="cheaper → fold_constants · %16 Sub")
 
 
 def test_a_finding_is_shown_against_its_own_dump(open_window, branch_dump):
