@@ -17,7 +17,7 @@ extension_sources = files(
   'engine/array.c', 'engine/eager.c', 'engine/module.c', 'engine/program.c', 'engine/recipe.c',
   'engine/passes.c', 'engine/trace.c', 'engine/values.c',
   'engine/caller.c', 'engine/debug.c', 'engine/replay.c',
-  'engine/guard.c', 'engine/shortcuts.c', 'engine/tensor.c',
+  'engine/arguments.c', 'engine/guard.c', 'engine/shortcuts.c', 'engine/tensor.c',
   'engine/checkpoint.c', 'engine/device.c', 'engine/dlpack.c',
   'trace/gradient.c', 'trace/outline.c', 'trace/slice.c', 'trace/trace.c',
 )

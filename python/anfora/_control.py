@@ -36,10 +36,15 @@ def _tensors(tree: object) -> Any:
 
 
 def _flat(tree: object) -> list[Any]:
-    return [leaf for _, leaf in _tree.leaves(tree) if leaf is not None]
+    items = _tree.children(tree)
+    if items is None:
+        return [] if tree is None else [tree]
+    return [leaf for item in items.values() for leaf in _flat(item)]
 
 
 def _unflatten(like: object, leaves: Sequence[object]) -> Any:
+    if isinstance(like, Tensor):
+        return leaves[0]
     remaining = iter(leaves)
     return _tree.map_leaves(lambda leaf: leaf if leaf is None else next(remaining), like)
 
@@ -50,7 +55,7 @@ def _describe(x: Tensor) -> str:
 
 def _take(returned: object, states: object) -> tuple[Any, Any]:
     """Checks what a body has returned, and puts the new states in the structure of the old."""
-    if not isinstance(returned, tuple | list) or len(returned) != 2:
+    if not isinstance(returned, (tuple, list)) or len(returned) != 2:
         raise _fail("the body must return a pair: the step's outputs, and the new states")
     outputs, given = returned
     if isinstance(states, dict) and isinstance(given, dict) and states.keys() == given.keys():
@@ -59,19 +64,22 @@ def _take(returned: object, states: object) -> tuple[Any, Any]:
     if len(old) != len(new):
         raise _fail(f"the body returns {len(new)} states for {len(old)}")
     for i, (before, value) in enumerate(zip(old, new, strict=True)):
-        is_scalar = is_number(value) and all(
-            _dtypes.promote_with_number(before.dtype, kind) == before.dtype
-            for kind in kinds_of(value)
+        is_scalar = (
+            type(value) is not Tensor
+            and is_number(value)
+            and all(
+                _dtypes.promote_with_number(before.dtype, kind) == before.dtype
+                for kind in kinds_of(value)
+            )
         )
         new[i] = after = number_as_tensor(value, before.dtype) if is_scalar else as_tensor(value)
-        if (before.dtype, before.ndim) != (after.dtype, after.ndim):
+        if before._dtype != after._dtype or len(before._dims) != len(after._dims):
             raise _fail(
                 f"state {i} is {_describe(before)} before a step and {_describe(after)} after it; "
                 "a state must keep its dtype and rank"
             )
-    return _tree.map_leaves(lambda x: x if x is None else x.copy(), _tensors(outputs)), _unflatten(
-        states, new
-    )
+    copies = _tree.map_leaves(lambda x: x if x is None else as_tensor(x).copy(), outputs)
+    return copies, _unflatten(states, new)
 
 
 def _stack(steps: list[Any]) -> Any:

@@ -1,8 +1,9 @@
 from collections.abc import Callable, Iterable
 from os import PathLike
-from typing import Any, TypeAlias, final
+from typing import Any, TypeAlias, TypeVar, final
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from anfora._memory import Lens
 from anfora._tape import Origin
@@ -31,6 +32,7 @@ _Evaluated: TypeAlias = tuple[str, _Attrs, list[Array | None], Array, list[_Visi
 _Deviation: TypeAlias = tuple[int, float, float, int, float, float]
 # It finds the contents of a dict or list, an object's attribute, or a function's result.
 _Probe: TypeAlias = dict[Any, Any] | list[Any] | tuple[object, str] | Callable[[], object]
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 version: str
 
@@ -75,6 +77,23 @@ class TensorBase:
     _is_read_only: bool  # we may not
     def __init__(self, value: Array | Step, origin: Origin | None = None) -> None:
         """For a value that is no Array, it calls `self._describe_step()`."""
+    # Unless they can take the shortcut, these call `self._operate(name, other, reflected)`.
+    def __add__(self, other: ArrayLike, /) -> Tensor: ...
+    def __radd__(self, other: ArrayLike, /) -> Tensor: ...
+    def __sub__(self, other: ArrayLike, /) -> Tensor: ...
+    def __rsub__(self, other: ArrayLike, /) -> Tensor: ...
+    def __mul__(self, other: ArrayLike, /) -> Tensor: ...
+    def __rmul__(self, other: ArrayLike, /) -> Tensor: ...
+    def __truediv__(self, other: ArrayLike, /) -> Tensor: ...
+    def __rtruediv__(self, other: ArrayLike, /) -> Tensor: ...
+    def __matmul__(self, other: ArrayLike, /) -> Tensor: ...
+    def __rmatmul__(self, other: ArrayLike, /) -> Tensor: ...
+    def __lt__(self, other: ArrayLike, /) -> Tensor: ...
+    def __le__(self, other: ArrayLike, /) -> Tensor: ...
+    def __gt__(self, other: ArrayLike, /) -> Tensor: ...
+    def __ge__(self, other: ArrayLike, /) -> Tensor: ...
+    def __eq__(self, other: ArrayLike, /) -> Tensor: ...  # type: ignore[override]
+    def __ne__(self, other: ArrayLike, /) -> Tensor: ...  # type: ignore[override]
 
 @final
 class Guard:
@@ -136,6 +155,9 @@ def bind(
     dtypes: dict[str, np.dtype],
     array_of: Callable[[Tensor], Array],
     record: Callable[[list[Origin | None], str, list[Array | None], _Attrs, Array], Origin | None],
+    creating_ops: frozenset[str],
+    get_trace: Callable[[], object],
+    get_watcher: Callable[[], object],
     /,
 ) -> None: ...
 def arrays_of(tensors: Iterable[Tensor], /) -> list[Array]: ...
@@ -145,10 +167,11 @@ def apply(
 ) -> Tensor:
     """`evaluate` for tensors. The result's origin is what `record` gives."""
 
-# The shortcuts, for use outside a trace. Each gives None for all but the common case.
+def with_shortcut(function: _Function, /) -> _Function:
+    """Does the common case of `apply`, `promote` or `vector` in C, and calls it for the others."""
 
-def promote(operands: tuple[object, ...], at_least: type, /) -> list[Tensor] | None: ...
-def vector(values: object, /) -> Tensor | None: ...
+# These give None for all but the common case.
+
 def rows(x: Tensor, key: object, /) -> Tensor | None:
     """A copy of `x[key]`."""
 

@@ -309,8 +309,7 @@ class _Rows(_memory.Lens):
 
 
 def get_item(x: Tensor, key: Any) -> Tensor:
-    is_plain = _trace.active.get() is None and _trace.watcher.get() is None
-    if is_plain and (rows := _engine.rows(x, key)) is not None:
+    if (rows := _engine.rows(x, key)) is not None:
         if rows._dims:  # a single element is no view
             rows._lens = lens = _Rows(x)
             lens.key = key

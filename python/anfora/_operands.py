@@ -58,10 +58,9 @@ def dtype_of(*values: Any, at_least: type = bool) -> np.dtype:
     return choices.pop()
 
 
+@_engine.with_shortcut
 def promote(*operands: ArrayLike, at_least: type = bool) -> list[Tensor]:
     """The operands in one dtype, of the kind `at_least` or a higher one."""
-    if _trace.active.get() is None and (promoted := _engine.promote(operands, at_least)):
-        return promoted
     values = [x if isinstance(x, Tensor) or is_number(x) else _from_data(x) for x in operands]
     dtype = dtype_of(*values, at_least=at_least)
     return [
@@ -109,6 +108,8 @@ def axes_of(axes: int | Iterable[int], ndim: int) -> list[int]:
 
 
 def is_single(value: object) -> bool:
+    if type(value) in (int, tuple, list):
+        return type(value) is int
     return not isinstance(value, Iterable) or getattr(value, "ndim", None) == 0
 
 
@@ -136,10 +137,9 @@ def scalar(value: Size) -> Tensor:
     return size if isinstance(size, Tensor) else tensor(size, _dtypes.int64)
 
 
+@_engine.with_shortcut
 def vector(values: Sizes) -> Tensor:
     """A new int64 vector."""
-    if _trace.active.get() is None and (made := _engine.vector(values)) is not None:
-        return made
     sizes: list[Any] = [size_from(value) for value in listed(values)]
     if all(isinstance(size, int) for size in sizes):
         return tensor(sizes, _dtypes.int64)
@@ -152,7 +152,7 @@ def vector(values: Sizes) -> Tensor:
 
 def dims_from(sizes: Sizes) -> list[int | None]:
     """What is known of each size."""
-    return [None if isinstance(x, Tensor | Number) else operator.index(x) for x in listed(sizes)]
+    return [None if isinstance(x, (Tensor, Number)) else operator.index(x) for x in listed(sizes)]
 
 
 def shape_of(x: Tensor) -> Tensor:
@@ -168,6 +168,8 @@ def size_along(x: Tensor, axis: int) -> Any:
 
 def settled(x: Tensor, dims: Dims) -> Tensor:
     """`x`, with sizes that we know and the op's type rule can't. A negative one is not known."""
+    if None not in x._dims:
+        return x
     known = [dim if dim is not None and dim > 0 else 0 for dim in dims]
     if any(dim and have is None for dim, have in zip(known, x._dims, strict=True)):
         return apply("Reshape", x, vector(known))

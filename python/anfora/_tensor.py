@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 Axes: TypeAlias = int | Sequence[int] | None
 _Operator: TypeAlias = Callable[["Tensor", ArrayLike], "Tensor"]
 
-_PYTHON_OPERANDS = (float, int, list, tuple)
 _DTYPE_NAMES = frozenset(map(str, _dtypes.IR_NAMES))
 
 
@@ -29,11 +28,7 @@ def _operator(name: str, *, reflected: bool = False) -> _Operator:
     """The method that calls `ops.<name>`."""
 
     def method(self: Tensor, other: ArrayLike) -> Any:
-        is_usual = type(other) is Tensor or isinstance(other, _PYTHON_OPERANDS)
-        if not is_usual and not hasattr(other, "__array__"):
-            return NotImplemented
-        function = getattr(anfora.ops, name)
-        return function(other, self) if reflected else function(self, other)
+        return self._operate(name, other, reflected)
 
     return method
 
@@ -372,7 +367,13 @@ class Tensor(_engine.TensorBase):
     def cumsum(self, axis: int | None = None) -> Tensor:
         return anfora.ops.cumsum(self, axis)
 
-    # Operators
+    # Operators. The base has +, -, *, /, @ and the comparisons.
+
+    def _operate(self, name: str, other: ArrayLike, reflected: bool) -> Any:
+        if not isinstance(other, int | float | list | tuple) and not hasattr(other, "__array__"):
+            return NotImplemented
+        function = getattr(anfora.ops, name)
+        return function(other, self) if reflected else function(self, other)
 
     def __pos__(self) -> Tensor:
         return self.copy()
@@ -392,25 +393,14 @@ class Tensor(_engine.TensorBase):
     def __rdivmod__(self, other: ArrayLike) -> tuple[Tensor, Tensor]:
         return anfora.ops.floor_divide(other, self), anfora.ops.remainder(other, self)
 
-    __add__, __radd__ = _operators("add")
-    __sub__, __rsub__ = _operators("sub")
-    __mul__, __rmul__ = _operators("mul")
-    __truediv__, __rtruediv__ = _operators("div")
     __floordiv__, __rfloordiv__ = _operators("floor_divide")
     __mod__, __rmod__ = _operators("remainder")
     __pow__, __rpow__ = _operators("pow")
-    __matmul__, __rmatmul__ = _operators("matmul")
     __and__, __rand__ = _operators("bitwise_and")
     __or__, __ror__ = _operators("bitwise_or")
     __xor__, __rxor__ = _operators("bitwise_xor")
     __lshift__, __rlshift__ = _operators("left_shift")
     __rshift__, __rrshift__ = _operators("right_shift")
-    __lt__ = _operator("less")
-    __le__ = _operator("less_equal")
-    __gt__ = _operator("greater")
-    __ge__ = _operator("greater_equal")
-    __eq__ = _operator("equal")  # type: ignore[assignment]
-    __ne__ = _operator("not_equal")  # type: ignore[assignment]
 
     def __hash__(self) -> int:
         if isinstance(self._value, Step):
@@ -514,6 +504,7 @@ def _copy(x: Tensor) -> Tensor:
     return Tensor(array.own() if _memory.root_of(x)._is_exposed else array, origin)
 
 
+@_engine.with_shortcut
 def apply(op: str, *args: Tensor | None, **attrs: Attr) -> Tensor:
     """Runs a row of the op table, or records it in a trace. None leaves an argument out."""
     trace = _trace.active.get()
@@ -531,4 +522,13 @@ def apply(op: str, *args: Tensor | None, **attrs: Attr) -> Tensor:
     return result
 
 
-_engine.bind(Tensor, np.ndarray, _dtypes.BY_CODE, _memory.array_of, _tape.record)
+_engine.bind(
+    Tensor,
+    np.ndarray,
+    _dtypes.BY_CODE,
+    _memory.array_of,
+    _tape.record,
+    _device.CREATING_OPS,
+    _trace.active.get,
+    _trace.watcher.get,
+)

@@ -10,6 +10,7 @@ import numpy as np
 
 _NUMBERS = (int, float, complex, np.number, np.bool_)
 _PLAIN = (*_NUMBERS, NoneType, EllipsisType, str, bytes, range, np.dtype, Enum)
+_CONTAINERS = (tuple, list, dict)
 
 
 class List(list[Any]):
@@ -53,6 +54,8 @@ def is_same(a: object, b: object) -> bool:
 
 def children(tree: Any) -> dict[Any, Any] | None:
     """The items by key or index; None for a leaf."""
+    if not isinstance(tree, _CONTAINERS):
+        return None
     if type(tree) in (dict, OrderedDict):
         return dict(tree)
     if type(tree) in (list, List, tuple) or (isinstance(tree, tuple) and hasattr(tree, "_make")):

@@ -7,27 +7,35 @@ gboolean
 anf_py_call_parse (AnfPyCall *self, AnfPyEngine *engine, PyObject *op, PyObject *arrays,
                    PyObject *attrs)
 {
+  Py_ssize_t n_args = PyList_Size (arrays);
   AnfOperand *operands;
 
-  if (!anf_py_to_op (op, &self->call.op)
-      || !anf_py_to_attrs (attrs, (AnfAttrs **) &self->call.attrs))
+  if (n_args < 0 || !anf_py_to_op (op, &self->call.op)
+      || (attrs != NULL && !anf_py_to_attrs (attrs, (AnfAttrs **) &self->call.attrs)))
     return FALSE;
-  self->tensors = anf_py_array_tensors (engine, arrays);
-  if (self->tensors == NULL)
-    return FALSE;
-  self->call.n_args = self->tensors->len;
-  self->call.args = operands = g_new (AnfOperand, self->tensors->len);
-  for (guint i = 0; i < self->tensors->len; i++)
-    operands[i] = anf_operand_of (self->tensors->pdata[i]);
+  self->call.args = operands =
+      n_args <= (Py_ssize_t) G_N_ELEMENTS (self->few) ? self->few : g_new (AnfOperand, n_args);
+  while (self->call.n_args < n_args)
+    {
+      PyObject *array = PyList_GetItem (arrays, self->call.n_args);
+      AnfTensor *tensor = array != Py_None ? anf_py_array_tensor (engine, array) : NULL;
+
+      if (tensor == NULL && array != Py_None)
+        return FALSE;
+      operands[self->call.n_args++] =
+          anf_operand_of (tensor != NULL ? anf_tensor_ref (tensor) : NULL);
+    }
   return TRUE;
 }
 
 void
 anf_py_call_clear (AnfPyCall *self)
 {
-  g_clear_pointer (&self->tensors, g_ptr_array_unref);
+  for (guint i = 0; i < self->call.n_args; i++)
+    anf_tensor_unref ((AnfTensor *) self->call.args[i].value);
   anf_attrs_free ((AnfAttrs *) self->call.attrs);
-  anf_call_clear (&self->call);
+  if (self->call.args != self->few)
+    anf_call_clear (&self->call);
 }
 
 PyObject *
@@ -40,9 +48,9 @@ anf_py_call_raise (const AnfPyCall *self, GError **error)
 static PyObject *
 evaluate (AnfPyEngine *engine, PyObject *op, PyObject *arrays, PyObject *attrs, AnfDevice device)
 {
-  g_auto (AnfPyCall) parsed = { 0 };
   g_autoptr (AnfTensor) result = NULL;
   g_autoptr (GError) error = NULL;
+  g_auto (AnfPyCall) parsed = { 0 };
   PyThreadState *thread;
   gboolean is_view;
 
@@ -102,27 +110,36 @@ list_origins (PyObject *tensors, PyObject **origins)
 }
 
 PyObject *
-anf_py_apply (PyObject *module, PyObject *const *args, Py_ssize_t n_args)
+anf_py_apply_op (AnfPyEngine *engine, PyObject *op, PyObject *tensors, PyObject *attrs,
+                 AnfDevice device)
 {
-  AnfPyEngine *engine = PyModule_GetState (module);
   g_autoptr (PyObject) arrays = NULL, array = NULL, result = NULL, origins = NULL, origin = NULL;
-  AnfDevice device = ANF_CPU;
 
-  if (!anf_py_check_count (n_args, 3, 4) || (n_args == 4 && !anf_py_to_device (args[3], &device))
-      || (arrays = anf_py_tensor_arrays (engine, args[1])) == NULL
-      || (array = evaluate (engine, args[0], arrays, args[2], device)) == NULL
+  if ((arrays = anf_py_tensor_arrays (engine, tensors)) == NULL
+      || (array = evaluate (engine, op, arrays, attrs, device)) == NULL
       || (result = anf_py_tensor_new (engine, array)) == NULL)
     return NULL;
   if (anf_dtype_is_float (anf_py_array_tensor (engine, array)->dtype)
-      && !list_origins (args[1], &origins))
+      && !list_origins (tensors, &origins))
     return NULL;
   if (origins != NULL)
     {
-      origin = PyObject_CallFunctionObjArgs (engine->record, origins, args[0], arrays, args[2],
-                                             array, NULL);
+      origin = PyObject_CallFunction (engine->record, "OOONO", origins, op, arrays,
+                                      attrs != NULL ? Py_NewRef (attrs) : PyDict_New (), array);
       if (origin == NULL)
         return NULL;
       anf_py_replace (&((AnfPyTensor *) result)->origin, origin);
     }
   return g_steal_pointer (&result);
+}
+
+PyObject *
+anf_py_apply (PyObject *module, PyObject *const *args, Py_ssize_t n_args)
+{
+  AnfDevice device = ANF_CPU;
+
+  if (!anf_py_check_count (n_args, 3, 4) || PyTuple_Size (args[1]) < 0
+      || (n_args == 4 && !anf_py_to_device (args[3], &device)))
+    return NULL;
+  return anf_py_apply_op (PyModule_GetState (module), args[0], args[1], args[2], device);
 }

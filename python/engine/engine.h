@@ -25,6 +25,8 @@ typedef struct
   PyObject *dtypes; /* NumPy's, by AnfDType */
   PyObject *array_of;
   PyObject *record;
+  PyObject *creating_ops;
+  PyObject *get_trace, *get_watcher;
 } AnfPyEngine;
 
 static inline AnfPyEngine *
@@ -82,6 +84,9 @@ PyObject *anf_py_from_attrs (const AnfAttrs *attrs);
 /* For such a function. */
 gboolean anf_py_check_count (Py_ssize_t n_args, Py_ssize_t least, Py_ssize_t most);
 
+/* Whether @object is an int, of no subclass, that fits. It raises nothing. */
+gboolean anf_py_read_integer (PyObject *object, gint64 *value);
+
 /* Converters for PyArg_ParseTuple()'s "O&". The caller frees the attributes, also on failure. */
 int anf_py_to_type (PyObject *object, AnfTensorType *type);
 int anf_py_to_op (PyObject *name, const AnfOp **op);
@@ -135,6 +140,17 @@ PyObject *anf_py_arrays_of (PyObject *module, PyObject *tensors);
 
 extern PyMethodDef anf_py_shortcut_functions[];
 
+/* `apply (op, *promote (a, b))`, or NULL with no exception. */
+PyObject *anf_py_shortcut_operator (AnfPyEngine *engine, const char *op, PyObject *a, PyObject *b,
+                                    gboolean needs_floats);
+
+/* As a Tensor, or NULL with no exception. */
+PyObject *anf_py_shortcut_borrow (AnfPyEngine *engine, PyObject *ndarray);
+
+/* arguments.c */
+
+PyObject *anf_py_describe (PyObject *module, PyObject *const *args, Py_ssize_t n_args);
+
 /* guard.c */
 
 extern PyType_Spec anf_py_guard_spec;
@@ -159,8 +175,8 @@ PyObject *anf_py_threads (PyObject *module, PyObject *args);
 
 typedef struct
 {
-  AnfCall call;
-  GPtrArray *tensors;
+  AnfCall call;      /* with a reference to each value, for use without the GIL */
+  AnfOperand few[3]; /* its arguments, unless there are more */
 } AnfPyCall;
 
 /* @self starts out zeroed, and is cleared also on failure. */
@@ -171,6 +187,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (AnfPyCall, anf_py_call_clear)
 
 /* Raises @error, with "Add(f32[2], f32[3]): " before the cause. */
 PyObject *anf_py_call_raise (const AnfPyCall *self, GError **error);
+
+/* @tensors is a tuple. @attrs may be NULL. */
+PyObject *anf_py_apply_op (AnfPyEngine *engine, PyObject *op, PyObject *tensors, PyObject *attrs,
+                           AnfDevice device);
 
 PyObject *anf_py_evaluate (PyObject *module, PyObject *args);
 PyObject *anf_py_apply (PyObject *module, PyObject *const *args, Py_ssize_t n_args);

@@ -57,8 +57,8 @@ anf_py_recipe (PyObject *module, PyObject *args)
     wanted[i] = PyList_GetItem (flags, i) == Py_True;
   /* A rule may look at any value that it is given. */
   for (guint i = 0; i < parsed.call.n_args; i++)
-    if (parsed.tensors->pdata[i] != NULL && anf_tensor_is_remote (parsed.tensors->pdata[i]))
-      ((AnfOperand *) parsed.call.args)[i].value = NULL;
+    if (parsed.call.args[i].value != NULL && anf_tensor_is_remote (parsed.call.args[i].value))
+      g_clear_pointer ((AnfTensor **) &parsed.call.args[i].value, anf_tensor_unref);
   recipe = anf_recipe_new (&parsed.call, &result, wanted, &error);
   if (recipe == NULL)
     return anf_py_call_raise (&parsed, &error);

@@ -1,5 +1,6 @@
-/* The common cases of some of the package's functions. Each gives None for any other case, and so
- * leaves that, with every error and warning, to the Python that defines the behaviour. */
+/* The common cases of some of the package's functions. For any other case, each gives NULL with no
+ * exception. It so leaves that, with every error and warning, to the Python that defines the
+ * behaviour. */
 #include "python/engine/engine.h"
 
 #include <float.h>
@@ -11,21 +12,15 @@
 /* Longer copies are made without the GIL, by the ops. */
 #define MOST_ROW_BYTES (1 << 20)
 
-static PyObject *
-decline (void)
-{
-  return PyErr_Occurred () ? NULL : Py_NewRef (Py_None);
-}
-
+/* Whether no trace and no watcher must hear of the work. */
 static gboolean
-read_integer (PyObject *object, gint64 *value)
+is_unobserved (const AnfPyEngine *engine)
 {
-  int overflows;
+  g_autoptr (PyObject) trace = PyObject_CallNoArgs (engine->get_trace);
+  g_autoptr (PyObject) watcher =
+      trace == Py_None ? PyObject_CallNoArgs (engine->get_watcher) : NULL;
 
-  if (!PyLong_CheckExact (object))
-    return FALSE;
-  *value = PyLong_AsLongLongAndOverflow (object, &overflows);
-  return !overflows;
+  return watcher == Py_None;
 }
 
 /* Unless the number would change the dtype, or doesn't fit in it. */
@@ -44,7 +39,8 @@ store_number (PyObject *number, AnfTensor *scalar)
       anf_tensor_set_real (scalar, 0, real);
       return fabs (real) <= FLT_MAX || !isfinite (real) || dtype == ANF_DTYPE_FLOAT64;
     }
-  if (!PyBool_Check (number) && (dtype == ANF_DTYPE_BOOL || !read_integer (number, &integer)))
+  if (!PyBool_Check (number)
+      && (dtype == ANF_DTYPE_BOOL || !anf_py_read_integer (number, &integer)))
     return FALSE;
   anf_tensor_set_integer (scalar, 0, integer);
   return anf_dtype_is_float (dtype)
@@ -61,58 +57,106 @@ promote_number (AnfPyEngine *engine, PyObject *number, AnfDType dtype)
 }
 
 static PyObject *
-promote (PyObject *module, PyObject *const *args, Py_ssize_t n_args)
+promote_all (AnfPyEngine *engine, PyObject *operands, gboolean needs_floats)
 {
-  AnfPyEngine *engine = PyModule_GetState (module);
+  Py_ssize_t n = PyTuple_Size (operands), n_tensors = 0;
   g_autoptr (PyObject) promoted = NULL;
   AnfDType dtype = ANF_DTYPE_NONE;
-  Py_ssize_t n;
 
-  if (!anf_py_check_count (n_args, 2, 2) || (n = PyTuple_Size (args[0])) < 0)
-    return NULL;
   for (Py_ssize_t i = 0; i < n; i++)
     {
-      const AnfTensor *x = anf_py_tensor_peek (engine, PyTuple_GetItem (args[0], i));
+      const AnfTensor *x = anf_py_tensor_peek (engine, PyTuple_GetItem (operands, i));
 
-      if (x != NULL && dtype != ANF_DTYPE_NONE && x->dtype != dtype)
-        return decline ();
-      dtype = x != NULL ? x->dtype : dtype;
+      if (x == NULL)
+        continue;
+      if (n_tensors++ > 0 && x->dtype != dtype)
+        return NULL;
+      dtype = x->dtype;
     }
-  if (dtype == ANF_DTYPE_NONE
-      || (args[1] != (PyObject *) &PyBool_Type && !anf_dtype_is_float (dtype)))
-    return decline ();
+  if (n_tensors == 0 || (needs_floats && !anf_dtype_is_float (dtype)))
+    return NULL;
+  if (n_tensors == n)
+    return Py_NewRef (operands);
 
-  promoted = PyList_New (n);
+  promoted = PyTuple_New (n);
   for (Py_ssize_t i = 0; promoted != NULL && i < n; i++)
     {
-      PyObject *operand = PyTuple_GetItem (args[0], i);
+      PyObject *operand = PyTuple_GetItem (operands, i);
       PyObject *x = anf_py_tensor_peek (engine, operand) != NULL
                         ? Py_NewRef (operand)
                         : promote_number (engine, operand, dtype);
 
-      if (x == NULL)
-        return decline ();
-      PyList_SetItem (promoted, i, x);
+      if (x == NULL || PyTuple_SetItem (promoted, i, x) < 0)
+        return NULL;
     }
   return g_steal_pointer (&promoted);
 }
 
 static PyObject *
-vector (PyObject *module, PyObject *values)
+promote (AnfPyEngine *engine, PyObject *args, PyObject *keywords)
 {
-  gboolean is_several = PyList_CheckExact (values) || PyTuple_CheckExact (values);
-  g_autoptr (PyObject) items = is_several ? PySequence_Tuple (values) : PyTuple_Pack (1, values);
+  PyObject *at_least = keywords != NULL ? PyDict_GetItemString (keywords, "at_least") : NULL;
+  g_autoptr (PyObject) promoted =
+      promote_all (engine, args, at_least != NULL && at_least != (PyObject *) &PyBool_Type);
+
+  return promoted != NULL ? PySequence_List (promoted) : NULL;
+}
+
+/* An op that fails is run again by Python, which cites the user's line. */
+static PyObject *
+try_op (AnfPyEngine *engine, PyObject *op, PyObject *tensors, PyObject *attrs)
+{
+  PyObject *result = tensors != NULL ? anf_py_apply_op (engine, op, tensors, attrs, ANF_CPU) : NULL;
+
+  if (result == NULL
+      && (PyErr_ExceptionMatches (PyExc_ValueError)
+          || PyErr_ExceptionMatches (PyExc_NotImplementedError)))
+    PyErr_Clear ();
+  return result;
+}
+
+static PyObject *
+apply (AnfPyEngine *engine, PyObject *args, PyObject *keywords)
+{
+  g_autoptr (PyObject) tensors = PyTuple_GetSlice (args, 1, PY_SSIZE_T_MAX);
+  PyObject *op = PyTuple_GetItem (args, 0);
+
+  return op != NULL && PySet_Contains (engine->creating_ops, op) == 0
+             ? try_op (engine, op, tensors, keywords)
+             : NULL;
+}
+
+PyObject *
+anf_py_shortcut_operator (AnfPyEngine *engine, const char *op, PyObject *a, PyObject *b,
+                          gboolean needs_floats)
+{
+  g_autoptr (PyObject) operands = is_unobserved (engine) ? PyTuple_Pack (2, a, b) : NULL;
+  g_autoptr (PyObject) promoted =
+      operands != NULL ? promote_all (engine, operands, needs_floats) : NULL;
+  g_autoptr (PyObject) name = promoted != NULL ? PyUnicode_FromString (op) : NULL;
+
+  return name != NULL ? try_op (engine, name, promoted, NULL) : NULL;
+}
+
+static PyObject *
+vector (AnfPyEngine *engine, PyObject *args, PyObject *keywords)
+{
+  PyObject *values = PyTuple_Size (args) == 1 ? PyTuple_GetItem (args, 0) : NULL;
+  gboolean is_several =
+      values != NULL && (PyList_CheckExact (values) || PyTuple_CheckExact (values));
+  g_autoptr (PyObject) items =
+      values != NULL ? PySequence_Tuple (is_several ? values : args) : NULL;
   gint64 n = items != NULL ? PyTuple_Size (items) : 0;
   g_autoptr (AnfTensor) result =
       items != NULL ? anf_tensor_new (ANF_DTYPE_INT64, 1, &n, NULL) : NULL;
 
   for (gint64 i = 0; result != NULL && i < n; i++)
-    if (!read_integer (PyTuple_GetItem (items, i), (gint64 *) result->data + i))
-      return decline ();
-  return result != NULL ? anf_py_tensor_wrap (PyModule_GetState (module), result) : decline ();
+    if (!anf_py_read_integer (PyTuple_GetItem (items, i), (gint64 *) result->data + i))
+      return NULL;
+  return result != NULL ? anf_py_tensor_wrap (engine, result) : NULL;
 }
 
-/* Whether no bound is a tensor, which may change or have a watcher. */
+/* Whether they are ints or None, with a step of 1. */
 static gboolean
 has_plain_bounds (PyObject *slice)
 {
@@ -123,7 +167,7 @@ has_plain_bounds (PyObject *slice)
       g_autoptr (PyObject) bound = PyObject_GetAttrString (slice, names[i]);
       gint64 value = 1;
 
-      if (bound == NULL || (bound != Py_None && !read_integer (bound, &value))
+      if (bound == NULL || (bound != Py_None && !anf_py_read_integer (bound, &value))
           || (i == 2 && value != 1))
         return FALSE;
     }
@@ -137,7 +181,7 @@ find_rows (PyObject *key, AnfTensorType *type, gint64 *first)
   gint64 n_rows = type->dims[0];
   Py_ssize_t start, stop, step;
 
-  if (read_integer (key, first))
+  if (anf_py_read_integer (key, first))
     {
       memmove (type->dims, type->dims + 1, --type->rank * sizeof (gint64));
       *first += *first < 0 ? n_rows : 0;
@@ -152,25 +196,23 @@ find_rows (PyObject *key, AnfTensorType *type, gint64 *first)
 }
 
 static PyObject *
-rows (PyObject *module, PyObject *const *args, Py_ssize_t n_args)
+copy_rows (AnfPyEngine *engine, PyObject *tensor, PyObject *key)
 {
-  AnfPyEngine *engine = PyModule_GetState (module);
-  const AnfTensor *x =
-      anf_py_check_count (n_args, 2, 2) ? anf_py_tensor_peek (engine, args[0]) : NULL;
+  const AnfTensor *x = anf_py_tensor_peek (engine, tensor);
   g_autoptr (PyObject) array = NULL;
   g_autoptr (AnfTensor) result = NULL;
   AnfTensorType type;
   gint64 first;
 
-  if (x == NULL || x->rank == 0 || anf_tensor_is_remote (x))
-    return decline ();
+  if (x == NULL || x->rank == 0 || anf_tensor_is_remote (x) || !is_unobserved (engine))
+    return NULL;
   type = anf_tensor_type_of (x);
-  if (!find_rows (args[1], &type, &first) || anf_tensor_type_bytes (&type) > MOST_ROW_BYTES
-      || (array = anf_py_tensor_array (engine, args[0])) == NULL
+  if (!find_rows (key, &type, &first) || anf_tensor_type_bytes (&type) > MOST_ROW_BYTES
+      || (array = anf_py_tensor_array (engine, tensor)) == NULL
       || (x = anf_py_array_tensor (engine, array)) == NULL || anf_tensor_is_remote (x)
-      || ((AnfPyTensor *) args[0])->origin != Py_None
+      || ((AnfPyTensor *) tensor)->origin != Py_None
       || (result = anf_tensor_new (type.dtype, type.rank, type.dims, NULL)) == NULL)
-    return decline ();
+    return NULL;
   memcpy (result->data, (const char *) x->data + anf_tensor_bytes (x) / x->dims[0] * first,
           anf_tensor_bytes (result));
   return anf_py_tensor_wrap (engine, result);
@@ -179,17 +221,12 @@ rows (PyObject *module, PyObject *const *args, Py_ssize_t n_args)
 static AnfDType
 find_dtype (const Py_buffer *bytes)
 {
-  const char *format = bytes->format;
-  char code[] = { 0, (char) ('0' + bytes->itemsize), 0 };
+  static const char formats[] = "efdbhilqBHIL?", kinds[] = "fffiiiiiuuuub";
+  const char *found = strlen (bytes->format) == 1 ? strchr (formats, *bytes->format) : NULL;
 
-  if (format[0] == '\0' || format[1] != '\0')
-    return ANF_DTYPE_NONE;
-  code[0] = strchr ("efd", *format)     ? 'f'
-            : strchr ("bhilq", *format) ? 'i'
-            : strchr ("BHIL", *format)  ? 'u'
-            : *format == '?'            ? 'b'
-                                        : ' ';
-  return anf_dtype_from_numpy_code (code);
+  return found != NULL ? anf_dtype_from_numpy_code (
+             (char[]){ kinds[found - formats], (char) ('0' + bytes->itemsize), 0 })
+                       : ANF_DTYPE_NONE;
 }
 
 static gboolean
@@ -204,26 +241,25 @@ find_type (const Py_buffer *bytes, AnfTensorType *type)
          && anf_dims_check (type->rank, type->dims, NULL);
 }
 
-static PyObject *
-borrow (PyObject *module, PyObject *values)
+PyObject *
+anf_py_shortcut_borrow (AnfPyEngine *engine, PyObject *ndarray)
 {
-  AnfPyEngine *engine = PyModule_GetState (module);
   g_autofree Py_buffer *bytes = g_new (Py_buffer, 1);
   g_autoptr (AnfTensor) tensor = NULL;
   AnfTensorType type;
   AnfPyTensor *result;
   gboolean is_read_only;
 
-  if (!Py_IS_TYPE (values, engine->ndarray_class)
-      || PyObject_GetBuffer (values, bytes, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT) < 0)
+  if (!Py_IS_TYPE (ndarray, engine->ndarray_class)
+      || PyObject_GetBuffer (ndarray, bytes, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT) < 0)
     {
       PyErr_Clear ();
-      return decline ();
+      return NULL;
     }
   if (!find_type (bytes, &type))
     {
       PyBuffer_Release (bytes);
-      return decline ();
+      return NULL;
     }
   is_read_only = bytes->readonly;
   tensor = anf_py_wrap_buffer (g_steal_pointer (&bytes), &type);
@@ -235,111 +271,74 @@ borrow (PyObject *module, PyObject *values)
   return &result->base;
 }
 
-/* The arguments of a call */
+/* Python's way to them */
 
-#define MOST_KEY_WORDS 1024
-#define MOST_DEPTH 16
-
-typedef struct
+static PyObject *
+or_none (PyObject *result)
 {
-  PyObject *module;
-  PyObject *tensors;
-  guint n_words;
-  gint64 words[MOST_KEY_WORDS];
-} Key;
-
-static gboolean
-add_word (Key *key, gint64 word)
-{
-  if (key->n_words == MOST_KEY_WORDS)
-    return FALSE;
-  key->words[key->n_words++] = word;
-  return TRUE;
-}
-
-static gboolean
-add_tensor (Key *key, PyObject *object)
-{
-  const AnfTensor *x = anf_py_tensor_peek (PyModule_GetState (key->module), object);
-  const AnfPyTensor *fields = (const AnfPyTensor *) object;
-  g_autoptr (PyObject) role = NULL;
-  gint64 type;
-
-  if (x == NULL || PyList_Append (key->tensors, object) < 0)
-    return FALSE;
-  type = x->dtype | x->rank << 8 | x->device.type << 16 | (gint64) x->device.id << 24;
-  for (guint i = 0; i <= x->rank; i++)
-    if (!add_word (key, i == 0 ? type : x->dims[i - 1]))
-      return FALSE;
-  if (fields->origin == Py_None && fields->lens == Py_None)
-    return add_word (key, 0);
-  role = PyObject_GetAttrString (object, "_gradient_role");
-  return role != NULL && add_word (key, role == Py_None ? 0 : PyObject_Hash (role));
-}
-
-static gboolean add_tree (Key *key, PyObject *tree, guint depth);
-
-/* Of a copy, since looking at a view may run Python. */
-static gboolean
-add_items (Key *key, PyObject *container, guint depth)
-{
-  g_autoptr (PyObject) entries =
-      PyDict_CheckExact (container) ? PyDict_Items (container) : Py_NewRef (container);
-  g_autoptr (PyObject) items = entries != NULL ? PySequence_Tuple (entries) : NULL;
-  gboolean is_added = items != NULL && depth < MOST_DEPTH && add_word (key, PyTuple_Size (items));
-
-  for (Py_ssize_t i = 0; is_added && i < PyTuple_Size (items); i++)
-    is_added = add_tree (key, PyTuple_GetItem (items, i), depth + 1);
-  return is_added;
-}
-
-static gboolean
-add_tree (Key *key, PyObject *tree, guint depth)
-{
-  const AnfPyEngine *engine = PyModule_GetState (key->module);
-  g_autoptr (PyObject) borrowed = NULL;
-  gint64 word = (gint64) (gintptr) tree;
-  double real;
-
-  if (!add_word (key, (gint64) (gintptr) Py_TYPE (tree)))
-    return FALSE;
-  if (Py_IS_TYPE (tree, engine->tensor_class))
-    return add_tensor (key, tree);
-  if (Py_IS_TYPE (tree, engine->ndarray_class))
-    return (borrowed = borrow (key->module, tree)) != NULL && add_tensor (key, borrowed);
-  if (PyTuple_CheckExact (tree) || PyList_CheckExact (tree) || PyDict_CheckExact (tree))
-    return add_items (key, tree, depth);
-  if (PyTuple_Check (tree) || PyList_Check (tree) || PyDict_Check (tree)
-      || PyObject_CheckBuffer (tree))
-    return FALSE;
-  if (PyLong_CheckExact (tree) && !read_integer (tree, &word))
-    return FALSE;
-  if (PyFloat_CheckExact (tree))
-    {
-      real = PyFloat_AsDouble (tree);
-      memcpy (&word, &real, sizeof word);
-    }
-  return add_word (key, word);
+  return result != NULL || PyErr_Occurred () ? result : Py_NewRef (Py_None);
 }
 
 static PyObject *
-describe (PyObject *module, PyObject *const *args, Py_ssize_t n_args)
+rows (PyObject *module, PyObject *const *args, Py_ssize_t n_args)
 {
-  g_autoptr (PyObject) tensors = PyList_New (0), bytes = NULL;
-  Key key;
+  return anf_py_check_count (n_args, 2, 2)
+             ? or_none (copy_rows (PyModule_GetState (module), args[0], args[1]))
+             : NULL;
+}
 
-  key.module = module;
-  key.tensors = tensors;
-  key.n_words = 0;
-  if (tensors == NULL || !anf_py_check_count (n_args, 3, 3) || !add_word (&key, args[2] == Py_True)
-      || !add_items (&key, args[0], 0)
-      || (PyDict_Size (args[1]) != 0 && !add_items (&key, args[1], 0)))
-    return decline ();
-  bytes = PyBytes_FromStringAndSize ((const char *) key.words, key.n_words * sizeof (gint64));
-  return bytes != NULL ? PyTuple_Pack (2, bytes, tensors) : NULL;
+static PyObject *
+borrow (PyObject *module, PyObject *ndarray)
+{
+  return or_none (anf_py_shortcut_borrow (PyModule_GetState (module), ndarray));
+}
+
+typedef PyObject *Shortcut (AnfPyEngine *engine, PyObject *args, PyObject *keywords);
+
+/* @self has the module and the Python function. */
+static PyObject *
+call (Shortcut *shortcut, PyObject *self, PyObject *args, PyObject *keywords)
+{
+  AnfPyEngine *engine = PyModule_GetState (PyTuple_GetItem (self, 0));
+  PyObject *result = is_unobserved (engine) ? shortcut (engine, args, keywords) : NULL;
+
+  return result != NULL || PyErr_Occurred ()
+             ? result
+             : PyObject_Call (PyTuple_GetItem (self, 1), args, keywords);
+}
+
+#define DEFINE_CALL(name)                                                                          \
+  static PyObject *call_##name (PyObject *self, PyObject *args, PyObject *keywords)                \
+  {                                                                                                \
+    return call (name, self, args, keywords);                                                      \
+  }
+#define ROW(name)                                                                                  \
+  {                                                                                                \
+#name, (PyCFunction) (void (*)(void)) call_##name, METH_VARARGS | METH_KEYWORDS                \
+  }
+
+DEFINE_CALL (apply)
+DEFINE_CALL (promote)
+DEFINE_CALL (vector)
+
+static PyObject *
+with_shortcut (PyObject *module, PyObject *function)
+{
+  static PyMethodDef known[] = { ROW (apply), ROW (promote), ROW (vector) };
+  g_autoptr (PyObject) name = PyObject_GetAttrString (function, "__name__");
+  g_autoptr (PyObject) self = name != NULL ? PyTuple_Pack (2, module, function) : NULL;
+
+  if (self == NULL)
+    return NULL;
+  for (guint i = 0; i < G_N_ELEMENTS (known); i++)
+    if (PyUnicode_CompareWithASCIIString (name, known[i].ml_name) == 0)
+      return PyCFunction_NewEx (&known[i], self, NULL);
+  return PyErr_Format (PyExc_ValueError, "there is no shortcut for %R", name);
 }
 
 PyMethodDef anf_py_shortcut_functions[] = {
-  ANF_PY_FAST ("promote", promote), { "vector", vector, METH_O },       ANF_PY_FAST ("rows", rows),
-  { "borrow", borrow, METH_O },     ANF_PY_FAST ("describe", describe), { NULL },
+  ANF_PY_FAST ("rows", rows),
+  { "borrow", borrow, METH_O },
+  { "with_shortcut", with_shortcut, METH_O },
+  { NULL },
 };

@@ -1,4 +1,5 @@
-/* TensorBase, the fields of anfora.Tensor, so that C can read and make tensors. */
+/* TensorBase: the fields of anfora.Tensor, so that C can read and make one, and its busiest
+ * operators. */
 #include "python/engine/engine.h"
 
 #include <structmember.h>
@@ -45,6 +46,17 @@ tensor_dealloc (PyObject *self)
   anf_py_free_collected (self);
 }
 
+/* NULL if @object is no tensor. */
+static AnfPyEngine *
+find_engine (PyObject *object)
+{
+  PyTypeObject *type = Py_TYPE (object);
+
+  while (type != NULL && PyType_GetSlot (type, Py_tp_dealloc) != tensor_dealloc)
+    type = PyType_GetSlot (type, Py_tp_base);
+  return type != NULL ? PyType_GetModuleState (type) : NULL;
+}
+
 /* @self has no fields yet. */
 static void
 hold (AnfPyTensor *self, PyObject *value, PyObject *origin)
@@ -76,14 +88,10 @@ tensor_init (PyObject *self, PyObject *args, PyObject *keywords)
   static char *names[] = { (char *) "value", (char *) "origin", NULL };
   g_autoptr (PyObject) done = NULL;
   PyObject *value, *origin = Py_None;
-  PyTypeObject *type = Py_TYPE (self);
-  AnfPyEngine *engine;
+  AnfPyEngine *engine = find_engine (self);
 
   if (!PyArg_ParseTupleAndKeywords (args, keywords, "O|O:Tensor", names, &value, &origin))
     return -1;
-  while (PyType_GetSlot (type, Py_tp_dealloc) != tensor_dealloc)
-    type = PyType_GetSlot (type, Py_tp_base);
-  engine = PyType_GetModuleState (type);
   tensor_clear (self);
   hold ((AnfPyTensor *) self, value, origin);
   if (Py_IS_TYPE (value, engine->array_type))
@@ -102,6 +110,48 @@ tensor_get_buffer (PyObject *self, Py_buffer *view, int flags)
   return source != NULL ? PyObject_GetBuffer (source, view, flags) : -1;
 }
 
+/* `ops.<function> (a, b)`, for which @op may be a shortcut. One of the two is a tensor. */
+static PyObject *
+operate (const char *function, const char *op, gboolean needs_floats, PyObject *a, PyObject *b)
+{
+  AnfPyEngine *left = find_engine (a);
+  PyObject *result = op != NULL ? anf_py_shortcut_operator (left != NULL ? left : find_engine (b),
+                                                            op, a, b, needs_floats)
+                                : NULL;
+
+  if (result != NULL || PyErr_Occurred ())
+    return result;
+  return left != NULL ? PyObject_CallMethod (a, "_operate", "sOO", function, b, Py_False)
+                      : PyObject_CallMethod (b, "_operate", "sOO", function, a, Py_True);
+}
+
+#define DEFINE_OPERATOR(function, op, needs_floats)                                                \
+  static PyObject *tensor_##function (PyObject *a, PyObject *b)                                    \
+  {                                                                                                \
+    return operate (#function, op, needs_floats, a, b);                                            \
+  }
+
+DEFINE_OPERATOR (add, "Add", FALSE)
+DEFINE_OPERATOR (sub, "Sub", FALSE)
+DEFINE_OPERATOR (mul, "Mul", FALSE)
+DEFINE_OPERATOR (div, "Div", TRUE)
+DEFINE_OPERATOR (matmul, "MatMul", FALSE)
+
+static PyObject *
+tensor_compare (PyObject *self, PyObject *other, int relation)
+{
+  static const struct
+  {
+    const char *function, *op;
+  } relations[] = {
+    [Py_LT] = { "less", "Less" },       [Py_LE] = { "less_equal", "LessOrEqual" },
+    [Py_GT] = { "greater", "Greater" }, [Py_GE] = { "greater_equal", "GreaterOrEqual" },
+    [Py_EQ] = { "equal", "Equal" },     [Py_NE] = { "not_equal", NULL },
+  };
+
+  return operate (relations[relation].function, relations[relation].op, FALSE, self, other);
+}
+
 PyType_Spec anf_py_tensor_base_spec = {
   .name = "anfora._engine.TensorBase",
   .basicsize = sizeof (AnfPyTensor),
@@ -113,6 +163,12 @@ PyType_Spec anf_py_tensor_base_spec = {
           { Py_tp_clear, tensor_clear },
           { Py_tp_dealloc, tensor_dealloc },
           { Py_tp_members, fields },
+          { Py_tp_richcompare, tensor_compare },
+          { Py_nb_add, tensor_add },
+          { Py_nb_subtract, tensor_sub },
+          { Py_nb_multiply, tensor_mul },
+          { Py_nb_true_divide, tensor_div },
+          { Py_nb_matrix_multiply, tensor_matmul },
           { Py_bf_getbuffer, tensor_get_buffer },
           { 0 },
       },
@@ -185,11 +241,13 @@ anf_py_bind (PyObject *module, PyObject *args)
 {
   AnfPyEngine *engine = PyModule_GetState (module);
   g_autoptr (PyObject) dtypes = PyTuple_New (ANF_DTYPE_BFLOAT16 + 1);
-  PyObject *tensor_class, *ndarray_class, *by_code, *array_of, *record;
+  PyObject *tensor_class, *ndarray_class, *by_code, *array_of, *record, *creating_ops, *get_trace,
+      *get_watcher;
 
   if (dtypes == NULL
-      || !PyArg_ParseTuple (args, "O!O!O!OO", &PyType_Type, &tensor_class, &PyType_Type,
-                            &ndarray_class, &PyDict_Type, &by_code, &array_of, &record))
+      || !PyArg_ParseTuple (args, "O!O!O!OOOOO", &PyType_Type, &tensor_class, &PyType_Type,
+                            &ndarray_class, &PyDict_Type, &by_code, &array_of, &record,
+                            &creating_ops, &get_trace, &get_watcher))
     return NULL;
   for (int i = 0; i < PyTuple_Size (dtypes); i++)
     {
@@ -203,5 +261,8 @@ anf_py_bind (PyObject *module, PyObject *args)
   anf_py_replace ((PyObject **) &engine->ndarray_class, ndarray_class);
   anf_py_replace (&engine->array_of, array_of);
   anf_py_replace (&engine->record, record);
+  anf_py_replace (&engine->creating_ops, creating_ops);
+  anf_py_replace (&engine->get_trace, get_trace);
+  anf_py_replace (&engine->get_watcher, get_watcher);
   Py_RETURN_NONE;
 }

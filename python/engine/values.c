@@ -70,6 +70,17 @@ anf_py_check_count (Py_ssize_t n_args, Py_ssize_t least, Py_ssize_t most)
   return FALSE;
 }
 
+gboolean
+anf_py_read_integer (PyObject *object, gint64 *value)
+{
+  int overflows;
+
+  if (!PyLong_CheckExact (object))
+    return FALSE;
+  *value = PyLong_AsLongLongAndOverflow (object, &overflows);
+  return !overflows;
+}
+
 static PyObject *
 from_attr (const AnfAttr *attr)
 {

@@ -87,7 +87,7 @@ class Compiled:
             ending = Ending.of(conversion)
         conversion.move_to(end)
         conversion.arguments = ()  # the trace is kept, and must not keep a batch
-        self.result, self._updates = results.template, conversion.updates
+        self.result, self.updates = results.template, conversion.updates
         self.linked = Linked(conversion, results.outputs, ending, is_whole=True)
         self.types = [conversion.steps.type_of(output.step) for output in results.outputs]
         # A later call may find the state as it was, and must then change it as this one has.
@@ -116,12 +116,8 @@ class Compiled:
                 return False
         return not self.linked.unprobed or self.linked.fits_unprobed(arguments)
 
-    def takes(self, signature: Signature) -> bool:
-        """Whether `run` would let it through."""
-        return not any(signature.is_array[index] for index in self._updates)
-
     def run(self, signature: Signature, runner: Runner | None = None) -> Any:
-        for index, place in self._updates.items():
+        for index, place in self.updates.items():
             if signature.is_array[index]:
                 raise _trace.ConversionError(
                     place.cite(
@@ -137,6 +133,7 @@ class Compiled:
         runner: Runner | None = None,
         write_back: Callable[[], None] | None = None,
     ) -> Any:
+        """Without the check that no NumPy array is among the `updates`."""
         for attributes, name, value in self._assignments or ():
             attributes[name] = value
         outputs = self.linked.run(arguments, CPU, runner)

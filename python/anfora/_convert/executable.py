@@ -208,6 +208,7 @@ class Executable:
 
 class _Call(_tape.Node):
     __slots__ = ("_arrays", "_executable", "_latest", "_unfreed")
+    _latest: set[int]  # the results that the last `pull_back` was for
 
     def __init__(
         self, executable: Executable, tensors: Sequence[Tensor], origins: list[_tape.Origin | None]
@@ -217,7 +218,7 @@ class _Call(_tape.Node):
         self._arrays = _engine.arrays_of(tensors)
         # Others could write the memory of an exposed tensor before the gradient is asked for.
         for i, x in enumerate(tensors):
-            if x._is_exposed if x._lens is None else _memory.root_of(x)._is_exposed:
+            if (x if x._lens is None else _memory.root_of(x))._is_exposed:
                 self._arrays[i] = self._arrays[i].share().own()
 
     def pull_back(self, seeds: dict[int, Tensor], wanted: list[bool]) -> _tape.Gradients:

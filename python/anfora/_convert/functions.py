@@ -30,6 +30,9 @@ class Call(NamedTuple):
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
 
+    def extended(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> "Call":
+        return Call(self.function, (*self.args, *args), self.kwargs | kwargs)
+
     def bind(self) -> inspect.BoundArguments:
         signature = inspect.signature(self.function, follow_wrapped=False)
         try:

@@ -297,9 +297,15 @@ class Snapshot:
             self.found[id(value)] = found = Found(value, path, holder)
             self._pending.append(found)
 
-    def _watch(self, path: str, read: Callable[[], object], holder: object = None) -> None:
+    def _watch(
+        self,
+        path: str,
+        read: Callable[[], object],
+        holder: object = None,
+        probe: "_engine._Probe | None" = None,
+    ) -> None:
         before = read()
-        self._checks.append(_Check(path, lambda: _tree.is_same(before, read()), read))
+        self._checks.append(_Check(path, lambda: _tree.is_same(before, read()), probe or read))
         self._reach(before, path, holder)
 
     def _visit(self, found: Found) -> None:
@@ -344,7 +350,8 @@ class Snapshot:
     def _visit_function(self, function: FunctionType) -> None:
         self._visit_code(function)
         for part in ("__code__", "__defaults__", "__kwdefaults__"):
-            self._watch(function.__name__, functools.partial(getattr, function, part))
+            read = functools.partial(getattr, function, part)
+            self._watch(function.__name__, read, probe=(function, part))
         for name, cell in closure_of(function).items():
             if id(cell) not in self._variables:
                 self._variables[id(cell)] = cell

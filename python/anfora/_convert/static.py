@@ -49,7 +49,11 @@ class _Repeat:
     entry: Call  # without the caller's arguments
     is_entry: _engine.Guard  # whether the target still leads there
     order: list[int] | None  # of the tensors in the signature, if keywords may change that
+    has_arrays: bool
     others: object  # whose addresses are in the key
+
+    def sort(self, tensors: list[Tensor]) -> list[Tensor]:
+        return [tensors[place] for place in self.order or ()]
 
 
 def _way_to_entry(target: Any) -> Iterator["_engine._Probe"]:
@@ -80,13 +84,9 @@ def _order_of_inputs(entry: Call, args: tuple[Any, ...], kwargs: dict[str, Any])
     """For each tensor of the signature, its place among those of the call."""
     places = itertools.count()
     marked = _tree.map_leaves(lambda x: next(places) if is_input(x) else None, (args, kwargs))
-    unmarked = Call(entry.function, (None,) * len(entry.args), dict.fromkeys(entry.kwargs))
-    bound = _extended(unmarked, *marked).bind()
+    blank = Call(entry.function, (None,) * len(entry.args), dict.fromkeys(entry.kwargs))
+    bound = blank.extended(*marked).bind()
     return [place for _, place in _tree.leaves(bound.arguments) if place is not None]
-
-
-def _extended(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
-    return Call(call.function, (*call.args, *args), call.kwargs | kwargs)
 
 
 def entry_call(target: object, /, *args: Any, **kwargs: Any) -> Call:
@@ -148,7 +148,7 @@ class StaticFunction:
 
     @property
     def _latest(self) -> Call | None:
-        return self._last_call and _extended(*self._last_call)
+        return self._last_call and Call.extended(*self._last_call)
 
     @property
     def code(self) -> str:
@@ -167,30 +167,18 @@ class StaticFunction:
             return self.__wrapped__(*args, **kwargs)
         try:
             described = _engine.describe(args, kwargs, _tape.is_recording.get())
-            repeat = described and self._repeats.get(described[0])
-            if described and repeat and repeat.is_entry:
-                tensors = described[1]
-                if repeat.order is not None:
-                    tensors = [tensors[place] for place in repeat.order]
-                for compiled in repeat.programs.recent:
-                    if compiled.fits(tensors):
-                        self._last_call = repeat.entry, args, kwargs
-                        if (
-                            repeat is not self._last_repeated
-                            or compiled is not repeat.programs.recent[0]
-                        ):
-                            self._note_repeated(repeat, compiled)
-                        return compiled.run_on(tensors)
+            if described is not None and (repeat := self._repeats.get(described[0])) is not None:
+                tensors = described[1] if repeat.order is None else repeat.sort(described[1])
+                if (compiled := self._find_repeated(repeat, tensors)) is not None:
+                    self._last_call = repeat.entry, args, kwargs
+                    return compiled.run_on(tensors)
 
             call = entry_call(self.__wrapped__, *args, **kwargs)
             signature, self._last_call = Signature(call, self._input_spec), (call, (), {})
             with self._lock:
                 compiled = self._look_up(call, signature)
-                if (
-                    described
-                    and len(described[1]) == len(signature.tensors)
-                    and compiled.takes(signature)
-                ):
+                # A tensor that is a dict's key is no input.
+                if described is not None and len(described[1]) == len(signature.tensors):
                     self._learn(described[0], signature, args, kwargs)
             return compiled.run(signature)
         except Exception as error:
@@ -201,7 +189,7 @@ class StaticFunction:
         self, key: bytes, signature: Signature, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> None:
         guard, entry = _engine.Guard(_way_to_entry(self.__wrapped__)), entry_call(self.__wrapped__)
-        bound = *entry.args, *entry.kwargs.values()
+        bound = *entry.args, *entry.kwargs.values()  # which the key knows nothing of
         if entry.function is not signature.function or any(
             is_input(x) or _tree.children(x) is not None for x in bound
         ):
@@ -209,9 +197,20 @@ class StaticFunction:
         if len(self._repeats) == _MOST_SIGNATURES:
             self._repeats.clear()
         order = _order_of_inputs(entry, args, kwargs) if kwargs else None
-        others = signature.others, [*kwargs]
-        programs = self._cache[signature.key]
-        self._repeats[key] = _Repeat(signature.key, programs, entry, guard, order, others)
+        programs, others = self._cache[signature.key], (signature.others, [*kwargs])
+        has_arrays = any(signature.is_array)
+        self._repeats[key] = _Repeat(
+            signature.key, programs, entry, guard, order, has_arrays, others
+        )
+
+    def _find_repeated(self, repeat: _Repeat, tensors: list[Tensor]) -> Compiled | None:
+        recent = repeat.programs.recent if repeat.is_entry else []
+        for compiled in recent:
+            if compiled.fits(tensors):
+                if repeat is not self._last_repeated or compiled is not recent[0]:
+                    self._note_repeated(repeat, compiled)
+                return None if repeat.has_arrays and compiled.updates else compiled
+        return None
 
     def _note_repeated(self, repeat: _Repeat, compiled: Compiled) -> None:
         """It doesn't wait for another thread's conversion."""
