@@ -34,21 +34,22 @@ anf_rewriter_add_parameter (AnfRewriter *rewriter, AnfGraph *graph, const AnfNod
   return parameter;
 }
 
-AnfNode *
-anf_rewriter_insert_parameter (AnfRewriter *rewriter, AnfGraph *graph, guint position,
-                               const AnfNode *like)
+void
+anf_rewriter_insert_parameters (AnfRewriter *rewriter, AnfGraph *graph, guint position,
+                                const GPtrArray *likes)
 {
-  AnfNode *parameter = anf_rewriter_add_parameter (rewriter, graph, like);
+  GPtrArray *parameters = graph->parameters;
 
-  for (; parameter->position > position; parameter->position--)
+  for (guint i = position; i < parameters->len; i++)
+    anf_rewriter_note_change (rewriter, parameters->pdata[i]);
+  for (guint i = 0; i < likes->len; i++)
     {
-      AnfNode *shifted = anf_graph_parameter (graph, parameter->position - 1);
-
-      graph->parameters->pdata[shifted->position] = parameter;
-      graph->parameters->pdata[++shifted->position] = shifted;
-      anf_rewriter_note_change (rewriter, shifted);
+      anf_rewriter_add_parameter (rewriter, graph, likes->pdata[i]);
+      g_ptr_array_insert (parameters, (gint) (position + i),
+                          g_ptr_array_steal_index (parameters, parameters->len - 1));
     }
-  return parameter;
+  for (guint i = position; i < parameters->len; i++)
+    anf_graph_parameter (graph, i)->position = i;
 }
 
 void

@@ -125,8 +125,8 @@ GPtrArray *anf_rewriter_outline (AnfRewriter *rewriter, const char *name);
 /* These change a graph of the root, which the step must then replace with a node that fits. A new
  * parameter stands for @like. The parameters to remove, flagged by position, are unread. */
 AnfNode *anf_rewriter_add_parameter (AnfRewriter *rewriter, AnfGraph *graph, const AnfNode *like);
-AnfNode *anf_rewriter_insert_parameter (AnfRewriter *rewriter, AnfGraph *graph, guint position,
-                                        const AnfNode *like);
+void anf_rewriter_insert_parameters (AnfRewriter *rewriter, AnfGraph *graph, guint position,
+                                     const GPtrArray *likes);
 void anf_rewriter_remove_parameters (AnfRewriter *rewriter, AnfGraph *graph, const gboolean *flags);
 
 /* These change the root where it stands. */

@@ -254,11 +254,9 @@ pass_sequences (Lifting *lifting, const GPtrArray *needed)
   for (guint i = 0; i < anf_node_n_args (loop); i++)
     g_ptr_array_add (args, anf_node_arg (loop, i));
   for (guint i = 0; i < needed->len; i++)
-    {
-      g_ptr_array_insert (args, (gint) (anf_node_first_passed_arg (loop) + first + i),
-                          g_hash_table_lookup (lifting->outside, needed->pdata[i]));
-      anf_rewriter_insert_parameter (lifting->rewriter, lifting->body, first + i, needed->pdata[i]);
-    }
+    g_ptr_array_insert (args, (gint) (anf_node_first_passed_arg (loop) + first + i),
+                        g_hash_table_lookup (lifting->outside, needed->pdata[i]));
+  anf_rewriter_insert_parameters (lifting->rewriter, lifting->body, first, needed);
   anf_attrs_set_integer (&attrs, "sequences", first - anf_node_n_states (loop) + needed->len);
   anf_rewriter_replace (lifting->rewriter, ANF_EVENT_CHANGED,
                         anf_rewriter_add_op (lifting->rewriter, &anf_op_foreach, attrs, args->len,

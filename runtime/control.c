@@ -108,6 +108,18 @@ run_test (const Loop *loop, gboolean *holds, GError **error)
   return is_read;
 }
 
+/* A state that is also stacked, as a recurrent network's is, needs no second place. */
+static void
+aim_at_row (const Loop *loop, guint output, AnfSlot *returned)
+{
+  const AnfNode *value = anf_node_arg (anf_node_body (loop->node)->last, output);
+  guint first = loop->run->steps[value->index].result_index;
+
+  anf_sequence_row (&loop->results[output].tensor, loop->trip, &returned[output].tensor);
+  if (first < loop->n_states && returned[first].tensor.data != NULL)
+    returned[first].tensor.data = returned[output].tensor.data;
+}
+
 /* New states go to the spare set that this trip does not read, and outputs straight to their rows.
  */
 static void
@@ -129,7 +141,7 @@ aim_trip (const Loop *loop, AnfSlot *returned)
           spare += 2 * anf_align (bytes);
         }
       else if (i >= loop->n_states && is_planned (loop, i))
-        anf_sequence_row (&loop->results[i].tensor, loop->trip, &returned[i].tensor);
+        aim_at_row (loop, i, returned);
     }
 }
 
