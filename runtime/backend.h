@@ -21,6 +21,12 @@ typedef struct
   /* Whether the state that it has prepared for @other serves @node too. Their second arguments are
    * constants with one value, such as weights. May be NULL. */
   gboolean (*can_share) (const AnfNode *node, const AnfNode *other);
+
+  /* For a node of known sizes whose second argument stays the same over the trips of a loop: the
+   * bytes of a state to use in place of its own, or 0, and how the first trip makes it. May be
+   * NULL. */
+  gint64 (*measure_loop_state) (const AnfNode *node);
+  void (*prepare_loop_state) (gconstpointer state, const AnfCall *call, gpointer loop_state);
 } AnfKernel;
 
 /* Whether the sizes of @node and its arguments are known before the run, and so its scratch. */

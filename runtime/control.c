@@ -149,7 +149,7 @@ static gboolean
 run_trip (const Loop *loop, GError **error)
 {
   const AnfGraph *body = anf_node_body (loop->node);
-  AnfFrame frame = { loop->arena, anf_run_slots (loop->run, body->last) };
+  AnfFrame frame = { loop->arena, anf_run_slots (loop->run, body->last), loop->trip };
 
   aim_trip (loop, frame.results);
   bind (loop, body);

@@ -3,6 +3,9 @@
 #include "ir/ops/control.h"
 #include "runtime/run.h"
 
+/* Weights that are packed for the trips of a loop may take this much in each run. */
+#define MOST_LOOP_STATE_BYTES (32 << 20)
+
 struct _AnfExecutor
 {
   AnfModule *module;
@@ -12,6 +15,7 @@ struct _AnfExecutor
   guint n_slots;
   guint most_args;
   gint64 scratch_bytes;
+  gint64 loop_state_bytes;
   GHashTable *sharers; /* for each constant's value, a node that offers its kernel's state */
 
   GMutex mutex; /* guards the queue */
@@ -62,7 +66,9 @@ take_run (AnfExecutor *executor, GError **error)
   if (run->memory == NULL)
     run->memory =
         anf_buffer_new (executor->stream->device,
-                        executor->scratch_bytes + executor->module->entry->arena_bytes, error);
+                        executor->scratch_bytes + anf_align (executor->module->entry->arena_bytes)
+                            + executor->loop_state_bytes,
+                        error);
   if (run->memory == NULL)
     {
       run_free (run);
@@ -119,6 +125,33 @@ borrow_state (const AnfExecutor *lender, const AnfNode *node, const AnfTensor *w
 }
 
 static gboolean
+is_capture_of_loop (const AnfNode *node)
+{
+  const AnfUse *use = node->graph->node->uses;
+
+  return node->kind == ANF_NODE_PARAMETER && use != NULL && use->next == NULL
+         && anf_node_is_loop (use->user) && anf_node_body (use->user) == node->graph
+         && node->position >= anf_node_first_capture (use->user);
+}
+
+static void
+plan_loop_state (AnfExecutor *executor, const AnfNode *node)
+{
+  AnfStep *step = &executor->steps[node->index];
+  gint64 bytes;
+
+  if (step->kernel->measure_loop_state == NULL || executor->residence != NULL
+      || !is_capture_of_loop (anf_node_arg (node, 1)) || !anf_node_has_known_sizes (node))
+    return;
+  bytes = anf_align (step->kernel->measure_loop_state (node));
+  if (bytes == 0 || bytes > MOST_LOOP_STATE_BYTES - executor->loop_state_bytes)
+    return;
+  step->loop_state_offset =
+      anf_align (executor->module->entry->arena_bytes) + executor->loop_state_bytes;
+  executor->loop_state_bytes += bytes;
+}
+
+static gboolean
 prepare_kernel (AnfExecutor *executor, const AnfNode *node, const GPtrArray *siblings,
                 GError **error)
 {
@@ -136,6 +169,7 @@ prepare_kernel (AnfExecutor *executor, const AnfNode *node, const GPtrArray *sib
     }
   if (weights != NULL)
     g_hash_table_insert (executor->sharers, (gpointer) weights, (gpointer) node);
+  plan_loop_state (executor, node);
   return is_prepared;
 }
 
@@ -194,7 +228,7 @@ anf_executor_new_beside (AnfModule *module, AnfDevice device, AnfTensor *const *
       const AnfNode *node = nodes->pdata[i];
 
       executor->steps[node->index] =
-          (AnfStep){ .first_slot = executor->n_slots, .result_index = -1 };
+          (AnfStep){ .first_slot = executor->n_slots, .result_index = -1, .loop_state_offset = -1 };
       executor->n_slots +=
           node->type->n_items + (executor->residence != NULL && node->kind == ANF_NODE_CONSTANT);
       if (node->kind == ANF_NODE_CNODE && !prepare_cnode (executor, node, siblings, error))
@@ -262,9 +296,10 @@ make_view (AnfSlot *view, const AnfTensorType *type, const AnfSlot *source)
 }
 
 static gboolean
-run_kernel (const AnfStep *step, const AnfNode *node, AnfCall *call, AnfTensor *result,
-            GError **error)
+run_kernel (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, AnfCall *call,
+            AnfTensor *result, GError **error)
 {
+  const AnfStep *step = &run->steps[node->index];
   g_autoptr (AnfTensor) unplanned = NULL;
 
   if (step->measures_scratch)
@@ -280,15 +315,22 @@ run_kernel (const AnfStep *step, const AnfNode *node, AnfCall *call, AnfTensor *
           call->scratch = unplanned->data;
         }
     }
-  return step->kernel->run (step->kernel_state, call, result, error);
+  if (step->loop_state_offset < 0)
+    return step->kernel->run (step->kernel_state, call, result, error);
+  if (frame->trip == 0)
+    step->kernel->prepare_loop_state (step->kernel_state, call,
+                                      run->arena + step->loop_state_offset);
+  return step->kernel->run (run->arena + step->loop_state_offset, call, result, error);
 }
 
 static gboolean
-run_observed_kernel (AnfObserver *observer, const AnfStep *step, const AnfNode *node, AnfCall *call,
+run_observed_kernel (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, AnfCall *call,
                      AnfTensor *result, GError **error)
 {
+  AnfObserver *observer = run->observer;
+
   return (observer->before_kernel == NULL || observer->before_kernel (observer, node, call, error))
-         && (result->n_elements == 0 || run_kernel (step, node, call, result, error))
+         && (result->n_elements == 0 || run_kernel (run, frame, node, call, result, error))
          && (observer->after_kernel == NULL
              || observer->after_kernel (observer, node, result, error));
 }
@@ -327,8 +369,8 @@ run_op (const AnfRun *run, const AnfFrame *frame, const AnfNode *node, GError **
                            anf_tensor_new_on (device, type.dtype, type.rank, type.dims, error)))
     return FALSE;
   if (G_UNLIKELY (run->observer != NULL))
-    return run_observed_kernel (run->observer, step, node, &call, &slot->tensor, error);
-  return slot->tensor.n_elements == 0 || run_kernel (step, node, &call, &slot->tensor, error);
+    return run_observed_kernel (run, frame, node, &call, &slot->tensor, error);
+  return slot->tensor.n_elements == 0 || run_kernel (run, frame, node, &call, &slot->tensor, error);
 }
 
 static void

@@ -16,6 +16,7 @@ typedef struct
   const AnfKernel *kernel;
   gpointer kernel_state;
   GBytes *kernel_state_owner;
+  gint64 loop_state_offset; /* from the arena, or -1 */
   AnfUpload *upload;
 } AnfStep;
 
@@ -32,7 +33,7 @@ typedef struct
   const AnfResidence *residence;
   AnfStream *stream;
   AnfObserver *observer; /* or NULL */
-  AnfTensor *memory;     /* the scratch, and then the arena */
+  AnfTensor *memory;     /* the scratch, the arena, and then the kernels' states for loops */
   char *arena;
   AnfSlot *slots;
   AnfOperand *operands;
@@ -44,6 +45,7 @@ typedef struct
 {
   char *arena;
   AnfSlot *results; /* each has the memory that the caller wants it in, or NULL data */
+  gint64 trip;      /* if it is a loop's body */
 } AnfFrame;
 
 static inline AnfSlot *

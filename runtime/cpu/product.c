@@ -61,16 +61,20 @@ describe_weights (const AnfCall *call)
 }
 
 static gboolean
-is_packed_once (const AnfNode *node)
+gains_from_packing (const AnfNode *node)
 {
-  const AnfTensor *weights = anf_node_constant (anf_node_arg (node, 1));
   const AnfTensorType *result = anf_node_tensor_type (node);
 
-  if (weights == NULL || anf_op_is_conv (anf_node_op (node)))
-    return weights != NULL;
-  return weights->rank == 2
-         && (!anf_tensor_type_is_static (result)
-             || anf_dims_product (result->rank - 1, result->dims) > ANF_FEW_ROWS);
+  return anf_op_is_conv (anf_node_op (node))
+         || (anf_node_tensor_type (anf_node_arg (node, 1))->rank == 2
+             && (!anf_tensor_type_is_static (result)
+                 || anf_dims_product (result->rank - 1, result->dims) > ANF_FEW_ROWS));
+}
+
+static gboolean
+is_packed_once (const AnfNode *node)
+{
+  return anf_node_constant (anf_node_arg (node, 1)) != NULL && gains_from_packing (node);
 }
 
 static gsize
@@ -108,6 +112,15 @@ measure_winograd (const AnfNode *node, const AnfCall *call, const AnfTensorType 
   return anf_align (measure_conv (node, call, result)) + measure_patches (call);
 }
 
+static void
+pack_into (Product *product, const AnfCall *call)
+{
+  AnfWeights weights = describe_weights (call);
+
+  product->is_packed = TRUE;
+  anf_cpu_pack (anf_isa_default (), &weights, product->packed);
+}
+
 static gboolean
 prepare (const AnfNode *node, gpointer *state, GError **error)
 {
@@ -119,15 +132,11 @@ prepare (const AnfNode *node, gpointer *state, GError **error)
 
   if (product == NULL)
     return FALSE;
-  *product = (Product){ .has_activation = activation != NULL, .is_packed = is_packed_once (node) };
+  *product = (Product){ .has_activation = activation != NULL };
   if (activation != NULL)
     product->activation = anf_cpu_step_of (activation, activation_attrs, activation->min_args);
-  if (product->is_packed)
-    {
-      AnfWeights weights = describe_weights (&call);
-
-      anf_cpu_pack (anf_isa_default (), &weights, product->packed);
-    }
+  if (is_packed_once (node))
+    pack_into (product, &call);
   return TRUE;
 }
 
@@ -137,6 +146,26 @@ can_share (const AnfNode *node, const AnfNode *other)
   return anf_node_op (node) == anf_node_op (other) && anf_attrs_equal (node->attrs, other->attrs)
          && is_packed_once (node) == is_packed_once (other);
 }
+
+static gint64
+measure_loop_state (const AnfNode *node)
+{
+  g_auto (AnfCall) call = anf_call_of_node (node);
+
+  return gains_from_packing (node) ? (gint64) (sizeof (Product) + packed_bytes (&call)) : 0;
+}
+
+static void
+prepare_loop_state (gconstpointer state, const AnfCall *call, gpointer loop_state)
+{
+  *(Product *) loop_state = *(const Product *) state;
+  pack_into (loop_state, call);
+}
+
+#define PACKING_KERNEL(name, run, measure)                                                         \
+  {                                                                                                \
+    name, run, prepare, measure, can_share, measure_loop_state, prepare_loop_state                 \
+  }
 
 static AnfEpilogue
 describe_epilogue (const Product *product, const AnfCall *call)
@@ -211,9 +240,9 @@ allows_winograd (void)
   return *setting == '1';
 }
 
-static const AnfKernel conv_kernel = { "conv", run_conv, prepare, measure_conv, can_share };
-static const AnfKernel winograd_kernel = { "winograd", run_winograd, prepare, measure_winograd,
-                                           can_share };
+static const AnfKernel conv_kernel = PACKING_KERNEL ("conv", run_conv, measure_conv);
+static const AnfKernel winograd_kernel =
+    PACKING_KERNEL ("winograd", run_winograd, measure_winograd);
 
 const AnfKernel *
 anf_cpu_choose_conv_kernel (const AnfCall *call)
@@ -330,4 +359,4 @@ anf_cpu_gemm_serves (const AnfCall *call, const AnfTensorType *result)
 
 const AnfKernel anf_cpu_conv_transpose_kernel = { "conv-transpose", run_conv_transpose, NULL,
                                                   measure_conv_transpose };
-const AnfKernel anf_cpu_gemm_kernel = { "gemm", run_gemm, prepare, measure_gemm, can_share };
+const AnfKernel anf_cpu_gemm_kernel = PACKING_KERNEL ("gemm", run_gemm, measure_gemm);

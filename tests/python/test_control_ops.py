@@ -83,3 +83,27 @@ def test_a_loop_is_one_node(dump):
     assert_same(af.to_static(f)(x), f(x))
     counts = ops_in(dump("execute")[0])
     assert (counts["Foreach"], counts["Add"]) == (1, 1)
+
+
+@pytest.mark.parametrize("batch", [1, 6])
+def test_a_recurrent_cell_trains_alike_when_its_input_product_is_lifted(batch):
+    rows = np.random.default_rng(0).standard_normal((5, batch, 3), np.float32)
+
+    def train(convert):
+        af.random.seed(0)
+        cell = af.nn.RNNCell(3, 4)
+        optimizer = af.optim.SGD(cell.parameters(), lr=0.05)
+
+        def read(row, state):
+            state = cell(row, state)
+            return state, state
+
+        @convert
+        def step(rows):
+            loss = af.foreach(read, rows, af.zeros([batch, 4]))[0].sum()
+            optimizer.minimize(loss)
+            return loss
+
+        return [step(af.tensor(rows)).item() for _ in range(3)]
+
+    np.testing.assert_allclose(train(af.to_static), train(lambda step: step), rtol=1e-4, atol=1e-5)
