@@ -632,7 +632,7 @@ check_chain (const AnfIsa *isa)
   gint64 length = pick_size (1000, 40000);
   AnfMapStep steps[12];
   AnfMap map = { 3, pick (1, G_N_ELEMENTS (steps)), steps };
-  AnfTensor *expected = NULL, actual;
+  AnfTensor *expected, actual;
 
   g_ptr_array_add (values, random_operand (ANF_DTYPE_FLOAT32, length, 1));
   g_ptr_array_add (values, random_operand (ANF_DTYPE_FLOAT32, length, 16));
@@ -648,9 +648,10 @@ check_chain (const AnfIsa *isa)
       step->args[1 - side] = pick (0, pick (0, 1) ? 2 : values->len - 1);
       for (guint i = 0; i < 2; i++)
         args[i] = anf_operand_of (values->pdata[step->args[i]]);
-      expected = anf_call_evaluate (&(AnfCall){ op, NULL, op->min_args, args }, NULL);
-      g_ptr_array_add (values, expected);
+      g_ptr_array_add (values,
+                       anf_call_evaluate (&(AnfCall){ op, NULL, op->min_args, args }, NULL));
     }
+  expected = values->pdata[values->len - 1];
   anf_tensor_init (&actual, ANF_DTYPE_FLOAT32, 1, &length, NULL);
   CHECK_KERNEL (expected, (actual.data = result,
                            anf_cpu_map (isa, &map, (const AnfTensor **) values->pdata, &actual),

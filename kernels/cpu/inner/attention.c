@@ -108,7 +108,7 @@ fill_scores (Block *block)
 {
   const AnfHead *head = block->head;
   const gint64 *strides = head->keep_strides;
-  float flags[WIDTH][BLOCK_KEYS];
+  float flags[WIDTH][BLOCK_KEYS] = { { 0 } };
   Row keep[BLOCK_KEYS];
 
   for (gint64 row = 0; row < (strides[0] != 0 ? head->queries.rows : 1); row++)
