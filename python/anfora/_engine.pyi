@@ -160,7 +160,9 @@ def bind(
     get_watcher: Callable[[], object],
     /,
 ) -> None: ...
-def arrays_of(tensors: Iterable[Tensor], /) -> list[Array]: ...
+def arrays_of(tensors: Iterable[Tensor], read: Callable[[Tensor], Array], /) -> list[Array]:
+    """`read` is asked only about those that are views, exposed or traced."""
+
 def evaluate(op: str, args: list[Array | None], attrs: _Attrs, /) -> Array: ...
 def apply(
     op: str, args: tuple[Tensor | None, ...], attrs: _Attrs, device: str = "cpu", /

@@ -293,13 +293,14 @@ class _Index:
 
 
 class _Rows(_memory.Lens):
-    """An int or a slice, which is worked out into a selection only if a write needs one."""
+    """An int or a slice, which is worked out into a selection only where one is needed."""
 
     __slots__ = ("key",)
     key: int | slice
 
     def read(self, base: Tensor) -> Tensor:
-        return _Index(base, self.key).selection().read(base)
+        rows = _engine.rows(base, self.key)
+        return _Index(base, self.key).selection().read(base) if rows is None else rows
 
     def write(self, base: Tensor, value: Tensor) -> Tensor:
         return _Index(base, self.key).selection().write(base, value)

@@ -152,7 +152,9 @@ def vector(values: Sizes) -> Tensor:
 
 def dims_from(sizes: Sizes) -> list[int | None]:
     """What is known of each size."""
-    return [None if isinstance(x, (Tensor, Number)) else operator.index(x) for x in listed(sizes)]
+    if type(sizes) is list and set(map(type, sizes)) == {int}:
+        return [*sizes]
+    return [None if isinstance(x, Tensor | Number) else operator.index(x) for x in listed(sizes)]
 
 
 def shape_of(x: Tensor) -> Tensor:
@@ -221,6 +223,8 @@ def spread(x: Tensor, dims: Dims, shape: Callable[[], Tensor]) -> Tensor:
 
 def check_dims(name: str, x: Tensor, dims: Dims) -> None:
     """Refuses what is known to differ, where an op would broadcast it."""
+    if x._dims == tuple(dims):
+        return
     pairs = zip(x._dims, dims, strict=False)
     if x.ndim != len(dims) or any(None not in (a, b) and a != b for a, b in pairs):
         raise error(ValueError, f"{name} has the shape {x._dims}, but must have {tuple(dims)}")

@@ -134,7 +134,7 @@ PyObject *anf_py_tensor_array (AnfPyEngine *engine, PyObject *tensor);
 
 /* A list of them, for a sequence of tensors and Nones. */
 PyObject *anf_py_tensor_arrays (AnfPyEngine *engine, PyObject *tensors);
-PyObject *anf_py_arrays_of (PyObject *module, PyObject *tensors);
+PyObject *anf_py_arrays_of (PyObject *module, PyObject *const *args, Py_ssize_t n_args);
 
 /* shortcuts.c */
 

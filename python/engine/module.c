@@ -52,7 +52,7 @@ static PyMethodDef engine_functions[] = {
   { "recipe", anf_py_recipe, METH_VARARGS },
   { "evaluate", anf_py_evaluate, METH_VARARGS },
   ANF_PY_FAST ("apply", anf_py_apply),
-  { "arrays_of", anf_py_arrays_of, METH_O },
+  ANF_PY_FAST ("arrays_of", anf_py_arrays_of),
   ANF_PY_FAST ("describe", anf_py_describe),
   { "bind", anf_py_bind, METH_VARARGS },
   { "check_device", anf_py_check_device, METH_O },

@@ -204,25 +204,28 @@ anf_py_tensor_peek (AnfPyEngine *engine, PyObject *object)
              : NULL;
 }
 
-PyObject *
-anf_py_tensor_array (AnfPyEngine *engine, PyObject *tensor)
+static PyObject *
+find_array (AnfPyEngine *engine, PyObject *tensor, PyObject *read)
 {
-  if (anf_py_tensor_peek (engine, tensor) != NULL && ((AnfPyTensor *) tensor)->lens == Py_None)
-    return Py_NewRef (((AnfPyTensor *) tensor)->value);
+  const AnfPyTensor *x = (const AnfPyTensor *) tensor;
+
+  if (anf_py_tensor_peek (engine, tensor) != NULL && x->lens == Py_None
+      && x->is_exposed == Py_False)
+    return Py_NewRef (x->value);
   if (!PyObject_TypeCheck (tensor, engine->tensor_base_type))
     return PyErr_Format (PyExc_TypeError, "expected a Tensor");
-  return PyObject_CallFunctionObjArgs (engine->array_of, tensor, NULL);
+  return PyObject_CallFunctionObjArgs (read, tensor, NULL);
 }
 
-PyObject *
-anf_py_tensor_arrays (AnfPyEngine *engine, PyObject *tensors)
+static PyObject *
+find_arrays (AnfPyEngine *engine, PyObject *tensors, PyObject *read)
 {
   g_autoptr (PyObject) arrays = PySequence_List (tensors);
 
   for (Py_ssize_t i = 0; arrays != NULL && i < PyList_Size (arrays); i++)
     {
       PyObject *x = PyList_GetItem (arrays, i);
-      PyObject *array = x != Py_None ? anf_py_tensor_array (engine, x) : Py_NewRef (x);
+      PyObject *array = x != Py_None ? find_array (engine, x, read) : Py_NewRef (x);
 
       if (array == NULL || PyList_SetItem (arrays, i, array) < 0)
         return NULL;
@@ -231,9 +234,23 @@ anf_py_tensor_arrays (AnfPyEngine *engine, PyObject *tensors)
 }
 
 PyObject *
-anf_py_arrays_of (PyObject *module, PyObject *tensors)
+anf_py_tensor_array (AnfPyEngine *engine, PyObject *tensor)
 {
-  return anf_py_tensor_arrays (PyModule_GetState (module), tensors);
+  return find_array (engine, tensor, engine->array_of);
+}
+
+PyObject *
+anf_py_tensor_arrays (AnfPyEngine *engine, PyObject *tensors)
+{
+  return find_arrays (engine, tensors, engine->array_of);
+}
+
+PyObject *
+anf_py_arrays_of (PyObject *module, PyObject *const *args, Py_ssize_t n_args)
+{
+  return anf_py_check_count (n_args, 2, 2)
+             ? find_arrays (PyModule_GetState (module), args[0], args[1])
+             : NULL;
 }
 
 PyObject *

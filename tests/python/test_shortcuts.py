@@ -426,3 +426,12 @@ def test_a_guard_notices_order_and_absence():
     items.append(None)
     del holder.x
     assert not any(guards)
+
+
+def test_a_call_keeps_a_numpy_argument_for_its_gradient():
+    weight, array = af.tensor([1.0], requires_grad=True), np.ones(1, np.float32)
+    f = af.to_static(lambda x: x * weight)
+    results = [f(array), f(array), f(af.asarray(array)[...])]
+    array[0] = 100
+    sum(results).sum().backward()
+    assert weight.grad.tolist() == [3]

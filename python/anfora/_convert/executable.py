@@ -127,7 +127,7 @@ class Executable:
             if guard and is_quiet and all(tensors[i].device == _device.CPU for i in folded):
                 is_passed = [i not in skipped for i in range(len(tensors))] if folded else None
                 self._settled = _Settled(guard, program, is_passed)
-        arrays = _engine.arrays_of(tensors)
+        arrays = _engine.arrays_of(tensors, _memory.array_of)
         passed = [array for i, array in enumerate(arrays) if i not in skipped]
         device = _device.among([*(array.device for array in arrays), device])
         return Launch(
@@ -206,6 +206,11 @@ class Executable:
         return tuple(i for i in wanted if self._inputs[i] in found)
 
 
+def _keep(x: Tensor) -> _engine.Array:
+    array = _memory.array_of(x)
+    return array.share().own() if _memory.root_of(x)._is_exposed else array
+
+
 class _Call(_tape.Node):
     __slots__ = ("_arrays", "_executable", "_latest", "_unfreed")
     _latest: set[int]  # the results that the last `pull_back` was for
@@ -215,11 +220,8 @@ class _Call(_tape.Node):
     ) -> None:
         _tape.Node.__init__(self, origins)
         self._executable, self._unfreed = executable, executable.differentiable
-        self._arrays = _engine.arrays_of(tensors)
         # Others could write the memory of an exposed tensor before the gradient is asked for.
-        for i, x in enumerate(tensors):
-            if (x if x._lens is None else _memory.root_of(x))._is_exposed:
-                self._arrays[i] = self._arrays[i].share().own()
+        self._arrays = _engine.arrays_of(tensors, _keep)
 
     def pull_back(self, seeds: dict[int, Tensor], wanted: list[bool]) -> _tape.Gradients:
         self._latest = set(seeds)
