@@ -64,3 +64,13 @@ def test_every_snapshot_prints_back_and_runs(anfora, resnet18_dump):
             assert_close(np.load("output_0.npy"), expected)
         anfora("opt", path, "-o", "copy.ir")
         assert Path("copy.ir").read_bytes() == path.read_bytes()
+
+
+@pytest.mark.parametrize("setting, warns", [("0", False), ("off", True)])
+def test_winograd_can_be_turned_off(anfora, resnet18, resnet18_dump, setting, warns):
+    env = {"ANFORA_WINOGRAD": setting, "SAVE_GRAPHS": "1", "SAVE_GRAPHS_DATA": "0"}
+    process = anfora("run", resnet18, "--out", ".", env=env)
+    assert ("must be 0 or 1" in process.stderr) == warns
+    assert "winograd" not in Path("ir/19_execute_0001.ir").read_text()
+    direct, usual = np.load("output_0.npy"), np.load(resnet18_dump.parent / "output_0.npy")
+    assert 0 < abs(direct - usual).max() < 1e-5 * abs(direct).max()

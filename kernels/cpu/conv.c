@@ -302,15 +302,17 @@ static void
 choose_tasks (Conv *conv)
 {
   const AnfWindow *window = conv->window;
-  const gint64 columns = conv->isa->tile_columns,
-               wanted = TASKS_PER_THREAD * anf_pool_get_threads ();
+  const gint64 columns = conv->isa->tile_columns, n_threads = anf_pool_get_threads ();
+  const gint64 wanted = TASKS_PER_THREAD * n_threads;
   gint64 depth = MAX (conv->n_taps * conv->group_channels, 1);
   gint64 n_panels = anf_count_parts (conv->group_filters, columns);
   gint64 most_ranges = MAX (conv->n_tiles / LEAST_TILES_PER_RANGE, 1);
   gint64 n_inputs =
       window->batch * window->axes[1].input * window->axes[2].input * conv->group_channels;
-  gint64 block_panels =
-      depth > SLAB_DEPTH ? 1 : MAX (BLOCK_BYTES / (depth * columns * (gint64) sizeof (float)), 1);
+  gint64 n_tasks,
+      block_panels = depth > SLAB_DEPTH
+                         ? 1
+                         : MAX (BLOCK_BYTES / (depth * columns * (gint64) sizeof (float)), 1);
 
   conv->n_blocks = MAX (anf_count_parts (n_panels, block_panels),
                         MIN (n_panels, anf_count_parts (wanted, most_ranges * window->groups)));
@@ -320,10 +322,18 @@ choose_tasks (Conv *conv)
   /* Each thread reads all of what it does not part, so that should be the smaller. */
   conv->parts_pixels = n_inputs * 2 > conv->group_filters * depth;
   if (conv->parts_pixels)
-    conv->n_ranges =
-        round_up (MAX (conv->n_ranges, n_inputs * (gint64) sizeof (float) / RANGE_BYTES),
-                  anf_pool_get_threads ());
+    conv->n_ranges = round_up (
+        MAX (conv->n_ranges, n_inputs * (gint64) sizeof (float) / RANGE_BYTES), n_threads);
   conv->n_ranges = MIN (conv->n_ranges, most_ranges);
+  /* A few tasks that don't divide evenly leave a thread idle, which is worse than short ranges. */
+  n_tasks = conv->n_ranges * conv->n_blocks * window->groups;
+  if (n_tasks < wanted
+      && (n_tasks % n_threads != 0 || conv->group_filters % conv->block_filters != 0)
+      && conv->n_tiles >= 2 * n_threads)
+    {
+      conv->n_ranges = round_up (conv->n_ranges, n_threads);
+      conv->parts_pixels = TRUE;
+    }
 }
 
 static gboolean

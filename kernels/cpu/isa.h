@@ -45,6 +45,9 @@ typedef struct
 #define ANF_PATCH_POINTS (ANF_PATCH_SIDE * ANF_PATCH_SIDE)
 #define ANF_PATCH_SLAB 64
 
+/* The inputs and sums have room for a multiple of so many patches. */
+#define ANF_PATCH_HANDFUL 4
+
 /* For each point of a patch, the product of some patches' channels with a panel of filters. */
 typedef struct
 {

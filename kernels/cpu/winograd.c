@@ -67,7 +67,9 @@ make_plan (const AnfIsa *isa, const AnfWindow *window)
   plan.n_slabs = anf_count_parts (window->in_channels, ANF_PATCH_SLAB);
   plan.n_panels = anf_count_parts (window->out_channels, isa->tile_columns);
   plan.n_blocks = anf_count_parts (plan.n_patches, MOST_PATCHES_PER_BLOCK);
-  block_patches = anf_count_parts (anf_count_parts (plan.n_patches, plan.n_blocks), 4) * 4;
+  block_patches =
+      anf_count_parts (anf_count_parts (plan.n_patches, plan.n_blocks), ANF_PATCH_HANDFUL)
+      * ANF_PATCH_HANDFUL;
   plan.input_stride = block_patches * ANF_PATCH_SLAB + SKEW;
   plan.sum_stride = block_patches * ANF_MOST_TILE_COLUMNS + SKEW;
   plan.sums_start = 2 * ANF_PATCH_SIDE * (ANF_PATCH_SLAB * isa->tile_columns + SKEW);

@@ -167,6 +167,12 @@ prepare_loop_state (gconstpointer state, const AnfCall *call, gpointer loop_stat
     name, run, prepare, measure, can_share, measure_loop_state, prepare_loop_state                 \
   }
 
+static gboolean
+is_single (const AnfTensor *operand)
+{
+  return operand != NULL && operand->n_elements == 1;
+}
+
 static AnfEpilogue
 describe_epilogue (const Product *product, const AnfCall *call)
 {
@@ -178,8 +184,7 @@ describe_epilogue (const Product *product, const AnfCall *call)
   for (guint i = ANF_EPILOGUE_OPERANDS; i < call->n_args; i++)
     epilogue.operands[i - ANF_EPILOGUE_OPERANDS] = call->args[i].value;
   epilogue.clips = epilogue.activation != NULL && epilogue.activation->kind == ANF_STEP_CLIP
-                   && epilogue.operands[0]->n_elements == 1
-                   && epilogue.operands[1]->n_elements == 1;
+                   && is_single (epilogue.operands[0]) && is_single (epilogue.operands[1]);
   if (epilogue.clips)
     {
       epilogue.least = *(const float *) epilogue.operands[0]->data;

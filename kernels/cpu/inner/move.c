@@ -1,5 +1,7 @@
 #include "kernels/cpu/inner/inner.h"
 
+#define MOST_INTERLEAVED 4
+
 /* Within each four lanes, interleaves the lower or the upper two of both vectors. */
 #define ZIP(i, upper) ((i) / 4 * 4 + (upper) *2 + (i) % 4 / 2 + (i) % 2 * LANES)
 
@@ -77,6 +79,23 @@ copy_elements (AnfMatrix x, float *result, gint64 result_stride)
       result[row * result_stride + column] = *anf_matrix_at (&x, row, column);
 }
 
+/* The compiler turns this into shuffles. It is how an image's colours are put side by side. */
+INLINE void
+interleave (const float *restrict x, gint64 stride, gint64 n_rows, const guint n_columns,
+            float *restrict result)
+{
+  for (gint64 row = 0; row < n_rows; row++)
+    UNROLLED for (guint column = 0; column < n_columns; column++) result[row * n_columns + column] =
+        x[column * stride + row];
+}
+
+static void
+copy_narrow (AnfMatrix x, float *result)
+{
+  UNROLLED for (guint size = 2; size <= MOST_INTERLEAVED; size++) if (x.columns == size)
+      interleave (x.data, x.column_stride, x.rows, size, result);
+}
+
 void
 INNER (copy_matrix) (const AnfMatrix *x, float *result, gint64 result_stride)
 {
@@ -84,6 +103,9 @@ INNER (copy_matrix) (const AnfMatrix *x, float *result, gint64 result_stride)
     copy_rows (*x, result, result_stride);
   else if (x->columns >= LANES && x->rows >= LANES && x->row_stride == 1)
     transpose (*x, result, result_stride);
+  else if (x->columns > 1 && x->columns <= MOST_INTERLEAVED && x->row_stride == 1
+           && result_stride == x->columns)
+    copy_narrow (*x, result);
   else
     copy_elements (*x, result, result_stride);
 }

@@ -168,8 +168,8 @@ multiply_rows (const AnfPatchProduct *product, guint pair, guint first, guint se
 
 /* For a few patches, storing the transformed weights costs more than making them again for each
  * handful, in registers. That is so many patches' sums for a row of points. */
-#define HANDFUL (ANF_TILE_ROWS * TILE_VECTORS / SIDE)
-#define MOST_HANDFULS 2
+#define HANDFUL ANF_PATCH_HANDFUL
+#define MOST_HANDFULS (TILE_VECTORS > 2 ? 2 : 0) /* it takes 32 registers */
 
 /* The offsets are those of the first patch and of a vector of filters. */
 INLINE void
