@@ -87,7 +87,12 @@ def time_calls(call: Callable[[], Any], count: int) -> Sample:
 def repeated(call: Callable[[], Any]) -> Turn:
     """A turn that warms the caches and wakes the threads, then gives the median of its calls."""
 
+    is_long = False
+
     def turn() -> Sample:
+        nonlocal is_long
+        if is_long:  # such a call warms itself up
+            return time_calls(call, 1)
         end = time.perf_counter() + WARM_UP_SECONDS
         sample = time_calls(call, 1)
         while time.perf_counter() < end:
@@ -97,6 +102,7 @@ def repeated(call: Callable[[], Any]) -> Turn:
         while not times or time.perf_counter() < end:
             sample = time_calls(call, count)
             times.append(sample.seconds)
+        is_long = min(times) > 2 * TURN_SECONDS
         return Sample(statistics.median(times), sample.output)
 
     return turn
