@@ -77,6 +77,14 @@ class RuleTrace(State):
         self.producers[step] = op, attrs
         return Tensor(step)
 
+    def read(self, x: Tensor, reader: str) -> _engine.Array:
+        if self.is_traced(x):
+            self.refuse(
+                f"{reader} needs elements, and a rule sees only those of constants; "
+                "ask passes.is_constant() first, or choose with ops.where()"
+            )
+        return super().read(x, reader)
+
     def call(self, target: Callable[..., Any]) -> Callable[..., Any]:
         return target
 

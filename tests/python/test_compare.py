@@ -567,6 +567,7 @@ def test_a_pass_that_makes_a_loop_endless(wrong):
 
     found = compare(f, x3(), timeout=0.2)
     check(found, "compiler", 0)
+    assert "raise timeout" in str(found)
     assert found.stage == "wrong"
 
 

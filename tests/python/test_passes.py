@@ -241,7 +241,7 @@ def test_an_exception_reaches_the_caller_each_time(dumping, irview):
         ("Sin(?x)", lambda x: x @ x, ValueError, "MatMul"),
         ("Sin(?x)", lambda x: passes.apply("Cosine", x), ValueError, "no op on tensors"),
         ("Sin(?x)", lambda x: "x", TypeError, "must return a tensor"),
-        ("Sin(?x)", lambda x: x if x.sum() > 0 else None, af.ConversionError, "not known until"),
+        ("Sin(?x)", lambda x: x if x.sum() > 0 else None, af.ConversionError, "ops.where"),
         ("Sin(?x)", lambda x: af.grad(ops.sum)(x), af.ConversionError, "can't take gradients"),
         ("Sin(?x)", lambda x: ops.sin(x), ValueError, "the rules of mine never settle"),
         ("Sin", lambda root: root * 2, ValueError, "reads the node that it replaces"),

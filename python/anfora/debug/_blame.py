@@ -158,7 +158,8 @@ class Blame:
         said.add(cite(Place(comparison.file or "", comparison.line or 0)))
         for label, text in finding["facts"]:
             if label != "inside" and not said.issuperset(text.splitlines()):
-                comparison._add_facts([(label, text.replace(f"{folder}/", ""))])
+                ours = text.replace(f"{folder}/", "").replace("raise --timeout", "raise timeout")
+                comparison._add_facts([(label, ours)])
         if finding["deviation"] is not None:
             comparison._take_deviation(finding["deviation"])
         else:
