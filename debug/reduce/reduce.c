@@ -417,7 +417,7 @@ prepare (Reducer *reducer, GPtrArray *inputs, GError **error)
                         : snapshot->stage;
 
   /* As bisect does, this compares the backward nodes with those that our pass writes. */
-  if (g_strcmp0 (reducer->pass, "grad") == 0 && finding->replaced != NULL
+  if (reducer->pass != NULL && finding->replaced != NULL
       && find_node (module, finding->replaced) == NULL
       && !anf_pass_run (anf_pass_find ("grad", NULL), &(AnfCompilation){ module }, error))
     return FALSE;

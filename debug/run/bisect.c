@@ -33,6 +33,17 @@ covers_other_stages (const AnfModule *module)
 }
 
 static gboolean
+covers_grad (const AnfRecord *record)
+{
+  const GPtrArray *events = record->module->events;
+
+  for (guint i = 0; i < events->len; i++)
+    if (g_str_equal (((AnfEvent *) events->pdata[i])->stage, "grad"))
+      return TRUE;
+  return g_str_equal (record->snapshot->stage, "grad");
+}
+
+static gboolean
 check_stage (AnfHunt *hunt, const AnfRecord *before, AnfRecord *record, GError **error)
 {
   AnfVerdict *verdict = hunt->verdict;
@@ -50,7 +61,7 @@ check_stage (AnfHunt *hunt, const AnfRecord *before, AnfRecord *record, GError *
   if (before == NULL || anf_guards_agree (&before->guard, &record->guard, NULL, NULL))
     return TRUE;
 
-  if (g_str_equal (record->snapshot->stage, "grad"))
+  if (covers_grad (record))
     expanded = expand_gradients (hunt, before);
   if (!anf_locate_fault (expanded != NULL ? expanded : before, record, hunt->inputs,
                          &verdict->finding, &note, error))

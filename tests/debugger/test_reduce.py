@@ -11,7 +11,7 @@ import pytest
 from anfora import ops
 from conftest import BUILD
 
-from .dumps import calls, control, convolutional, dump, edit, floats, snapshot
+from .dumps import calls, control, convolutional, dump, edit, floats, recurrent_gradient, snapshot
 from .test_faults import EDITS, RULES, beside_a_live_value
 
 TEST = "case/00_parse_0000.ir"
@@ -39,6 +39,14 @@ def test_an_edited_snapshot(irview, fault):
     node = edit(stage, pattern, replacement)
     reduced, found = reduce(irview, most=WITH_THEIR_GRAPHS.get(fault, 4))
     assert (found["stage"], found["node"], reduced["pass_was_run"]) == (stage, node, False)
+
+
+def test_a_backward_node_without_the_stages_between(irview):
+    dump(*recurrent_gradient(), level=1)
+    node = edit("execute", r"= Mul\(", "= Add(", nth=-2)
+    assert "the gradient of" in irview("bisect", "ir", status=1).stdout
+    reduced, found = reduce(irview, most=4)
+    assert reduced["node"] == found["node"] == node
 
 
 @pytest.mark.parametrize("fault", RULES)
