@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import cycle, islice, permutations
 from typing import Any
 
 import numpy as np
@@ -45,9 +46,10 @@ class Race:
 
     def run(self, rounds: int) -> None:
         self.samples = {name: [] for name in self.turns}
-        for _ in range(rounds):
+        # A turn may gain from the memory that the last one freed, so each order gets its rounds.
+        for order in islice(cycle(permutations(self.turns.items())), rounds):
             expected = None
-            for name, turn in self.turns.items():
+            for name, turn in order:
                 wait_until_idle()
                 sample = turn()
                 found, sample.output = np.asarray(sample.output), None
