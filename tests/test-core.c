@@ -246,11 +246,20 @@ test_pool_survives_fork (void)
 }
 
 static void
+remove_and_free (gpointer path)
+{
+  g_remove (path);
+  g_free (path);
+}
+
+/* What it makes is removed when the test ends, the last first. */
+static void
 write_setting (const char *root, const char *file, const char *text)
 {
-  g_autofree char *path = g_build_filename (root, file, NULL);
-  g_autofree char *folder = g_path_get_dirname (path);
+  char *path = g_build_filename (root, file, NULL), *folder = g_path_get_dirname (path);
 
+  g_test_queue_destroy (remove_and_free, folder);
+  g_test_queue_destroy (remove_and_free, path);
   g_assert_cmpint (g_mkdir_with_parents (folder, 0700), ==, 0);
   g_assert_true (g_file_set_contents (path, text, -1, NULL));
 }
@@ -258,8 +267,9 @@ write_setting (const char *root, const char *file, const char *text)
 static void
 test_quota (void)
 {
-  const char *root = g_get_user_cache_dir ();
+  char *root = g_dir_make_tmp (NULL, NULL);
 
+  g_test_queue_destroy (remove_and_free, root);
   write_setting (root, "a/cpu.max", "250000 100000\n");
   write_setting (root, "a/b/cpu.max", "max 100000\n");
   write_setting (root, "a/c/cpu.max", "50000 100000\n");
@@ -297,7 +307,7 @@ test_recycled_memory_has_one_user (void)
 int
 main (int argc, char **argv)
 {
-  g_test_init (&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+  g_test_init (&argc, &argv, NULL);
   g_test_add_func ("/tensor/oversized", test_oversized_tensors_are_refused);
   g_test_add_func ("/tensor/recycled", test_recycled_memory_has_one_user);
   g_test_add_func ("/npy/round-trip", test_npy_round_trip_and_truncation);
