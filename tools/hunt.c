@@ -40,6 +40,10 @@ const GOptionEntry anf_hunt_entries[] = {
   { "timeout", 0, 0, G_OPTION_ARG_DOUBLE, &anf_hunt_options.run.loop_seconds,
     "Stop a snapshot that is in a loop after so long; " G_STRINGIFY (ANF_DEFAULT_LOOP_SECONDS),
     "SECONDS" },
+  { "max-memory", 0, 0, G_OPTION_ARG_INT64, &anf_hunt_options.run.loop_megabytes,
+    "Stop a snapshot whose loops take so much more memory; " G_STRINGIFY (
+        ANF_DEFAULT_LOOP_MEGABYTES),
+    "MB" },
   ANF_OPTION_PLUGIN,
   ANF_OPTION_JSON (&anf_hunt_options.as_json),
   G_OPTION_ENTRY_NULL,
@@ -52,6 +56,8 @@ check_options (AnfHuntOptions *options, GError **error)
     return FALSE;
   if (options->run.most_trips < 1)
     return anf_fail (error, ANF_ERROR_INVALID, "--max-iterations must be 1 or more");
+  if (options->run.loop_megabytes < 1)
+    return anf_fail (error, ANF_ERROR_INVALID, "--max-memory must be 1 or more");
   if (!(options->run.loop_seconds > 0))
     return anf_fail (error, ANF_ERROR_INVALID, "--timeout must be more than 0");
   if (options->device_name == NULL)

@@ -7,8 +7,10 @@
 #include "runtime/interpreter.h"
 
 #include <math.h>
+#include <unistd.h>
 
 #define MOST_VALUES_PRINTED 1000
+#define MEMORY_POLL_INTERVAL (5 * G_TIME_SPAN_MILLISECOND)
 
 /* The outermost loop that has made the most trips, or NULL. */
 static const AnfVisit *
@@ -20,6 +22,36 @@ find_longest_loop (const AnfObserver *observer)
     if (visit->trip > (longest != NULL ? longest->trip : -1))
       longest = visit;
   return longest;
+}
+
+static gint64
+measure_resident_bytes (void)
+{
+  g_autofree char *pages = NULL;
+  char *second;
+
+  if (!g_file_get_contents ("/proc/self/statm", &pages, NULL, NULL))
+    return 0;
+  g_ascii_strtoll (pages, &second, 10);
+  return g_ascii_strtoll (second, NULL, 10) * sysconf (_SC_PAGESIZE);
+}
+
+/* A While that stacks large rows would fill the memory long before it passes the other limits. */
+static gboolean
+has_outgrown_memory (AnfGuard *guard)
+{
+  const AnfObserver *observer = &guard->observer;
+  const AnfVisit *visit = observer->depth > 0 ? &observer->path[observer->depth - 1] : NULL;
+  gint64 resident;
+
+  if (visit == NULL || anf_node_op (visit->node) != &anf_op_while || visit->trip < 1
+      || g_get_monotonic_time () < guard->next_poll)
+    return FALSE;
+  resident = measure_resident_bytes ();
+  if (guard->next_poll == 0)
+    guard->first_resident_bytes = resident;
+  guard->next_poll = g_get_monotonic_time () + MEMORY_POLL_INTERVAL;
+  return (resident - guard->first_resident_bytes) / 1000000 > guard->options->loop_megabytes;
 }
 
 static gboolean
@@ -40,6 +72,11 @@ keep_within_limits (AnfObserver *observer, const AnfNode *node, GError **error)
     g_set_error (error, ANF_ERROR, ANF_ERROR_UNSUPPORTED,
                  "it was stopped in a loop after %g s; if it needs more, raise --timeout",
                  options->loop_seconds);
+  else if (node == node->graph->last && has_outgrown_memory (guard))
+    g_set_error (error, ANF_ERROR, ANF_ERROR_UNSUPPORTED,
+                 "it was stopped in a loop after taking %" G_GINT64_FORMAT
+                 " MB more memory; if it needs more, raise --max-memory",
+                 options->loop_megabytes);
   else
     return TRUE;
   guard->is_endless = TRUE;

@@ -24,6 +24,7 @@ typedef struct
 
   /*< private >*/
   gint64 deadline;
+  gint64 next_poll, first_resident_bytes;
   gboolean is_endless;
 } AnfGuard;
 

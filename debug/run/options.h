@@ -9,17 +9,18 @@
 
 #define ANF_DEFAULT_MOST_TRIPS 100000
 #define ANF_DEFAULT_LOOP_SECONDS 120
+#define ANF_DEFAULT_LOOP_MEGABYTES 2000
 
 typedef struct
 {
   AnfInputOptions inputs;
-  const AnfDevice
-      *device; /* for the real kernels, or NULL for the one that the dump was made for */
+  const AnfDevice *device; /* for the real kernels, or NULL for that of the dump */
   double tolerance;
 
   /* For all the loops in one run of a snapshot. */
   gint64 most_trips;
   double loop_seconds;
+  gint64 loop_megabytes;
 
   /* These may be NULL. A run that is cancelled fails with G_IO_ERROR_CANCELLED. @progress is called
    * on the thread that runs, as each snapshot is begun. */
@@ -31,5 +32,5 @@ typedef struct
 #define ANF_RUN_OPTIONS_INIT                                                                       \
   {                                                                                                \
     .tolerance = ANF_DEFAULT_TOLERANCE, .most_trips = ANF_DEFAULT_MOST_TRIPS,                      \
-    .loop_seconds = ANF_DEFAULT_LOOP_SECONDS                                                       \
+    .loop_seconds = ANF_DEFAULT_LOOP_SECONDS, .loop_megabytes = ANF_DEFAULT_LOOP_MEGABYTES         \
   }

@@ -300,3 +300,14 @@ def test_the_hunt_in_the_manual(irview):
     for command, shown in steps:
         process = subprocess.run(command, shell=True, env=env, capture_output=True, text=True)
         assert blur(process.stdout) == blur(shown), process.stderr
+
+
+def test_an_endless_loop_that_stacks_large_rows(irview):
+    def f(x):
+        return af.while_loop(lambda i: i < 2, lambda i: (x, [i + 1]), [af.tensor(0)])[0]
+
+    dump(f, floats(100_000))
+    node = edit("dce", r"(i64\[\]) = 1$", r"\1 = 0")
+    found = irview.json("bisect", "ir", "--max-memory", 30, "--max-iterations", 2000, status=1)
+    assert (found["kind"], found["node"]) == ("endless", node)
+    assert "30 MB more memory" in found["detail"]
