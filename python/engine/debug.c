@@ -260,7 +260,9 @@ bisect (PyObject *module, PyObject *args)
 {
   AnfPyCaller caller = { PyModule_GetState (module) };
   g_autoptr (GCancellable) cancellable = g_cancellable_new ();
+  /* The timeout is the only limit that a caller can raise. */
   AnfRunOptions options = { .most_trips = G_MAXINT64,
+                            .loop_megabytes = G_MAXINT64,
                             .cancellable = cancellable,
                             .progress = check_signals,
                             .progress_data = cancellable };

@@ -557,6 +557,16 @@ def test_a_pass_that_raises(wrong):
     assert isinstance(found.compiled, ZeroDivisionError)
 
 
+def test_a_loop_may_take_memory_while_a_pass_is_blamed(wrong):
+    wrong.rule("Neg(?x)")(lambda x: x)
+
+    def f(x):
+        rows, _ = af.while_loop(lambda i: i < 100, lambda i: (x * i, [i + 1]), [af.tensor(0)])
+        return -rows.max()  # here
+
+    check(compare(f, af.ones(100_000)), "compiler")
+
+
 def test_a_pass_that_makes_a_loop_endless(wrong):
     wrong.rule("Sub(?a, ?b)")(lambda a, b: a + b)
 
