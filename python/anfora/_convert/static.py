@@ -281,8 +281,8 @@ class StaticFunction:
                 k for k, x in alike[-1].others.items() if not _tree.is_same(x, others.get(k))
             )
             warnings.warn(
-                f"{short_name(signature.function)} is being compiled for the "
-                f"{_SIGNATURES_AT_WARNING}th time with tensors of the same types, because "
+                f"{short_name(signature.function)} has been compiled "
+                f"{_SIGNATURES_AT_WARNING} times with tensors of the same types, because "
                 f"'{next(changed, 'an argument')}' differs; pass what changes as tensors",
                 RuntimeWarning,
                 stacklevel=4,
