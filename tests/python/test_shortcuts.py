@@ -326,6 +326,9 @@ def test_a_repeated_call_sees_each_change(monkeypatch):
             y = self.fc(x) ** power * SCALE * self.gain * sum(items) * table["k"] * ordered["k"]
             return y * float(digits[0]) + shift + row if flag else y
 
+    class Louder(Net):
+        gain = 4.0
+
     def set_shift():
         nonlocal shift
         shift = 1.0
@@ -339,7 +342,9 @@ def test_a_repeated_call_sees_each_change(monkeypatch):
         lambda: setattr(net, "unread", 1),
         lambda: monkeypatch.setitem(globals(), "SCALE", 3.0),
         lambda: setattr(Net, "gain", 2.0),
+        lambda: setattr(net, "__class__", Louder),
         lambda: setattr(net, "gain", 3.0),
+        lambda: setattr(net, "__dict__", {**vars(net), "gain": 5.0}),
         lambda: items.append(2.0),
         lambda: table.update(k=2.0),
         lambda: ordered.update(k=2.0),

@@ -48,6 +48,7 @@ _REFLECTION = {
 _LITERAL_NAME = re.compile(
     r"LOAD_(FAST|DEREF|GLOBAL) (LOAD_ATTR )*LOAD_CONST (LOAD_CONST )?(PRE)?CALL "
 )
+_IMMUTABLE_TYPE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE
 _CONSTRUCTORS = {"__new__", "__init__", "__post_init__"}
 _SCOPE_READERS = {"globals", "eval", "exec"}  # may read any global
 
@@ -413,8 +414,18 @@ class Snapshot:
         self._reach(type(value), type(value).__name__, value)
         if isinstance(getattr(value, "__dict__", None), dict):
             self._attributes.append(_Attributes(found, vars(value), dict(vars(value))))
+        if not type(value).__flags__ & _IMMUTABLE_TYPE:
+            self._watch_identity(f"{path}.__class__", functools.partial(type, value))
+            self._watch_identity(
+                f"{path}.__dict__", functools.partial(getattr, value, "__dict__", None)
+            )
         for base in type(value).__mro__:
             self._visit_base(found, base)
+
+    def _watch_identity(self, path: str, read: Callable[[], object]) -> None:
+        before = read()
+        if read() is before:  # a proxy may make one each time
+            self._checks.append(_Check(path, lambda: read() is before, read))
 
     def _visit_base(self, found: Found, base: type) -> None:
         """What one of an object's classes adds to it. A library's slots may be its caches."""
