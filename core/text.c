@@ -4,6 +4,16 @@
 
 #include <math.h>
 
+/* GLib 2.74 makes its C locale on first use. A thread that must wait for that is left with an
+ * errno, and g_ascii_string_to_signed() then refuses a good number. So it is made before there are
+ * threads.
+ */
+__attribute__ ((constructor)) static void
+prepare_to_parse_numbers (void)
+{
+  g_ascii_strtoll ("0", NULL, 10);
+}
+
 /* The length of the character at @text, or 0 if it is a control or not UTF-8. */
 static gsize
 printable_length (const char *text)

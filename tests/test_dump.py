@@ -42,8 +42,12 @@ def counter(name):
 
 
 def stages(anfora):
-    """Those of a model without a Grad, on the CPU."""
-    rows = [row for row in anfora.json("passes")["passes"] if row["name"] not in ("grad", "place")]
+    """Those of a model without a Grad or a Foreach, on the CPU."""
+    rows = [
+        row
+        for row in anfora.json("passes")["passes"]
+        if row["name"] not in ("grad", "place", "lift_rows")
+    ]
     return [f"{row['place']:02}_{row['name']}" for row in rows]
 
 
