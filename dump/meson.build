@@ -25,5 +25,5 @@ engine_sources += files(
   'mindspore/parse.c', 'mindspore/span.c', 'mindspore/types.c', 'mindspore/values.c', 'mindspore/words.c',
   'mindspore/folder.c', 'mindspore/series.c', 'mindspore/somas.c',
   'plan.c', 'snapshot.c', 'text/series.c',
-  'text/literals.c', 'text/parse.c', 'text/print.c', 'text/scanner.c',
+  'text/literals.c', 'text/parse.c', 'text/print.c', 'text/quant.c', 'text/scanner.c',
 )

@@ -2,6 +2,7 @@
 
 #include "ir/foreign.h"
 #include "ir/op.h"
+#include "ir/quant.h"
 
 /* A file that is not what it seems would give one for each line. */
 #define MOST_WARNINGS 1000
@@ -60,6 +61,7 @@ anf_node_free (AnfNode *node)
   anf_event_unref (node->made_by);
   anf_tensor_unref (node->value);
   anf_attrs_free (node->attrs);
+  anf_quant_free (node->quant);
   if (node->foreign != NULL)
     anf_foreign_clear (node->foreign);
   g_clear_pointer (&node->sources, g_ptr_array_unref);
@@ -449,6 +451,7 @@ add_likeness (AnfGraph *graph, const char *id, const AnfNode *node)
   copy->file = node->file;
   copy->attrs = anf_attrs_copy (node->attrs);
   copy->placement = node->placement;
+  copy->quant = node->quant != NULL ? anf_quant_copy (node->quant, node->quant->n_configs) : NULL;
   anf_node_add_sources_of (copy, node);
   return copy;
 }

@@ -18,6 +18,7 @@ typedef struct _AnfNode AnfNode;
 typedef struct _AnfUse AnfUse;
 typedef struct _AnfOp AnfOp;
 typedef struct _AnfForeign AnfForeign;
+typedef struct _AnfQuant AnfQuant;
 
 typedef enum
 {
@@ -90,6 +91,7 @@ struct _AnfNode
   GPtrArray *sources;  /* of AnfSource, its own line first; shared, immutable, may be NULL */
   AnfEvent *made_by;   /* NULL if the front end made it */
   AnfForeign *foreign; /* see ir/foreign.h; mostly NULL */
+  AnfQuant *quant;     /* see ir/quant.h; NULL unless the model is quantised */
   AnfPlacement placement;
 
   /* A constant's value, or the input recorded for a parameter of the entry. It is stored in @file

@@ -1,6 +1,6 @@
 engine_sources += files(
   'attrs.c', 'build.c', 'cost.c', 'event.c', 'foreign.c', 'graph.c', 'infer.c', 'op.c', 'path.c',
-  'pattern-parse.c', 'pattern.c', 'propagate.c', 'rewriter-graphs.c', 'rewriter-rules.c',
+  'pattern-parse.c', 'pattern.c', 'propagate.c', 'quant.c', 'rewriter-graphs.c', 'rewriter-rules.c',
   'rewriter.c', 'type.c', 'verify.c',
   'gradient.c', 'gradients/derivation.c', 'gradients/elementwise.c', 'gradients/indexing.c',
   'gradients/linear.c', 'gradients/normalization.c', 'gradients/reduction.c', 'gradients/shape.c',

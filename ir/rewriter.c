@@ -3,6 +3,7 @@
 #include "ir/build.h"
 #include "ir/infer.h"
 #include "ir/ops/control.h"
+#include "ir/quant.h"
 
 AnfRewriter *
 anf_rewriter_new (AnfModule *module, const char *stage)
@@ -316,6 +317,21 @@ anf_rewriter_set_placement (AnfRewriter *rewriter, AnfPlacement placement)
   rewriter->root_changed = TRUE;
 }
 
+void
+anf_rewriter_take_attrs (AnfRewriter *rewriter, AnfAttrs *attrs)
+{
+  rewriter->root_changed |= !anf_attrs_equal (rewriter->root->attrs, attrs);
+  anf_attrs_free (rewriter->root->attrs);
+  rewriter->root->attrs = attrs;
+}
+
+void
+anf_rewriter_take_quant (AnfRewriter *rewriter, AnfQuant *quant)
+{
+  rewriter->root_changed |= !anf_quant_equal (rewriter->root->quant, quant);
+  anf_node_take_quant (rewriter->root, quant);
+}
+
 static void
 bury (AnfRewriter *rewriter, AnfNode *node)
 {
@@ -419,6 +435,9 @@ anf_rewriter_replace (AnfRewriter *rewriter, AnfEventKind kind, AnfNode *replace
 
       replacement->name = anf_node_label (lead);
       inherit (replacement, matched);
+      /* Configs belong to the ports of the old node. */
+      if (lead->quant != NULL && replacement->kind == ANF_NODE_CNODE && replacement->quant == NULL)
+        replacement->quant = anf_quant_copy (lead->quant, 0);
       anf_node_set_made_by (replacement, event);
     }
   else if (kind == ANF_EVENT_MERGED && replacement->kind == ANF_NODE_CNODE)

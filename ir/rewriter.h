@@ -133,6 +133,8 @@ void anf_rewriter_remove_parameters (AnfRewriter *rewriter, AnfGraph *graph, con
 void anf_rewriter_set_input (AnfRewriter *rewriter, guint i, AnfNode *value);
 void anf_rewriter_take_type (AnfRewriter *rewriter, AnfType *type);
 void anf_rewriter_set_placement (AnfRewriter *rewriter, AnfPlacement placement);
+void anf_rewriter_take_attrs (AnfRewriter *rewriter, AnfAttrs *attrs);
+void anf_rewriter_take_quant (AnfRewriter *rewriter, AnfQuant *quant);
 
 /* A step ends in one of these. */
 void anf_rewriter_keep (AnfRewriter *rewriter);

@@ -5,14 +5,17 @@
 #include "ir/rewriter.h"
 #include "runtime/backend.h"
 
+typedef struct _AnfQuantRequest AnfQuantRequest;
+
 typedef struct
 {
   AnfModule *module;
-  const AnfBackend *backend; /* NULL if the reference interpreter will run it */
-  AnfDumper *dumper;         /* NULL if dumps are off */
-  AnfTensor *const *inputs;  /* those of the call being compiled for, or NULL */
-  gboolean keeps_lineage;    /* for a caller that prints the module itself */
-  AnfRewriteLimit *limit;    /* on the passes that aren't required; may be NULL */
+  const AnfBackend *backend;           /* NULL if the reference interpreter will run it */
+  AnfDumper *dumper;                   /* NULL if dumps are off */
+  AnfTensor *const *inputs;            /* those of the call being compiled for, or NULL */
+  gboolean keeps_lineage;              /* for a caller that prints the module itself */
+  AnfRewriteLimit *limit;              /* on the passes that aren't required; may be NULL */
+  const AnfQuantRequest *quantization; /* NULL unless the module is being quantised */
 } AnfCompilation;
 
 typedef enum

@@ -80,6 +80,12 @@ parse_real (AnfScanner *scanner, const char *text)
   return value;
 }
 
+double
+anf_scan_real (AnfScanner *scanner)
+{
+  return parse_real (scanner, anf_scanner_number (scanner, "a number"));
+}
+
 static void
 scan_list_attr (AnfScanner *scanner, AnfAttrs **attrs, const char *name)
 {
@@ -154,7 +160,7 @@ scan_element (AnfScanner *scanner, AnfTensor *tensor, gint64 index)
     }
   else if (anf_dtype_is_float (tensor->dtype))
     {
-      double value = parse_real (scanner, anf_scanner_number (scanner, "a number"));
+      double value = anf_scan_real (scanner);
 
       anf_tensor_set_real (tensor, index, value);
       if (isfinite (value) && !isfinite (anf_tensor_get_real (tensor, index)))

@@ -5,6 +5,7 @@
 
 /* Each may return NULL, or something unfinished, once the scanner has failed. */
 AnfType *anf_scan_type (AnfScanner *scanner);
+double anf_scan_real (AnfScanner *scanner);
 AnfAttrs *anf_scan_attrs (AnfScanner *scanner);
 AnfTensor *anf_scan_tensor (AnfScanner *scanner, const AnfTensorType *type);
 

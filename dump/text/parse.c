@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "dump/text/literals.h"
+#include "dump/text/quant.h"
 #include "ir/build.h"
 #include "ir/op.h"
 
@@ -334,8 +335,6 @@ scan_placement (Parser *parser, AnfPlacement *placement)
 {
   AnfScanner *scanner = &parser->scanner;
 
-  if (!g_ascii_islower (*scanner->next))
-    return FALSE;
   for (AnfStorage storage = ANF_STORAGE_VIEW; storage <= ANF_STORAGE_HEAP; storage++)
     if (anf_scanner_accept_keyword (scanner, anf_storage_name (storage)))
       {
@@ -378,7 +377,9 @@ scan_trailers (Parser *parser, AnfNode *node)
       }
     else if (anf_scanner_accept_keyword (scanner, "failed"))
       parser->module->failed_node = node;
-    else if (node->kind != ANF_NODE_CNODE || !scan_placement (parser, &node->placement))
+    else if (node->kind != ANF_NODE_CNODE || !g_ascii_islower (*scanner->next)
+             || !(scan_placement (parser, &node->placement)
+                  || anf_scan_quant_clause (scanner, node)))
       break;
   if (sources.length > 0)
     node->sources = share_sources (parser, &sources);

@@ -1,6 +1,7 @@
 #include "dump/text/text.h"
 
 #include "core/text.h"
+#include "dump/text/quant.h"
 #include "ir/foreign.h"
 
 #define TRAILER "\n      "
@@ -167,6 +168,7 @@ append_trailers (const AnfNode *node, GString *out)
       if (source->text != NULL)
         anf_text_append_quoted (g_string_append_c (out, ' '), source->text);
     }
+  anf_text_append_quant (node, TRAILER, out);
   if (node->made_by != NULL)
     append_event_cause (node->made_by, g_string_append (out, TRAILER "origin "));
   if (node == module->failed_node)
