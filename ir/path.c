@@ -15,17 +15,6 @@ list_neighbours (const AnfNode *node, gboolean goes_up, GPtrArray *neighbours)
       g_ptr_array_add (neighbours, use->user);
 }
 
-static gboolean
-test (const AnfPattern *pattern, AnfNode *node, gboolean *fits, GError **error)
-{
-  AnfMatch match;
-  AnfMatchResult result =
-      pattern != NULL ? anf_pattern_match (pattern, node, &match, error) : ANF_MATCH_FOUND;
-
-  *fits = result == ANF_MATCH_FOUND;
-  return result != ANF_MATCH_GAVE_UP;
-}
-
 /* Breadth first from all the ends at once, against the direction of travel. */
 static void
 trace_back (AnfPathStep *steps, GPtrArray *queue, gboolean goes_up)
@@ -77,42 +66,77 @@ cover (AnfPathStep *steps, GPtrArray *starts, gboolean goes_up)
 }
 
 AnfPaths *
-anf_paths_find (const AnfModule *module, const AnfPathQuery *query, GError **error)
+anf_paths_find_by (const AnfModule *module, AnfPathClassifier *classify, gconstpointer data,
+                   gboolean goes_up)
 {
   g_autoptr (GPtrArray) nodes = anf_module_list_nodes (module);
+  g_autoptr (GPtrArray) starts = g_ptr_array_new ();
   g_autoptr (GPtrArray) ends = g_ptr_array_new ();
-  g_autoptr (AnfPaths) paths = g_new (AnfPaths, 1);
+  AnfPaths *paths = g_new (AnfPaths, 1);
 
   *paths =
       (AnfPaths){ g_ptr_array_new (), g_ptr_array_new (), g_new0 (AnfPathStep, module->n_indexes) };
   for (guint i = 0; i < nodes->len; i++)
     {
       AnfNode *node = nodes->pdata[i];
-      AnfPathStep *step = &paths->steps[node->index];
+      AnfPathParts parts = classify (node, data);
 
-      if (!test (query->end, node, &step->is_end, error)
-          || !test (query->relay, node, &step->is_relay, error))
-        return NULL;
-      if (step->is_end)
+      paths->steps[node->index].is_relay = (parts & ANF_PATH_RELAY) != 0;
+      paths->steps[node->index].is_end = (parts & ANF_PATH_END) != 0;
+      if (parts & ANF_PATH_START)
+        g_ptr_array_add (starts, node);
+      if (parts & ANF_PATH_END)
         g_ptr_array_add (ends, node);
     }
-  trace_back (paths->steps, ends, query->goes_up);
+  trace_back (paths->steps, ends, goes_up);
 
-  for (guint i = 0; i < nodes->len; i++)
-    {
-      AnfNode *node = nodes->pdata[i];
-      gboolean is_start = FALSE;
-
-      if (paths->steps[node->index].next != NULL && !test (query->start, node, &is_start, error))
-        return NULL;
-      if (is_start)
-        g_ptr_array_add (paths->starts, node);
-    }
-  cover (paths->steps, paths->starts, query->goes_up);
+  for (guint i = 0; i < starts->len; i++)
+    if (paths->steps[((AnfNode *) starts->pdata[i])->index].next != NULL)
+      g_ptr_array_add (paths->starts, starts->pdata[i]);
+  cover (paths->steps, paths->starts, goes_up);
   for (guint i = 0; i < nodes->len; i++)
     if (paths->steps[((AnfNode *) nodes->pdata[i])->index].is_covered)
       g_ptr_array_add (paths->covered, nodes->pdata[i]);
-  return g_steal_pointer (&paths);
+  return paths;
+}
+
+typedef struct
+{
+  const AnfPathQuery *query;
+  GError **error; /* of the first pattern that gave up */
+} Matching;
+
+static gboolean
+fits (const AnfPattern *pattern, const AnfNode *node, GError **error)
+{
+  AnfMatch match;
+
+  return *error == NULL
+         && (pattern == NULL
+             || anf_pattern_match (pattern, (AnfNode *) node, &match, error) == ANF_MATCH_FOUND);
+}
+
+static AnfPathParts
+match_parts (const AnfNode *node, gconstpointer data)
+{
+  const Matching *matching = data;
+
+  return (fits (matching->query->start, node, matching->error) ? ANF_PATH_START : 0)
+         | (fits (matching->query->relay, node, matching->error) ? ANF_PATH_RELAY : 0)
+         | (fits (matching->query->end, node, matching->error) ? ANF_PATH_END : 0);
+}
+
+AnfPaths *
+anf_paths_find (const AnfModule *module, const AnfPathQuery *query, GError **error)
+{
+  GError *cause = NULL;
+  g_autoptr (AnfPaths) paths =
+      anf_paths_find_by (module, match_parts, &(Matching){ query, &cause }, query->goes_up);
+
+  if (cause == NULL)
+    return g_steal_pointer (&paths);
+  g_propagate_error (error, cause);
+  return NULL;
 }
 
 void

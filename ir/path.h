@@ -33,5 +33,19 @@ typedef struct
 
 /* Fails if a pattern gives up. */
 AnfPaths *anf_paths_find (const AnfModule *module, const AnfPathQuery *query, GError **error);
+
+typedef enum
+{
+  ANF_PATH_START = 1 << 0,
+  ANF_PATH_RELAY = 1 << 1,
+  ANF_PATH_END = 1 << 2,
+} AnfPathParts;
+
+/* The same for a query that patterns can't state: @classify gives the parts that a node may play.
+ */
+typedef AnfPathParts AnfPathClassifier (const AnfNode *node, gconstpointer data);
+AnfPaths *anf_paths_find_by (const AnfModule *module, AnfPathClassifier *classify,
+                             gconstpointer data, gboolean goes_up);
+
 void anf_paths_free (AnfPaths *paths);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfPaths, anf_paths_free)

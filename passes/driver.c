@@ -78,8 +78,8 @@ serves_backend (const AnfPass *pass, const AnfBackend *backend)
   return !(pass->flags & (is_cpu ? ANF_PASS_DEVICE_ONLY : ANF_PASS_CPU_ONLY));
 }
 
-gboolean
-anf_pass_run (const AnfPass *pass, const AnfCompilation *compilation, GError **error)
+static gboolean
+run_if_it_applies (const AnfPass *pass, const AnfCompilation *compilation, GError **error)
 {
   g_autoptr (GError) cause = NULL;
 
@@ -90,6 +90,13 @@ anf_pass_run (const AnfPass *pass, const AnfCompilation *compilation, GError **e
   anf_passes_report_failure (compilation->module, compilation->dumper, &cause);
   g_propagate_error (error, g_steal_pointer (&cause));
   return FALSE;
+}
+
+gboolean
+anf_pass_run (const AnfPass *pass, const AnfCompilation *compilation, GError **error)
+{
+  return (pass->flags & ANF_PASS_ON_REQUEST && compilation->quantization == NULL)
+         || run_if_it_applies (pass, compilation, error);
 }
 
 gboolean
@@ -114,7 +121,7 @@ anf_passes_run_named (const char *const *names, const AnfCompilation *compilatio
         g_ptr_array_add (passes, (gpointer) pass);
     }
   for (guint i = 0; i < passes->len; i++)
-    if (!anf_pass_run (passes->pdata[i], compilation, error))
+    if (!run_if_it_applies (passes->pdata[i], compilation, error))
       return FALSE;
   return TRUE;
 }

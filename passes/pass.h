@@ -26,6 +26,7 @@ typedef enum
   ANF_PASS_UNTYPED = 1 << 3,     /* changes no type or input, so only the structure is verified */
   ANF_PASS_CPU_ONLY = 1 << 4,
   ANF_PASS_DEVICE_ONLY = 1 << 5, /* is a stage only for other devices */
+  ANF_PASS_ON_REQUEST = 1 << 6,  /* is a stage only when quantising, or if it is named */
 } AnfPassFlags;
 
 typedef gboolean AnfPassFunc (const AnfCompilation *compilation, AnfRewriter *rewriter,

@@ -2,6 +2,7 @@
 #include "passes/passes.h"
 
 #include "ir/ops/control.h"
+#include "ir/quant.h"
 #include "runtime/residence.h"
 
 static AnfNode *
@@ -39,6 +40,14 @@ place_node (AnfRewriter *rewriter, const AnfResidence *residence, GHashTable *co
         anf_rewriter_set_input (
             rewriter, i + 1,
             copy_across (rewriter, copies, arg, !anf_residence_is_remote (residence, arg, 0)));
+    }
+  if (node->quant != NULL && node->type->n_items > 0
+      && anf_residence_is_remote (residence, node, 0))
+    {
+      AnfQuant *quant = anf_quant_copy (node->quant, node->quant->n_configs);
+
+      quant->device = ANF_DEVICE_CUDA;
+      anf_rewriter_take_quant (rewriter, quant);
     }
   anf_rewriter_keep (rewriter);
 }

@@ -29,7 +29,11 @@ const AnfPass anf_passes[] = {
   { 10, "fuse_patterns", anf_pass_fuse_patterns, 0,
     "recognises Swish, GELU, LayerNormalization and attention" },
   { 11, "dispatch", anf_pass_dispatch, 0,
-    "splits each Gemm that the backend runs better in pieces" },
+    "splits each Gemm that the backend runs better in pieces, or gives each node a platform" },
+  { 12, "calibrate", anf_pass_calibrate, ANF_PASS_ON_REQUEST | ANF_PASS_UNTYPED,
+    "when quantising: gives each input and output a config" },
+  { 12, "quantize", anf_pass_quantize, ANF_PASS_ON_REQUEST,
+    "when quantising: rounds values and weights as their configs say" },
   { 13, "specialize", anf_pass_specialize, ANF_PASS_PER_SHAPE | ANF_PASS_REQUIRED,
     "binds the inputs' shapes, and folds what follows from them" },
   /* Only known sizes bound the memory that it takes. */

@@ -1,0 +1,262 @@
+/* Gives each port a config. Values that must share a grid form a group, which is calibrated on all
+ * that was seen of them. One port of the group is active, and governs the others. */
+#include "passes/passes.h"
+
+#include "passes/quantize/request.h"
+#include "passes/quantize/roles.h"
+#include "passes/quantize/weights.h"
+
+typedef struct
+{
+  const AnfNode *node;
+  guint port;
+} Port;
+
+/* There is one for each value. The root of a set stands for its group. */
+typedef struct _Member Member;
+struct _Member
+{
+  Member *parent; /* NULL for a root */
+  Port rounder;   /* where this value is rounded; nowhere if it only passes a config on */
+
+  /* Of a root. */
+  Port governor;
+  GPtrArray *histograms;
+  gboolean is_output;
+  AnfGrid *grid;
+};
+
+typedef struct
+{
+  const AnfQuantRequest *request;
+  Member *members; /* by node index */
+} Calibrator;
+
+static gboolean
+is_int8 (const AnfNode *node)
+{
+  return anf_node_is_on (node, ANF_PLATFORM_INT8);
+}
+
+static Member *
+find_group (const Calibrator *calibrator, const AnfNode *value)
+{
+  Member *member = &calibrator->members[value->index];
+
+  for (; member->parent != NULL; member = member->parent)
+    if (member->parent->parent != NULL)
+      member->parent = member->parent->parent;
+  return member;
+}
+
+static void
+join (const Calibrator *calibrator, const AnfNode *a, const AnfNode *b)
+{
+  Member *first = find_group (calibrator, a), *second = find_group (calibrator, b);
+
+  if (first != second)
+    second->parent = first;
+}
+
+static void
+join_ports (const Calibrator *calibrator, const AnfNode *node)
+{
+  AnfRole role = anf_node_role (node);
+
+  if (role == ANF_ROLE_ADD)
+    join (calibrator, anf_node_arg (node, 0), anf_node_arg (node, 1));
+  if (role == ANF_ROLE_MOVING || role == ANF_ROLE_AVERAGING)
+    join (calibrator, anf_node_arg (node, 0), node);
+  for (guint i = 0; role == ANF_ROLE_CONCAT && i < anf_node_n_args (node); i++)
+    join (calibrator, anf_node_arg (node, i), node);
+  if (anf_fused_reader (node) != NULL)
+    join (calibrator, node, anf_fused_reader (node));
+}
+
+/* @counts is FALSE for a value that is made of others of its group. */
+static void
+round_at (const Calibrator *calibrator, const AnfNode *value, Port port, gboolean counts)
+{
+  Member *group = find_group (calibrator, value);
+
+  calibrator->members[value->index].rounder = port;
+  if (group->histograms == NULL)
+    {
+      group->histograms = g_ptr_array_new ();
+      group->governor = port;
+    }
+  if (counts)
+    g_ptr_array_add (group->histograms,
+                     (gpointer) anf_statistics_find (calibrator->request->statistics, value));
+}
+
+static void
+find_rounders (const Calibrator *calibrator, const AnfNode *node)
+{
+  AnfRole role = anf_node_role (node);
+
+  for (guint i = 0; i < anf_node_n_args (node); i++)
+    {
+      const AnfNode *arg = anf_node_arg (node, i);
+
+      if (anf_input_role (node, i) == ANF_INPUT_DATA && !is_int8 (arg)
+          && calibrator->members[arg->index].rounder.node == NULL)
+        round_at (calibrator, arg, (Port){ node, i + 1 }, TRUE);
+    }
+  if (role != ANF_ROLE_MOVING && anf_fused_reader (node) == NULL)
+    round_at (calibrator, node, (Port){ node, ANF_OUTPUT_PORT },
+              role != ANF_ROLE_AVERAGING && role != ANF_ROLE_CONCAT);
+  if (role == ANF_ROLE_CONCAT)
+    find_group (calibrator, node)->governor = (Port){ node, ANF_OUTPUT_PORT };
+  anf_node_foreach_use (node, use)
+    find_group (calibrator, node)->is_output |= use->user == node->graph->module->entry->last;
+}
+
+static AnfGrid *
+get_grid (const Calibrator *calibrator, Member *group)
+{
+  AnfCalibration calibration = calibrator->request->calibration;
+
+  if (group->grid == NULL)
+    {
+      g_auto (AnfHistogram) all = { 0 };
+
+      for (guint i = 0; i < group->histograms->len; i++)
+        anf_histogram_merge (&all, group->histograms->pdata[i]);
+      /* The largest of a model's outputs are no outliers, but its answer. */
+      if (group->is_output)
+        calibration.calibrator = ANF_CALIBRATE_MIN_MAX;
+      group->grid = anf_calibrate (&all, &calibration, &calibrator->request->activations);
+    }
+  return group->grid;
+}
+
+static gboolean
+is_port (Port port, const AnfNode *node, guint number)
+{
+  return port.node == node && port.port == number;
+}
+
+static AnfConfig
+configure_value (const Calibrator *calibrator, const AnfNode *node, guint port)
+{
+  const AnfNode *value = port == ANF_OUTPUT_PORT ? node : anf_node_input (node, port);
+  Member *group = find_group (calibrator, value);
+  AnfGrid *grid = anf_grid_ref (get_grid (calibrator, group));
+
+  if (is_port (group->governor, node, port))
+    return (AnfConfig){ ANF_CONFIG_ACTIVE, grid };
+  return (AnfConfig){ is_port (calibrator->members[value->index].rounder, node, port)
+                          ? ANF_CONFIG_PASSIVE
+                          : ANF_CONFIG_OVERLAPPED,
+                      grid, group->governor.node->id, group->governor.port };
+}
+
+/* The product's own, or that of the Add that is fused with it; or NULL. */
+static const AnfTensor *
+find_bias (const AnfNode *product)
+{
+  const AnfNode *holders[] = { product, anf_fused_reader (product) };
+
+  for (guint k = 0; k < G_N_ELEMENTS (holders) && holders[k] != NULL; k++)
+    for (guint i = 0; i < anf_node_n_args (holders[k]); i++)
+      if (anf_input_role (holders[k], i) == ANF_INPUT_BIAS)
+        return anf_node_arg (holders[k], i)->value;
+  return NULL;
+}
+
+static AnfConfig
+configure_weights (const Calibrator *calibrator, const AnfNode *product, const AnfQuant *quant,
+                   guint arg)
+{
+  const AnfTensor *bias = find_bias (product);
+
+  return (AnfConfig){ ANF_CONFIG_ACTIVE,
+                      anf_weights_grid (product, arg, &calibrator->request->weights, bias,
+                                        bias != NULL ? quant->configs[1].grid->scales[0] : 0) };
+}
+
+static AnfConfig
+configure_bias (const AnfNode *node, const AnfQuant *quant, guint arg)
+{
+  const AnfNode *product =
+      anf_node_role (node) == ANF_ROLE_BIAS ? anf_node_arg (node, 1 - arg) : node;
+  const AnfConfig *configs = product == node ? quant->configs : product->quant->configs;
+
+  /* The table may have parted an Add from its product. */
+  if (!is_int8 (product))
+    return (AnfConfig){ ANF_CONFIG_FLOAT };
+  return (
+      AnfConfig){ ANF_CONFIG_PASSIVE,
+                  anf_bias_grid (anf_node_arg (node, arg)->value, configs[1].grid, configs[2].grid),
+                  product->id, 2 };
+}
+
+static AnfConfig
+leave_alone (const AnfNode *node, const AnfNode *value)
+{
+  gboolean is_index = anf_node_is_on (node, ANF_PLATFORM_INDEX)
+                      || (value != NULL && anf_node_is_value (value) && value->type->n_items == 1
+                          && !anf_node_is_float (value));
+
+  return (AnfConfig){ is_index ? ANF_CONFIG_INDEX : ANF_CONFIG_FLOAT };
+}
+
+/* @quant has the configs of the earlier inputs. */
+static AnfConfig
+configure_input (const Calibrator *calibrator, const AnfNode *node, const AnfQuant *quant,
+                 guint arg)
+{
+  AnfInputRole role = anf_input_role (node, arg);
+
+  if (role == ANF_INPUT_INDEX)
+    return (AnfConfig){ ANF_CONFIG_INDEX };
+  if (role == ANF_INPUT_FLOAT || !is_int8 (node))
+    return leave_alone (node, anf_node_arg (node, arg));
+  if (role == ANF_INPUT_DATA)
+    return configure_value (calibrator, node, arg + 1);
+  return role == ANF_INPUT_BIAS ? configure_bias (node, quant, arg)
+                                : configure_weights (calibrator, node, quant, arg);
+}
+
+static void
+configure (const Calibrator *calibrator, AnfRewriter *rewriter, AnfNode *node)
+{
+  AnfQuant *quant = anf_quant_copy (node->quant, node->n_inputs);
+
+  for (guint i = 0; i < anf_node_n_args (node); i++)
+    quant->configs[i + 1] = configure_input (calibrator, node, quant, i);
+  quant->configs[ANF_OUTPUT_PORT] = is_int8 (node)
+                                        ? configure_value (calibrator, node, ANF_OUTPUT_PORT)
+                                        : leave_alone (node, node);
+  anf_rewriter_begin (rewriter, "configure", node);
+  anf_rewriter_take_quant (rewriter, quant);
+  anf_rewriter_keep (rewriter);
+}
+
+gboolean
+anf_pass_calibrate (const AnfCompilation *compilation, AnfRewriter *rewriter, GError **error)
+{
+  guint n_members = compilation->module->n_indexes;
+  g_autoptr (GPtrArray) nodes = anf_module_list_nodes (compilation->module);
+  g_autofree Member *members = g_new0 (Member, n_members);
+  Calibrator calibrator = { compilation->quantization, members };
+
+  if (calibrator.request == NULL)
+    return anf_fail (error, ANF_ERROR_INVALID, "calibrate needs data; use 'anfora quantize'");
+  for (guint i = 0; i < nodes->len; i++)
+    if (is_int8 (nodes->pdata[i]))
+      join_ports (&calibrator, nodes->pdata[i]);
+  for (guint i = 0; i < nodes->len; i++)
+    if (is_int8 (nodes->pdata[i]))
+      find_rounders (&calibrator, nodes->pdata[i]);
+  for (guint i = 0; i < nodes->len; i++)
+    if (((AnfNode *) nodes->pdata[i])->quant != NULL)
+      configure (&calibrator, rewriter, nodes->pdata[i]);
+  for (guint i = 0; i < n_members; i++)
+    {
+      g_clear_pointer (&members[i].histograms, g_ptr_array_unref);
+      anf_grid_unref (members[i].grid);
+    }
+  return TRUE;
+}

@@ -1,0 +1,43 @@
+/* What each node and each of its inputs would be on int8. */
+#pragma once
+
+#include "ir/op.h"
+
+typedef enum
+{
+  ANF_ROLE_NONE, /* it has no integer form */
+  ANF_ROLE_PRODUCT,
+  ANF_ROLE_BIAS, /* the Add of a constant for each column, as the only reader of a MatMul */
+  ANF_ROLE_ACTIVATION,
+  ANF_ROLE_ADD,
+  ANF_ROLE_CONCAT,
+  ANF_ROLE_MOVING,    /* it only picks and moves elements, so they stay on their grid */
+  ANF_ROLE_AVERAGING, /* it rounds to its input's grid */
+  ANF_ROLE_OTHER,     /* its inputs and its output have grids of their own */
+} AnfRole;
+
+AnfRole anf_node_role (const AnfNode *node);
+
+typedef enum
+{
+  ANF_INPUT_FLOAT, /* it stays as it is */
+  ANF_INPUT_INDEX,
+  ANF_INPUT_DATA,
+  ANF_INPUT_WEIGHTS,
+  ANF_INPUT_BIAS,
+} AnfInputRole;
+
+AnfInputRole anf_input_role (const AnfNode *node, guint arg);
+
+/* Whether @node takes its argument as a shape, an axis or an index. */
+gboolean anf_input_is_index (const AnfNode *node, guint arg);
+
+/* Whether @node gives one tensor, of floats. */
+gboolean anf_node_is_float (const AnfNode *node);
+
+/* The bias or the activation that can be fused after @node, and the reverse. Each may be NULL. */
+AnfNode *anf_fusable_reader (const AnfNode *node);
+AnfNode *anf_fusable_producer (const AnfNode *node);
+
+/* The reader that is fused with @node, as both are on int8; or NULL. */
+AnfNode *anf_fused_reader (const AnfNode *node);
