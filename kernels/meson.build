@@ -32,3 +32,5 @@ foreach isa, flags : instruction_sets
     include_directories: root_includes, dependencies: glib_dep, pic: true,
   )
 endforeach
+
+subdir('cpu/integer')

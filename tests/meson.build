@@ -30,6 +30,21 @@ foreach name : [
   test(name, program, kwargs: test_options)
 endforeach
 
+# The integer inner loops as they are for AVX-512 VNNI, with its instructions in plain C.
+emulated_vnni = static_library(
+  'integer-emulated-vnni', integer_inner_sources,
+  c_args: inner_flags + [
+    '-DISA=emulated_vnni', '-DISA_NAME=emulated-vnni', '-DFLOAT_ISA=portable', '-DLANES=16',
+    '-DHAS_VNNI=1', '-Wno-psabi',
+  ],
+  override_options: ['optimization=1'], include_directories: root_includes, dependencies: glib_dep,
+)
+program = executable(
+  'test-integer-kernels', 'test-integer-kernels.c', link_with: [support, emulated_vnni],
+  dependencies: engine_dep,
+)
+test('integer-kernels', program, kwargs: test_options)
+
 if has_cuda
   cuda_support = static_library('cuda-support', 'cuda-support.c', dependencies: engine_dep)
   foreach name : [

@@ -1,0 +1,107 @@
+/* Gathering a convolution's patches as rows, and multiplying rows by a panel of filters. */
+#include "kernels/cpu/integer/inner/tile.h"
+
+void
+INNER (multiply_panel) (const AnfPanelProduct *product)
+{
+  if (HAS_VNNI && product->takes_bytes)
+    multiply_rows (product, TRUE);
+  else
+    multiply_rows (product, FALSE);
+}
+
+typedef struct
+{
+  const guint8 *end; /* of the input */
+  guint8 flip;
+  guint8 zero;
+} Reader;
+
+/* These write whole vectors, from element @at of @row on. */
+INLINE void
+put_vector (Reader reader, Bytes x, const gboolean as_bytes, guint8 *row, gint64 at)
+{
+  if (as_bytes)
+    *(Bytes *) (row + at) = x ^ reader.flip;
+  else
+    *(Words *) (row + 2 * at) = widen (x ^ reader.flip) - reader.zero;
+}
+
+INLINE void
+put_padding (Reader reader, gint64 length, const gboolean as_bytes, guint8 *row, gint64 at)
+{
+  for (gint64 i = 0; i < length; i += PANEL)
+    put_vector (reader, (Bytes){ 0 } + (guint8) (reader.zero ^ reader.flip), as_bytes, row, at + i);
+}
+
+INLINE void
+put_run (Reader reader, const guint8 *from, gint64 length, const gboolean as_bytes, guint8 *row,
+         gint64 at)
+{
+  if (G_LIKELY (reader.end - from >= length + PANEL))
+    for (gint64 i = 0; i < length; i += PANEL)
+      put_vector (reader, *(const Bytes *) (from + i), as_bytes, row, at + i);
+  else
+    for (gint64 i = 0; i < length; i += PANEL)
+      {
+        Bytes last = { 0 };
+
+        memcpy (&last, from + i, MIN (length - i, PANEL));
+        put_vector (reader, last, as_bytes, row, at + i);
+      }
+}
+
+INLINE void
+gather_rows (const AnfPixels *pixels, gint64 group, gint64 first, gint64 depth,
+             const gboolean as_bytes, guint8 *row)
+{
+  const AnfWindow *window = pixels->window;
+  const AnfWindowAxis height = window->axes[1], width = window->axes[2];
+  const gboolean is_transposed = pixels->is_transposed;
+  const gboolean joins_taps = !is_transposed && window->groups == 1 && width.dilation == 1;
+  const gint64 pixel_stride = window->in_channels, n_channels = pixel_stride / window->groups;
+  const gint64 row_stride = width.input * pixel_stride, image_stride = height.input * row_stride;
+  const gint64 first_tap = first / n_channels, first_channel = first % n_channels;
+  const gint64 first_y = first_tap / width.kernel, first_x = first_tap % width.kernel;
+  const guint8 *data = pixels->x.data;
+  const Reader reader = { data + window->batch * image_stride, anf_grid_flip (&pixels->x.grid),
+                          anf_grid_unsigned_zero (&pixels->x.grid) };
+  Place place = find_place (window, pixels->first);
+
+  for (gint64 n = pixels->count; n > 0; n--, row += ANF_GATHERED_STRIDE)
+    {
+      const guint8 *image = data + place.image * image_stride + group * n_channels;
+      gint64 tap_y = first_y, tap_x = first_x, channel = first_channel;
+
+      for (gint64 done = 0, length; done < depth; done += length, channel = 0)
+        {
+          gint64 y = find_source (&height, is_transposed, place.row, tap_y);
+          gint64 x = find_source (&width, is_transposed, place.column, tap_x);
+          gint64 n_taps = joins_taps && x >= 0 ? MIN (width.kernel - tap_x, width.input - x) : 1;
+
+          length = MIN (n_taps * n_channels - channel, depth - done);
+          if (y < 0 || x < 0)
+            put_padding (reader, length, as_bytes, row, done);
+          else
+            put_run (reader, image + y * row_stride + x * pixel_stride + channel, length, as_bytes,
+                     row, done);
+          tap_x += n_taps;
+          if (tap_x == width.kernel)
+            tap_x = 0, tap_y++;
+        }
+      /* The weights of the rest of the last step are 0. */
+      if (depth % ANF_STEP_BYTES != 0)
+        put_padding (reader, 1, as_bytes, row, depth);
+      advance_place (window, &place);
+    }
+}
+
+void
+INNER (gather) (const AnfPixels *pixels, gint64 group, gint64 first, gint64 depth,
+                gboolean as_bytes, guint8 *rows)
+{
+  if (HAS_VNNI && as_bytes)
+    gather_rows (pixels, group, first, depth, TRUE, rows);
+  else
+    gather_rows (pixels, group, first, depth, FALSE, rows);
+}
