@@ -165,7 +165,7 @@ fits_layout (const AnfCall *call, guint i, const AnfTensorType *result)
   const AnfTensorType *type = &call->args[i].type;
 
   /* Broadcasting goes by dimensions, which are not in memory order here. */
-  if (call->op->family == ANF_FAMILY_ELEMENTWISE)
+  if (call->op->family == ANF_FAMILY_ELEMENTWISE && call->op->nhwc_args == 0)
     return anf_tensor_type_n_elements (type) == 1
            || (type->layout == result->layout && anf_tensor_type_is_static (type)
                && type->rank == result->rank

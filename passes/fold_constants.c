@@ -29,7 +29,9 @@ fold_op (AnfRewriter *rewriter, AnfNode *root)
   AnfTensorType type;
   AnfTensor *value;
 
-  if (op == NULL || op->eval == NULL || op->flags & ANF_OP_EFFECT)
+  /* Quantised weights must reach fuse_integer as they are. */
+  if (op == NULL || op->eval == NULL || op->flags & ANF_OP_EFFECT
+      || op == &anf_op_dequantize_linear)
     return NULL;
   for (guint i = 0; i < anf_node_n_args (root); i++)
     {

@@ -3,6 +3,7 @@
 #include "passes/passes.h"
 
 #include "ir/ops/control.h"
+#include "ir/ops/integer.h"
 #include "runtime/cpu/custom.h"
 
 typedef struct
@@ -18,17 +19,52 @@ is_nhwc (const AnfNode *node)
   return anf_node_tensor_type (node)->layout == ANF_LAYOUT_NHWC;
 }
 
+/* Whether @node takes any mix of single numbers and images, and not images at fixed places. */
+static gboolean
+takes_any_layout (const AnfNode *node)
+{
+  return anf_node_is_elementwise (node) && anf_node_op (node)->nhwc_args == 0;
+}
+
+static gboolean
+has_layouts (const AnfNode *node)
+{
+  const AnfTensorType *type = anf_node_tensor_type (node);
+
+  return type->rank == 4 && (type->dtype == ANF_DTYPE_FLOAT32 || anf_dtype_is_byte (type->dtype));
+}
+
+static gboolean
+can_follow_images (const AnfNode *node)
+{
+  const AnfOp *op = anf_node_op (node);
+  gboolean has_image = FALSE;
+
+  if ((op == &anf_op_quantize_linear || op == &anf_op_dequantize_linear)
+      && anf_tensor_type_n_elements (anf_node_tensor_type (anf_node_arg (node, 1))) != 1)
+    return FALSE;
+  for (guint i = 0; i < MIN (anf_node_n_args (node), 32); i++)
+    if (op->nhwc_args & (1u << i) && anf_node_arg (node, i) != NULL)
+      {
+        if (!has_layouts (anf_node_arg (node, i)))
+          return FALSE;
+        has_image |= is_nhwc (anf_node_arg (node, i));
+      }
+  return has_image && has_layouts (node);
+}
+
 static gboolean
 can_follow_args (const AnfNode *node)
 {
   const AnfOp *op = anf_node_op (node);
   gboolean has_image = FALSE;
 
-  if (op == NULL || (op->eval == NULL && op != &anf_op_elementwise)
-      || anf_node_tensor_type (node)->dtype != ANF_DTYPE_FLOAT32)
+  if (op == NULL || (op->eval == NULL && op != &anf_op_elementwise))
     return FALSE;
-  if (!anf_node_is_elementwise (node))
-    return op->nhwc_args != 0 && is_nhwc (anf_node_arg (node, 0));
+  if (!takes_any_layout (node))
+    return can_follow_images (node);
+  if (anf_node_tensor_type (node)->dtype != ANF_DTYPE_FLOAT32)
+    return FALSE;
 
   for (guint i = 0; i < anf_node_n_passed (node); i++)
     {
@@ -67,7 +103,7 @@ move_to_nhwc (Layout *layout, AnfNode *node)
   AnfTensorType type = *anf_node_tensor_type (node);
 
   anf_rewriter_begin (layout->rewriter, "channels-last", node);
-  for (guint i = 0; !anf_node_is_elementwise (node) && i < anf_node_n_args (node); i++)
+  for (guint i = 0; !takes_any_layout (node) && i < anf_node_n_args (node); i++)
     {
       AnfNode *arg = anf_node_arg (node, i);
       gboolean takes_nhwc = op->nhwc_args & (1u << i) ? TRUE : FALSE;

@@ -7,6 +7,7 @@ engine_sources += files(
   'custom.c', 'pipeline.c', 'replacement.c',
   'grad/activity.c', 'grad/backward.c', 'grad/branch.c', 'grad/draft.c', 'grad/grad.c',
   'grad/loop.c',
+  'integer/bytes.c', 'integer/fuse_integer.c', 'integer/grids.c', 'integer/products.c',
   'quantize/calibrate.c', 'quantize/calibrators.c', 'quantize/histogram.c', 'quantize/links.c',
   'quantize/platforms.c', 'quantize/quantize.c', 'quantize/roles.c', 'quantize/statistics.c',
   'quantize/weights.c',

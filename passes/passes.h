@@ -8,10 +8,11 @@
 AnfPassFunc anf_pass_parse, anf_pass_grad, anf_pass_inline, anf_pass_simplify,
     anf_pass_fold_constants, anf_pass_cse, anf_pass_dce, anf_pass_fold_batchnorm,
     anf_pass_merge_linear, anf_pass_fuse_patterns, anf_pass_dispatch, anf_pass_calibrate,
-    anf_pass_quantize, anf_pass_specialize, anf_pass_lift_rows, anf_pass_fuse_epilogue,
-    anf_pass_fuse_elementwise, anf_pass_layout, anf_pass_place, anf_pass_schedule,
-    anf_pass_memory_alloc, anf_pass_execute;
+    anf_pass_quantize, anf_pass_specialize, anf_pass_lift_rows, anf_pass_fuse_integer,
+    anf_pass_fuse_epilogue, anf_pass_fuse_elementwise, anf_pass_layout, anf_pass_place,
+    anf_pass_schedule, anf_pass_memory_alloc, anf_pass_execute;
 
+gboolean anf_module_dequantizes (AnfModule *module);
 gboolean anf_module_has_grad (AnfModule *module);
 gboolean anf_module_has_product_in_foreach (AnfModule *module);
 
@@ -27,6 +28,10 @@ void anf_inline_graph (AnfRewriter *rewriter, const char *rule, AnfNode *node,
 gboolean anf_sink_constant_captures (AnfRewriter *rewriter);
 void anf_hoist_invariants (AnfRewriter *rewriter);
 void anf_drop_unread_captures (AnfRewriter *rewriter);
+
+/* Passes the bytes of each DequantizeLinear that is captured too, for a copy of it inside. Returns
+ * whether there were any. */
+gboolean anf_sink_dequantized_captures (AnfRewriter *rewriter);
 
 /* As anf_infer_types(), but a graph that may never run, and whose shapes don't fit, fails only if
  * it does run. The second does this if some change has left such a graph. */

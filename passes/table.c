@@ -41,6 +41,9 @@ const AnfPass anf_passes[] = {
     "multiplies all the rows of a Foreach at once, before the loop",
     anf_module_has_product_in_foreach },
   /* Only known sizes tell a residual from a broadcast. */
+  { 14, "fuse_integer", anf_pass_fuse_integer, ANF_PASS_PER_SHAPE,
+    "turns ops on dequantised values into ops on their bytes, if there are any",
+    anf_module_dequantizes },
   { 14, "fuse_epilogue", anf_pass_fuse_epilogue, ANF_PASS_PER_SHAPE,
     "fuses bias, residual and activation into products" },
   { 15, "fuse_elementwise", anf_pass_fuse_elementwise, ANF_PASS_PER_SHAPE,

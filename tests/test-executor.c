@@ -162,8 +162,10 @@ static const char frame[] =
     "T[3,3,2,2],\n"
     "            %%line : T[2,3,40], %%taps : T[3,3,2], %%pixels : f32[1,2,3,3],\n"
     "            %%n : i32[3] = [1, 2, 3], %%p : bool[3], %%yes : bool[] = true,\n"
+    "            %%bytes : u8[2,2,3,3],\n"
     "            %%at : i64[3,3] = 1, %%row : i64[3,1] = 2, %%axis : i64[] = 0) {\n"
     "  const %%fixed : T[3,3] = file \"seeded\"\n"
+    "  const %%step : f32[] = 0.25\n"
     "  const %%half : T[] = 0.5\n"
     "  const %%zero : i64[1] = 0\n"
     "  const %%two : i64[1] = 2\n"
@@ -227,6 +229,13 @@ static const char *const samples[] = {
   "%x = GatherElements(%m, %at) %y = ScatterElements(%m, %at, %x) {reduction: \"add\"}",
   "%x = GatherND(%m, %row) %y = ScatterND(%m, %row, %x)",
   "%x = QuantizeLinear(%m, %half) %y = DequantizeLinear(%x, %half)",
+  "%y = IntegerConv(%bytes, %bytes, %step) {x_scale: 0.5}",
+  "%y = IntegerConvTranspose(%bytes, %bytes, %step) {x_scale: 0.5}",
+  "%y = IntegerGemm(%bytes, %bytes, %step) {x_scale: 0.5}",
+  "%y = IntegerAdd(%bytes, %bytes) {x_scale: 1, other_scale: 2, to: \"i8\", y_scale: 4}",
+  "%y = IntegerMul(%bytes, %bytes) {x_scale: 1, other_scale: 2, to: \"u8\", y_scale: 4}",
+  "%y = IntegerAveragePool(%bytes) {kernel_shape: [2, 2], x_scale: 1, to: \"u8\", y_scale: 1}",
+  "const %table : i8[256] = file \"seeded\" %y = Lookup(%bytes, %table)",
   "%y = Copy(%image) {to: \"cuda\"}",
   "%x = StopGradient(%image) %y = SumToShape(%x, %nine)",
   "%x = MaxPool(%line) {kernel_shape: [2]} %y = MaxPoolGradient(%line, %x) {kernel_shape: [2]}",

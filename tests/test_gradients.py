@@ -285,7 +285,8 @@ def test_every_op_has_a_case_or_a_reason(anfora):
         LessOrEqual IsNaN ArgMax ArgMin ArgTopK ArgMaxPool NonZero Shape QuantizeLinear Uniform
         Print Assert Fail"""
     made_by_passes = """FusedConv FusedConvTranspose FusedGemm SoftmaxAttention Elementwise ToLayout
-        Copy"""
+        Copy IntegerAdd IntegerAveragePool IntegerConv IntegerConvTranspose IntegerGemm IntegerMul
+        Lookup"""
     tested_below = "StopGradient If While Foreach Grad Return TupleGetItem"
     ops = {op["name"] for op in anfora.json("ops")["ops"]}
     excused = f"{no_floats} {made_by_passes} {tested_below}".split()

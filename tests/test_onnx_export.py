@@ -128,6 +128,18 @@ SAMPLES = [
     "%y = InstanceNormalization(%image, %c, %c)",
     "%y = QuantizeLinear(%m, %half)",
     "%y = DequantizeLinear(%bytes, %half)",
+    *(
+        f"%x = QuantizeLinear(%w, %half) %y = {node}"
+        for node in [
+            'IntegerConv(%x, %x, %half, none, %c) {x_scale: 0.5, activation: "Relu"}',
+            "IntegerConvTranspose(%x, %x, %c) {x_scale: 0.5, x_zero_point: 1}",
+            "IntegerGemm(%x, %x, %half, none, none, %x) {x_scale: 0.5, other_scale: 2}",
+            'IntegerAdd(%x, %bytes) {x_scale: 1, other_scale: 2, to: "i8", y_scale: 4}',
+            'IntegerMul(%x, %bytes) {x_scale: 1, other_scale: 2, to: "u8", y_scale: 4}',
+            'IntegerAveragePool(%x) {kernel_shape: [2, 2], x_scale: 1, to: "u8", y_scale: 0.25}',
+        ]
+    ),
+    'const %table : i8[256] = file "seeded" %y = Lookup(%bytes, %table)',
     "%y = ArgTopK(%m, %two) {largest: 0}",
     "%y = CumSum(%m, %one) {reverse: 1}",
     "%y = Concat(%a, %m) {axis: 0}",

@@ -1,4 +1,4 @@
-/* Gemm and Einsum. */
+/* Gemm, the quantised products, and Einsum. */
 #include "dump/onnx/ops.h"
 
 static AnfNode *
@@ -41,6 +41,56 @@ translate_gemm (AnfOnnxNode *node)
   y = scale_by (node, y, "alpha");
   return NARROW (
       ARG (2) != NULL ? OP (add, y, scale_by (node, anf_onnx_widen (node, ARG (2)), "beta")) : y);
+}
+
+/* Inputs @first + 1 and @first + 2 are a scale and a zero point. Where there are several, they go
+ * along @axis, or with the rank of input @first they broadcast against it. */
+static AnfNode *
+dequantize_input (AnfOnnxNode *node, guint first, gint64 axis)
+{
+  AnfNode *x = anf_onnx_required (node, first), *scale = anf_onnx_required (node, first + 1),
+          *zero_point = anf_onnx_required (node, first + 2);
+
+  scale = anf_onnx_cast (node, scale, ANF_DTYPE_FLOAT32);
+  if (RANK (scale) <= 1)
+    return OP_WITH (dequantize_linear, ON_AXIS (axis), x, scale, zero_point);
+  x = anf_onnx_cast (node, x, ANF_DTYPE_FLOAT32);
+  return OP (mul, OP (sub, x, anf_onnx_cast (node, zero_point, ANF_DTYPE_FLOAT32)), scale);
+}
+
+static AnfNode *
+quantize_product (AnfOnnxNode *node, AnfNode *product)
+{
+  AnfNode *scale = anf_onnx_cast (node, anf_onnx_required (node, 6), ANF_DTYPE_FLOAT32);
+
+  return OP (quantize_linear, product, scale, anf_onnx_required (node, 7));
+}
+
+static AnfNode *
+translate_qlinear_conv (AnfOnnxNode *node)
+{
+  AnfNode *x = dequantize_input (node, 0, 1), *weights = dequantize_input (node, 3, 0),
+          *bias = ARG (8), *conv;
+  g_autoptr (GPtrArray) args = g_ptr_array_new ();
+  GPtrArray *own_args = node->args;
+
+  g_ptr_array_add (args, x);
+  g_ptr_array_add (args, weights);
+  if (bias != NULL)
+    g_ptr_array_add (args,
+                     OP_WITH (dequantize_linear, ON_AXIS (0), bias, OP (mul, ARG (1), ARG (4))));
+  node->args = args;
+  conv = anf_onnx_add_plainly (node, &anf_op_conv, NULL);
+  node->args = own_args;
+  return quantize_product (node, conv);
+}
+
+static AnfNode *
+translate_qlinear_matmul (AnfOnnxNode *node)
+{
+  AnfNode *a = dequantize_input (node, 0, -2), *b = dequantize_input (node, 3, -1);
+
+  return quantize_product (node, OP (matmul, a, b));
 }
 
 /* The labels of axes are the equation's letters, and digits for those of an ellipsis, which count
@@ -335,5 +385,7 @@ translate_einsum (AnfOnnxNode *node)
 const AnfOnnxOp anf_onnx_linear_ops[] = {
   { "Einsum", translate_einsum },
   { "Gemm", translate_gemm },
+  { "QLinearConv", translate_qlinear_conv },
+  { "QLinearMatMul", translate_qlinear_matmul },
   { NULL },
 };

@@ -48,7 +48,7 @@ anf_epilogue_is_per_channel (const AnfOp *product, const AnfTensorType *result,
   gboolean is_matrix =
       product == &anf_op_matmul || product == &anf_op_gemm || product == &anf_op_fused_gemm;
   guint from_end = is_matrix ? 1 : result->rank - 1;
-  gint64 n_channels = result->dims[result->rank - from_end];
+  gint64 n_channels = result->rank > 1 || is_matrix ? result->dims[result->rank - from_end] : -1;
   gboolean fits = operand->layout == ANF_LAYOUT_PLAIN && operand->rank <= result->rank
                   && operand->rank >= from_end && n_channels >= 0;
 
@@ -79,7 +79,8 @@ call_activation (const AnfCall *call, const AnfAttrs *attrs, AnfOperand product,
 }
 
 static gboolean
-check_activation (const AnfCall *call, const AnfTensorType *result, GError **error)
+check_activation (const AnfCall *call, guint addend_arg, const AnfTensorType *result,
+                  GError **error)
 {
   g_autoptr (AnfAttrs) attrs = anf_epilogue_activation_attrs (call->attrs);
   AnfOperand args[ANF_EPILOGUE_MAX_ARGS];
@@ -100,13 +101,20 @@ check_activation (const AnfCall *call, const AnfTensorType *result, GError **err
     if (!anf_epilogue_takes_operand (call->op, result, &args[i].type))
       return anf_fail (error, ANF_ERROR_TYPE,
                        "input %u must have one element, or one for each channel",
-                       ANF_EPILOGUE_OPERANDS + i);
+                       addend_arg + 1 + i);
   return activated.dtype == result->dtype
          || anf_fail (error, ANF_ERROR_TYPE, "its activation must keep the dtype");
 }
 
 gboolean
 anf_rule_epilogue (const AnfCall *call, const AnfTensorType *result, GError **error)
+{
+  return anf_rule_moved_epilogue (call, ANF_EPILOGUE_ADDEND, result, error);
+}
+
+gboolean
+anf_rule_moved_epilogue (const AnfCall *call, guint addend_arg, const AnfTensorType *result,
+                         GError **error)
 {
   const AnfTensorType *addend = anf_call_type (call, ANF_EPILOGUE_ADDEND);
 
@@ -116,10 +124,10 @@ anf_rule_epilogue (const AnfCall *call, const AnfTensorType *result, GError **er
 
       plain.layout = ANF_LAYOUT_PLAIN;
       if (!anf_tensor_type_may_agree (&plain, result))
-        return anf_fail (error, ANF_ERROR_TYPE, "input %d must have the result's shape",
-                         ANF_EPILOGUE_ADDEND + 1);
+        return anf_fail (error, ANF_ERROR_TYPE, "input %u must have the result's shape",
+                         addend_arg + 1);
     }
-  return check_activation (call, result, error);
+  return check_activation (call, addend_arg, result, error);
 }
 
 void

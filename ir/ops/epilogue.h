@@ -35,6 +35,11 @@ gboolean anf_epilogue_takes_operand (const AnfOp *product, const AnfTensorType *
                                      const AnfTensorType *operand);
 
 gboolean anf_rule_epilogue (const AnfCall *call, const AnfTensorType *result, GError **error);
+
+/* For a @call made from another, whose addend, which errors name, is argument @addend_arg. */
+gboolean anf_rule_moved_epilogue (const AnfCall *call, guint addend_arg,
+                                  const AnfTensorType *result, GError **error);
+
 void anf_eval_epilogue (const AnfCall *call, AnfTensor *result);
 
 /* Of a product that sums @length terms for each element, with its bias and its epilogue. */

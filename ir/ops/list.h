@@ -136,6 +136,15 @@ ANF_OP (resize_gradient)
 ANF_OP (dequantize_linear)
 ANF_OP (quantize_linear)
 
+/* integer.c */
+ANF_OP (integer_add)
+ANF_OP (integer_average_pool)
+ANF_OP (integer_conv)
+ANF_OP (integer_conv_transpose)
+ANF_OP (integer_gemm)
+ANF_OP (integer_mul)
+ANF_OP (lookup)
+
 /* effects.c */
 ANF_OP (assert)
 ANF_OP (print)

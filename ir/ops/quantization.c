@@ -40,6 +40,9 @@ read_grid (const AnfCall *call, AnfQuantization *grid, GError **error)
     return anf_fail (error, ANF_ERROR_TYPE, "there must be a zero point for each scale");
   if (n_scales == 1)
     return TRUE;
+  if (x->layout != ANF_LAYOUT_PLAIN)
+    return anf_fail (error, ANF_ERROR_TYPE,
+                     "several scales need the plain layout; convert input 1 with ToLayout");
   if (!anf_rule_axis_attr (call, 1, &grid->axis, error))
     return FALSE;
   if (grid->block_size > 0)
@@ -99,7 +102,7 @@ eval_quantization (const AnfCall *call, AnfTensor *result, GError **error)
 
 #define ROW(spelling, rule)                                                                        \
   .name = (spelling), .family = ANF_FAMILY_NORMALIZATION, .min_args = 2, .max_args = 3,            \
-  .infer = (rule), .eval = eval_quantization,                                                      \
+  .nhwc_args = 1, .infer = (rule), .eval = eval_quantization,                                      \
   .attrs = ANF_ATTRS ({ "axis", ANF_ATTR_INTEGER }, { "block_size", ANF_ATTR_INTEGER })
 
 const AnfOp anf_op_dequantize_linear = {

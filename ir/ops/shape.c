@@ -1,5 +1,6 @@
 #include "ir/ops/shape.h"
 
+#include "ir/ops/integer.h"
 #include "ir/ops/rules.h"
 #include "kernels/reference/reference.h"
 
@@ -23,8 +24,9 @@ infer_to_layout (const AnfCall *call, AnfTensorType *result, GError **error)
   *result = call->args[0].type;
   if (!anf_layout_from_name (anf_attrs_get_string (call->attrs, "layout", ""), &result->layout))
     return anf_fail (error, ANF_ERROR_INVALID, "'layout' must be \"plain\" or \"nhwc\"");
-  if (result->dtype != ANF_DTYPE_FLOAT32 || result->rank != 4)
-    return anf_fail (error, ANF_ERROR_TYPE, "only f32 tensors of rank 4 have layouts");
+  if ((result->dtype != ANF_DTYPE_FLOAT32 && !anf_dtype_is_byte (result->dtype))
+      || result->rank != 4)
+    return anf_fail (error, ANF_ERROR_TYPE, "only f32, u8 and i8 tensors of rank 4 have layouts");
   return TRUE;
 }
 

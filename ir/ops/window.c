@@ -374,29 +374,13 @@ count_pool_gradient (const AnfCall *call, const AnfTensorType *result)
   return count_pool (&pool, &call->args[1].type);
 }
 
-#define WINDOW_ATTRS                                                                               \
-  { "auto_pad", ANF_ATTR_STRING }, { "dilations", ANF_ATTR_INTEGERS },                             \
-      { "pads", ANF_ATTR_INTEGERS },                                                               \
-  {                                                                                                \
-    "strides", ANF_ATTR_INTEGERS                                                                   \
-  }
-#define CONV_ATTRS                                                                                 \
-  WINDOW_ATTRS, { "group", ANF_ATTR_INTEGER }, { "kernel_shape", ANF_ATTR_INTEGERS }
-#define CONV_TRANSPOSE_ATTRS                                                                       \
-  CONV_ATTRS, { "output_padding", ANF_ATTR_INTEGERS }, { "output_shape", ANF_ATTR_INTEGERS }
-#define POOL_ATTRS                                                                                 \
-  WINDOW_ATTRS, { "ceil_mode", ANF_ATTR_INTEGER },                                                 \
-  {                                                                                                \
-    "kernel_shape", ANF_ATTR_INTEGERS, .required = TRUE                                            \
-  }
-
 /* The second output of ONNX's MaxPool. */
 const AnfOp anf_op_arg_max_pool = {
   .name = "ArgMaxPool",
   .family = ANF_FAMILY_POOLING,
   .min_args = 1,
   .max_args = 1,
-  .attrs = ANF_ATTRS (POOL_ATTRS, { "storage_order", ANF_ATTR_INTEGER }),
+  .attrs = ANF_ATTRS (ANF_POOL_ATTRS, { "storage_order", ANF_ATTR_INTEGER }),
   .infer = infer_arg_max_pool,
   .eval = eval_arg_max_pool,
   .count_flops = count_pool,
@@ -407,7 +391,7 @@ const AnfOp anf_op_average_pool = {
   .family = ANF_FAMILY_POOLING,
   .min_args = 1,
   .max_args = 1,
-  .attrs = ANF_ATTRS (POOL_ATTRS, { "count_include_pad", ANF_ATTR_INTEGER }),
+  .attrs = ANF_ATTRS (ANF_POOL_ATTRS, { "count_include_pad", ANF_ATTR_INTEGER }),
   .nhwc_args = 1,
   .infer = infer_pool,
   .eval = eval_pool,
@@ -420,7 +404,7 @@ const AnfOp anf_op_conv = {
   .family = ANF_FAMILY_LINEAR,
   .min_args = 2,
   .max_args = 3,
-  .attrs = ANF_ATTRS (CONV_ATTRS),
+  .attrs = ANF_ATTRS (ANF_CONV_ATTRS),
   .nhwc_args = 1,
   .infer = infer_conv,
   .eval = eval_conv,
@@ -434,7 +418,7 @@ const AnfOp anf_op_conv_transpose = {
   .family = ANF_FAMILY_LINEAR,
   .min_args = 2,
   .max_args = 3,
-  .attrs = ANF_ATTRS (CONV_TRANSPOSE_ATTRS),
+  .attrs = ANF_ATTRS (ANF_CONV_TRANSPOSE_ATTRS),
   .infer = infer_conv,
   .eval = eval_conv,
   .measure_scratch = measure_conv,
@@ -447,7 +431,7 @@ const AnfOp anf_op_fused_conv = {
   .family = ANF_FAMILY_LINEAR,
   .min_args = 2,
   .max_args = ANF_EPILOGUE_MAX_ARGS,
-  .attrs = ANF_ATTRS (CONV_ATTRS, ANF_EPILOGUE_ATTRS),
+  .attrs = ANF_ATTRS (ANF_CONV_ATTRS, ANF_EPILOGUE_ATTRS),
   .nhwc_args = 1 | 1 << ANF_EPILOGUE_ADDEND,
   .infer = infer_conv,
   .eval = eval_conv,
@@ -460,7 +444,7 @@ const AnfOp anf_op_fused_conv_transpose = {
   .family = ANF_FAMILY_LINEAR,
   .min_args = 2,
   .max_args = ANF_EPILOGUE_MAX_ARGS,
-  .attrs = ANF_ATTRS (CONV_TRANSPOSE_ATTRS, ANF_EPILOGUE_ATTRS),
+  .attrs = ANF_ATTRS (ANF_CONV_TRANSPOSE_ATTRS, ANF_EPILOGUE_ATTRS),
   .infer = infer_conv,
   .eval = eval_conv,
   .measure_scratch = measure_conv,
@@ -484,7 +468,7 @@ const AnfOp anf_op_max_pool = {
   .family = ANF_FAMILY_POOLING,
   .min_args = 1,
   .max_args = 1,
-  .attrs = ANF_ATTRS (POOL_ATTRS),
+  .attrs = ANF_ATTRS (ANF_POOL_ATTRS),
   .nhwc_args = 1,
   .infer = infer_pool,
   .eval = eval_pool,
@@ -500,12 +484,12 @@ const AnfOp anf_op_max_pool = {
 
 const AnfOp anf_op_average_pool_gradient = {
   POOL_GRADIENT ("AveragePoolGradient"),
-  .attrs = ANF_ATTRS (POOL_ATTRS, { "count_include_pad", ANF_ATTR_INTEGER }),
+  .attrs = ANF_ATTRS (ANF_POOL_ATTRS, { "count_include_pad", ANF_ATTR_INTEGER }),
   .gradient = anf_gradient_average_pool_gradient,
 };
 
 const AnfOp anf_op_max_pool_gradient = {
   POOL_GRADIENT ("MaxPoolGradient"),
-  .attrs = ANF_ATTRS (POOL_ATTRS),
+  .attrs = ANF_ATTRS (ANF_POOL_ATTRS),
   .gradient = anf_gradient_max_pool_gradient,
 };

@@ -2,6 +2,7 @@
 #include "runtime/cpu/kernels.h"
 
 #include "runtime/cpu/custom.h"
+#include "runtime/cpu/integer.h"
 
 static gboolean
 run_reference (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
@@ -20,14 +21,19 @@ static const AnfKernel reference_kernel = { "reference", run_reference, NULL, me
 static const AnfKernel *
 choose_for_call (const AnfCall *call, const AnfTensorType *result)
 {
+  const AnfKernel *integer = anf_cpu_choose_integer_kernel (call, result);
   const AnfOp *op = call->op;
 
+  if (integer != NULL)
+    return integer;
   if (anf_cpu_map_serves (call, result))
     return &anf_cpu_map_kernel;
   if (op == &anf_op_to_layout && call->args[0].type.layout != result->layout)
     return &anf_cpu_layout_kernel;
-  if (result->layout == ANF_LAYOUT_NHWC && op->nhwc_args != 0 && op != &anf_op_copy)
-    return anf_op_is_conv (op) ? anf_cpu_choose_conv_kernel (call) : &anf_cpu_pool_kernel;
+  if (result->layout == ANF_LAYOUT_NHWC && anf_op_is_conv (op))
+    return anf_cpu_choose_conv_kernel (call);
+  if (result->layout == ANF_LAYOUT_NHWC && op->family == ANF_FAMILY_POOLING)
+    return &anf_cpu_pool_kernel;
   if (result->dtype != ANF_DTYPE_FLOAT32)
     return &reference_kernel;
   if ((op == &anf_op_conv_transpose || op == &anf_op_fused_conv_transpose) && result->rank <= 4)
@@ -72,7 +78,7 @@ choose_eager_kernel (const AnfCall *call, const AnfTensorType *result)
 {
   const AnfOp *op = call->op;
 
-  if (op == &anf_op_to_layout || op == &anf_op_fused_gemm)
+  if (op == &anf_op_to_layout || op == &anf_op_fused_gemm || anf_integer_float_op (op) != NULL)
     return &reference_kernel;
   if ((op == &anf_op_conv || op == &anf_op_max_pool || op == &anf_op_average_pool)
       && result->dtype == ANF_DTYPE_FLOAT32 && result->rank == 4)
@@ -86,20 +92,37 @@ describe_kernel (const AnfKernel *kernel)
   if (kernel == &reference_kernel || kernel == &anf_cpu_max_pool_gradient_kernel
       || anf_kernel_is_custom (kernel))
     return g_strdup (kernel->name);
-  return g_strconcat (kernel->name, "-", anf_isa_name (anf_isa_default ()), NULL);
+  return g_strconcat (kernel->name, "-",
+                      anf_kernel_is_integer (kernel)
+                          ? anf_integer_isa_name (anf_integer_isa_default ())
+                          : anf_isa_name (anf_isa_default ()),
+                      NULL);
 }
 
 static gboolean
 prefers_nhwc (const AnfNode *node)
 {
-  return anf_op_is_conv (anf_node_op (node))
-         && anf_node_tensor_type (node)->dtype == ANF_DTYPE_FLOAT32
+  const AnfOp *op = anf_node_op (node);
+
+  return (anf_op_is_conv (op) ? anf_node_tensor_type (node)->dtype == ANF_DTYPE_FLOAT32
+                              : op == &anf_op_integer_conv || op == &anf_op_integer_conv_transpose)
          && anf_node_tensor_type (node)->rank == 4;
+}
+
+static gboolean
+is_dequantized_from_bytes (const AnfNode *node)
+{
+  return anf_node_op (node) == &anf_op_dequantize_linear
+         && anf_dtype_is_byte (anf_node_tensor_type (anf_node_arg (node, 0))->dtype);
 }
 
 static gboolean
 wants_gemm_split (const AnfNode *gemm)
 {
+  /* fuse_integer takes it whole. */
+  if (is_dequantized_from_bytes (anf_node_arg (gemm, 0))
+      && is_dequantized_from_bytes (anf_node_arg (gemm, 1)))
+    return FALSE;
   return anf_node_tensor_type (gemm)->dtype == ANF_DTYPE_FLOAT32
          && choose_kernel (gemm) != &anf_cpu_gemm_kernel && anf_custom_kernel_for (gemm) == NULL;
 }

@@ -2,6 +2,7 @@
 #include "runtime/cpu/kernels.h"
 
 #include "ir/ops/window.h"
+#include "kernels/cpu/integer/integer.h"
 
 static gboolean
 run_pool (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
@@ -23,21 +24,25 @@ run_max_pool_gradient (gconstpointer state, const AnfCall *call, AnfTensor *resu
   return TRUE;
 }
 
-/* Gives @image, whose memory is in @layout, the other one. */
-static void
-convert (const AnfTensor *image, AnfLayout layout, float *result)
+void
+anf_cpu_change_layout (const AnfTensor *image, AnfLayout layout, void *result)
 {
-  gint64 channels = image->dims[1], pixels = image->dims[2] * image->dims[3];
+  gint64 channels = image->dims[1], pixels = anf_dims_product (image->rank - 2, image->dims + 2);
   gboolean is_plain = layout == ANF_LAYOUT_PLAIN;
+  AnfTransposition shape = { image->dims[0], is_plain ? channels : pixels,
+                             is_plain ? pixels : channels };
 
-  anf_cpu_transpose (anf_isa_default (), image->dims[0], is_plain ? channels : pixels,
-                     is_plain ? pixels : channels, image->data, result);
+  if (image->dtype == ANF_DTYPE_FLOAT32)
+    anf_cpu_transpose (anf_isa_default (), shape.n_matrices, shape.rows, shape.columns, image->data,
+                       result);
+  else
+    anf_integer_transpose (anf_integer_isa_default (), &shape, image->data, result);
 }
 
 static gboolean
 run_to_layout (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
 {
-  convert (call->args[0].value, call->args[0].type.layout, result->data);
+  anf_cpu_change_layout (call->args[0].value, call->args[0].type.layout, result->data);
   return TRUE;
 }
 
@@ -72,10 +77,10 @@ run_plain_window (gconstpointer state, const AnfCall *call, AnfTensor *result, G
   args[0].value = &x;
   args[0].type.layout = ANF_LAYOUT_NHWC;
 
-  convert (call->args[0].value, ANF_LAYOUT_PLAIN, x.data);
+  anf_cpu_change_layout (call->args[0].value, ANF_LAYOUT_PLAIN, x.data);
   if (!nhwc_kernel (call)->run (NULL, &moved, &y, error))
     return FALSE;
-  convert (&y, ANF_LAYOUT_NHWC, result->data);
+  anf_cpu_change_layout (&y, ANF_LAYOUT_NHWC, result->data);
   return TRUE;
 }
 

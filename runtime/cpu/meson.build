@@ -1,3 +1,4 @@
 engine_sources += files(
-  'attention.c', 'axes.c', 'backend.c', 'custom.c', 'images.c', 'map.c', 'product.c',
+  'attention.c', 'axes.c', 'backend.c', 'custom.c', 'images.c', 'integer.c', 'integer-product.c',
+  'map.c', 'product.c',
 )

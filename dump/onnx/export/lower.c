@@ -2,6 +2,7 @@
  * are spelled out here in terms of simpler ones. */
 #include "dump/onnx/export/export.h"
 
+#include "ir/ops/integer.h"
 #include "ir/ops/rules.h"
 
 #include <math.h>
@@ -174,20 +175,28 @@ write_product (AnfExporter *exporter, const Step *step)
   return anf_export_op (exporter, op, attrs, ANF_EPILOGUE_ADDEND, step->args);
 }
 
+/* @args is the place just before the activation's operands. */
 static AnfExportValue *
-write_fused (AnfExporter *exporter, Step *step)
+write_activation (AnfExporter *exporter, const Step *step, AnfExportValue *value,
+                  AnfExportValue **args)
 {
   const AnfOp *activation = anf_epilogue_activation (step->attrs);
   g_autoptr (AnfAttrs) attrs = anf_epilogue_activation_attrs (step->attrs);
-  AnfExportValue *value = write_product (exporter, step),
-                 **operands = step->args + ANF_EPILOGUE_OPERANDS - 1;
 
-  if (step->args[ANF_EPILOGUE_ADDEND] != NULL)
-    value = APPLY (add, value, step->args[ANF_EPILOGUE_ADDEND]);
   if (activation == NULL)
     return value;
-  operands[0] = value;
-  return anf_export_op (exporter, activation, attrs, activation->min_args, operands);
+  args[0] = value;
+  return anf_export_op (exporter, activation, attrs, activation->min_args, args);
+}
+
+static AnfExportValue *
+write_fused (AnfExporter *exporter, Step *step)
+{
+  AnfExportValue *value = write_product (exporter, step),
+                 **addend = step->args + ANF_EPILOGUE_ADDEND;
+
+  return write_activation (exporter, step, *addend != NULL ? APPLY (add, value, *addend) : value,
+                           addend);
 }
 
 static AnfExportValue *
@@ -330,6 +339,75 @@ write_quantize (AnfExporter *exporter, Step *step)
   return write_plainly (exporter, step);
 }
 
+static AnfExportValue *
+convert_on_grid (AnfExporter *exporter, const AnfOp *op, AnfExportValue *value, AnfTensorGrid grid)
+{
+  return anf_export_op (exporter, op, NULL,
+                        VALUES (value, anf_export_scalar (exporter, ANF_DTYPE_FLOAT32, grid.scale),
+                                anf_export_scalar (exporter, grid.dtype, grid.zero_point)));
+}
+
+/* The first inputs of an integer product, with @x as floats. */
+static AnfExportValue *
+write_dequantized_product (AnfExporter *exporter, const Step *step, AnfExportValue *x)
+{
+  const AnfOp *op = anf_integer_float_op (step->op);
+  AnfExportValue **weights = step->args + ANF_INTEGER_WEIGHTS,
+                 *args[] = { x, NULL, step->args[ANF_INTEGER_BIAS] };
+  g_autoptr (AnfAttrs) on_axis = NULL, attrs = NULL;
+
+  anf_attrs_set_integer (&on_axis, "axis",
+                         anf_integer_weight_axis (step->op, step->attrs, TYPE (*weights)->rank));
+  args[1] = anf_export_op (exporter, &anf_op_dequantize_linear, on_axis, 3, weights);
+  if (op == &anf_op_matmul && step->type.rank > 2)
+    return write_as_matmul (exporter, &(Step){ op, step->attrs, G_N_ELEMENTS (args), args });
+  op = op == &anf_op_matmul ? &anf_op_gemm : op;
+  attrs = attrs_for (op, step->attrs);
+  return anf_export_op (exporter, op, attrs, G_N_ELEMENTS (args), args);
+}
+
+static AnfExportValue *
+write_integer (AnfExporter *exporter, Step *step)
+{
+  const AnfOp *op = anf_integer_float_op (step->op), *q = &anf_op_quantize_linear,
+              *dq = &anf_op_dequantize_linear;
+  g_autoptr (AnfAttrs) attrs = attrs_for (op, step->attrs);
+  AnfExportValue **other = step->args + anf_integer_other_arg (step->op), *value;
+  AnfOperand operands[ANF_INTEGER_MAX_ARGS] = { 0 };
+  AnfCall call = { step->op, step->attrs, step->n_args, operands };
+
+  for (guint i = 0; i < step->n_args; i++)
+    if (step->args[i] != NULL)
+      operands[i] = step->args[i]->operand;
+  value = convert_on_grid (exporter, dq, step->args[0], anf_integer_grid (&call, ANF_GRID_OF_X));
+  if (anf_op_is_integer_product (step->op))
+    value = write_dequantized_product (exporter, step, value);
+  else if (*other == NULL)
+    value = anf_export_op (exporter, op, attrs, VALUES (value));
+  if (anf_integer_has_grid (step->attrs, ANF_GRID_OF_PRODUCT))
+    {
+      AnfTensorGrid grid = anf_integer_grid (&call, ANF_GRID_OF_PRODUCT);
+
+      value = convert_on_grid (exporter, dq, convert_on_grid (exporter, q, value, grid), grid);
+    }
+  if (*other != NULL)
+    value = anf_export_op (
+        exporter, op == &anf_op_mul ? op : &anf_op_add, NULL,
+        VALUES (value, convert_on_grid (exporter, dq, *other,
+                                        anf_integer_grid (&call, ANF_GRID_OF_OTHER))));
+  value = write_activation (exporter, step, value, other);
+  return step->type.dtype != ANF_DTYPE_FLOAT32
+             ? convert_on_grid (exporter, q, value, anf_integer_grid (&call, ANF_GRID_OF_Y))
+             : value;
+}
+
+/* A negative byte counts from the table's end, which is where its bits point too. */
+static AnfExportValue *
+write_lookup (AnfExporter *exporter, Step *step)
+{
+  return APPLY (gather, step->args[1], cast (exporter, step->args[0], ANF_DTYPE_INT32));
+}
+
 /* Sums the axes on which the shape, filled up at the front, has a 1. */
 static AnfExportValue *
 write_sum_to_shape (AnfExporter *exporter, Step *step)
@@ -393,7 +471,14 @@ static const Lowering lowerings[] = {
   { &anf_op_gather_nd, write_with_long_indices },
   { &anf_op_gemm, write_gemm },
   { &anf_op_identity, write_cast },
+  { &anf_op_integer_add, write_integer },
+  { &anf_op_integer_average_pool, write_integer },
+  { &anf_op_integer_conv, write_integer },
+  { &anf_op_integer_conv_transpose, write_integer },
+  { &anf_op_integer_gemm, write_integer },
+  { &anf_op_integer_mul, write_integer },
   { &anf_op_layer_normalization, write_layer_normalization },
+  { &anf_op_lookup, write_lookup },
   { &anf_op_matmul, NULL, NARROW },
   { &anf_op_max, NULL, ODD },
   { &anf_op_max_pool_gradient, refuse },

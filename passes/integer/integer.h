@@ -1,0 +1,41 @@
+/* What the parts of fuse_integer share. */
+#pragma once
+
+#include "ir/ops/integer.h"
+#include "passes/conditions.h"
+
+static inline gboolean
+anf_node_dequantizes (const AnfNode *node)
+{
+  return node != NULL && anf_node_op (node) == &anf_op_dequantize_linear;
+}
+
+/* grids.c */
+
+/* Checks that a QuantizeLinear or DequantizeLinear is between f32 and bytes, by constant scales and
+ * zero points without blocks. If not, these decline, unless @rewriter is NULL. */
+gboolean anf_require_byte_conversion (AnfRewriter *rewriter, const AnfNode *conversion);
+
+/* The same for one with a single grid. */
+gboolean anf_read_grid (AnfRewriter *rewriter, const AnfNode *conversion, AnfTensorGrid *grid);
+
+/* The axis of a conversion that has several scales. */
+guint anf_conversion_axis (const AnfNode *conversion);
+
+/* Takes @attrs. Where the op's type rule refuses, this declines with its words. */
+AnfNode *anf_add_integer_op (AnfRewriter *rewriter, const AnfOp *op, AnfAttrs *attrs, guint n_args,
+                             AnfNode *const *args);
+
+/* The rules, in products.c and bytes.c. */
+typedef AnfNode *AnfIntegerRule (AnfRewriter *rewriter, AnfNode *root);
+
+AnfIntegerRule anf_integer_lower_product, anf_integer_fuse_bias, anf_integer_fuse_residual,
+    anf_integer_fuse_activation, anf_integer_fuse_rounding, anf_integer_lower_binary,
+    anf_integer_lower_average, anf_integer_lower_move, anf_integer_tabulate,
+    anf_integer_delay_dequantizing;
+
+/* Whether an integer op's epilogue can apply @op. */
+gboolean anf_op_is_integer_activation (const AnfOp *op);
+
+/* Whether @op only moves or picks the elements of its first argument, or a Concat's of all. */
+gboolean anf_op_moves_elements (const AnfOp *op);
