@@ -270,7 +270,7 @@ U8, I8 = quantization.QuantType.QUInt8, quantization.QuantType.QInt8
         {"activation_type": U8, "extra_options": {"QuantizeBias": False}},
         {
             "activation_type": U8,
-            "weight_type": U8,  # the peer's kernel for i8 saturates
+            "reduce_range": True,  # or the peer's own kernel saturates
             "per_channel": True,
             "quant_format": quantization.QuantFormat.QOperator,
             "op_types_to_quantize": ["Conv"],

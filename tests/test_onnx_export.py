@@ -139,7 +139,8 @@ SAMPLES = [
             'IntegerAveragePool(%x) {kernel_shape: [2, 2], x_scale: 1, to: "u8", y_scale: 0.25}',
         ]
     ),
-    'const %table : i8[256] = file "seeded" %y = Lookup(%bytes, %table)',
+    f"const %table : u8[256] = {list(range(255, -1, -1))} "
+    '%x = Cast(%bytes) {to: "i8"} %y = Lookup(%x, %table)',
     "%y = ArgTopK(%m, %two) {largest: 0}",
     "%y = CumSum(%m, %one) {reverse: 1}",
     "%y = Concat(%a, %m) {axis: 0}",
