@@ -41,6 +41,8 @@ typedef struct
 struct _AnfProgram
 {
   gboolean interpret;
+  gboolean is_undumped;
+  AnfProgram *sibling;
   GStrv disabled;
   AnfType *signature; /* an item for each input */
   Input *inputs;
@@ -119,6 +121,8 @@ anf_program_new (AnfModule *module, const AnfProgramOptions *options, GError **e
   program->module = anf_module_ref (module);
   program->source = options != NULL && options->follows_pipeline ? anf_module_ref (module) : NULL;
   program->interpret = options != NULL && options->interpret;
+  program->is_undumped = options != NULL && options->is_undumped;
+  program->sibling = options != NULL ? options->sibling : NULL;
   program->disabled = options != NULL && options->disabled != NULL
                           ? g_strdupv ((GStrv) options->disabled)
                           : g_new0 (char *, 1);
@@ -249,18 +253,25 @@ check_inputs (const AnfProgram *program, AnfTensor *const *inputs, guint n_input
   return TRUE;
 }
 
-/* Puts @inputs, or with NULL nothing, on the entry's parameters for snapshots to record. */
-static void
-record_inputs (AnfModule *module, AnfTensor *const *inputs)
+gboolean
+anf_program_check_inputs (const AnfProgram *program, AnfTensor *const *inputs, guint n_inputs,
+                          GError **error)
 {
-  for (guint i = 0; i < module->entry->parameters->len; i++)
-    {
-      AnfNode *parameter = anf_graph_parameter (module->entry, i);
+  return check_inputs (program, inputs, n_inputs, error) && check_symbols (program, inputs, error);
+}
 
-      anf_tensor_unref (parameter->value);
-      parameter->value = inputs != NULL ? anf_tensor_move (inputs[i], ANF_CPU, NULL) : NULL;
-      parameter->file = NULL;
-    }
+AnfModule *
+anf_program_copy_source (AnfProgram *program, GError **error)
+{
+  AnfModule *copy;
+
+  if (g_atomic_pointer_get (&program->compiler) == g_thread_self ())
+    return anf_fail_null (error, ANF_ERROR_INVALID,
+                          "a rule can't use the model that it is compiling");
+  g_mutex_lock (&program->mutex);
+  copy = anf_module_copy_apart (program->source, error);
+  g_mutex_unlock (&program->mutex);
+  return copy;
 }
 
 static gboolean
@@ -287,13 +298,14 @@ run_passes (AnfProgram *program, AnfModule *module, const AnfDevice *device, Anf
   };
   gboolean succeeded = TRUE;
 
-  record_inputs (module, dumper != NULL && anf_dumper_wants_data (dumper) ? inputs : NULL);
+  anf_module_record_inputs (module,
+                            dumper != NULL && anf_dumper_wants_data (dumper) ? inputs : NULL);
   g_atomic_pointer_set (&program->compiler, g_thread_self ());
   for (guint i = 0; succeeded && i < passes->len; i++)
     if (is_wanted (program, passes->pdata[i], per_shape))
       succeeded = anf_pass_run (passes->pdata[i], &compilation, error);
   g_atomic_pointer_set (&program->compiler, NULL);
-  record_inputs (module, NULL);
+  anf_module_record_inputs (module, NULL);
   if (per_shape || !succeeded)
     anf_rewrite_limit_report (&limit);
   if (!per_shape)
@@ -309,8 +321,9 @@ open_dumper (const AnfProgram *program, const AnfPipeline *pipeline)
           ? g_strdup ("-O0")
           : anf_pipeline_describe (pipeline, (const char *const *) program->disabled);
 
-  return program->n_shapes_compiled < MOST_SHAPES_DUMPED ? anf_dumper_new_from_environment (variant)
-                                                         : NULL;
+  return !program->is_undumped && program->n_shapes_compiled < MOST_SHAPES_DUMPED
+             ? anf_dumper_new_from_environment (variant)
+             : NULL;
 }
 
 /* A user's rule may have failed for a reason that has passed, such as an interrupt. */
@@ -365,8 +378,9 @@ compile_plan (AnfProgram *program, AnfDevice device, AnfTensor *const *inputs, G
   program->n_shapes_compiled++;
   if (!run_passes (program, module, &device, dumper, inputs, error))
     return NULL;
-  for (const GList *link = program->plans.head; link != NULL; link = link->next)
-    g_ptr_array_add (siblings, ((Plan *) link->data)->executor);
+  for (const AnfProgram *lender = program; lender != NULL; lender = lender->sibling)
+    for (const GList *link = lender->plans.head; link != NULL; link = link->next)
+      g_ptr_array_add (siblings, ((Plan *) link->data)->executor);
   executor = anf_executor_new_beside (module, device, inputs, siblings, error);
   if (executor == NULL)
     return NULL;

@@ -11,11 +11,22 @@ typedef struct
   /* It keeps the module as it is given, and compiles a copy, again whenever the pipeline changes.
    */
   gboolean follows_pipeline;
+
+  gboolean is_undumped; /* whatever SAVE_GRAPHS says */
+  AnfProgram *sibling;  /* lends it packed weights, on one thread for both; may be NULL */
 } AnfProgramOptions;
 
 /* The program changes @module as it compiles it, on the first run. That is when it reads
  * SAVE_GRAPHS. The constants have been loaded. @options may be NULL. */
 AnfProgram *anf_program_new (AnfModule *module, const AnfProgramOptions *options, GError **error);
+
+/* Whether a call could take these. */
+gboolean anf_program_check_inputs (const AnfProgram *program, AnfTensor *const *inputs,
+                                   guint n_inputs, GError **error);
+
+/* A copy of the module that a program which follows the pipeline was given. The two share only
+ * tensors, so each may be compiled on a thread of its own. */
+AnfModule *anf_program_copy_source (AnfProgram *program, GError **error);
 
 /* Runs it on @device, or if that is the CPU on that of its inputs, which it then is. Inputs that
  * are on the CPU are copied as needed. Work that can't fail may still be queued on the device's
@@ -46,6 +57,16 @@ gboolean anf_program_is_ready (AnfProgram *program, AnfDevice device, AnfTensor 
  * dumps are on, and adds to the message where that is or how to get it. Mark the node at fault with
  * anf_node_blame() first. */
 void anf_program_report_failure (AnfModule *module, GError **error);
+
+/* Puts @inputs, or with NULL nothing, on the entry's parameters for snapshots to record. */
+void anf_module_record_inputs (AnfModule *module, AnfTensor *const *inputs);
+
+/* A copy that shares neither its strings nor its supply of ids. The constants have been loaded. */
+AnfModule *anf_module_copy_apart (const AnfModule *module, GError **error);
+
+/* Types @module, whose constants have been loaded, and saves it as an .ir or .onnx file. Nothing is
+ * dumped. */
+gboolean anf_module_save (AnfModule *module, const char *path, GError **error);
 
 /* Runs parse, infer and then @passes, which ends in NULL, and saves the result as @output, an .ir
  * or .onnx file. Without passes, a module for an .ir file is only checked. */

@@ -63,3 +63,13 @@ anf_module_transform (AnfModule *module, const char *const *passes, const char *
   return is_ready && (is_onnx || load_remaining_data (module, error))
          && anf_module_write (module, output, error);
 }
+
+gboolean
+anf_module_save (AnfModule *module, const char *path, GError **error)
+{
+  const char *passes[] = { anf_file_has_extension (path, ".onnx") ? "grad" : NULL, NULL };
+
+  return anf_writer_check_path (path, error)
+         && anf_passes_run_named (passes, &(AnfCompilation){ module, &anf_cpu_backend }, error)
+         && anf_module_write (module, path, error);
+}

@@ -1,12 +1,14 @@
 #include "tools/command.h"
 
-extern const AnfCommand anf_command_run, anf_command_opt, anf_command_passes, anf_command_ops;
+extern const AnfCommand anf_command_run, anf_command_opt, anf_command_quantize, anf_command_passes,
+    anf_command_ops;
 
 int
 main (int argc, char **argv)
 {
   static const AnfCommand *const commands[] = {
-    &anf_command_run, &anf_command_opt, &anf_command_passes, &anf_command_ops, NULL,
+    &anf_command_run,    &anf_command_opt, &anf_command_quantize,
+    &anf_command_passes, &anf_command_ops, NULL,
   };
 
   return anf_command_main (

@@ -6,7 +6,7 @@ command = static_library(
 hosts_plugins = { 'link_whole': engine, 'export_dynamic': true }
 
 anfora = executable(
-  'anfora', 'anfora.c', 'anfora-list.c', 'anfora-opt.c', 'anfora-run.c',
+  'anfora', 'anfora.c', 'anfora-list.c', 'anfora-opt.c', 'anfora-quantize.c', 'anfora-run.c',
   link_with: command, dependencies: engine_dep, install: true, kwargs: hosts_plugins,
 )
 
