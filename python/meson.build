@@ -18,7 +18,7 @@ extension_sources = files(
   'engine/passes.c', 'engine/trace.c', 'engine/values.c',
   'engine/caller.c', 'engine/debug.c', 'engine/replay.c',
   'engine/arguments.c', 'engine/guard.c', 'engine/shortcuts.c', 'engine/tensor.c',
-  'engine/checkpoint.c', 'engine/device.c', 'engine/dlpack.c',
+  'engine/checkpoint.c', 'engine/device.c', 'engine/dlpack.c', 'engine/quantizer.c',
   'trace/gradient.c', 'trace/outline.c', 'trace/slice.c', 'trace/trace.c',
 )
 

@@ -12,6 +12,7 @@ from anfora._dtypes import bool_ as bool
 from anfora._dtypes import float32, float64, int8, int16, int32, int64, uint8
 from anfora._exchange import asarray, from_dlpack
 from anfora._load import load, save
+from anfora._quantize import quantize
 from anfora._tensor import Tensor, tensor
 from anfora._trace import ConversionError
 from anfora.ops import arange, eye, full, full_like, ones, ones_like, zeros, zeros_like
@@ -50,6 +51,7 @@ __all__ = [
     "ops",
     "optim",
     "passes",
+    "quantize",
     "random",
     "save",
     "save_checkpoint",

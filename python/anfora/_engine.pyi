@@ -110,6 +110,19 @@ class Program:
         """`poll` is called now and then in loops, and may raise."""
     def call(self, inputs: Iterable[Tensor], print: _Print, /) -> list[Tensor] | None:
         """The same on the CPU. None if an input is not there."""
+    def save(self, path: bytes, /) -> None:
+        """The model as it was given."""
+
+@final
+class Quantizer:
+    def __new__(cls, program: Program, /, **options: object) -> Quantizer:
+        """It needs every option, with NaN for a number that is not given."""
+    def input_names(self) -> list[str]: ...
+    def batch_size(self, types: list[_Type], /) -> int:
+        """How many rows to feed at a time, of data that has these types as a whole."""
+    def feed(self, data: list[Array], total: int, /) -> None: ...
+    def finish(self) -> tuple[Program, str, str]:
+        """With the report as JSON and as a table."""
 
 @final
 class Trace:

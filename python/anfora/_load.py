@@ -33,8 +33,8 @@ def _as_input(data: ArrayLike) -> Tensor:
 
 
 class Model:
-    def __init__(self, path: str | os.PathLike[str], device: str) -> None:
-        self._device, self._program = _device.check(device), _engine.load(path)
+    def __init__(self, program: _engine.Program, device: str) -> None:
+        self._device, self._program = _device.check(device), program
 
     def _prepare(
         self, tensors: Sequence[Tensor]
@@ -62,7 +62,7 @@ def load(path: str | os.PathLike[str], device: str = "cpu") -> Callable[..., Any
 
     It runs on the GPU that an input is on, or else on `device`.
     """
-    return Model(path, device)
+    return Model(_engine.load(path), device)
 
 
 def save(
@@ -73,7 +73,13 @@ def save(
     """Writes a function or module as an .onnx model, or as an .ir one with its weights in data/.
 
     Its inputs are those of `input_spec`, or else of the static function's own or its last call.
+    A loaded or quantised model keeps its own.
     """
+    if isinstance(function, Model):
+        if input_spec is not None:
+            raise ValueError("a loaded or quantised model keeps its inputs; leave out input_spec")
+        function._program.save(os.fsencode(path))
+        return
     if type(function).__call__ is Module.__call__ and isinstance(function, Module):
         function = function.forward
     if isinstance(function, MethodType) and isinstance(function.__func__, StaticFunction):

@@ -28,6 +28,7 @@ foreach file : [
   '_memory.py',
   '_number.py',
   '_operands.py',
+  '_quantize.py',
   '_rules.py',
   '_selections.py',
   '_source.py',

@@ -16,6 +16,7 @@ typedef struct
   PyTypeObject *array_type;
   PyTypeObject *guard_type;
   PyTypeObject *program_type;
+  PyTypeObject *quantizer_type;
   PyTypeObject *tensor_base_type;
   PyTypeObject *trace_type;
 
@@ -240,6 +241,10 @@ extern PyType_Spec anf_py_program_spec;
 PyObject *anf_py_program_new (AnfPyEngine *engine, AnfProgram *program, const GError *error);
 AnfProgram *anf_py_program_get (PyObject *program);
 PyObject *anf_py_load (PyObject *module, PyObject *path);
+
+/* quantizer.c */
+
+extern PyType_Spec anf_py_quantizer_spec;
 
 /* trace.c */
 

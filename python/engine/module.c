@@ -19,6 +19,7 @@ engine_exec (PyObject *module)
       || !add_type (module, &anf_py_guard_spec, &engine->guard_type)
       || !add_type (module, &anf_py_tensor_base_spec, &engine->tensor_base_type)
       || !add_type (module, &anf_py_program_spec, &engine->program_type)
+      || !add_type (module, &anf_py_quantizer_spec, &engine->quantizer_type)
       || !add_type (module, &anf_py_trace_spec, &engine->trace_type))
     return -1;
   if (PyModule_AddFunctions (module, anf_py_pass_functions) < 0

@@ -113,6 +113,24 @@ program_call (Program *self, PyObject *const *args, Py_ssize_t n_args)
   return g_steal_pointer (&results);
 }
 
+static PyObject *
+program_save (Program *self, PyObject *bytes)
+{
+  AnfPyCaller caller = { anf_py_engine_of (&self->base) };
+  g_autoptr (AnfModule) module = NULL;
+  g_autoptr (GError) error = NULL;
+  const char *path;
+  gboolean is_saved;
+
+  if (!PyArg_Parse (bytes, "y", &path))
+    return NULL;
+  anf_py_caller_leave (&caller);
+  module = anf_program_copy_source (self->program, &error);
+  is_saved = module != NULL && anf_module_save (module, path, &error);
+  anf_py_caller_return (&caller);
+  return is_saved ? Py_NewRef (Py_None) : anf_py_raise (error);
+}
+
 PyType_Spec anf_py_program_spec = {
   .name = "anfora._engine.Program",
   .basicsize = sizeof (Program),
@@ -122,6 +140,7 @@ PyType_Spec anf_py_program_spec = {
           { Py_tp_dealloc, program_dealloc },
           { Py_tp_methods, (PyMethodDef[]){ { "run", (PyCFunction) program_run, METH_VARARGS },
                                             ANF_PY_FAST ("call", program_call),
+                                            { "save", (PyCFunction) program_save, METH_O },
                                             { NULL } } },
           { 0 },
       },

@@ -1,10 +1,7 @@
 /* Trace, an AnfTrace whose steps Python knows by their indexes. */
 #include "python/engine/engine.h"
 
-#include "core/file.h"
-#include "dump/writer.h"
 #include "ir/build.h"
-#include "passes/pass.h"
 #include "program/program.h"
 #include "python/trace/gradient.h"
 #include "python/trace/outline.h"
@@ -481,11 +478,7 @@ trace_save (Trace *self, PyObject *args)
 
   if (!PyArg_ParseTuple (args, "yO", &path, &recipe) || (module = outline (self, recipe)) == NULL)
     return NULL;
-  if (!anf_writer_check_path (path, &error)
-      || !anf_passes_run_named (
-          (const char *[]){ anf_file_has_extension (path, ".onnx") ? "grad" : NULL, NULL },
-          &(AnfCompilation){ module, &anf_cpu_backend }, &error)
-      || !anf_module_write (module, path, &error))
+  if (!anf_module_save (module, path, &error))
     return anf_py_raise (error);
   Py_RETURN_NONE;
 }

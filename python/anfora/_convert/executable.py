@@ -92,6 +92,10 @@ class Executable:
         with self._lock:
             self._steps.save(path, self._recipe(tensors, self._foldable))
 
+    def freeze(self, tensors: Sequence[Tensor | None]) -> _engine.Program:
+        with self._lock:
+            return self._steps.compile(*self._recipe(tensors, self._foldable))
+
     def _choose_folded(self, tensors: Sequence[Tensor]) -> tuple[int, ...]:
         roots = [_memory.root_of(tensors[i]) for i in self._foldable]
         versions = [(root._version, root._is_exposed) for root in roots]

@@ -237,14 +237,20 @@ class Linked:
             x._grad = None if gradient is None else gradient.to(x.device)
         return outputs[: self._n_results]
 
-    def save(self, path: bytes) -> None:
+    def _list_weights(self, kind: str) -> list[Tensor | None]:
+        """By input, for a model that holds them as constants."""
         if self._changed:
             changed = self._changed[0]
             name = f"'{changed.name}'" if changed.name else "the state of af.random"
             is_argument = isinstance(changed.source, int)
             way_out = "write to a copy()" if is_argument else "call eval() on its modules first"
-            cause = f"a saved model can't change {name}, as this one does; {way_out}"
+            cause = f"a {kind} model can't change {name}, as this one does; {way_out}"
             raise ValueError(current_place().cite(cause))
-        self._executable.save(
-            path, [x.source if isinstance(x.source, Tensor) else None for x in self.inputs]
-        )
+        return [x.source if isinstance(x.source, Tensor) else None for x in self.inputs]
+
+    def save(self, path: bytes) -> None:
+        self._executable.save(path, self._list_weights("saved"))
+
+    def freeze(self) -> _engine.Program:
+        """What `save` would write, to be quantised."""
+        return self._executable.freeze(self._list_weights("quantised"))
