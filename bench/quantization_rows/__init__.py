@@ -1,0 +1,1 @@
+"""The models of quantization.py, and its peer."""
