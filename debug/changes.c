@@ -1,5 +1,7 @@
 #include "debug/changes.h"
 
+#include "debug/configs.h"
+#include "dump/text/quant.h"
 #include "dump/text/text.h"
 #include "ir/foreign.h"
 #include "ir/op.h"
@@ -57,6 +59,30 @@ same_placement (const AnfMatching *matching, const AnfNode *before, const AnfNod
              && a->scratch == b->scratch && g_strcmp0 (a->kernel, b->kernel) == 0);
 }
 
+/* A governor that a later stage has fused away is still named, and can't be compared. */
+static gboolean
+same_state (const AnfMatching *matching, const AnfConfig *before, const AnfConfig *after)
+{
+  const AnfNode *old, *now;
+
+  if (before->state != after->state || before->governor_id == NULL || after->governor_id == NULL)
+    return before->state == after->state;
+  old = g_hash_table_lookup (matching->configured[ANF_BEFORE], before->governor_id);
+  now = g_hash_table_lookup (matching->configured[ANF_AFTER], after->governor_id);
+  return before->governor_port == after->governor_port
+         && (old == NULL || now == NULL || anf_matching_of (matching, old)->counterpart == now);
+}
+
+static gboolean
+same_quant (const AnfMatching *matching, const AnfNode *before, const AnfNode *after)
+{
+  gboolean same = anf_quant_equal (before->quant, after->quant);
+
+  for (guint port = 0; same && anf_node_config (after, port) != NULL; port++)
+    same = same_state (matching, anf_node_config (before, port), anf_node_config (after, port));
+  return same || !both_state (matching, ANF_OMITS_PLACEMENT);
+}
+
 static gboolean
 same_type (const AnfMatching *matching, const AnfNode *before, const AnfNode *after)
 {
@@ -106,6 +132,7 @@ anf_nodes_differ (const AnfMatching *matching, const AnfNode *before, const AnfN
                   && before->n_inputs == after->n_inputs && same_position (matching, before, after)
                   && same_type (matching, before, after) && same_attrs (matching, before, after)
                   && same_placement (matching, before, after)
+                  && same_quant (matching, before, after)
                   && (after->kind != ANF_NODE_CONSTANT || same_input (matching, before, after));
 
   for (guint i = 0; same && i < after->n_inputs; i++)
@@ -220,6 +247,79 @@ describe_inputs (const AnfMatching *matching, const AnfNode *before, const AnfNo
     }
 }
 
+static void
+append_platform (const AnfNode *node, GString *out)
+{
+  if (node->quant != NULL)
+    g_string_append (out, anf_platform_names[node->quant->platform]);
+}
+
+static void
+describe_platform (const AnfNode *before, const AnfNode *after, GStrvBuilder *lines)
+{
+  const AnfQuant *old = before->quant, *now = after->quant;
+
+  if (now == NULL || !anf_node_is_on (before, now->platform))
+    {
+      GString *platform = spell (append_platform, after);
+
+      if (now != NULL && now->reason != NULL)
+        g_string_append_printf (platform, " (%s)", now->reason);
+      add_line (lines, "platform", spell (append_platform, before), platform);
+    }
+  if (now != NULL && now->device != (old != NULL ? old->device : ANF_DEVICE_CPU))
+    add_line (lines, "device", g_string_new (old != NULL ? anf_quant_device_name (old) : NULL),
+              g_string_new (anf_quant_device_name (now)));
+}
+
+static GString *
+spell_config (void (*append) (const AnfConfig *, GString *), const AnfConfig *config)
+{
+  GString *text = g_string_new (NULL);
+
+  if (config != NULL)
+    append (config, text);
+  return text;
+}
+
+static void
+describe_config (const AnfMatching *matching, const AnfConfig *old, const AnfConfig *now,
+                 guint port, GStrvBuilder *lines)
+{
+  gboolean have_grids = old != NULL && now != NULL && old->grid != NULL && now->grid != NULL;
+  void (*append) (const AnfConfig *, GString *) =
+      have_grids ? anf_config_append_state : anf_config_append_briefly;
+  g_autoptr (GString) name = g_string_new (NULL);
+
+  anf_text_append_port (port, name);
+  if (old == NULL || now == NULL || !same_state (matching, old, now))
+    add_line (lines, name->str, spell_config (append, old), spell_config (append, now));
+  if (have_grids)
+    anf_grids_describe_changes (name->str, old->grid, now->grid, lines);
+}
+
+static guint
+count_configs (const AnfNode *node)
+{
+  return node->quant != NULL ? node->quant->n_configs : 0;
+}
+
+static void
+describe_quant (const AnfMatching *matching, const AnfNode *before, const AnfNode *after,
+                GStrvBuilder *lines)
+{
+  const AnfQuant *wider = (count_configs (before) > count_configs (after) ? before : after)->quant;
+
+  describe_platform (before, after, lines);
+  for (guint i = 0; wider != NULL && i < wider->n_configs; i++)
+    {
+      guint port = anf_quant_nth_port (wider, i);
+
+      describe_config (matching, anf_node_config (before, port), anf_node_config (after, port),
+                       port, lines);
+    }
+}
+
 GStrv
 anf_nodes_describe_changes (const AnfMatching *matching, const AnfNode *before,
                             const AnfNode *after)
@@ -231,6 +331,8 @@ anf_nodes_describe_changes (const AnfMatching *matching, const AnfNode *before,
     describe_attrs (before->attrs, after->attrs, lines);
   if (!same_type (matching, before, after))
     add_line (lines, "type", spell (append_type, before), spell (append_type, after));
+  if (!same_quant (matching, before, after))
+    describe_quant (matching, before, after, lines);
   if (!same_placement (matching, before, after))
     add_line (lines, "placement", spell (anf_text_append_placement, before),
               spell (anf_text_append_placement, after));

@@ -2,6 +2,7 @@
 
 #include "dump/data.h"
 #include "ir/foreign.h"
+#include "ir/quant.h"
 
 #include <xxhash.h>
 
@@ -48,12 +49,15 @@ anf_matching_new (const AnfModule *before, const AnfModule *after)
 
       matching->nodes[side] = anf_module_list_nodes (module);
       matching->contents[side] = g_rc_box_alloc0 (module->n_indexes * sizeof (guint64));
+      matching->configured[side] = g_hash_table_new (g_str_hash, g_str_equal);
       for (guint i = 0; i < matching->nodes[side]->len; i++)
         {
           const AnfNode *node = matching->nodes[side]->pdata[i];
 
           if (node->kind == ANF_NODE_CONSTANT)
             matching->contents[side][node->index] = hash_content (node);
+          if (anf_node_config (node, ANF_OUTPUT_PORT) != NULL)
+            g_hash_table_insert (matching->configured[side], (gpointer) node->id, (gpointer) node);
         }
     }
   return matching;
@@ -68,6 +72,7 @@ anf_matching_new_like (const AnfMatching *other)
     {
       matching->nodes[side] = g_ptr_array_ref (other->nodes[side]);
       matching->contents[side] = g_rc_box_acquire (other->contents[side]);
+      matching->configured[side] = g_hash_table_ref (other->configured[side]);
     }
   return matching;
 }
@@ -79,6 +84,7 @@ anf_matching_free (AnfMatching *matching)
     {
       g_ptr_array_unref (matching->nodes[side]);
       g_rc_box_release (matching->contents[side]);
+      g_hash_table_unref (matching->configured[side]);
       g_free (matching->matches[side]);
     }
   g_free (matching);

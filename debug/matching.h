@@ -18,9 +18,10 @@ typedef struct _AnfMatching
 {
   const AnfModule *before;
   const AnfModule *after;
-  GPtrArray *nodes[2];    /* the values of each side, in the order of the text */
-  guint64 *contents[2];   /* by node: a hash of a constant's value */
-  AnfPairing *matches[2]; /* by node */
+  GPtrArray *nodes[2];       /* the values of each side, in the order of the text */
+  guint64 *contents[2];      /* by node: a hash of a constant's value */
+  AnfPairing *matches[2];    /* by node */
+  GHashTable *configured[2]; /* the nodes that have configs, by the ids that links name */
 } AnfMatching;
 
 enum

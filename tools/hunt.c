@@ -130,8 +130,9 @@ print_finding (const AnfFinding *finding, const AnfDump *dump)
 static void
 print_all_clear (const AnfVerdict *verdict)
 {
-  anf_command_print (anf_hunt_options.wants_nan ? "No NaN or infinity is made in %u snapshot%s"
-                                                : "No difference in %u snapshot%s",
+  anf_command_print (anf_hunt_options.wants_nan   ? "No NaN or infinity is made in %u snapshot%s"
+                     : verdict->intended->len > 0 ? "No other difference in %u snapshot%s"
+                                                  : "No difference in %u snapshot%s",
                      verdict->n_checked, anf_plural (verdict->n_checked));
   if (verdict->device != NULL)
     anf_command_print (", nor on the real kernels and memory plan (%s)", verdict->device);
@@ -141,6 +142,13 @@ print_all_clear (const AnfVerdict *verdict)
 void
 anf_verdict_print (const AnfVerdict *verdict, const AnfDump *dump)
 {
+  for (guint i = 0; i < verdict->intended->len; i++)
+    {
+      g_autofree char *sentence =
+          anf_intended_error_describe (&g_array_index (verdict->intended, AnfIntendedError, i));
+
+      anf_command_print ("%s\n", sentence);
+    }
   if (verdict->finding != NULL)
     print_finding (verdict->finding, dump);
   else
@@ -204,6 +212,24 @@ add_particulars (JsonBuilder *json, const AnfFinding *finding, gboolean is_compa
   anf_json_add_integer (json, "wrong_elements", finding->deviation.n_wrong);
 }
 
+static void
+add_intended_errors (JsonBuilder *json, const GArray *errors)
+{
+  anf_json_begin_array (json, "intended");
+  for (guint i = 0; i < errors->len; i++)
+    {
+      const AnfIntendedError *intended = &g_array_index (errors, AnfIntendedError, i);
+
+      anf_json_begin_object (json, NULL);
+      anf_json_add_string (json, "file", intended->snapshot->file);
+      anf_json_add_real (json, "noise", intended->noise.noise);
+      anf_json_add_real (json, "cosine", intended->noise.cosine);
+      anf_json_add_real (json, "max_error", intended->absolute);
+      json_builder_end_object (json);
+    }
+  json_builder_end_array (json);
+}
+
 void
 anf_verdict_add_to_json (const AnfVerdict *verdict, JsonBuilder *json)
 {
@@ -219,6 +245,7 @@ anf_verdict_add_to_json (const AnfVerdict *verdict, JsonBuilder *json)
                        finding != NULL ? anf_finding_kind_name (finding->kind) : NULL);
   if (finding != NULL)
     add_particulars (json, finding, is_compared);
+  add_intended_errors (json, verdict->intended);
   anf_json_add_integer (json, "checked", verdict->n_checked);
   anf_json_add_string (json, "device", verdict->device);
   anf_json_begin_array (json, "notes");

@@ -2,11 +2,15 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "debug/configs.h"
 #include "debug/lookup.h"
+#include "dump/text/quant.h"
 #include "dump/text/text.h"
 #include "ir/foreign.h"
 #include "ir/op.h"
 #include "ir/verify.h"
+
+#include <math.h>
 
 static gboolean as_json;
 
@@ -154,6 +158,8 @@ add_cnode_members (JsonBuilder *json, const AnfNode *node)
     anf_json_add_integer (json, "offset", node->placement.offset);
   if (node->placement.kernel != NULL)
     anf_json_add_string (json, "kernel", node->placement.kernel);
+  if (node->quant != NULL)
+    anf_quant_add_json (node->quant, json);
 }
 
 static void
@@ -248,6 +254,32 @@ print_json (const AnfModule *module, const GError *fault)
 }
 
 static void
+append_noise (const char *kind, AnfNoise noise, GString *out)
+{
+  if (!isnan (noise.noise))
+    anf_noise_append (noise, g_string_append (out, kind));
+}
+
+static void
+print_quant (const AnfQuant *quant)
+{
+  g_autoptr (GString) text = g_string_new ("      ");
+
+  anf_quant_append_platform (quant, text);
+  if (quant->reason != NULL)
+    anf_text_append_quoted (g_string_append (text, ": "), quant->reason);
+  for (guint i = 0; i < quant->n_configs; i++)
+    {
+      anf_text_append_port (anf_quant_nth_port (quant, i), g_string_append (text, "\n      "));
+      anf_config_append (&quant->configs[anf_quant_nth_port (quant, i)],
+                         g_string_append (text, ": "));
+    }
+  append_noise ("\n      layerwise ", quant->layerwise, text);
+  append_noise ("\n      cumulative ", quant->cumulative, text);
+  anf_command_print ("%s\n", text->str);
+}
+
+static void
 print_node (const char *mark, const AnfNode *node)
 {
   g_autoptr (GString) line = g_string_new (mark);
@@ -255,6 +287,8 @@ print_node (const char *mark, const AnfNode *node)
   anf_text_append_node (node, line);
   anf_node_append_whereabouts (node, line);
   anf_command_print ("%s\n", line->str);
+  if (node->quant != NULL)
+    print_quant (node->quant);
 }
 
 static void

@@ -26,13 +26,6 @@ expand_gradients (const AnfHunt *hunt, const AnfRecord *before)
 }
 
 static gboolean
-covers_other_stages (const AnfModule *module)
-{
-  return module->events->len > 0
-         && g_strcmp0 (((AnfEvent *) module->events->pdata[0])->stage, module->stage) != 0;
-}
-
-static gboolean
 covers_grad (const AnfRecord *record)
 {
   const GPtrArray *events = record->module->events;
@@ -41,6 +34,32 @@ covers_grad (const AnfRecord *record)
     if (g_str_equal (((AnfEvent *) events->pdata[i])->stage, "grad"))
       return TRUE;
   return g_str_equal (record->snapshot->stage, "grad");
+}
+
+/* A snapshot is run again for each shape that comes of it, and the first time is reported. */
+static void
+add_intended_error (AnfVerdict *verdict, const AnfRecord *before, const AnfRecord *record)
+{
+  AnfIntendedError intended = anf_intended_error_of (before, record);
+
+  for (guint i = 0; i < verdict->intended->len; i++)
+    if (g_array_index (verdict->intended, AnfIntendedError, i).snapshot == record->snapshot)
+      return;
+  g_array_append_val (verdict->intended, intended);
+}
+
+static gboolean
+check_quantize (AnfHunt *hunt, const AnfRecord *before, const AnfRecord *record, GError **error)
+{
+  AnfVerdict *verdict = hunt->verdict;
+
+  if (record->guard.failure != NULL)
+    verdict->finding = anf_guard_report_failure (&record->guard, record->snapshot);
+  else if (!anf_check_quantize (before, record, hunt->inputs, &verdict->finding, error))
+    return FALSE;
+  if (verdict->finding == NULL)
+    add_intended_error (verdict, before, record);
+  return TRUE;
 }
 
 static gboolean
@@ -58,6 +77,8 @@ check_stage (AnfHunt *hunt, const AnfRecord *before, AnfRecord *record, GError *
     anf_hunt_add_note (hunt, g_strdup_printf ("%s has no other stage to be compared with; name a "
                                               "folder that was dumped with SAVE_GRAPHS=2.",
                                               record->snapshot->file));
+  if (before != NULL && anf_record_covers_quantize (record))
+    return check_quantize (hunt, before, record, error);
   if (before == NULL || anf_guards_agree (&before->guard, &record->guard, NULL, NULL))
     return TRUE;
 
@@ -67,7 +88,7 @@ check_stage (AnfHunt *hunt, const AnfRecord *before, AnfRecord *record, GError *
                          &verdict->finding, &note, error))
     return FALSE;
   anf_hunt_add_note (hunt, note);
-  if (verdict->finding != NULL && covers_other_stages (record->module))
+  if (verdict->finding != NULL && anf_record_covers_other_stages (record))
     anf_hunt_add_note (hunt,
                        g_strdup ("The dump lacks the stages in between; with SAVE_GRAPHS=2 it "
                                  "has them all."));

@@ -3,12 +3,14 @@
 
 #include "debug/run/finding.h"
 #include "debug/run/options.h"
+#include "debug/run/quantized.h"
 
 typedef struct
 {
   AnfFinding *finding; /* NULL if all is well */
   guint n_checked;     /* snapshots */
   char *device;        /* whose kernels and plan were checked too, or NULL */
+  GArray *intended;    /* of AnfIntendedError, for each compilation that quantises */
   GPtrArray *notes;    /* sentences on what was left out, and on rounding that grew */
   GPtrArray *inputs;   /* that show the finding, or NULL */
 } AnfVerdict;

@@ -7,6 +7,7 @@
 #include "debug/run/plan-check.h"
 #include "debug/run/rounding.h"
 #include "debug/run/runnable.h"
+#include "debug/run/ties.h"
 
 /* As a float it is NaN, so what a kernel fails to write shows. */
 #define POISON 0xff
@@ -19,6 +20,7 @@ typedef struct
   GPtrArray *args; /* of the kernel that is running */
   AnfFinding *finding;
   const AnfNode *excused; /* the first whose difference was put down to rounding */
+  AnfTies ties;
 
   /* A value that was found damaged. The next run looks at it after each kernel. */
   const AnfNode *victim, *reader;
@@ -106,9 +108,12 @@ watch_victim (Checker *checker, const AnfNode *node, const AnfTensor *result, GE
 }
 
 static gboolean
-excuse (Checker *checker, const AnfNode *node, const AnfTensor *expected,
+excuse (Checker *checker, const AnfNode *node, const AnfTensor *expected, const AnfTensor *actual,
         const AnfDeviation *deviation)
 {
+  if (anf_ties_explain (&checker->ties, node, checker->args, expected, actual,
+                        checker->guard.options->tolerance))
+    return TRUE;
   if (!anf_node_rounds_within (node)
       || !anf_rounding_explains (checker->reference, node, checker->args, expected, deviation))
     return FALSE;
@@ -132,7 +137,8 @@ after_kernel (AnfObserver *observer, const AnfNode *node, AnfTensor *result, GEr
   if (actual == NULL)
     return FALSE;
   deviation = anf_deviation_of (expected, actual, checker->guard.options->tolerance);
-  if (!anf_deviation_is_tolerable (&deviation) && !excuse (checker, node, expected, &deviation))
+  if (!anf_deviation_is_tolerable (&deviation)
+      && !excuse (checker, node, expected, actual, &deviation))
     {
       AnfFinding *finding = anf_finding_new (ANF_FINDING_KERNEL, checker->reference->snapshot,
                                              "a kernel differs from the reference");
@@ -190,15 +196,26 @@ run_checked (const Trial *trial, Checker *checker, GError **error)
   return has_run;
 }
 
+static char *
+describe_rounding (const Checker *checker)
+{
+  if (checker->ties.first != NULL)
+    return anf_ties_describe (&checker->ties);
+  return checker->excused != NULL
+             ? anf_rounding_describe (checker->excused)
+             : g_strdup ("each agrees with the reference on the same arguments.");
+}
+
+/* Without a @finding, the @cause is rounding. */
 static gboolean
-locate (const Trial *trial, AnfFinding **finding, const AnfNode **excused, GError **error)
+locate (const Trial *trial, AnfFinding **finding, char **cause, GError **error)
 {
   Checker first = { 0 }, second = { 0 };
 
   if (!run_checked (trial, &first, error))
     return FALSE;
   *finding = first.finding;
-  *excused = first.excused;
+  *cause = describe_rounding (&first);
   second.victim = first.victim;
   second.reader = first.reader;
   if (first.victim != NULL && run_checked (trial, &second, NULL) && second.finding != NULL)
@@ -237,7 +254,6 @@ check_sound_plan (const Trial *trial, AnfFinding **finding, char **note, GError 
   const AnfRecord *reference = trial->reference;
   g_auto (AnfGuard) guard = { 0 };
   g_autofree char *cause = NULL;
-  const AnfNode *excused;
   double growth;
 
   anf_guard_init (&guard, reference->guard.options);
@@ -245,14 +261,12 @@ check_sound_plan (const Trial *trial, AnfFinding **finding, char **note, GError 
     return FALSE;
   if (anf_guards_agree (&reference->guard, &guard, NULL, &growth))
     return TRUE;
-  if (!locate (trial, finding, &excused, error))
+  if (!locate (trial, finding, &cause, error))
     return FALSE;
   if (*finding == NULL && guard.failure != NULL)
     *finding = anf_guard_report_failure (&guard, reference->snapshot);
   if (*finding != NULL)
     return TRUE;
-  cause = excused != NULL ? anf_rounding_describe (excused)
-                          : g_strdup ("each agrees with the reference on the same arguments.");
   *note = g_strdup_printf ("The real kernels move the result by %.1e of its largest value, but "
                            "only through rounding that the model amplifies: %s",
                            growth, cause);

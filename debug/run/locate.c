@@ -5,6 +5,7 @@
 
 #include "debug/run/claims.h"
 #include "debug/run/rounding.h"
+#include "debug/run/ties.h"
 #include "ir/ops/control.h"
 
 /* The first time that a node broke a claim. */
@@ -38,6 +39,7 @@ typedef struct
   GPtrArray *args;          /* of that */
 
   const AnfNode *excused; /* the first whose difference was put down to rounding */
+  AnfTies ties;
   const AnfNode *most_rounded;
   double most_rounding;
 } Locator;
@@ -94,11 +96,15 @@ must_be_on_tape (const AnfNode *node, const AnfTensor *value)
 
 /* The terms of an Add or a Sub may be new values, which nothing has rid of their rounding. */
 static gboolean
-excuse (Locator *locator, const AnfNode *node, const AnfTensor *value,
+excuse (Locator *locator, const AnfNode *node, const AnfTensor *value, const AnfTensor *expected,
         const AnfDeviation *deviation)
 {
   const AnfOp *op = anf_node_op (node);
 
+  if (node == locator->evaluated
+      && anf_ties_explain (&locator->ties, node, locator->args, value, expected,
+                           locator->guard.options->tolerance))
+    return TRUE;
   if (node != locator->evaluated
       || !(op == &anf_op_add || op == &anf_op_sub || anf_node_rounds_within (node))
       || !anf_rounding_explains (locator->before, node, locator->args, value, deviation))
@@ -125,7 +131,7 @@ check_claim (Locator *locator, const AnfNode *node, AnfClaim *claim, GPtrArray *
       if (claim->kind == ANF_CLAIM_GRADIENT
           && (!must_be_on_tape (node, actual) || deviation.types_differ))
         return;
-      if (!excuse (locator, node, actual, &deviation))
+      if (!excuse (locator, node, actual, expected, &deviation))
         {
           note_breach (locator, node, claim, expected, actual, &deviation);
           return;
@@ -278,6 +284,8 @@ report (const Locator *locator, const AnfRecord *after)
 static char *
 describe_rounding (const Locator *locator, const AnfModule *module)
 {
+  if (locator->ties.first != NULL)
+    return anf_ties_describe (&locator->ties);
   if (locator->excused != NULL)
     return anf_rounding_describe (locator->excused);
   return g_strdup_printf (

@@ -214,6 +214,15 @@ anf_record_run (AnfRecord *record, const AnfRecord *earlier, GPtrArray *inputs, 
   return has_run;
 }
 
+gboolean
+anf_record_covers_other_stages (const AnfRecord *record)
+{
+  const AnfModule *module = record->module;
+
+  return module->events->len > 0
+         && g_strcmp0 (((AnfEvent *) module->events->pdata[0])->stage, module->stage) != 0;
+}
+
 /* @start, then the one after, the one before, and so on. */
 static guint
 spread (guint start, guint attempt, guint length)

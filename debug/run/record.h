@@ -43,6 +43,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfRecord, anf_record_free)
 gboolean anf_record_run (AnfRecord *record, const AnfRecord *earlier, GPtrArray *inputs,
                          GError **error);
 
+/* Whether the dump lacks stages that changed something since the snapshot before. */
+gboolean anf_record_covers_other_stages (const AnfRecord *record);
+
 /* anf_call_evaluate(), unless @record has the result. */
 AnfTensor *anf_record_evaluate (const AnfRecord *record, const AnfCall *call, GError **error);
 

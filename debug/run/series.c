@@ -51,6 +51,7 @@ anf_verdict_free (AnfVerdict *verdict)
 {
   anf_finding_free (verdict->finding);
   g_free (verdict->device);
+  g_array_unref (verdict->intended);
   g_ptr_array_unref (verdict->notes);
   g_clear_pointer (&verdict->inputs, g_ptr_array_unref);
   g_free (verdict);
@@ -258,6 +259,7 @@ anf_hunt_run (AnfHunt *hunt, const AnfDump *dump, const AnfRunOptions *options, 
   g_autoptr (GError) first_refusal = NULL;
   Progress progress = { .checked = checked };
 
+  verdict->intended = g_array_new (FALSE, FALSE, sizeof (AnfIntendedError));
   verdict->notes = g_ptr_array_new_with_free_func (g_free);
   hunt->options = options;
   hunt->verdict = verdict;

@@ -1,6 +1,8 @@
 #include "debug/run/values.h"
 
 #include "debug/run/claims.h"
+#include "debug/run/locate.h"
+#include "debug/run/quantized.h"
 #include "debug/run/runnable.h"
 
 #include <math.h>
@@ -52,6 +54,55 @@ summarize (AnfValues *values, const AnfRecord *record, const AnfRecord *before)
         compare (value, &g_array_index (list, AnfClaim, k), tensors, before);
       g_hash_table_insert (values->nodes, g_strdup (node->id), value);
     }
+}
+
+static gboolean
+is_quantized (const AnfModule *module)
+{
+  g_autoptr (GPtrArray) nodes = anf_module_list_nodes (module);
+
+  for (guint i = 0; i < nodes->len; i++)
+    if (anf_node_op (nodes->pdata[i]) == &anf_op_quantize_linear
+        || anf_node_op (nodes->pdata[i]) == &anf_op_dequantize_linear)
+      return TRUE;
+  return FALSE;
+}
+
+static gboolean
+has_wrong_values (const AnfValues *values)
+{
+  GHashTableIter iter;
+  AnfNodeValue *value;
+
+  g_hash_table_iter_init (&iter, values->nodes);
+  while (g_hash_table_iter_next (&iter, NULL, (gpointer *) &value))
+    if (value->is_wrong)
+      return TRUE;
+  return FALSE;
+}
+
+/* What `quantize` adds is no fault, and neither is a tie that spreads through the layers after it.
+ */
+static gboolean
+excuse_quantization (AnfValues *values, const AnfRecord *record, const AnfRecord *before,
+                     GPtrArray *inputs, GError **error)
+{
+  g_autoptr (AnfFinding) finding = NULL;
+  g_autofree char *note = NULL;
+  GHashTableIter iter;
+  AnfNodeValue *value;
+
+  if (!has_wrong_values (values) || !is_quantized (record->module))
+    return TRUE;
+  values->is_intended = anf_record_covers_quantize (record);
+  if (values->is_intended ? !anf_check_quantize (before, record, inputs, &finding, error)
+                          : !anf_locate_fault (before, record, inputs, &finding, &note, error))
+    return FALSE;
+  values->is_intended &= finding == NULL;
+  g_hash_table_iter_init (&iter, values->nodes);
+  while (finding == NULL && g_hash_table_iter_next (&iter, NULL, (gpointer *) &value))
+    value->is_wrong = FALSE;
+  return TRUE;
 }
 
 /* NULL if that snapshot can't be run, which is not this one's fault. */
@@ -106,7 +157,9 @@ anf_values_compute (const AnfDump *dump, const AnfSnapshot *snapshot, const AnfR
   if (record->guard.failure != NULL)
     values->finding = anf_guard_report_failure (&record->guard, snapshot);
   summarize (values, record, before);
-  return g_steal_pointer (&values);
+  return values->finding != NULL || excuse_quantization (values, record, before, inputs, error)
+             ? g_steal_pointer (&values)
+             : NULL;
 }
 
 void

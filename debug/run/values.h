@@ -12,13 +12,14 @@ typedef struct
   /* The largest relative difference from what it stands for in the snapshot before, when both run
    * freely, so that a fault shows downstream too. NaN if there is nothing to compare it with. */
   double error;
-  gboolean is_wrong; /* beyond the tolerance */
+  gboolean is_wrong; /* beyond the tolerance, and not just through quantisation */
 } AnfNodeValue;
 
 typedef struct
 {
-  GHashTable *nodes;   /* an id -> its AnfNodeValue, for each that ran and is no tuple */
-  AnfFinding *finding; /* why the run ended early, or NULL */
+  GHashTable *nodes;    /* an id -> its AnfNodeValue, for each that ran and is no tuple */
+  AnfFinding *finding;  /* why the run ended early, or NULL */
+  gboolean is_intended; /* the errors are those that `quantize` adds */
 } AnfValues;
 
 /* It fails as anf_bisect() does. */

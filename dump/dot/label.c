@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "dump/dot/escape.h"
 #include "dump/text/text.h"
+#include "ir/quant.h"
 
 #define LINE_CHARS 40
 #define SHORT_NAME_BYTES 6
@@ -93,6 +94,9 @@ append_cnode_details (const AnfShape *shape, GString *out)
   flush (text, "<br/><b>", "</b>", out);
   append_type (shape->node, " ", out);
   append_attributes (shape->node->attrs, out);
+  if (shape->node->quant != NULL)
+    g_string_append (text, anf_platform_names[shape->node->quant->platform]);
+  flush (text, "<br/>" DETAIL, "</font>", out);
   anf_text_append_placement (shape->node, text);
   flush (text, "<br/>" DETAIL, "</font>", out);
   if (anf_shape_has_failed (shape))

@@ -58,13 +58,15 @@ anf_details_add_summary (GPtrArray *sections, const AnfSummary *summary)
 }
 
 static void
-add_error (GPtrArray *sections, const AnfNodeValue *value, const AnfSnapshot *snapshot)
+add_error (GPtrArray *sections, const AnfNodeValue *value, gboolean is_intended,
+           const AnfSnapshot *snapshot)
 {
   if (!isnan (value->error) && snapshot->previous != NULL)
     anf_sections_add (sections,
                       (AnfDetail){ g_strdup ("error"), anf_spell_error (value->error),
                                    g_strconcat (value->is_wrong ? "too far from " : "relative to ",
-                                                snapshot->previous->stage, NULL),
+                                                snapshot->previous->stage,
+                                                is_intended ? ", as intended" : "", NULL),
                                    .is_alarming = value->is_wrong });
 }
 
@@ -140,7 +142,8 @@ anf_details_add_results (GPtrArray *sections, const AnfReading *reading, const A
 
   anf_sections_begin (sections, "Values", N_OPEN);
   if (value != NULL)
-    add_error (sections, value, anf_reading_place_of (reading, node).snapshot);
+    add_error (sections, value, results->values->is_intended,
+               anf_reading_place_of (reading, node).snapshot);
   /* A constant's elements have a section of their own. */
   if (value != NULL && node->kind != ANF_NODE_CONSTANT)
     add_values (sections, &value->summary, value->n_runs);

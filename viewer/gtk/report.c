@@ -72,13 +72,28 @@ show_all_clear (AnfReport *self, const AnfOutcome *outcome)
   g_autoptr (GString) scope = g_string_new (NULL);
 
   set_headline (self, "emblem-ok-symbolic", "success",
-                outcome->errand == ANF_ERRAND_BISECT ? "No stage changes the result"
-                                                     : "No node makes a NaN or an infinity");
+                outcome->errand != ANF_ERRAND_BISECT ? "No node makes a NaN or an infinity"
+                : verdict->intended->len > 0         ? "Only quantize changes the result"
+                                                     : "No stage changes the result");
   g_string_printf (scope, "Checked %u snapshot%s", verdict->n_checked,
                    anf_plural (verdict->n_checked));
   if (verdict->device != NULL)
     g_string_append_printf (scope, ", and the kernels and the memory plan on %s", verdict->device);
   add_fact (self, NULL, g_string_append_c (scope, '.')->str);
+}
+
+static void
+add_notes (AnfReport *self, const AnfVerdict *verdict)
+{
+  for (guint i = 0; i < verdict->intended->len; i++)
+    {
+      g_autofree char *sentence =
+          anf_intended_error_describe (&g_array_index (verdict->intended, AnfIntendedError, i));
+
+      add_fact (self, NULL, sentence);
+    }
+  for (guint i = 0; i < verdict->notes->len; i++)
+    add_fact (self, NULL, verdict->notes->pdata[i]);
 }
 
 void
@@ -99,8 +114,8 @@ anf_report_show (AnfReport *self, const AnfOutcome *outcome)
                                                       : "This dump can’t be run");
       add_fact (self, NULL, outcome->error->message);
     }
-  for (guint i = 0; outcome->verdict != NULL && i < outcome->verdict->notes->len; i++)
-    add_fact (self, NULL, outcome->verdict->notes->pdata[i]);
+  if (outcome->verdict != NULL)
+    add_notes (self, outcome->verdict);
   gtk_scrolled_window_set_child (self->scroller, GTK_WIDGET (self->facts));
   gtk_widget_set_visible (self->go_button, finding != NULL);
 }
