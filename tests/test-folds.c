@@ -97,6 +97,63 @@ test_a_folded_box_gathers_its_amounts (void)
   g_assert_cmpuint (box_of (peaks, "1")->heat, ==, (1 + ANF_HOTTEST) / 2);
 }
 
+static AnfModule *
+parse_quantized (void)
+{
+  return parse ("graph @f(%x) {\n"
+                "const %s : f32[] = 0.023456 const %z : u8[] = 114\n"
+                "const %w(kernel) : i8[5, 1] = [1, 2, 3, 4, 5]\n"
+                "%q = QuantizeLinear(%x, %s, %z) %dq = DequantizeLinear(%q, %s, %z)\n"
+                "%wdq = DequantizeLinear(%w, %s)\n"
+                "%a = MatMul(%dq, %wdq) scope \"net\" platform int8 cpu\n"
+                "  layerwise noise 0.001 cosine 1\n"
+                "%b = Relu(%a) scope \"net\" platform int8 cpu layerwise noise 0.004 cosine 1\n"
+                "%c = Sin(%b) scope \"net\" platform float32 cpu \"by hand\"\n"
+                "%d = Neg(%c) %end = Return(%d) }");
+}
+
+static void
+test_conversions_take_little_room (void)
+{
+  g_autoptr (AnfModule) module = parse_quantized ();
+  g_autoptr (AnfFolds) folds = anf_folds_new (ANF_FOLD_TO_FIT);
+  g_autoptr (AnfScene) whole = draw (module, NULL), fitted = draw_folded (module, folds);
+  g_autoptr (AnfScene) bridged = draw_with (module, (AnfSceneOptions){ .hides_bookkeeping = TRUE });
+  g_autoptr (AnfScene) revealing =
+      draw_with (module, (AnfSceneOptions){ .folds = folds, .revealed = node_of (module, "wdq") });
+
+  assert_is_tidy (fitted);
+  assert_boxes (whole, "x q dq wdq a b c d end");
+  assert_boxes (revealing, "x q dq wdq a b c d end");
+  assert_boxes (fitted, "x q dq a b c d end");
+  assert_boxes (bridged, "x a b c d end");
+  assert_rows (fitted, "q", "QuantizeLinear|%q; scale 0.0235, offset 114|");
+  assert_rows (fitted, "a", "MatMul|%a; 2 kernel|i8[5,1]");
+}
+
+static void
+test_a_folded_box_has_its_worst_layer (void)
+{
+  g_autoptr (AnfModule) module = parse_quantized ();
+  g_autoptr (AnfFolds) folds = anf_folds_new (ANF_FOLD_EVERYTHING);
+  AnfGauge noise, platform;
+  AnfSceneOptions by_noise = {
+    .folds = folds, .gauge = anf_gauge_choose (&noise, ANF_COLOR_BY_LAYERWISE, module, NULL, NULL)
+  };
+  AnfSceneOptions by_platform = {
+    .folds = folds, .gauge = anf_gauge_choose (&platform, ANF_COLOR_BY_PLATFORM, module, NULL, NULL)
+  };
+  g_autoptr (AnfScene) noisy = draw_with (module, by_noise),
+                       mixed = draw_with (module, by_platform);
+  g_autoptr (AnfScene) open = draw_with (module, (AnfSceneOptions){ .gauge = &platform });
+
+  assert_is_tidy (mixed);
+  assert_rows (noisy, "a", "net|3 nodes; noise 0.004|%b; MatMul · Relu · Sin|");
+  assert_rows (mixed, "a", "net|3 nodes; float32, int8|; MatMul · Relu · Sin|");
+  g_assert_cmpuint (box_of (mixed, "a")->heat, ==, ANF_HEAT_OF_PLATFORM (ANF_PLATFORM_FLOAT32));
+  assert_rows (open, "c", "Sin|%c; float32|; by hand|");
+}
+
 static void
 test_a_scope_that_is_left_and_entered_again_is_split (void)
 {
@@ -365,6 +422,8 @@ main (int argc, char **argv)
   g_test_init (&argc, &argv, NULL);
   g_test_add_func ("/folds/scopes", test_scopes_nest_and_fold);
   g_test_add_func ("/folds/amounts", test_a_folded_box_gathers_its_amounts);
+  g_test_add_func ("/folds/conversions", test_conversions_take_little_room);
+  g_test_add_func ("/folds/worst", test_a_folded_box_has_its_worst_layer);
   g_test_add_func ("/folds/split", test_a_scope_that_is_left_and_entered_again_is_split);
   g_test_add_func ("/folds/scattered", test_a_scope_that_is_only_scattered_stays_whole);
   g_test_add_func ("/folds/frameless", test_a_scope_across_branches_has_no_frame_but_folds);

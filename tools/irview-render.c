@@ -212,6 +212,7 @@ run (char **operands, GError **error)
   g_autoptr (AnfProfile) profile = NULL;
   g_autoptr (AnfValues) values = NULL;
   AnfSceneOptions options;
+  const char *absence;
   AnfGauge gauge;
   Format format;
   guint coloring;
@@ -231,6 +232,12 @@ run (char **operands, GError **error)
     {
       anf_warn ("no node in %s has the id, name or source line '%s'", operands[0], around_spec);
       return ANF_EXIT_FOUND;
+    }
+  absence = anf_coloring_explain_absence (coloring, module);
+  if (absence != NULL)
+    {
+      g_set_error (error, ANF_ERROR, ANF_ERROR_INVALID, "%s: %s", module->path, absence);
+      return ANF_EXIT_BAD_INPUT;
     }
   if (!measure (module->path, coloring, &profile, &values, error))
     return ANF_EXIT_BAD_INPUT;
@@ -264,9 +271,11 @@ const AnfCommand anf_command_render = {
           { "style", 0, 0, G_OPTION_ARG_FILENAME, &style_name,
             "compact (the default), or anf as in the .dot files", "STYLE" },
           { "color-by", 0, 0, G_OPTION_ARG_FILENAME, &coloring_name,
-            "family (the default), time, bytes, or error since the stage before", "WHAT" },
+            "family (the default), time, bytes, error since the stage before, platform, or "
+            "layerwise or cumulative noise",
+            "WHAT" },
           { "hide-bookkeeping", 0, 0, G_OPTION_ARG_NONE, &hides_bookkeeping,
-            "Bridge Load, UpdateState, Depend and the ops on tuples", NULL },
+            "Bridge Load, UpdateState, Depend, the ops on tuples, and (De)QuantizeLinear", NULL },
           { "fold", 0, 0, G_OPTION_ARG_NONE, &folds,
             "Fold a large graph to a readable size, even for .json or --around", NULL },
           { "expand-all", 0, 0, G_OPTION_ARG_NONE, &expands_all, "Leave nothing folded", NULL },

@@ -1,6 +1,7 @@
 #include "viewer/gtk/details.h"
 
 #include "ir/op.h"
+#include "ir/quant.h"
 
 #define N_OPEN 8
 
@@ -78,6 +79,21 @@ add_ops (GPtrArray *sections, const char *title, const GPtrArray *nodes)
         census_add (&census, anf_node_op (node) != NULL ? anf_node_op (node)->name : "call", node);
     }
   add_census (sections, title, &census);
+}
+
+static void
+add_platforms (GPtrArray *sections, const GPtrArray *nodes)
+{
+  Census census = census_new ();
+
+  for (guint i = 0; i < nodes->len; i++)
+    {
+      const AnfNode *node = nodes->pdata[i];
+
+      if (node->quant != NULL)
+        census_add (&census, anf_platform_names[node->quant->platform], node);
+    }
+  add_census (sections, "Platforms", &census);
 }
 
 static void
@@ -163,6 +179,8 @@ anf_details_of_stage (const AnfReading *reading)
   for (guint i = 0; i < module->warnings->len; i++)
     anf_sections_add_text (sections, NULL, module->warnings->pdata[i]);
   anf_details_add_stage_results (sections, reading, nodes);
+  anf_details_add_noisiest (sections, nodes);
+  add_platforms (sections, nodes);
   add_events (sections, module->events, by_id);
   add_remarks (sections, module->remarks, by_id);
   add_ops (sections, "Ops", nodes);

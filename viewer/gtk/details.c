@@ -209,6 +209,8 @@ anf_details_of_node (const AnfReading *reading, const AnfNode *node)
   GPtrArray *sections = anf_sections_new ();
 
   add_basics (sections, node);
+  anf_details_add_platform (sections, node);
+  anf_details_add_configs (sections, node);
   if (reading->diff != NULL)
     add_changes (sections, reading, node);
   anf_details_add_results (sections, reading, node);

@@ -25,3 +25,6 @@ void anf_details_add_summary (GPtrArray *sections, const AnfSummary *summary);
 void anf_details_add_results (GPtrArray *sections, const AnfReading *reading, const AnfNode *node);
 void anf_details_add_stage_results (GPtrArray *sections, const AnfReading *reading,
                                     const GPtrArray *nodes);
+void anf_details_add_platform (GPtrArray *sections, const AnfNode *node);
+void anf_details_add_configs (GPtrArray *sections, const AnfNode *node);
+void anf_details_add_noisiest (GPtrArray *sections, const GPtrArray *nodes);

@@ -2,7 +2,8 @@ window_dep = declare_dependency(
   sources: [
     files(
       'base-chooser.c', 'debugger.c', 'desktop.c', 'detail-list.c', 'details-history.c',
-      'details-run.c', 'details-stage.c', 'details.c', 'graph-item.c', 'graph-pane.c',
+      'details-quant.c', 'details-run.c', 'details-stage.c', 'details.c', 'graph-item.c',
+      'graph-pane.c',
       'graph-row.c', 'graph-tree.c', 'graph-view.c', 'histogram.c', 'history.c', 'inspector.c',
       'job.c', 'labels.c', 'listing-view.c', 'main.c', 'memory-chart.c', 'memory-plot.c',
       'memory-view.c', 'minimap.c', 'outcome.c', 'page.c', 'pane.c', 'progress.c', 'reading.c',

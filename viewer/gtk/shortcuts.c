@@ -56,7 +56,7 @@ static const Shortcut shortcuts[] = {
   { NULL, "Unfold everything", "e", "win.fold::nothing" },
   { NULL, "Fold everything", "<Shift>e", "win.fold::everything" },
   { NULL, "Fold to a readable size", "r", "win.fold::to-fit" },
-  { NULL, "Colour by time, bytes, error", "h", "win.cycle-coloring" },
+  { NULL, "Colour by time, bytes, error, platform, noise", "h", "win.cycle-coloring" },
   { NULL, "Minimap", "m", "win.minimap" },
   { NULL, "Legend", "l", "win.legend" },
 

@@ -111,8 +111,12 @@ change_diff_setting (GSimpleAction *action, GVariant *value, gpointer self)
 static void
 cycle_coloring (GSimpleAction *action, GVariant *parameter, gpointer self)
 {
-  AnfColoring next = (anf_window_get_coloring (self) + 1) % ANF_N_COLORINGS;
+  const AnfPage *page = anf_session_get_page (ANF_WINDOW (self)->session);
+  AnfColoring next = anf_window_get_coloring (self);
 
+  do
+    next = (next + 1) % ANF_N_COLORINGS;
+  while (page != NULL && anf_coloring_explain_absence (next, page->reading->module) != NULL);
   g_action_group_change_action_state (self, "color-by",
                                       g_variant_new_string (anf_coloring_names[next]));
 }

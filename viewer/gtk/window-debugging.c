@@ -101,6 +101,8 @@ tell_of_run (AnfWindow *self, const AnfOutcome *outcome)
       n_spoilt += value->summary.n_nan + value->summary.n_infinite > 0;
     }
   g_string_printf (text, "Ran %s", outcome->snapshot->stage);
+  if (outcome->values->is_intended)
+    g_string_append (text, "; its errors are intended");
   if (n_wrong > 0)
     g_string_append_printf (text, "; %u node%s too far from the stage before", n_wrong,
                             anf_plural (n_wrong));
@@ -146,8 +148,11 @@ explain_missing_colors (const AnfPage *page, gboolean *can_run)
 {
   const AnfReading *reading = page->reading;
   AnfColoring coloring = page->look.coloring;
+  const char *absence = anf_coloring_explain_absence (coloring, reading->module);
 
   *can_run = FALSE;
+  if (coloring >= ANF_COLOR_BY_PLATFORM)
+    return absence != NULL ? absence : "The snapshot states that of none of these nodes.";
   if (reading->module->producer != NULL)
     return coloring == ANF_COLOR_BY_BYTES
                ? "This snapshot states no sizes."

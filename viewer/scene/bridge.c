@@ -5,9 +5,22 @@
 #define MOST_BRIDGES 64
 
 gboolean
+anf_node_is_conversion (const AnfNode *node)
+{
+  const AnfOp *op = anf_node_op (node);
+
+  if (op != &anf_op_quantize_linear && op != &anf_op_dequantize_linear)
+    return FALSE;
+  for (guint i = 2; i < anf_node_n_args (node); i++)
+    if (anf_node_arg (node, i) != NULL && anf_node_arg (node, i)->kind != ANF_NODE_CONSTANT)
+      return FALSE;
+  return anf_node_arg (node, 1) != NULL && anf_node_arg (node, 1)->kind == ANF_NODE_CONSTANT;
+}
+
+gboolean
 anf_node_is_bookkeeping (const AnfNode *node)
 {
-  return anf_node_has_flag (node, ANF_OP_BOOKKEEPING)
+  return anf_node_has_flag (node, ANF_OP_BOOKKEEPING) || anf_node_is_conversion (node)
          || anf_node_op (node) == &anf_op_tuple_get_item;
 }
 
@@ -40,12 +53,32 @@ anf_draft_feeds_of (const AnfDraft *draft, AnfNode *value, AnfFeed *only, guint 
                                         : only;
 }
 
+static gboolean
+folds_weights (const AnfDraft *draft)
+{
+  return draft->options->style == ANF_STYLE_COMPACT
+         && anf_folds_get_mode (draft->options->folds) != ANF_FOLD_NOTHING;
+}
+
+/* A quantised weight folds into its readers' rows as any other, unless it is a change. */
+static gboolean
+is_to_be_hidden (const AnfDraft *draft, const AnfNode *node)
+{
+  const AnfDiff *diff = draft->scene->diff;
+
+  if (draft->options->hides_bookkeeping)
+    return anf_node_is_bookkeeping (node);
+  return anf_node_is_conversion (node) && anf_node_op (node) == &anf_op_dequantize_linear
+         && anf_node_input (node, 1)->kind == ANF_NODE_CONSTANT && node->uses != NULL
+         && (diff == NULL || anf_diff_change_of (diff, node) == ANF_CHANGE_NONE);
+}
+
 /* Wires stay inside a graph. A tuple that is taken apart again keeps its box too, or every item
  * would seem to reach every reader. */
 static gboolean
 can_hide (const AnfDraft *draft, const AnfNode *node)
 {
-  if (!anf_node_is_bookkeeping (node) || anf_node_n_args (node) == 0
+  if (!is_to_be_hidden (draft, node) || anf_node_n_args (node) == 0
       || draft->bridges[anf_scene_slot (draft->scene, node)].must_show)
     return FALSE;
   for (guint i = 1; i < node->n_inputs; i++)
@@ -151,7 +184,7 @@ anf_draft_bridge (AnfDraft *draft)
   const AnfScene *scene = draft->scene;
   const GPtrArray *focus = draft->options->focus;
 
-  if (!draft->options->hides_bookkeeping)
+  if (!draft->options->hides_bookkeeping && !folds_weights (draft))
     return;
   draft->bridges = g_new0 (AnfBridge, anf_scene_n_slots (scene));
   insist_on (draft, draft->revealed);
@@ -193,7 +226,7 @@ anf_draft_drop_implied_orders (AnfDraft *draft)
   g_autoptr (GArray) kept = NULL;
   g_auto (AnfBuckets) into = { 0 };
 
-  if (draft->bridges == NULL)
+  if (!draft->options->hides_bookkeeping)
     return;
   marks = g_new0 (guint, draft->items->len + 1);
   kept = g_array_new (FALSE, FALSE, sizeof (AnfItemEdge));

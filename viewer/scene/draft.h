@@ -92,7 +92,7 @@ typedef struct
 /* Finds the parameters that a caller gives a weight of the same name. @module may be NULL. */
 void anf_scene_follow_weights (AnfScene *scene, const AnfModule *module);
 
-/* Picks the bookkeeping that can be hidden, and finds what feeds it. */
+/* Picks the bookkeeping that is to be hidden, and finds what feeds it. */
 void anf_draft_bridge (AnfDraft *draft);
 
 /* Lists the graphs, items, edges and calls. */
@@ -139,6 +139,10 @@ guint64 anf_key_extend (guint64 key, const void *bytes, gsize length);
 /* Whether @node is a constant or a weight that is shown in the boxes that read it. */
 gboolean anf_scene_tucks (const AnfScene *scene, const AnfNode *node);
 gboolean anf_node_is_bookkeeping (const AnfNode *node);
+
+/* Whether @node is a QuantizeLinear or a DequantizeLinear whose grid is constant. That counts as
+ * bookkeeping. */
+gboolean anf_node_is_conversion (const AnfNode *node);
 
 /* Whether @node runs its graph as one fused group. */
 gboolean anf_node_fuses (const AnfNode *node);

@@ -9,10 +9,10 @@
 #define MOST_ERROR 1.0
 
 const char *const anf_coloring_names[ANF_N_COLORINGS + 1] = {
-  [ANF_COLOR_BY_FAMILY] = "family",
-  [ANF_COLOR_BY_TIME] = "time",
-  [ANF_COLOR_BY_BYTES] = "bytes",
-  [ANF_COLOR_BY_ERROR] = "error",
+  [ANF_COLOR_BY_FAMILY] = "family",         [ANF_COLOR_BY_TIME] = "time",
+  [ANF_COLOR_BY_BYTES] = "bytes",           [ANF_COLOR_BY_ERROR] = "error",
+  [ANF_COLOR_BY_PLATFORM] = "platform",     [ANF_COLOR_BY_LAYERWISE] = "layerwise",
+  [ANF_COLOR_BY_CUMULATIVE] = "cumulative",
 };
 
 char *
@@ -92,6 +92,60 @@ read_bytes (const AnfNode *node, gconstpointer values)
   return value != NULL ? (double) anf_tensor_type_bytes (&value->summary.type) : NAN;
 }
 
+/* A conversion lies between two platforms. */
+static double
+read_platform (const AnfNode *node, gconstpointer data)
+{
+  return node->quant != NULL && !anf_node_is_conversion (node)
+             ? (double) (1U << node->quant->platform)
+             : NAN;
+}
+
+static char *
+spell_platforms (double set)
+{
+  GString *text = g_string_new (NULL);
+
+  for (guint i = 0; anf_platform_names[i] != NULL; i++)
+    if ((guint) set >> i & 1)
+      g_string_append_printf (text, "%s%s", text->len > 0 ? ", " : "", anf_platform_names[i]);
+  return g_string_free (text, FALSE);
+}
+
+static double
+read_layerwise (const AnfNode *node, gconstpointer data)
+{
+  return node->quant != NULL ? node->quant->layerwise.noise : NAN;
+}
+
+static double
+read_cumulative (const AnfNode *node, gconstpointer data)
+{
+  return node->quant != NULL ? node->quant->cumulative.noise : NAN;
+}
+
+const char *
+anf_coloring_explain_absence (AnfColoring coloring, const AnfModule *module)
+{
+  g_autoptr (GPtrArray) nodes = NULL;
+  double (*read) (const AnfNode *, gconstpointer) =
+      coloring == ANF_COLOR_BY_PLATFORM    ? read_platform
+      : coloring == ANF_COLOR_BY_LAYERWISE ? read_layerwise
+                                           : read_cumulative;
+
+  if (coloring < ANF_COLOR_BY_PLATFORM)
+    return NULL;
+  nodes = anf_module_list_nodes (module);
+  for (guint i = 0; i < nodes->len; i++)
+    if (!isnan (read (nodes->pdata[i], NULL)))
+      return NULL;
+  return coloring == ANF_COLOR_BY_PLATFORM
+             ? "This snapshot states no platforms. anfora quantize records them, from the stage "
+               "dispatch on."
+             : "This snapshot states no noise. anfora quantize records it, from the stage quantize "
+               "on.";
+}
+
 const AnfGauge *
 anf_gauge_choose (AnfGauge *gauge, AnfColoring coloring, const AnfModule *module,
                   const AnfProfile *profile, const AnfValues *values)
@@ -106,5 +160,13 @@ anf_gauge_choose (AnfGauge *gauge, AnfColoring coloring, const AnfModule *module
   else if (coloring == ANF_COLOR_BY_ERROR)
     *gauge = (AnfGauge){ "relative error",     read_error,        values, anf_spell_error, "error ",
                          .least = LEAST_ERROR, .most = MOST_ERROR };
+  else if (coloring == ANF_COLOR_BY_PLATFORM)
+    *gauge = (AnfGauge){ "platform", read_platform, NULL, spell_platforms, .has_platforms = TRUE };
+  else if (coloring == ANF_COLOR_BY_LAYERWISE)
+    *gauge = (AnfGauge){ "layerwise noise", read_layerwise, NULL,
+                         anf_spell_error,   "noise ",       .names_most = TRUE };
+  else if (coloring == ANF_COLOR_BY_CUMULATIVE)
+    *gauge = (AnfGauge){ "cumulative noise", read_cumulative, NULL,
+                         anf_spell_error,    "noise ",        .names_most = TRUE };
   return coloring != ANF_COLOR_BY_FAMILY ? gauge : NULL;
 }

@@ -18,6 +18,10 @@ typedef struct
 
   /* The ends of a logarithmic scale. If they are 0, it is linear, from 0 to the largest box. */
   double least, most;
+
+  gboolean names_most; /* a folded box says which node its amount is from */
+  gboolean
+      has_platforms; /* an amount is a set of them, with a bit for each, and there is no scale */
 } AnfGauge;
 
 typedef enum
@@ -26,6 +30,10 @@ typedef enum
   ANF_COLOR_BY_TIME,
   ANF_COLOR_BY_BYTES,
   ANF_COLOR_BY_ERROR,
+  /* A quantised snapshot states these. */
+  ANF_COLOR_BY_PLATFORM,
+  ANF_COLOR_BY_LAYERWISE,
+  ANF_COLOR_BY_CUMULATIVE,
   ANF_N_COLORINGS,
 } AnfColoring;
 
@@ -36,6 +44,9 @@ extern const char *const anf_coloring_names[ANF_N_COLORINGS + 1];
  * are of @module, or NULL if they are not known. */
 const AnfGauge *anf_gauge_choose (AnfGauge *gauge, AnfColoring coloring, const AnfModule *module,
                                   const AnfProfile *profile, const AnfValues *values);
+
+/* A sentence on why @module does not state what @coloring shows. NULL if it does, or need not. */
+const char *anf_coloring_explain_absence (AnfColoring coloring, const AnfModule *module);
 
 /* "1.25 ms" */
 char *anf_spell_seconds (double seconds);

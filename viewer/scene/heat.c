@@ -4,6 +4,20 @@
 #include <math.h>
 
 static void
+add_amount (AnfSceneBox *box, const AnfGauge *gauge, const AnfNode *node, double amount)
+{
+  if (gauge->has_platforms)
+    box->amount = (guint) box->amount | (guint) amount;
+  else if (gauge->adds_up)
+    box->amount += amount;
+  else if (box->hottest == NULL || amount > box->amount)
+    {
+      box->amount = amount;
+      box->hottest = node;
+    }
+}
+
+static void
 gather_amounts (AnfScene *scene, const AnfGauge *gauge)
 {
   g_autoptr (GPtrArray) nodes = anf_module_list_nodes (scene->module);
@@ -18,10 +32,13 @@ gather_amounts (AnfScene *scene, const AnfGauge *gauge)
       scene->scale.total += gauge->adds_up ? amount : 0;
       if (box == NULL)
         continue;
-      box->amount = gauge->adds_up ? box->amount + amount : MAX (box->amount, amount);
+      add_amount (box, gauge, nodes->pdata[i], amount);
       box->heat = 1;
       scene->scale.has_amounts = TRUE;
-      scene->scale.most = MAX (scene->scale.most, box->amount);
+      if (gauge->has_platforms)
+        scene->scale.platforms |= (guint) amount;
+      else if (isfinite (box->amount))
+        scene->scale.most = MAX (scene->scale.most, box->amount);
     }
 }
 
@@ -33,6 +50,9 @@ heat_of (const AnfSceneScale *scale, double amount)
                  : scale->least > 0 ? log (amount / scale->least) / log (scale->most / scale->least)
                                     : amount / scale->most;
 
+  /* The first is float32, which is what to look for among int8. */
+  if (scale->platforms != 0)
+    return ANF_HEAT_OF_PLATFORM (g_bit_nth_lsf ((gulong) amount, -1));
   return 1 + lround (share * (ANF_HOTTEST - 1));
 }
 
@@ -78,5 +98,17 @@ anf_labeler_add_amount (AnfLabeler *labeler, const AnfSceneBox *box)
   g_string_printf (labeler->text, "%s%s", gauge->prefix != NULL ? gauge->prefix : "", text);
   if (total > 0 && box->amount >= total / 200)
     g_string_printf (labeler->detail, "%.0f%%", 100 * box->amount / total);
+  if (gauge->names_most && box->folded != NULL)
+    {
+      anf_wording_append_name (box->hottest, labeler->detail);
+      if (labeler->detail->len == 0 || labeler->detail->len > ANF_LONGEST_NAME)
+        anf_wording_append_reference (box->hottest, g_string_truncate (labeler->detail, 0));
+    }
   anf_labeler_add_row (labeler, ANF_ROW_AMOUNT);
+  if (gauge->has_platforms && box->folded == NULL
+      && anf_node_is_on (box->node, ANF_PLATFORM_FLOAT32) && box->node->quant->reason != NULL)
+    {
+      g_string_append (labeler->text, box->node->quant->reason);
+      anf_labeler_add_row (labeler, ANF_ROW_QUIET);
+    }
 }

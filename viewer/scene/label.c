@@ -176,13 +176,44 @@ is_said_elsewhere (const AnfScene *scene, const AnfSceneBox *box, guint i, const
                       && anf_scene_group_of_graph (scene, value->target) == box->fused;
 }
 
+/* "scale 0.0235, offset 114" says more than two numbered rows, in less room. */
+static gboolean
+has_grid_row (const AnfLabeler *labeler, const AnfNode *node)
+{
+  if (labeler->scene->style != ANF_STYLE_COMPACT || !anf_node_is_conversion (node))
+    return FALSE;
+  for (guint i = 1; i < anf_node_n_args (node); i++)
+    {
+      const AnfNode *arg = anf_node_arg (node, i);
+
+      if (arg != NULL
+          && (arg->value == NULL || arg->value->n_elements != 1
+              || arg == labeler->draft->options->revealed))
+        return FALSE;
+    }
+  return TRUE;
+}
+
+static void
+add_grid_row (AnfLabeler *labeler, const AnfNode *node)
+{
+  const AnfTensor *zero_point = anf_node_constant (anf_node_arg (node, 2));
+
+  g_string_printf (labeler->text, "scale %.3g",
+                   anf_tensor_get_real (anf_node_arg (node, 1)->value, 0));
+  if (zero_point != NULL && anf_tensor_get_real (zero_point, 0) != 0)
+    g_string_append_printf (labeler->text, ", offset %g", anf_tensor_get_real (zero_point, 0));
+  anf_labeler_add_row (labeler, ANF_ROW_QUIET);
+}
+
 /* The inputs that no wire brings. */
 static void
 add_input_rows (AnfLabeler *labeler, AnfSceneBox *box)
 {
   guint n_shown = 0, n_more = 0, next_link = 0;
+  gboolean has_grid = has_grid_row (labeler, box->node);
 
-  for (guint i = 0; i < box->node->n_inputs; i++)
+  for (guint i = 0; i < (has_grid ? 2 : box->node->n_inputs); i++)
     {
       AnfNode *value = anf_draft_carried (labeler->draft, anf_node_input (box->node, i));
 
@@ -195,6 +226,8 @@ add_input_rows (AnfLabeler *labeler, AnfSceneBox *box)
       else
         n_more++;
     }
+  if (has_grid)
+    add_grid_row (labeler, box->node);
   if (n_more == 0)
     return;
   g_string_printf (labeler->text, "and %u more", n_more);

@@ -137,6 +137,22 @@ set_word (AnfBrush *brush, AnfPoint at, const char *text, gboolean is_quiet)
   return at.x + width + MARGIN;
 }
 
+/* Returns where they end. */
+static double
+set_platforms (guint platforms, AnfBrush *brush, AnfPoint at)
+{
+  for (guint i = 0; anf_platform_names[i] != NULL; i++)
+    if (platforms >> i & 1)
+      {
+        if (brush != NULL)
+          anf_brush_card (brush, (AnfRect){ at.x, at.y + 3, SAMPLE_WIDTH, LINE_HEIGHT - 6 }, 3,
+                          brush->palette->platforms[i], (AnfPen){ brush->palette->border, 1 });
+        at.x += SAMPLE_WIDTH + MARGIN;
+        at.x = set_word (brush, at, anf_platform_names[i], FALSE) + MARGIN;
+      }
+  return at.x;
+}
+
 /* "time  0 ▒▒▓▓ 1.2 ms", on a line of its own. Returns its width. */
 static double
 set_scale (const AnfSceneScale *scale, AnfBrush *brush, AnfPoint start)
@@ -145,6 +161,8 @@ set_scale (const AnfSceneScale *scale, AnfBrush *brush, AnfPoint start)
 
   if (!scale->has_amounts)
     return set_word (brush, at, "not known", TRUE) - start.x;
+  if (scale->platforms != 0)
+    return set_platforms (scale->platforms, brush, at) - start.x;
   at.x = set_word (brush, at, scale->ends[0], TRUE);
   for (guint i = 0; brush != NULL && i < ANF_HOTTEST; i++)
     {

@@ -30,6 +30,11 @@ static const AnfPalette light_palette = {
     [ANF_CHANGE_CHANGED] = 0xa86f00,
   },
   .heats = { 0xfff8dc, 0xfedb85, 0xfca95a, 0xf67052 },
+  .platforms = {
+    [ANF_PLATFORM_FLOAT32] = 0xfcb96b,
+    [ANF_PLATFORM_INT8] = 0xa5dcd3,
+    [ANF_PLATFORM_INDEX] = 0xd9cdf0,
+  },
 };
 
 static const AnfPalette dark_palette = {
@@ -60,6 +65,11 @@ static const AnfPalette dark_palette = {
     [ANF_CHANGE_CHANGED] = 0xe5b33c,
   },
   .heats = { 0x35324a, 0x5f3670, 0x943760, 0xbd3f22 },
+  .platforms = {
+    [ANF_PLATFORM_FLOAT32] = 0x9a5410,
+    [ANF_PLATFORM_INT8] = 0x1b625b,
+    [ANF_PLATFORM_INDEX] = 0x4d3f7a,
+  },
 };
 
 const AnfPalette *
@@ -89,6 +99,8 @@ anf_palette_heat (const AnfPalette *palette, guint heat)
   double place = (heat - 1.0) * last / (ANF_HOTTEST - 1);
   guint below = MIN ((guint) place, last - 1);
 
+  if (heat > ANF_HOTTEST)
+    return palette->platforms[heat - ANF_HEAT_OF_PLATFORM (0)];
   return anf_color_mix (palette->heats[below], palette->heats[below + 1], place - below);
 }
 

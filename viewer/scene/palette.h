@@ -3,11 +3,15 @@
 
 #include "debug/diff.h"
 #include "ir/op.h"
+#include "ir/quant.h"
 
 typedef guint32 AnfColor;
 
 /* The steps of a scale of heat. They are few, so that distant boxes are painted in few batches. */
 #define ANF_HOTTEST 25
+
+/* Past its end come the platforms. */
+#define ANF_HEAT_OF_PLATFORM(platform) (ANF_HOTTEST + 1U + (platform))
 
 /* What gives a box its colour: an AnfOpFamily, or one of these. */
 typedef enum
@@ -35,6 +39,7 @@ typedef struct
   AnfColor roles[ANF_N_ROLES];
   AnfColor changes[ANF_CHANGE_CHANGED + 1];
   AnfColor heats[4]; /* evenly spaced, from cold to hot; @text can be read on each */
+  AnfColor platforms[ANF_PLATFORM_INDEX + 1]; /* likewise */
 
   /* The fills of the ANF style, after those of the .dot files. */
   struct
@@ -48,7 +53,7 @@ const AnfPalette *anf_palette_get (gboolean dark);
 AnfRole anf_role_of (const AnfNode *node);
 AnfColor anf_palette_hue_of (const AnfPalette *palette, const AnfNode *node);
 
-/* @heat is from 1 to ANF_HOTTEST. */
+/* @heat is from 1 to ANF_HOTTEST, or is that of a platform. */
 AnfColor anf_palette_heat (const AnfPalette *palette, guint heat);
 
 /* @amount of the way from @base to @tint. */

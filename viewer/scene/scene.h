@@ -34,6 +34,7 @@ typedef struct
   double least, most;  /* it is logarithmic unless it starts at 0 */
   const char *ends[2]; /* those two, spelled */
   double total;        /* in the module, if amounts add up; else 0 */
+  guint platforms;     /* a bit for each that is drawn, if the colours are theirs; else 0 */
 } AnfSceneScale;
 
 /* All zeros draws the whole module in the compact style, unfolded. */
@@ -170,11 +171,12 @@ struct _AnfSceneBox
   guint first_link, n_links; /* into it, in its frame */
   guint number;              /* in its frame */
   guint rank;
-  guint heat;    /* from 1 to ANF_HOTTEST; 0 if it has no amount */
+  guint heat;    /* for anf_palette_heat(); 0 if it has no amount */
   double amount; /* by the gauge, with what it hides */
 
   /*< private >*/
   AnfSceneGroup *around;
+  const AnfNode *hottest; /* whose amount it has, if those don't add up */
 };
 
 typedef enum
