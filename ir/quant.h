@@ -1,6 +1,6 @@
 /* What the quantiser has decided about a node: where it runs, and how each of its inputs and its
  * output is rounded. None of it changes what the node computes: `quantize` turns the configs into
- * QuantizeLinear and DequantizeLinear nodes. See docs/quantization.md. */
+ * QuantizeLinear and DequantizeLinear nodes. See docs/quantization-passes.md. */
 #pragma once
 
 #include "ir/graph.h"
