@@ -116,6 +116,8 @@ explain_unseen (const Dispatcher *dispatcher, const AnfNode *value)
     return g_strdup_printf ("calibration saw no value of %%%s", value->id);
   if (!anf_histogram_is_finite (histogram))
     return g_strdup_printf ("%%%s held NaN or an infinity in calibration", value->id);
+  if (histogram->least == histogram->most)
+    return g_strdup_printf ("calibration saw only zeros in %%%s", value->id);
   return NULL;
 }
 
