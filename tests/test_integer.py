@@ -115,6 +115,13 @@ LAYERS = {
         "conv",
         lambda g: g.op("Conv", g.input(1, 3, 6, 6), g.input(4, 3, 2, 2, scale=0.003)),
     ),
+    "batch-norm": (
+        "conv",
+        lambda g: g.op(
+            "BatchNormalization", g.input(2, 20, 3, 3), *g.floats(3, 20), abs(g.floats(20))
+        ),
+    ),
+    "max-alone": ("pool", lambda g: g.op("MaxPool", g.input(2, 5, 9), kernel_shape=[2])),
     "residual": ("conv", lambda g: block(g, 2)),
     "residual-unrounded": ("conv", lambda g: block(g, 2, rounds=False)),
     "residual-1d": ("conv", lambda g: block(g, 1)),

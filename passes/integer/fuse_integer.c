@@ -74,6 +74,7 @@ static const AnfRule rules[] = {
   { "integer-product", &anf_op_conv_transpose, ANF_EVENT_FUSED, anf_integer_lower_product },
   { "integer-product", &anf_op_gemm, ANF_EVENT_FUSED, anf_integer_lower_product },
   { "integer-product", &anf_op_matmul, ANF_EVENT_FUSED, anf_integer_lower_product },
+  { "integer-batchnorm", &anf_op_batch_normalization, ANF_EVENT_FUSED, anf_integer_lower_batch_norm },
   { "integer-bias", &anf_op_add, ANF_EVENT_FUSED, anf_integer_fuse_bias },
   { "integer-residual", &anf_op_add, ANF_EVENT_FUSED, anf_integer_fuse_residual },
   { "integer-activation", NULL, ANF_EVENT_FUSED, anf_integer_fuse_activation },

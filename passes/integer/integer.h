@@ -29,7 +29,7 @@ AnfNode *anf_add_integer_op (AnfRewriter *rewriter, const AnfOp *op, AnfAttrs *a
 /* The rules, in products.c and bytes.c. */
 typedef AnfNode *AnfIntegerRule (AnfRewriter *rewriter, AnfNode *root);
 
-AnfIntegerRule anf_integer_lower_product, anf_integer_fuse_bias, anf_integer_fuse_residual,
+AnfIntegerRule anf_integer_lower_product, anf_integer_lower_batch_norm, anf_integer_fuse_bias, anf_integer_fuse_residual,
     anf_integer_fuse_activation, anf_integer_fuse_rounding, anf_integer_lower_binary,
     anf_integer_lower_average, anf_integer_lower_move, anf_integer_tabulate,
     anf_integer_delay_dequantizing;

@@ -2,7 +2,19 @@
  * move one reader into its epilogue: a bias, a residual, an activation, and last the rounding. */
 #include "passes/integer/integer.h"
 
+#include "ir/ops/rules.h"
 #include "runtime/cpu/custom.h"
+
+/* Each becomes a group, and a convolution may have no more. */
+#define MOST_NORMALIZED_CHANNELS (1 << 20)
+
+enum
+{
+  NORM_SCALE = 1,
+  NORM_SHIFT,
+  NORM_MEAN,
+  NORM_VARIANCE
+};
 
 typedef struct
 {
@@ -40,29 +52,39 @@ add_draft (AnfRewriter *rewriter, const Draft *draft)
                              draft->args);
 }
 
-/* What these add to constants is folded at the end of the pass. */
+static gboolean
+gives_floats (const AnfNode *node)
+{
+  return anf_node_tensor_type (node)->dtype == ANF_DTYPE_FLOAT32;
+}
+
+/* On constants, this is folded at the end of the pass. */
+static AnfNode *
+apply (AnfRewriter *rewriter, const AnfOp *op, AnfNode *a, AnfNode *b)
+{
+  return anf_rewriter_add_op (rewriter, op, NULL, 2, (AnfNode *[]){ a, b });
+}
+
+static AnfNode *
+add_number (AnfRewriter *rewriter, double number)
+{
+  return anf_rewriter_add_constant (rewriter, anf_tensor_new_scalar (ANF_DTYPE_FLOAT32, number), NULL);
+}
+
 static AnfNode *
 times (AnfRewriter *rewriter, AnfNode *value, double factor)
 {
-  AnfNode *args[2] = { value };
-
-  if (factor == 1)
-    return value;
-  args[1] =
-      anf_rewriter_add_constant (rewriter, anf_tensor_new_scalar (ANF_DTYPE_FLOAT32, factor), NULL);
-  return anf_rewriter_add_op (rewriter, &anf_op_mul, NULL, 2, args);
+  return factor != 1 ? apply (rewriter, &anf_op_mul, value, add_number (rewriter, factor)) : value;
 }
 
 static AnfNode *
 as_vector (AnfRewriter *rewriter, AnfNode *value)
 {
   gint64 length = anf_tensor_type_n_elements (anf_node_tensor_type (value));
-  AnfNode *args[2] = { value };
 
   if (anf_node_tensor_type (value)->rank == 1)
     return value;
-  args[1] = anf_rewriter_add_constant (rewriter, anf_tensor_new_int64s (1, &length), NULL);
-  return anf_rewriter_add_op (rewriter, &anf_op_reshape, NULL, 2, args);
+  return apply (rewriter, &anf_op_reshape, value, anf_rewriter_add_constant (rewriter, anf_tensor_new_int64s (1, &length), NULL));
 }
 
 static gboolean
@@ -123,10 +145,10 @@ check_sizes (AnfRewriter *rewriter, const AnfNode *product, const Draft *draft)
 static AnfNode *
 finish_gemm (AnfRewriter *rewriter, const AnfNode *gemm, Draft *draft)
 {
-  AnfNode *addend = anf_node_arg (gemm, 2), *sum[2];
+  AnfNode *addend = anf_node_arg (gemm, 2), *product;
 
   if (is_set (gemm, "transA"))
-    draft->args[0] = anf_rewriter_add_op (rewriter, &anf_op_transpose, NULL, 1, draft->args);
+    draft->args[0] = apply (rewriter, &anf_op_transpose, draft->args[0], NULL);
   draft->args[ANF_INTEGER_WEIGHT_SCALE] = times (rewriter, draft->args[ANF_INTEGER_WEIGHT_SCALE],
                                                  anf_attrs_get_real (gemm->attrs, "alpha", 1));
   if (addend == NULL)
@@ -138,10 +160,9 @@ finish_gemm (AnfRewriter *rewriter, const AnfNode *gemm, Draft *draft)
       draft->args[ANF_INTEGER_BIAS] = as_vector (rewriter, addend);
       return add_draft (rewriter, draft);
     }
-  sum[0] = add_draft (rewriter, draft);
-  sum[0]->name = anf_node_label (gemm);
-  sum[1] = addend;
-  return anf_rewriter_add_op (rewriter, &anf_op_add, NULL, 2, sum);
+  product = add_draft (rewriter, draft);
+  product->name = anf_node_label (gemm);
+  return apply (rewriter, &anf_op_add, product, addend);
 }
 
 static gboolean
@@ -198,18 +219,49 @@ anf_integer_lower_product (AnfRewriter *rewriter, AnfNode *product)
   return add_draft (rewriter, &draft);
 }
 
+/* It is a depthwise convolution by ones, whose scales are its factors. */
+AnfNode *
+anf_integer_lower_batch_norm (AnfRewriter *rewriter, AnfNode *norm)
+{
+  AnfNode *x = anf_node_arg (norm, 0), *epsilon, *variance, *factor;
+  const AnfTensorType *image = anf_node_tensor_type (x);
+  g_auto (Draft) draft = { &anf_op_integer_conv };
+  AnfTensorGrid grid;
+  AnfTensor *ones;
+
+  if (!anf_node_dequantizes (x) || image->rank < 3 || image->rank > 4
+      || anf_tensor_type_n_elements (image) <= 0 || image->dims[1] > MOST_NORMALIZED_CHANNELS
+      || anf_custom_kernel_for (norm) != NULL || !anf_read_grid (rewriter, x, &grid))
+    return NULL;
+  for (guint i = 1; i < anf_node_n_args (norm); i++)
+    if (!gives_floats (anf_node_arg (norm, i)) || !anf_type_is_static (anf_node_arg (norm, i)->type))
+      return NULL;
+  ones = anf_tensor_new (ANF_DTYPE_INT8, image->rank, (gint64[]){ image->dims[1], 1, 1, 1 }, NULL);
+  if (ones == NULL)
+    return NULL;
+  memset (ones->data, 1, ones->n_elements);
+  epsilon = add_number (rewriter, anf_attrs_get_real (norm->attrs, "epsilon", ANF_DEFAULT_EPSILON));
+  variance = apply (rewriter, &anf_op_add, anf_node_arg (norm, NORM_VARIANCE), epsilon);
+  factor = apply (rewriter, &anf_op_div, anf_node_arg (norm, NORM_SCALE),
+                  apply (rewriter, &anf_op_sqrt, variance, NULL));
+
+  anf_attrs_set_integer (&draft.attrs, "group", image->dims[1]);
+  anf_integer_set_grid (&draft.attrs, ANF_GRID_OF_X, &grid);
+  draft.args[0] = anf_node_arg (x, 0);
+  draft.args[ANF_INTEGER_WEIGHTS] = anf_rewriter_add_constant (rewriter, ones, NULL);
+  draft.args[ANF_INTEGER_WEIGHT_SCALE] = factor;
+  draft.args[ANF_INTEGER_BIAS] =
+      apply (rewriter, &anf_op_sub, anf_node_arg (norm, NORM_SHIFT),
+             apply (rewriter, &anf_op_mul, anf_node_arg (norm, NORM_MEAN), factor));
+  return add_draft (rewriter, &draft);
+}
+
 /* Whether @node is an integer product with neither an activation nor arguments from @slot on. */
 static gboolean
 has_room (const AnfNode *node, guint slot)
 {
   return anf_op_is_integer_product (anf_node_op (node)) && anf_node_n_args (node) <= slot
          && anf_epilogue_activation (node->attrs) == NULL;
-}
-
-static gboolean
-gives_floats (const AnfNode *node)
-{
-  return anf_node_tensor_type (node)->dtype == ANF_DTYPE_FLOAT32;
 }
 
 AnfNode *

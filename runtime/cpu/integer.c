@@ -139,6 +139,9 @@ run_pool (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **
   AnfWindow window = anf_call_window (&pool);
   AnfTensor y = *result;
 
+  /* Only a MaxPool may have no pixels. */
+  if (x->n_elements == 0)
+    return call->op->eval (call, result, error);
   if (call->op != &anf_op_max_pool)
     output.grid = anf_cpu_grid (call, ANF_GRID_OF_Y);
   if (is_plain)
@@ -191,10 +194,8 @@ anf_cpu_choose_integer_kernel (const AnfCall *call, const AnfTensorType *result)
     return NULL;
   if (op == &anf_op_integer_add || op == &anf_op_integer_mul)
     return &binary_kernel;
-  if (op == &anf_op_integer_average_pool)
+  if (op == &anf_op_integer_average_pool || op == &anf_op_max_pool)
     return result->rank <= 4 ? &pool_kernel : NULL;
-  if (op == &anf_op_max_pool)
-    return result->layout == ANF_LAYOUT_NHWC ? &pool_kernel : NULL;
   if (op == &anf_op_to_layout && call->args[0].type.layout != result->layout)
     return &layout_kernel;
   return op == &anf_op_lookup ? &lookup_kernel : NULL;
