@@ -6,7 +6,7 @@ engine_sources += files(
   'gradients/linear.c', 'gradients/normalization.c', 'gradients/reduction.c', 'gradients/shape.c',
   'gradients/window.c',
   'ops/attention.c', 'ops/control.c', 'ops/effects.c',
-  'ops/elementwise.c', 'ops/epilogue.c', 'ops/filling.c', 'ops/integer.c',
+  'ops/elementwise.c', 'ops/epilogue.c', 'ops/filling.c', 'ops/integer.c', 'ops/integer-reference.c',
   'ops/indexing.c', 'ops/linear.c', 'ops/normalization.c', 'ops/quantization.c', 'ops/reduction.c',
   'ops/resize.c', 'ops/rules.c', 'ops/shape.c', 'ops/slicing.c', 'ops/window.c',
 )

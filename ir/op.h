@@ -80,7 +80,8 @@ struct _AnfOp
   guint max_args;
   const AnfAttrSpec *attrs;
 
-  /* A bit for each argument that may be NHWC. They all are or none is, and so is the result. */
+  /* A bit for each argument that may be NHWC. They all are or none is, and so is the result. An
+   * elementwise op without any takes images anywhere. */
   guint nhwc_args;
 
   /* The type rule, which errors give only the cause from. With all values known, its result is

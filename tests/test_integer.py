@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+from cuda.conftest import cuda_double, cuda_env  # noqa: F401
 from onnx import helper, numpy_helper
 from onnx_checks import run, run_peer
 from onnxruntime import quantization
@@ -179,10 +180,10 @@ LAYERS = {
 }
 
 
-def run_and_dump(anfora, source, inputs):
-    """The first output, and the text of the execute snapshot's graphs."""
-    outputs = run(anfora, source, inputs, env={"SAVE_GRAPHS": "1"})
-    snapshot = max(Path("ir").glob("*_execute_*.ir"), key=lambda path: path.name[-7:])
+def run_and_dump(anfora, source, inputs, *options):
+    """The first output, and the path of the execute snapshot."""
+    outputs = run(anfora, source, inputs, *options, env={"SAVE_GRAPHS": "1"})
+    (snapshot,) = Path("ir").glob("*_execute_*.ir")
     return outputs[0], snapshot
 
 
@@ -229,6 +230,27 @@ def test_the_largest_sums_do_not_saturate(anfora, op, weight):
     actual, snapshot = run_and_dump(anfora, "model.onnx", g.inputs)
     assert (actual == 108 + 100 * np.sign(int(weight))).all()
     assert not FLOAT_PRODUCT.search(snapshot.read_text())
+
+
+@pytest.mark.usefixtures("cuda_double")
+def test_on_a_gpu_they_run_on_the_cpu(anfora):
+    g = Graph(np.uint8)
+    g.save(g.op("MaxPool", g.rounded(block(g, 2)), kernel_shape=[2, 2]))
+    (expected,) = run(anfora, "model.onnx", g.inputs, "-O0")
+    actual, snapshot = run_and_dump(anfora, "model.onnx", g.inputs, "--device", "cuda")
+    assert_within_a_step(actual, expected)
+    assert "kernel int8-conv-" in snapshot.read_text()
+    assert "there is no GPU kernel for this IntegerConv" in snapshot.read_text()
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+def test_the_maximum_of_padding_is_the_least_byte(anfora, dtype):
+    g = Graph(dtype)
+    g.inputs["x"] = np.full((1, 1, 1, 1), 7, dtype)
+    g.op("MaxPool", "x", kernel_shape=[1, 1], pads=[0, 1, 0, 0])
+    g.save(g.op("DequantizeLinear", "v0", np.float32(1), g.grid(1, -20)[1]), scale=1)
+    for level in "-O0", "-O1":
+        assert run(anfora, "model.onnx", g.inputs, level)[0].tolist() == [[[[np.iinfo(dtype).min, 7]]]]
 
 
 def save_float_network():

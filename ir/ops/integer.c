@@ -2,7 +2,6 @@
 
 #include "ir/ops/rules.h"
 #include "ir/ops/window.h"
-#include "kernels/reference/reference.h"
 
 #include <float.h>
 
@@ -97,12 +96,6 @@ anf_integer_grid (const AnfCall *call, AnfGridRole role)
   };
 }
 
-static gboolean
-transposes_weights (const AnfCall *call)
-{
-  return anf_attrs_get_integer (call->attrs, "transB", 0) != 0;
-}
-
 guint
 anf_integer_weight_axis (const AnfOp *op, const AnfAttrs *attrs, guint rank)
 {
@@ -160,8 +153,6 @@ anf_integer_float_call (const AnfCall *call, AnfOperand *args)
     args[floats.n_args++] = call->args[i];
   return floats;
 }
-
-/* Type rules */
 
 static gboolean
 check_bytes (const AnfCall *call, guint i, GError **error)
@@ -268,7 +259,7 @@ infer_bare_product (const AnfCall *call, AnfTensorType *result, GError **error)
 
   if (op == &anf_op_matmul && (args[0].type.rank < 2 || args[1].type.rank < 2))
     return anf_fail (error, ANF_ERROR_TYPE, "inputs 1 and 2 must be matrices, or batches of them");
-  if (transposes_weights (call))
+  if (anf_attrs_get_integer (call->attrs, "transB", 0) != 0)
     op = &anf_op_fused_gemm;
   for (guint i = 0; i < anf_attrs_length (call->attrs); i++)
     if (g_str_has_prefix (call->attrs->items[i].name, "activation"))
@@ -338,144 +329,6 @@ infer_lookup (const AnfCall *call, AnfTensorType *result, GError **error)
          && anf_rule_vector (call, 1, G_MAXUINT8 + 1, "byte", error);
 }
 
-/* Reference kernels. They take the very steps of the nodes that an op stands for, through scratch,
- * so fusing changes no bit of what the interpreter gives. */
-
-static gint64
-measure_floats (const AnfTensorType *type)
-{
-  return type != NULL ? anf_align (anf_tensor_type_n_elements (type) * (gint64) sizeof (float)) : 0;
-}
-
-static gint64
-measure_scratch (const AnfCall *call, const AnfTensorType *result)
-{
-  AnfOperand args[ANF_EPILOGUE_MAX_ARGS];
-  AnfCall floats = anf_integer_float_call (call, args);
-
-  return measure_floats (anf_call_type (call, 0)) + measure_floats (anf_call_type (call, 1))
-         + 2 * measure_floats (result)
-         + (floats.op->measure_scratch != NULL ? floats.op->measure_scratch (&floats, result) : 0);
-}
-
-static void
-take_floats (const AnfTensor *like, char **scratch, AnfTensor *floats)
-{
-  anf_tensor_init (floats, ANF_DTYPE_FLOAT32, like->rank, like->dims, *scratch);
-  *scratch += anf_align (anf_tensor_bytes (floats));
-}
-
-/* Quantises floats, or dequantises bytes. */
-static void
-convert (const AnfCall *call, AnfGridRole role, const AnfTensor *from, AnfTensor *to)
-{
-  AnfTensorGrid grid = anf_integer_grid (call, role);
-  AnfTensor scale, zero_point;
-
-  anf_tensor_init (&scale, ANF_DTYPE_FLOAT32, 0, from->dims, &grid.scale);
-  anf_tensor_init (&zero_point, ANF_DTYPE_INT32, 0, from->dims, &grid.zero_point);
-  (from->dtype == ANF_DTYPE_FLOAT32 ? anf_reference_quantize : anf_reference_dequantize) (
-      from, &(AnfQuantization){ &scale, &zero_point }, to);
-}
-
-static void
-multiply (const AnfCall *floats, const AnfTensor *x, const AnfTensor *weights, AnfTensor *sums)
-{
-  const AnfTensor *bias = anf_call_value (floats, ANF_EPILOGUE_BIAS);
-  AnfWindow window;
-
-  if (floats->op == &anf_op_matmul)
-    {
-      anf_reference_matmul (
-          &(AnfProduct){ x, weights, bias, FALSE, transposes_weights (floats), 1, 1 },
-          floats->scratch, sums);
-      return;
-    }
-  window = anf_call_window (floats);
-  (floats->op == &anf_op_conv ? anf_reference_conv : anf_reference_conv_transpose) (
-      &window, x, weights, bias, floats->scratch, sums);
-}
-
-static gboolean
-eval_product (const AnfCall *call, AnfTensor *result, GError **error)
-{
-  const AnfTensor *addend_bytes = anf_call_value (call, ANF_INTEGER_ADDEND);
-  AnfOperand args[ANF_EPILOGUE_MAX_ARGS];
-  AnfCall floats = anf_integer_float_call (call, args);
-  AnfTensor x, weights, addend, sums;
-  char *scratch = call->scratch;
-
-  take_floats (call->args[0].value, &scratch, &x);
-  take_floats (call->args[ANF_INTEGER_WEIGHTS].value, &scratch, &weights);
-  take_floats (result, &scratch, &addend);
-  take_floats (result, &scratch, &sums);
-  if (result->dtype == ANF_DTYPE_FLOAT32)
-    sums.data = result->data;
-  floats.scratch = scratch;
-
-  convert (call, ANF_GRID_OF_X, call->args[0].value, &x);
-  anf_reference_dequantize (
-      call->args[ANF_INTEGER_WEIGHTS].value,
-      &(AnfQuantization){ anf_call_value (call, ANF_INTEGER_WEIGHT_SCALE),
-                          anf_call_value (call, ANF_INTEGER_WEIGHT_ZERO_POINT),
-                          anf_integer_weight_axis (call->op, call->attrs, weights.rank) },
-      &weights);
-  multiply (&floats, &x, &weights, &sums);
-  if (addend_bytes != NULL && anf_integer_has_grid (call->attrs, ANF_GRID_OF_PRODUCT))
-    {
-      AnfTensor rounded;
-
-      anf_tensor_init (&rounded, addend_bytes->dtype, sums.rank, sums.dims, addend.data);
-      convert (call, ANF_GRID_OF_PRODUCT, &sums, &rounded);
-      convert (call, ANF_GRID_OF_PRODUCT, &rounded, &sums);
-    }
-  if (addend_bytes != NULL)
-    {
-      convert (call, ANF_GRID_OF_OTHER, addend_bytes, &addend);
-      args[ANF_EPILOGUE_ADDEND].value = &addend;
-    }
-  anf_eval_epilogue (&floats, &sums);
-  if (result->dtype != ANF_DTYPE_FLOAT32)
-    convert (call, ANF_GRID_OF_Y, &sums, result);
-  return TRUE;
-}
-
-static gboolean
-eval_binary (const AnfCall *call, AnfTensor *result, GError **error)
-{
-  AnfOperand args[ANF_EPILOGUE_MAX_ARGS];
-  AnfCall floats = anf_integer_float_call (call, args);
-  char *scratch = call->scratch;
-  AnfTensor x, other, y;
-
-  take_floats (call->args[0].value, &scratch, &x);
-  take_floats (call->args[1].value, &scratch, &other);
-  take_floats (result, &scratch, &y);
-  convert (call, ANF_GRID_OF_X, call->args[0].value, &x);
-  convert (call, ANF_GRID_OF_OTHER, call->args[1].value, &other);
-  anf_reference_map (&floats.op->scalar, 2, (const AnfTensor *[]){ &x, &other }, 0, NULL, &y);
-  anf_eval_epilogue (&floats, &y);
-  convert (call, ANF_GRID_OF_Y, &y, result);
-  return TRUE;
-}
-
-static gboolean
-eval_pool (const AnfCall *call, AnfTensor *result, GError **error)
-{
-  AnfOperand args[ANF_EPILOGUE_MAX_ARGS];
-  AnfCall floats = anf_integer_float_call (call, args);
-  AnfWindow window = anf_call_window (&floats);
-  char *scratch = call->scratch;
-  AnfTensor x, y;
-
-  take_floats (call->args[0].value, &scratch, &x);
-  take_floats (result, &scratch, &y);
-  convert (call, ANF_GRID_OF_X, call->args[0].value, &x);
-  anf_reference_pool (&window, anf_call_pooling (&floats), &x, &y);
-  convert (call, ANF_GRID_OF_Y, &y, result);
-  return TRUE;
-}
-
 static gboolean
 eval_lookup (const AnfCall *call, AnfTensor *result, GError **error)
 {
@@ -501,14 +354,14 @@ count_flops (const AnfCall *call, const AnfTensorType *result)
 
 #define PRODUCT(spelling, ...)                                                                     \
   .name = (spelling), .family = ANF_FAMILY_LINEAR, .min_args = 3, .max_args = ANF_INTEGER_MAX_ARGS, \
-  .infer = infer_product, .eval = eval_product, .measure_scratch = measure_scratch,                \
+  .infer = infer_product, .eval = anf_integer_eval_product, .measure_scratch = anf_integer_measure_scratch,                \
   .count_flops = count_flops,                                                                      \
   .attrs = ANF_ATTRS (__VA_ARGS__, GRID ("x"), GRID ("product"), GRID ("other"), GRID ("y"),       \
                       { "to", ANF_ATTR_STRING }, ANF_EPILOGUE_ATTRS)
 
 #define BINARY(spelling)                                                                           \
   .name = (spelling), .family = ANF_FAMILY_ELEMENTWISE, .min_args = 2, .max_args = 4,              \
-  .nhwc_args = 1 | 1 << 1, .infer = infer_binary, .eval = eval_binary, .measure_scratch = measure_scratch,                  \
+  .nhwc_args = 1 | 1 << 1, .infer = infer_binary, .eval = anf_integer_eval_binary, .measure_scratch = anf_integer_measure_scratch,                  \
   .attrs = ANF_ATTRS (TO_BYTES, GRID ("other"), ANF_EPILOGUE_ATTRS)
 /* clang-format on */
 
@@ -533,8 +386,8 @@ const AnfOp anf_op_integer_average_pool = {
   .attrs = ANF_ATTRS (ANF_POOL_ATTRS, { "count_include_pad", ANF_ATTR_INTEGER }, TO_BYTES),
   .nhwc_args = 1,
   .infer = infer_pool,
-  .eval = eval_pool,
-  .measure_scratch = measure_scratch,
+  .eval = anf_integer_eval_pool,
+  .measure_scratch = anf_integer_measure_scratch,
   .count_flops = count_flops,
 };
 

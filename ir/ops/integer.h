@@ -77,3 +77,9 @@ const AnfOp *anf_integer_float_op (const AnfOp *op);
 /* @call as one of a fused product, or of a pool, whose bytes are f32 without values. It has
  * ANF_EPILOGUE_MAX_ARGS @args, and keeps all the attributes. */
 AnfCall anf_integer_float_call (const AnfCall *call, AnfOperand *args);
+
+/* For the rows, from integer-reference.c. */
+gint64 anf_integer_measure_scratch (const AnfCall *call, const AnfTensorType *result);
+gboolean anf_integer_eval_product (const AnfCall *call, AnfTensor *result, GError **error);
+gboolean anf_integer_eval_binary (const AnfCall *call, AnfTensor *result, GError **error);
+gboolean anf_integer_eval_pool (const AnfCall *call, AnfTensor *result, GError **error);

@@ -49,7 +49,8 @@ anf_reference_pool (const AnfWindow *window, AnfPooling pooling, const AnfTensor
                     AnfTensor *result)
 {
   for (gint64 i = 0; i < result->n_elements; i++)
-    anf_tensor_set_real (result, i, pool_window (window, pooling, x, i).value);
+    anf_dtype_store_nearest (result->dtype, result->data, i,
+                             pool_window (window, pooling, x, i).value);
 }
 
 /* The same place in the same channel, counted with the first axis running fastest. */

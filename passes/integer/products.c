@@ -3,6 +3,7 @@
 #include "passes/integer/integer.h"
 
 #include "ir/ops/rules.h"
+#include "ir/ops/shape.h"
 #include "runtime/cpu/custom.h"
 
 /* Each becomes a group, and a convolution may have no more. */
@@ -141,6 +142,21 @@ check_sizes (AnfRewriter *rewriter, const AnfNode *product, const Draft *draft)
   return FALSE;
 }
 
+/* Packing can transpose, and then all shapes share what it makes of the one constant. */
+static void
+undo_transposed_weights (Draft *draft)
+{
+  const AnfNode *weights = draft->args[ANF_INTEGER_WEIGHTS];
+  guint permutation[ANF_MAX_RANK];
+
+  if (draft->op != &anf_op_integer_gemm || anf_attrs_find (draft->attrs, "transB") != NULL
+      || anf_node_op (weights) != &anf_op_transpose || anf_node_tensor_type (weights)->rank != 2
+      || !anf_transpose_permutation (weights->attrs, 2, permutation, NULL) || permutation[0] == 0)
+    return;
+  draft->args[ANF_INTEGER_WEIGHTS] = anf_node_arg (weights, 0);
+  anf_attrs_set_integer (&draft->attrs, "transB", 1);
+}
+
 /* Its alpha goes into the weights' scales, and its beta into the addend alone. */
 static AnfNode *
 finish_gemm (AnfRewriter *rewriter, const AnfNode *gemm, Draft *draft)
@@ -210,6 +226,7 @@ anf_integer_lower_product (AnfRewriter *rewriter, AnfNode *product)
     draft.args[ANF_INTEGER_WEIGHTS + i] = anf_node_arg (weights, i);
   if (anf_is_filled_with (draft.args[ANF_INTEGER_WEIGHT_ZERO_POINT], 0))
     draft.args[ANF_INTEGER_WEIGHT_ZERO_POINT] = NULL;
+  undo_transposed_weights (&draft);
   if (!check_sizes (rewriter, product, &draft))
     return NULL;
 
