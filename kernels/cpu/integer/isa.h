@@ -2,7 +2,11 @@
  *
  * Products advance by steps. In a step, each 32-bit lane adds the dot product of four bytes, which
  * takes VNNI, or else of two 16-bit words, whose zero points have been taken off. Both wrap around
- * and never saturate. */
+ * and never saturate.
+ *
+ * Without VNNI, multipliers are scarcer than adders, so two steps are crossed into one product:
+ * (x0 + w1) * (x1 + w0) is x0 * w0 + x1 * w1, and the excess x0 * x1 + w0 * w1. The sum of the excess
+ * is known for each row and for each filter, and is taken off beforehand. */
 #pragma once
 
 #include "kernels/cpu/integer/integer.h"
@@ -16,8 +20,9 @@
 #define ANF_BLOCK_FILTERS 128
 #define ANF_BLOCK_DEPTH 512
 
-/* A gathered row has room to be overrun by a vector. */
+/* A gathered row has room to be overrun by a vector. Without VNNI, an i32 of its excess ends it. */
 #define ANF_GATHERED_STRIDE (ANF_BLOCK_DEPTH * 2 + ANF_CACHE_LINE)
+#define ANF_EXCESS_AT (ANF_GATHERED_STRIDE - sizeof (gint32))
 
 /* A panel is the filters of two vectors. */
 #define ANF_MOST_PANEL_FILTERS 32
@@ -35,6 +40,17 @@ anf_grid_unsigned_zero (const AnfByteGrid *grid)
   return grid->zero_point + anf_grid_flip (grid);
 }
 
+/* Weights are made i8 in the same way. This is a filter's zero point then. */
+static inline gint32
+anf_weights_signed_zero (const AnfIntegerWeights *weights, gint64 filter)
+{
+  const guint8 *zero_points = weights->zero_points;
+  guint8 byte = zero_points != NULL ? zero_points[weights->has_zero_point_per_filter ? filter : 0] : 0;
+
+  return (weights->is_signed ? byte ^ 0x80 : byte) - 128;
+}
+
+/* The depth is filled up to a multiple of 4, or if depthwise of 2. */
 typedef enum
 {
   ANF_PACKED_WORDS,     /* i8 [group][panel][step][filter][2], widened as they are used */
@@ -42,7 +58,7 @@ typedef enum
   ANF_PACKED_DEPTHWISE, /* i16 [panel][pair of taps][filter][2], less their zero points */
 } AnfPackedForm;
 
-/* The head of packed weights. Two arrays follow it. */
+/* The head of packed weights. Three arrays follow it. */
 typedef struct
 {
   AnfPackedForm form;
@@ -50,12 +66,14 @@ typedef struct
   gint64 groups; /* 1 if they are depthwise */
   gint64 group_filters;
   gint64 depth;
-  gint64 step_depth;
+  
   gint64 n_panels; /* of a group */
   gint64 panel_bytes;
 
-  /* An i32 for each filter of each panel: for words its zero point as an i8, and else its sum. */
-  gint64 notes_at;
+  /* For each filter of each panel, an i32 that its sums start from. For bytes and depthwise weights,
+   * that is for each unit of the input's zero point. */
+  gint64 starts_at;
+  gint64 zero_points_at; /* the same for the weights' zero points, as those of i8 */
   gint64 panels_at;
   gint64 n_bytes;
 } AnfPacked;
@@ -67,9 +85,15 @@ anf_packed_panel (const AnfPacked *packed, gint64 panel)
 }
 
 static inline const gint32 *
-anf_packed_notes (const AnfPacked *packed)
+anf_packed_starts (const AnfPacked *packed)
 {
-  return (const gint32 *) ((const char *) packed + packed->notes_at);
+  return (const gint32 *) ((const char *) packed + packed->starts_at);
+}
+
+static inline const gint32 *
+anf_packed_zero_points (const AnfPacked *packed)
+{
+  return (const gint32 *) ((const char *) packed + packed->zero_points_at);
 }
 
 /* Some pixels of a convolution's result, counted through the batch, and what they read. */
@@ -94,7 +118,7 @@ typedef struct
 {
   gboolean takes_bytes;
   gint64 n_rows;
-  gint64 n_steps;
+  gint64 n_steps; /* even, if they are crossed */
   const guint8 *rows;
   gint64 row_stride;   /* in bytes */
   const void *weights; /* [step][filter], a lane each */

@@ -6,40 +6,25 @@
 /* Winograd's transforms leave 26 bits of a sum, with its sign. */
 #define MOST_WINOGRAD_SUM ((1 << 25) - 1)
 
-static gint32
-read_byte (const AnfIntegerWeights *weights, const void *data, gint64 index)
-{
-  return weights->is_signed ? ((const gint8 *) data)[index] : ((const guint8 *) data)[index];
-}
-
-static gint32
-zero_point_of (const AnfIntegerWeights *weights, gint64 filter)
-{
-  if (weights->zero_points == NULL)
-    return 0;
-  return read_byte (weights, weights->zero_points, weights->has_zero_point_per_filter ? filter : 0);
-}
-
 /* An input lies at most 255 steps from its zero point, on both sides together. So no sum is greater
  * in size than 255 times that of a filter's weights of one sign. */
 gboolean
 anf_integer_sums_fit (const AnfIntegerWeights *weights)
 {
-  gint64 depth = weights->n_channels * weights->n_taps;
+  const guint8 *data = weights->data, flip = weights->is_signed ? 0x80 : 0;
+ gint64 depth = weights->n_channels * weights->n_taps;
   gint64 group_filters = weights->n_filters / weights->groups;
 
   for (gint64 filter = 0; depth > ANF_INTEGER_SAFE_DEPTH && filter < weights->n_filters; filter++)
     {
       gint64 within = filter % group_filters, sizes[2] = { 0, 0 };
       gint64 first = (filter - within) * depth + within * weights->filter_stride;
-      gint32 zero_point = zero_point_of (weights, filter);
+      gint32 zero = anf_weights_signed_zero (weights, filter) + 128;
 
       for (gint64 channel = 0; channel < weights->n_channels; channel++)
         for (gint64 tap = 0; tap < weights->n_taps; tap++)
           {
-            gint32 weight =
-                read_byte (weights, weights->data, first + channel * weights->channel_stride + tap)
-                - zero_point;
+            gint32 weight = (data[first + channel * weights->channel_stride + tap] ^ flip) - zero;
 
             sizes[weight < 0] += ABS (weight);
           }
@@ -49,12 +34,11 @@ anf_integer_sums_fit (const AnfIntegerWeights *weights)
   return TRUE;
 }
 
-/* Whether they are i8 without a zero point, once the top bit of a u8 is flipped. */
 static gboolean
 is_symmetric (const AnfIntegerWeights *weights)
 {
   for (gint64 filter = 0; filter < weights->n_filters; filter++)
-    if (zero_point_of (weights, filter) != (weights->is_signed ? 0 : 128))
+    if (anf_weights_signed_zero (weights, filter) != 0)
       return FALSE;
   return TRUE;
 }
@@ -69,17 +53,17 @@ lay_out (const AnfIntegerIsa *isa, const AnfIntegerWeights *weights)
     .form = is_depthwise ? ANF_PACKED_DEPTHWISE : ANF_PACKED_WORDS,
     .groups = is_depthwise ? 1 : weights->groups,
     .depth = weights->n_channels * weights->n_taps,
-    .step_depth = 2,
-    .notes_at = anf_align (sizeof packed),
+    .starts_at = anf_align (sizeof packed),
   };
-  gint64 n_notes;
+  gint64 array_bytes;
 
   packed.group_filters = weights->n_filters / packed.groups;
   packed.n_panels = anf_count_parts (packed.group_filters, isa->panel_filters);
   packed.panel_bytes =
       anf_count_parts (packed.depth, is_depthwise ? 2 : 4) * ANF_STEP_BYTES * isa->panel_filters;
-  n_notes = packed.groups * packed.n_panels * isa->panel_filters;
-  packed.panels_at = packed.notes_at + anf_align (n_notes * sizeof (gint32));
+  array_bytes = anf_align (packed.groups * packed.n_panels * isa->panel_filters * sizeof (gint32));
+packed.zero_points_at = packed.starts_at + array_bytes;
+packed.panels_at = packed.zero_points_at + array_bytes;
   packed.n_bytes =
       anf_align (packed.panels_at + packed.groups * packed.n_panels * packed.panel_bytes);
   return packed;
@@ -103,14 +87,8 @@ static void
 pack_panel (gint64 panel, gpointer data)
 {
   Packing *job = data;
-  const AnfPacked *packed = job->packed;
-  gint64 width = job->isa->panel_filters, within = panel % packed->n_panels * width;
-  gint64 greatest = job->isa->pack_panel (
-      job->weights, packed, panel / packed->n_panels * packed->group_filters + within,
-      MIN (packed->group_filters - within, width), (gint8 *) anf_packed_panel (packed, panel),
-      (gint32 *) anf_packed_notes (packed) + panel * width);
-
-  if (greatest > MOST_WINOGRAD_SUM / 255)
+  
+  if (job->isa->pack_panel (job->weights, panel, job->packed) > MOST_WINOGRAD_SUM / 255)
     atomic_store (&job->is_too_large, TRUE);
 }
 
@@ -124,7 +102,7 @@ anf_integer_pack (const AnfIntegerIsa *isa, const AnfIntegerWeights *weights, vo
   if (head->form == ANF_PACKED_WORDS && is_symmetric (weights))
     {
       head->form = isa->has_vnni ? ANF_PACKED_BYTES : ANF_PACKED_WORDS;
-      head->step_depth = isa->has_vnni ? 4 : 2;
+      
       head->suits_winograd = !isa->has_vnni && weights->n_taps == 9;
     }
   anf_share (weights->n_filters * head->depth, head->groups * head->n_panels, pack_panel, &job);

@@ -33,13 +33,13 @@ typedef struct
 
 /* Bytes are multiplied with their zero point, whose share of each sum is taken off beforehand. */
 static void
-find_start (const Product *job, const gint32 *notes, gint64 n_filters, gint32 *start)
+find_start (const Product *job, gint64 first_filter, gint64 n_filters, gint32 *start)
 {
-  guint32 zero =
-      job->packed->form == ANF_PACKED_BYTES ? anf_grid_unsigned_zero (&job->pixels.x.grid) : 0;
+  const gint32 *starts = anf_packed_starts (job->packed) + first_filter;
+  guint32 factor = job->packed->form == ANF_PACKED_BYTES ? anf_grid_unsigned_zero (&job->pixels.x.grid) : 1;
 
   for (gint64 i = 0; i < n_filters; i++)
-    start[i] = (gint32) (-zero * (guint32) notes[i]);
+    start[i] = (gint32) (factor * (guint32) starts[i]);
 }
 
 /* The weights that are used after those of @panel from depth @k on, in a block of panels from
@@ -74,7 +74,7 @@ sum_block (const Product *job, Block *block, gint64 first_filter, const AnfSums 
   AnfPanelProduct product = { packed->form == ANF_PACKED_BYTES, sums->n_rows, .rows = block->rows,
                               .row_stride = ANF_GATHERED_STRIDE, .sum_stride = sums->stride };
 
-  find_start (job, anf_packed_notes (packed) + first * width, sums->stride, start);
+  find_start (job, first * width, sums->stride, start);
   for (gint64 k = 0; k < packed->depth; k += ANF_BLOCK_DEPTH)
     {
       gint64 depth = MIN (packed->depth - k, ANF_BLOCK_DEPTH);
@@ -82,14 +82,14 @@ sum_block (const Product *job, Block *block, gint64 first_filter, const AnfSums 
       if (block->gathered != k)
         isa->gather (&block->pixels, block->group, k, depth, product.takes_bytes, block->rows);
       block->gathered = k;
-      product.n_steps = anf_count_parts (depth, packed->step_depth);
+      product.n_steps = anf_count_parts (depth, 4) * (product.takes_bytes ? 1 : 2);
       product.start_stride = k > 0 ? sums->stride : 0;
       for (gint64 panel = first; panel < end; panel++)
         {
           const gint8 *weights = anf_packed_panel (packed, panel) + k * width;
 
           if (!product.takes_bytes)
-            isa->widen_panel (weights, product.n_steps, anf_packed_notes (packed) + panel * width,
+            isa->widen_panel (weights, product.n_steps, anf_packed_zero_points (packed) + panel * width,
                               block->words);
           product.weights = product.takes_bytes ? (const void *) weights : block->words;
           product.sums = sums->sums + (panel - first) * width;
@@ -98,6 +98,24 @@ sum_block (const Product *job, Block *block, gint64 first_filter, const AnfSums 
           isa->multiply_panel (&product);
         }
     }
+}
+
+/* Finishing would else wait for each line in turn. As a function of its own, this would be
+ * dropped for having no effect. */
+static inline __attribute__ ((always_inline)) void
+fetch_destination (const AnfDestination *destination, const AnfSums *sums)
+{
+  const char *addend = destination->epilogue->addend.data;
+
+  for (gint64 row = 0; destination->epilogue->output.rounds && row < sums->n_rows; row++)
+    for (gint64 i = 0; i < sums->n_filters; i += ANF_CACHE_LINE)
+      {
+        gint64 at = sums->offsets[row] + sums->first_filter + i;
+
+        __builtin_prefetch ((const char *) destination->result + at, 0, 2);
+        if (addend != NULL)
+          __builtin_prefetch (addend + at, 0, 2);
+      }
 }
 
 static void
@@ -140,6 +158,7 @@ run_task (gint64 task, gpointer data)
                        block.group * packed->group_filters + filter,
                        n_filters };
 
+      fetch_destination (&job->destination, &sums);
       if (packed->form == ANF_PACKED_DEPTHWISE)
         isa->sum_depthwise (&block.pixels, packed, &sums);
       else

@@ -86,7 +86,7 @@ INNER (sum_depthwise) (const AnfPixels *pixels, const AnfPacked *packed, const A
 
   memset (padding, (guint8) (zero ^ flip), sizeof padding);
   for (gint64 v = 0; v < sums->stride / LANES; v++)
-    start[v] = -zero * ((const Lanes *) (anf_packed_notes (packed) + sums->first_filter))[v];
+    start[v] = zero * ((const Lanes *) (anf_packed_starts (packed) + sums->first_filter))[v];
   for (gint64 i = 0; i < pixels->count; i++, advance_place (pixels->window, &place))
     for (taps.first = 0; taps.first < packed->depth; taps.first += MOST_TAPS)
       {

@@ -153,16 +153,53 @@ dot_words (Lanes sums, Lanes x, Lanes weights)
 #elif NATIVE_BITS == 256 && HAS_VNNI
   return (Lanes) _mm256_dpwssd_avx_epi32 ((__m256i) sums, (__m256i) x, (__m256i) weights);
 #elif NATIVE_BITS == 256
-  /* Given intrinsics, GCC does a step's multiplications first, and runs out of registers. */
-  __m256i products;
-
-  __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
-          : "+x"(sums), "=&x"(products)
-          : "x"(x), "x"(weights));
-  return sums;
+  return sums + (Lanes) _mm256_madd_epi16 ((__m256i) x, (__m256i) weights);
 #else
   return sums + (Lanes) (((SignedLanes) (x << 16) >> 16) * ((SignedLanes) (weights << 16) >> 16))
          + (Lanes) (((SignedLanes) x >> 16) * ((SignedLanes) weights >> 16));
+#endif
+}
+
+/* The same for both vectors of a panel. */
+INLINE void
+dot_panel_words (Lanes sums[2], Lanes x, const Lanes weights[2])
+{
+#if NATIVE_BITS == 256 && !HAS_VNNI
+  /* Given intrinsics, GCC does all of a tile's multiplications first, and runs out of registers. */
+  __m256i products;
+
+  __asm__ ("vpmaddwd %4, %2, %3\n\t"
+           "vpmaddwd %5, %2, %2\n\t"
+           "vpaddd %3, %0, %0\n\t"
+           "vpaddd %2, %1, %1"
+           : "+x"(sums[0]), "+x"(sums[1]), "+&x"(x), "=&x"(products)
+           : "x"(weights[0]), "x"(weights[1]));
+#else
+  sums[0] = dot_words (sums[0], x, weights[0]);
+  sums[1] = dot_words (sums[1], x, weights[1]);
+#endif
+}
+
+/* Adds two steps for both vectors of a panel, and their excess. */
+INLINE void
+cross_panel_words (Lanes sums[2], Lanes x0, Lanes x1, const Lanes weights[4])
+{
+#if NATIVE_BITS == 256 && !HAS_VNNI
+  __m256i left, right;
+
+  __asm__ ("vpaddw %8, %2, %4\n\t"
+           "vpaddw %6, %3, %5\n\t"
+           "vpaddw %9, %2, %2\n\t"
+           "vpaddw %7, %3, %3\n\t"
+           "vpmaddwd %4, %5, %5\n\t"
+           "vpmaddwd %2, %3, %3\n\t"
+           "vpaddd %5, %0, %0\n\t"
+           "vpaddd %3, %1, %1"
+           : "+x"(sums[0]), "+x"(sums[1]), "+&x"(x0), "+&x"(x1), "=&x"(left), "=&x"(right)
+           : "x"(weights[0]), "x"(weights[1]), "x"(weights[2]), "x"(weights[3]));
+#else
+  UNROLLED for (guint v = 0; v < 2; v++)
+    sums[v] = dot_words (sums[v], (Lanes) ((Words) x0 + (Words) weights[2 + v]), (Lanes) ((Words) x1 + (Words) weights[v]));
 #endif
 }
 

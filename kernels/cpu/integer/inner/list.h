@@ -3,10 +3,8 @@
 
 /* clang-format off */
 
-/* Packs @n_filters filters from @first on, and notes their sums or zero points. Returns the greatest
- * sum of the sizes of a filter's weights of one sign. */
-ANF_INNER (gint64, pack_panel, (const AnfIntegerWeights *weights, const AnfPacked *packed,
-                                gint64 first, gint64 n_filters, gint8 *panel, gint32 *notes))
+/* Returns the greatest sum of the sizes of a filter's weights of one sign, if Winograd needs it. */
+ANF_INNER (gint64, pack_panel, (const AnfIntegerWeights *weights, gint64 index, AnfPacked *packed))
 ANF_INNER (void, widen_panel, (const gint8 *panel, gint64 n_steps, const gint32 *zero_points,
                                void *words))
 

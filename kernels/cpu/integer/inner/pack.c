@@ -22,13 +22,13 @@ interleave (const Source *source, const gint64 step_depth, gint8 *restrict panel
   const guint8 flip = source->flip;
   gint64 channel = 0, tap = 0;
 
-  for (gint64 k = 0; k < source->depth; k += step_depth, panel += step_depth * PANEL)
+  for (gint64 k = 0; k < anf_count_parts (source->depth, 4) * 4; k += step_depth, panel += step_depth * PANEL)
     {
       gint8 rows[ANF_STEP_BYTES][PANEL];
 
       for (gint64 i = 0; i < step_depth; i++)
         {
-          const guint8 *from = source->data + channel * weights.channel_stride + tap;
+          const guint8 *from = source->data + (k + i < source->depth ? channel * weights.channel_stride + tap : 0);
           gint64 n_filters = k + i < source->depth ? source->n_filters : 0;
 
           memcpy (rows[i], source->zero_points, PANEL);
@@ -47,7 +47,7 @@ interleave (const Source *source, const gint64 step_depth, gint8 *restrict panel
 }
 
 static void
-pack_depthwise (const Source *source, gint16 *panel, gint32 *sums)
+pack_depthwise (const Source *source, gint16 *panel, gint32 *starts)
 {
   for (gint64 filter = 0; filter < PANEL; filter++)
     {
@@ -61,14 +61,23 @@ pack_depthwise (const Source *source, gint16 *panel, gint32 *sums)
             weight = (gint8) (source->data[filter * source->depth + tap] ^ source->flip)
                      - source->zero_points[filter];
           panel[(tap / 2 * PANEL + filter) * 2 + tap % 2] = weight;
-          sum += weight;
+          sum -= weight;
         }
-      sums[filter] = (gint32) sum;
+      starts[filter] = (gint32) sum;
     }
 }
 
+/* A lane's zero point, in both of its words. */
+INLINE Words
+load_zero_points (const gint32 *zero_points, guint v)
+{
+  Lanes zero = ((const Lanes *) zero_points)[v];
+
+  return (Words) (zero << 16 | (zero & 0xffff));
+}
+
 static void
-sum_bytes (const gint8 *panel, gint64 n_steps, gint32 *sums)
+start_bytes (const gint8 *panel, gint64 n_steps, gint32 *starts)
 {
   for (guint v = 0; v < 2; v++)
     {
@@ -76,7 +85,22 @@ sum_bytes (const gint8 *panel, gint64 n_steps, gint32 *sums)
 
       for (gint64 step = 0; step < n_steps; step++)
         sum = dot_bytes (sum, (Lanes){ 0 } + 0x01010101, ((const Lanes *) panel)[2 * step + v]);
-      ((Lanes *) sums)[v] = sum;
+      ((Lanes *) starts)[v] = -sum;
+    }
+}
+
+static void
+start_words (const gint8 *panel, gint64 n_steps, const gint32 *zero_points, gint32 *starts)
+{
+  for (guint v = 0; v < 2; v++)
+    {
+      Words zero = load_zero_points (zero_points, v);
+      Lanes excess = { 0 };
+
+      for (gint64 step = 0; !HAS_VNNI && step < n_steps; step += 2)
+        excess = dot_words (excess, (Lanes) (load_signed_words (panel + (2 * step + v) * PANEL) - zero),
+                            (Lanes) (load_signed_words (panel + (2 * step + 2 + v) * PANEL) - zero));
+      ((Lanes *) starts)[v] = -excess;
     }
 }
 
@@ -105,51 +129,43 @@ find_greatest_sum (const gint8 *panel, gint64 n_steps)
 }
 
 gint64
-INNER (pack_panel) (const AnfIntegerWeights *weights, const AnfPacked *packed, gint64 first,
-                    gint64 n_filters, gint8 *panel, gint32 *notes)
+INNER (pack_panel) (const AnfIntegerWeights *weights, gint64 index, AnfPacked *packed)
 {
-  const guint8 *zero_points = weights->zero_points;
-  gint64 within = first % packed->group_filters;
-  gint64 n_steps = anf_count_parts (packed->depth, packed->step_depth);
-  Source source = { weights, weights->data, n_filters, packed->depth,
-                    weights->is_signed ? 0 : 0x80 };
+  const gint64 within = index % packed->n_panels * PANEL, depth = packed->depth;
+  const gint64 first = index / packed->n_panels * packed->group_filters + within;
+  const gint64 n_fours = anf_count_parts (depth, 4);
+  gint8 *panel = (gint8 *) anf_packed_panel (packed, index);
+  gint32 *starts = (gint32 *) anf_packed_starts (packed) + index * PANEL;
+  gint32 *zero_points = (gint32 *) anf_packed_zero_points (packed) + index * PANEL;
+  Source source = { weights, weights->data, MIN (packed->group_filters - within, PANEL), depth, weights->is_signed ? 0 : 0x80 };
 
-  source.data +=
-      (first - within) * packed->depth
-      + within * (packed->form == ANF_PACKED_DEPTHWISE ? packed->depth : weights->filter_stride);
-  for (gint64 i = 0; i < MIN (n_filters, PANEL); i++)
-    source.zero_points[i] =
-        (gint8) ((zero_points != NULL
-                      ? zero_points[weights->has_zero_point_per_filter ? first + i : 0]
-                      : 0)
-                 ^ source.flip);
+  source.data += packed->form == ANF_PACKED_DEPTHWISE ? first * depth : (first - within) * depth + within * weights->filter_stride;
+  for (gint64 i = 0; i < PANEL; i++)
+    {
+      zero_points[i] = i < source.n_filters ? anf_weights_signed_zero (weights, first + i) : 0;
+      source.zero_points[i] = (gint8) zero_points[i];
+    }
   if (packed->form == ANF_PACKED_DEPTHWISE)
-    pack_depthwise (&source, (gint16 *) panel, notes);
+    pack_depthwise (&source, (gint16 *) panel, starts);
   else if (HAS_VNNI && packed->form == ANF_PACKED_BYTES)
     {
       interleave (&source, 4, panel);
-      sum_bytes (panel, n_steps, notes);
+      start_bytes (panel, n_fours, starts);
     }
   else
     {
       interleave (&source, 2, panel);
-      for (gint64 i = 0; i < PANEL; i++)
-        notes[i] = (gint32) source.zero_points[i];
+      start_words (panel, 2 * n_fours, zero_points, starts);
     }
-  return packed->suits_winograd ? find_greatest_sum (panel, n_steps) : 0;
+  return packed->suits_winograd ? find_greatest_sum (panel, 2 * n_fours) : 0;
 }
 
 void
 INNER (widen_panel) (const gint8 *panel, gint64 n_steps, const gint32 *zero_points, void *words)
 {
-  Words *to = words, zeros[2];
+  const Words zeros[2] = { load_zero_points (zero_points, 0), load_zero_points (zero_points, 1) };
+  Words *to = words;
 
-  for (guint v = 0; v < 2; v++)
-    {
-      Lanes zero = ((const Lanes *) zero_points)[v];
-
-      zeros[v] = (Words) (zero << 16 | (zero & 0xffff));
-    }
   for (gint64 step = 0; step < n_steps; step++)
     UNROLLED for (guint v = 0; v < 2; v++, panel += PANEL) *to++ =
         load_signed_words (panel) - zeros[v];

@@ -4,10 +4,12 @@
 void
 INNER (multiply_panel) (const AnfPanelProduct *product)
 {
-  if (HAS_VNNI && product->takes_bytes)
-    multiply_rows (product, TRUE);
+  if (!HAS_VNNI)
+    multiply_rows (product, BY_CROSSING);
+  else if (product->takes_bytes)
+    multiply_rows (product, BY_BYTES);
   else
-    multiply_rows (product, FALSE);
+    multiply_rows (product, BY_WORDS);
 }
 
 typedef struct
@@ -89,10 +91,31 @@ gather_rows (const AnfPixels *pixels, gint64 group, gint64 first, gint64 depth,
           if (tap_x == width.kernel)
             tap_x = 0, tap_y++;
         }
-      /* The weights of the rest of the last step are 0. */
-      if (depth % ANF_STEP_BYTES != 0)
-        put_padding (reader, 1, as_bytes, row, depth);
+      put_padding (reader, 1, as_bytes, row, depth);
       advance_place (window, &place);
+    }
+}
+
+/* Each row ends in a vector of zeros. */
+static void
+note_excess (guint8 *row, gint64 n_rows, gint64 depth)
+{
+  typedef guint64 StepPairs VECTOR (4 * LANES);
+
+  for (; n_rows > 0; n_rows--, row += ANF_GATHERED_STRIDE)
+    {
+      Lanes excess = { 0 };
+      guint32 sum = 0;
+
+      for (gint64 i = 0; i < depth; i += PANEL)
+        {
+          StepPairs x = *(const StepPairs *) (row + 2 * i);
+
+          excess = dot_words (excess, (Lanes) x, (Lanes) (x >> 32));
+        }
+      for (guint lane = 0; lane < LANES; lane++)
+        sum += excess[lane];
+      *(Step *) (row + ANF_EXCESS_AT) = sum;
     }
 }
 
@@ -104,4 +127,6 @@ INNER (gather) (const AnfPixels *pixels, gint64 group, gint64 first, gint64 dept
     gather_rows (pixels, group, first, depth, TRUE, rows);
   else
     gather_rows (pixels, group, first, depth, FALSE, rows);
+  if (!HAS_VNNI)
+    note_excess (rows, pixels->count, depth);
 }

@@ -132,7 +132,7 @@ INNER (multiply_patches) (const AnfIntegerPatches *patches)
           transform_row (patches->panel + step * 2 * PANEL, tap_stride, product.n_steps,
                          point / SIDE, slab);
         fetch_ahead (&ahead, 9 * product.n_steps * 2 * PANEL / ANF_PATCH_POINTS);
-        multiply_rows (&product, FALSE);
+        multiply_rows (&product, BY_WORDS);
       }
 }
 
