@@ -59,16 +59,33 @@ to_floats (Lanes x)
 
 /* NaN becomes @least. */
 INLINE Floats
-clamp (Floats x, Floats least, Floats most)
+at_least (Floats x, Floats least)
 {
 #if NATIVE_BITS == 512
-  return _mm512_min_ps (_mm512_max_ps (x, least), most);
+  return _mm512_max_ps (x, least);
 #elif NATIVE_BITS == 256
-  return _mm256_min_ps (_mm256_max_ps (x, least), most);
+  return _mm256_max_ps (x, least);
 #else
-  x = choose (x > least, x, least);
+  return choose (x > least, x, least);
+#endif
+}
+
+INLINE Floats
+at_most (Floats x, Floats most)
+{
+#if NATIVE_BITS == 512
+  return _mm512_min_ps (x, most);
+#elif NATIVE_BITS == 256
+  return _mm256_min_ps (x, most);
+#else
   return choose (x < most, x, most);
 #endif
+}
+
+INLINE Floats
+clamp (Floats x, Floats least, Floats most)
+{
+  return at_most (at_least (x, least), most);
 }
 
 INLINE Words
@@ -248,6 +265,13 @@ find_source (const AnfWindowAxis *axis, gboolean is_transposed, gint64 out, gint
       at = at % axis->stride == 0 ? at / axis->stride : -1;
     }
   return at >= 0 && at < axis->input ? at : -1;
+}
+
+/* Where the window of an output position begins. It is negative if any of it lies in the padding. */
+INLINE gint64
+find_whole_window (const AnfWindowAxis *axis, gint64 out)
+{
+  return anf_window_position (axis, out, axis->kernel - 1) < axis->input ? anf_window_position (axis, out, 0) : -1;
 }
 
 /* A pixel of a convolution's result. */

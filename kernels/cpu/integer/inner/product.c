@@ -53,18 +53,72 @@ put_run (Reader reader, const guint8 *from, gint64 length, const gboolean as_byt
       }
 }
 
+/* The same stretch of each pixel's patch. */
+typedef struct
+{
+  AnfWindowAxis height, width;
+  gboolean is_transposed;
+  gboolean joins_taps; /* those of a row are neighbours in memory */
+  gint64 n_channels, pixel_stride, row_stride;
+  gint64 tap_y, tap_x, channel; /* where it begins */
+  gint64 depth;
+} Stretch;
+
+INLINE void
+gather_anywhere (const Stretch *stretch, Reader reader, const guint8 *image, Place place,
+                 const gboolean as_bytes, guint8 *row)
+{
+  const AnfWindowAxis *width = &stretch->width;
+  gint64 tap_y = stretch->tap_y, tap_x = stretch->tap_x, channel = stretch->channel;
+
+  for (gint64 done = 0, length; done < stretch->depth; done += length, channel = 0)
+    {
+      gint64 y = find_source (&stretch->height, stretch->is_transposed, place.row, tap_y);
+      gint64 x = find_source (width, stretch->is_transposed, place.column, tap_x);
+      gint64 n_taps = stretch->joins_taps && x >= 0 ? MIN (width->kernel - tap_x, width->input - x) : 1;
+
+      length = MIN (n_taps * stretch->n_channels - channel, stretch->depth - done);
+      if (y < 0 || x < 0)
+        put_padding (reader, length, as_bytes, row, done);
+      else
+        put_run (reader, image + y * stretch->row_stride + x * stretch->pixel_stride + channel, length, as_bytes, row, done);
+      tap_x += n_taps;
+      if (tap_x == width->kernel)
+        tap_x = 0, tap_y++;
+    }
+}
+
+/* Where the taps are joined and the window is whole, each of its rows is one run. */
+INLINE void
+gather_inside (const Stretch *stretch, Reader reader, const guint8 *corner, const gboolean as_bytes, guint8 *row)
+{
+  const gint64 run = stretch->width.kernel * stretch->n_channels, depth = stretch->depth;
+  const gint64 stride = stretch->height.dilation * stretch->row_stride;
+  gint64 skipped = stretch->tap_x * stretch->n_channels + stretch->channel, at = stretch->tap_y * stride;
+
+  for (gint64 done = 0; done < depth; done += run - skipped, skipped = 0, at += stride)
+    put_run (reader, corner + at + skipped, MIN (run - skipped, depth - done), as_bytes, row, done);
+}
+
 INLINE void
 gather_rows (const AnfPixels *pixels, gint64 group, gint64 first, gint64 depth,
              const gboolean as_bytes, guint8 *row)
 {
   const AnfWindow *window = pixels->window;
-  const AnfWindowAxis height = window->axes[1], width = window->axes[2];
-  const gboolean is_transposed = pixels->is_transposed;
-  const gboolean joins_taps = !is_transposed && window->groups == 1 && width.dilation == 1;
-  const gint64 pixel_stride = window->in_channels, n_channels = pixel_stride / window->groups;
-  const gint64 row_stride = width.input * pixel_stride, image_stride = height.input * row_stride;
-  const gint64 first_tap = first / n_channels, first_channel = first % n_channels;
-  const gint64 first_y = first_tap / width.kernel, first_x = first_tap % width.kernel;
+  const AnfWindowAxis *height = &window->axes[1], *width = &window->axes[2];
+  const gint64 n_channels = window->in_channels / window->groups, tap = first / n_channels;
+  const Stretch stretch = {
+    *height, *width, pixels->is_transposed,
+    .joins_taps = !pixels->is_transposed && (width->kernel == 1 || (window->groups == 1 && width->dilation == 1)),
+    .n_channels = n_channels,
+    .pixel_stride = window->in_channels,
+    .row_stride = width->input * window->in_channels,
+    .tap_y = tap / width->kernel,
+    .tap_x = tap % width->kernel,
+    .channel = first % n_channels,
+    .depth = depth,
+  };
+  const gint64 image_stride = height->input * stretch.row_stride;
   const guint8 *data = pixels->x.data;
   const Reader reader = { data + window->batch * image_stride, anf_grid_flip (&pixels->x.grid),
                           anf_grid_unsigned_zero (&pixels->x.grid) };
@@ -73,24 +127,13 @@ gather_rows (const AnfPixels *pixels, gint64 group, gint64 first, gint64 depth,
   for (gint64 n = pixels->count; n > 0; n--, row += ANF_GATHERED_STRIDE)
     {
       const guint8 *image = data + place.image * image_stride + group * n_channels;
-      gint64 tap_y = first_y, tap_x = first_x, channel = first_channel;
+      gint64 y = find_whole_window (&stretch.height, place.row);
+      gint64 x = find_whole_window (&stretch.width, place.column);
 
-      for (gint64 done = 0, length; done < depth; done += length, channel = 0)
-        {
-          gint64 y = find_source (&height, is_transposed, place.row, tap_y);
-          gint64 x = find_source (&width, is_transposed, place.column, tap_x);
-          gint64 n_taps = joins_taps && x >= 0 ? MIN (width.kernel - tap_x, width.input - x) : 1;
-
-          length = MIN (n_taps * n_channels - channel, depth - done);
-          if (y < 0 || x < 0)
-            put_padding (reader, length, as_bytes, row, done);
-          else
-            put_run (reader, image + y * row_stride + x * pixel_stride + channel, length, as_bytes,
-                     row, done);
-          tap_x += n_taps;
-          if (tap_x == width.kernel)
-            tap_x = 0, tap_y++;
-        }
+      if (stretch.joins_taps && y >= 0 && x >= 0)
+        gather_inside (&stretch, reader, image + y * stretch.row_stride + x * stretch.pixel_stride, as_bytes, row);
+      else
+        gather_anywhere (&stretch, reader, image, place, as_bytes, row);
       put_padding (reader, 1, as_bytes, row, depth);
       advance_place (window, &place);
     }

@@ -82,6 +82,9 @@ typedef struct
   float product_rounder;
   float product_factor, addend_factor;
   Range output_range;
+AnfBytes addend;
+guint8 *result;
+guint8 zero_point;
   float factors[ANF_BLOCK_FILTERS], shifts[ANF_BLOCK_FILTERS];
 } Plan;
 
@@ -120,56 +123,92 @@ make_plan (const AnfDestination *destination, const AnfSums *sums, gboolean in_s
   plan->product_rounder = rounds_product ? ROUNDER : 0;
   plan->product_factor = rounds_product ? epilogue->product_grid.scale / unit : 1;
   plan->addend_factor = epilogue->addend.grid.scale / unit;
-  plan->output_range = whole;
+  plan->addend = epilogue->addend;
+plan->result = destination->result;
+plan->zero_point = output->grid.zero_point;
+plan->output_range = whole;
   if (output->clips)
     plan->output_range = (Range){ clamp (splat (output->least / unit), whole.least, whole.most),
                                   clamp (splat (output->most / unit), whole.least, whole.most) };
 }
 
+/* Each value goes through a long chain of operations, so some rows take each of them together. */
+#define ROWS_TOGETHER 4
+#define EACH_ROW UNROLLED for (guint r = 0; r < ROWS_TOGETHER; r++)
+#define EACH_VALUE EACH_ROW UNROLLED for (guint v = 0; v < 2; v++)
+
+typedef Floats Values[ROWS_TOGETHER][2];
+
+/* @length is at most a panel. */
+INLINE void
+add_addend (const Plan *plan, const gint64 *offsets, gint64 filter, gint64 length, Values x)
+{
+  const AnfBytes *addend = &plan->addend;
+const guint32 flip = anf_grid_flip (&addend->grid), zero = anf_grid_unsigned_zero (&addend->grid);
+  const guint8 *from[ROWS_TOGETHER];
+  guint8 copies[ROWS_TOGETHER][PANEL];
+
+  EACH_ROW from[r] = (const guint8 *) addend->data + offsets[r] + filter;
+  if (length < PANEL)
+    EACH_ROW from[r] = memcpy (memset (copies[r], 0, PANEL), from[r], length);
+  EACH_VALUE x[r][v] = at_least (x[r][v], plan->product_range.least);
+  EACH_VALUE x[r][v] = at_most (x[r][v], plan->product_range.most);
+  EACH_VALUE x[r][v] += plan->product_rounder;
+  EACH_VALUE x[r][v] -= plan->product_rounder;
+  EACH_VALUE x[r][v] *= plan->product_factor;
+  EACH_VALUE x[r][v] += load_steps (from[r] + v * LANES, flip, zero) * plan->addend_factor;
+}
+
 /* Writes the result's bytes if @in_steps, and else puts floats in the place of the sums. */
+INLINE void
+scale_panel (const Plan *plan, gint32 *const *rows, const gint64 *offsets, gint64 filter, gint64 length,
+             const gboolean in_steps, const gboolean has_addend)
+{
+  const Floats *factors = (const Floats *) (plan->factors + filter);
+  const Floats *shifts = (const Floats *) (plan->shifts + filter);
+  Values x;
+
+  EACH_VALUE x[r][v] = to_floats (((const Lanes *) (rows[r] + filter))[v]);
+  EACH_VALUE x[r][v] = x[r][v] * factors[v] + shifts[v];
+  if (has_addend)
+    add_addend (plan, offsets, filter, length, x);
+  if (!in_steps)
+    {
+      EACH_VALUE ((Floats *) (rows[r] + filter))[v] = x[r][v];
+      return;
+    }
+  EACH_VALUE x[r][v] = at_least (x[r][v], plan->output_range.least);
+  EACH_VALUE x[r][v] = at_most (x[r][v], plan->output_range.most);
+  EACH_VALUE x[r][v] += ROUNDER;
+  EACH_ROW store_bytes (plan->result + offsets[r] + filter, narrow ((Lanes) x[r][0], (Lanes) x[r][1]) + plan->zero_point, length);
+}
+
 INLINE void
 scale_sums (const AnfDestination *destination, const AnfSums *block, const gboolean in_steps,
             const gboolean has_addend)
 {
-  const AnfBytes addend = destination->epilogue->addend;
-  const guint32 flip = anf_grid_flip (&addend.grid), zero = anf_grid_unsigned_zero (&addend.grid);
-  const guint8 zero_point = destination->epilogue->output.grid.zero_point;
   const AnfSums sums = *block;
-  guint8 *result = destination->result;
   Plan plan;
 
   make_plan (destination, block, in_steps, &plan);
-  for (gint64 row = 0; row < sums.n_rows; row++)
-    for (gint64 i = 0, at = sums.offsets[row] + sums.first_filter; i < sums.n_filters;
-         i += PANEL, at += PANEL)
+  for (gint64 first = 0; first < sums.n_rows; first += ROWS_TOGETHER)
+    {
+      gint32 *rows[ROWS_TOGETHER];
+      gint64 offsets[ROWS_TOGETHER], filter = 0;
+
+      /* The last row may stand for several. All are read before any is written. */
+      EACH_ROW
       {
-        Lanes *panel = (Lanes *) (sums.sums + row * sums.stride + i);
-        const guint8 *added = has_addend ? (const guint8 *) addend.data + at : NULL;
-        guint8 last[PANEL];
-        Floats values[2];
+        gint64 row = MIN (first + r, sums.n_rows - 1);
 
-        if (has_addend && G_UNLIKELY (sums.n_filters - i < PANEL))
-          added = memcpy (memset (last, 0, PANEL), added, sums.n_filters - i);
-        UNROLLED for (guint v = 0; v < 2; v++)
-        {
-          Floats x = to_floats (panel[v]) * ((const Floats *) (plan.factors + i))[v]
-                     + ((const Floats *) (plan.shifts + i))[v];
-
-          if (has_addend)
-            {
-              x = clamp (x, plan.product_range.least, plan.product_range.most);
-              x = x + plan.product_rounder - plan.product_rounder;
-              x = x * plan.product_factor
-                  + load_steps (added + v * LANES, flip, zero) * plan.addend_factor;
-            }
-          values[v] = x;
-          if (!in_steps)
-            panel[v] = (Lanes) x;
-        }
-        if (in_steps)
-          store_bytes (result + at, round_to_bytes (values, plan.output_range, zero_point),
-                       sums.n_filters - i);
+        rows[r] = sums.sums + row * sums.stride;
+        offsets[r] = sums.offsets[row] + sums.first_filter;
       }
+      for (; filter + PANEL <= sums.n_filters; filter += PANEL)
+        scale_panel (&plan, rows, offsets, filter, PANEL, in_steps, has_addend);
+      if (filter < sums.n_filters)
+        scale_panel (&plan, rows, offsets, filter, sums.n_filters - filter, in_steps, has_addend);
+    }
 }
 
 static void
