@@ -5,8 +5,8 @@
  * and never saturate.
  *
  * Without VNNI, multipliers are scarcer than adders, so two steps are crossed into one product:
- * (x0 + w1) * (x1 + w0) is x0 * w0 + x1 * w1, and the excess x0 * x1 + w0 * w1. The sum of the excess
- * is known for each row and for each filter, and is taken off beforehand. */
+ * (x0 + w1) * (x1 + w0) is x0 * w0 + x1 * w1, and the excess x0 * x1 + w0 * w1. The sum of the
+ * excess is known for each row and for each filter, and is taken off beforehand. */
 #pragma once
 
 #include "kernels/cpu/integer/integer.h"
@@ -16,9 +16,9 @@
 #define ANF_CACHE_LINE 64
 
 /* The sums that are finished together, and the depth that is added to them at a time. */
-#define ANF_BLOCK_ROWS 64
+#define ANF_BLOCK_ROWS 128
 #define ANF_BLOCK_FILTERS 128
-#define ANF_BLOCK_DEPTH 512
+#define ANF_BLOCK_DEPTH 256
 
 /* A gathered row has room to be overrun by a vector. Without VNNI, an i32 of its excess ends it. */
 #define ANF_GATHERED_STRIDE (ANF_BLOCK_DEPTH * 2 + ANF_CACHE_LINE)
@@ -45,7 +45,8 @@ static inline gint32
 anf_weights_signed_zero (const AnfIntegerWeights *weights, gint64 filter)
 {
   const guint8 *zero_points = weights->zero_points;
-  guint8 byte = zero_points != NULL ? zero_points[weights->has_zero_point_per_filter ? filter : 0] : 0;
+  guint8 byte =
+      zero_points != NULL ? zero_points[weights->has_zero_point_per_filter ? filter : 0] : 0;
 
   return (weights->is_signed ? byte ^ 0x80 : byte) - 128;
 }
@@ -66,12 +67,12 @@ typedef struct
   gint64 groups; /* 1 if they are depthwise */
   gint64 group_filters;
   gint64 depth;
-  
+
   gint64 n_panels; /* of a group */
   gint64 panel_bytes;
 
-  /* For each filter of each panel, an i32 that its sums start from. For bytes and depthwise weights,
-   * that is for each unit of the input's zero point. */
+  /* For each filter of each panel, an i32 that its sums start from. For bytes and depthwise
+   * weights, that is for each unit of the input's zero point. */
   gint64 starts_at;
   gint64 zero_points_at; /* the same for the weights' zero points, as those of i8 */
   gint64 panels_at;

@@ -19,12 +19,13 @@ if host_machine.cpu_family() == 'x86_64'
 endif
 
 # GCC would else put the operations of each chain back together, and the CPU would wait for them.
-keep_order = cc.get_supported_arguments('-fno-tree-ter')
+# The tiles' loops lose a few percent where they straddle one more line.
+integer_flags = inner_flags + cc.get_supported_arguments('-fno-tree-ter', '-falign-loops=64')
 
 foreach isa, flags : integer_sets
   engine_objects += static_library(
     'integer-' + isa, integer_inner_sources,
-    c_args: flags + inner_flags + keep_order + ['-DISA=' + isa.underscorify(), '-DISA_NAME=' + isa],
+    c_args: flags + integer_flags + ['-DISA=' + isa.underscorify(), '-DISA_NAME=' + isa],
     override_options: get_option('b_sanitize') == 'none' ? ['optimization=3'] : [],
     include_directories: root_includes, dependencies: glib_dep, pic: true,
   )

@@ -12,7 +12,7 @@ gboolean
 anf_integer_sums_fit (const AnfIntegerWeights *weights)
 {
   const guint8 *data = weights->data, flip = weights->is_signed ? 0x80 : 0;
- gint64 depth = weights->n_channels * weights->n_taps;
+  gint64 depth = weights->n_channels * weights->n_taps;
   gint64 group_filters = weights->n_filters / weights->groups;
 
   for (gint64 filter = 0; depth > ANF_INTEGER_SAFE_DEPTH && filter < weights->n_filters; filter++)
@@ -62,8 +62,8 @@ lay_out (const AnfIntegerIsa *isa, const AnfIntegerWeights *weights)
   packed.panel_bytes =
       anf_count_parts (packed.depth, is_depthwise ? 2 : 4) * ANF_STEP_BYTES * isa->panel_filters;
   array_bytes = anf_align (packed.groups * packed.n_panels * isa->panel_filters * sizeof (gint32));
-packed.zero_points_at = packed.starts_at + array_bytes;
-packed.panels_at = packed.zero_points_at + array_bytes;
+  packed.zero_points_at = packed.starts_at + array_bytes;
+  packed.panels_at = packed.zero_points_at + array_bytes;
   packed.n_bytes =
       anf_align (packed.panels_at + packed.groups * packed.n_panels * packed.panel_bytes);
   return packed;
@@ -87,7 +87,7 @@ static void
 pack_panel (gint64 panel, gpointer data)
 {
   Packing *job = data;
-  
+
   if (job->isa->pack_panel (job->weights, panel, job->packed) > MOST_WINOGRAD_SUM / 255)
     atomic_store (&job->is_too_large, TRUE);
 }
@@ -102,7 +102,7 @@ anf_integer_pack (const AnfIntegerIsa *isa, const AnfIntegerWeights *weights, vo
   if (head->form == ANF_PACKED_WORDS && is_symmetric (weights))
     {
       head->form = isa->has_vnni ? ANF_PACKED_BYTES : ANF_PACKED_WORDS;
-      
+
       head->suits_winograd = !isa->has_vnni && weights->n_taps == 9;
     }
   anf_share (weights->n_filters * head->depth, head->groups * head->n_panels, pack_panel, &job);

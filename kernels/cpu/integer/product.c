@@ -36,7 +36,8 @@ static void
 find_start (const Product *job, gint64 first_filter, gint64 n_filters, gint32 *start)
 {
   const gint32 *starts = anf_packed_starts (job->packed) + first_filter;
-  guint32 factor = job->packed->form == ANF_PACKED_BYTES ? anf_grid_unsigned_zero (&job->pixels.x.grid) : 1;
+  guint32 factor =
+      job->packed->form == ANF_PACKED_BYTES ? anf_grid_unsigned_zero (&job->pixels.x.grid) : 1;
 
   for (gint64 i = 0; i < n_filters; i++)
     start[i] = (gint32) (factor * (guint32) starts[i]);
@@ -89,8 +90,8 @@ sum_block (const Product *job, Block *block, gint64 first_filter, const AnfSums 
           const gint8 *weights = anf_packed_panel (packed, panel) + k * width;
 
           if (!product.takes_bytes)
-            isa->widen_panel (weights, product.n_steps, anf_packed_zero_points (packed) + panel * width,
-                              block->words);
+            isa->widen_panel (weights, product.n_steps,
+                              anf_packed_zero_points (packed) + panel * width, block->words);
           product.weights = product.takes_bytes ? (const void *) weights : block->words;
           product.sums = sums->sums + (panel - first) * width;
           product.start = k > 0 ? product.sums : start + (panel - first) * width;
@@ -177,6 +178,8 @@ run_product (Product *job)
 
   job->pixels.count = window->batch * window->axes[1].output * window->axes[2].output;
   job->n_blocks = anf_count_parts (job->pixels.count, ANF_BLOCK_ROWS);
+  if (job->n_blocks > n_threads)
+    job->n_blocks = anf_count_parts (job->n_blocks, n_threads) * n_threads;
   job->n_parts = MIN (anf_count_parts (n_wanted, job->n_blocks * packed->groups),
                       anf_count_parts (packed->group_filters, LEAST_TASK_FILTERS));
   job->shares_filters = packed->group_filters > job->pixels.count;

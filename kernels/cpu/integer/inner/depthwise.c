@@ -8,7 +8,7 @@ typedef struct
   const guint8 *sources[MOST_TAPS];
   gint64 first; /* even */
   gint64 count;
-gint64 shift; /* is added to each source */
+  gint64 shift; /* is added to each source */
 } Taps;
 
 INLINE void
@@ -45,7 +45,8 @@ add_part (const Taps *taps, gint64 channel, gint64 n_channels, guint16 flip, con
   add_panel (sources, taps->count, 0, flip, weights, start, sums);
 }
 
-/* The taps from @taps->first on. Those in the padding read @padding. One that evens the count has weights of 0. */
+/* The taps from @taps->first on. Those in the padding read @padding. One that evens the count has
+ * weights of 0. */
 INLINE void
 find_taps (const AnfPixels *pixels, Place place, gint64 first_channel, const guint8 *padding,
            Taps *taps)
@@ -70,7 +71,7 @@ find_taps (const AnfPixels *pixels, Place place, gint64 first_channel, const gui
     }
   if (i % 2 != 0)
     taps->sources[i] = taps->sources[0];
-taps->shift = 0;
+  taps->shift = 0;
 }
 
 /* Where the window is whole, the taps lie at the same distances as for any other pixel. */
@@ -81,7 +82,9 @@ move_taps (const AnfPixels *pixels, Place place, gint64 *corner, Taps *taps)
   gint64 y = find_whole_window (&window->axes[1], place.row), before = *corner;
   gint64 x = find_whole_window (&window->axes[2], place.column);
 
-  *corner = y < 0 || x < 0 ? -1 : ((place.image * window->axes[1].input + y) * window->axes[2].input + x) * window->in_channels;
+  *corner = y < 0 || x < 0 ? -1
+                           : ((place.image * window->axes[1].input + y) * window->axes[2].input + x)
+                                 * window->in_channels;
   if (before < 0 || *corner < 0)
     return FALSE;
   taps->shift += *corner - before;
@@ -99,8 +102,8 @@ INNER (sum_depthwise) (const AnfPixels *pixels, const AnfPacked *packed, const A
   Lanes start[ANF_BLOCK_FILTERS / LANES];
   guint8 padding[ANF_BLOCK_FILTERS];
   const gboolean can_move = !pixels->is_transposed && packed->depth <= MOST_TAPS;
-gint64 corner = -1;
-Taps taps = { 0 };
+  gint64 corner = -1;
+  Taps taps = { 0 };
 
   memset (padding, (guint8) (zero ^ flip), sizeof padding);
   for (gint64 v = 0; v < sums->stride / LANES; v++)
@@ -115,10 +118,11 @@ Taps taps = { 0 };
 
         taps.count = MIN (packed->depth - taps.first, MOST_TAPS);
         if (!can_move || !move_taps (pixels, place, &corner, &taps))
-find_taps (pixels, place, sums->first_filter, padding, &taps);
+          find_taps (pixels, place, sums->first_filter, padding, &taps);
         for (; channel + PANEL <= n_filters;
              channel += PANEL, panel += panel_bytes, from += 2, to += 2)
-          add_panel (taps.sources, taps.count, taps.shift + channel, flip, (const Lanes *) panel, from, to);
+          add_panel (taps.sources, taps.count, taps.shift + channel, flip, (const Lanes *) panel,
+                     from, to);
         if (channel < n_filters)
           add_part (&taps, channel, n_filters - channel, flip, (const Lanes *) panel, from, to);
       }

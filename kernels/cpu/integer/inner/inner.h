@@ -185,12 +185,12 @@ dot_panel_words (Lanes sums[2], Lanes x, const Lanes weights[2])
   /* Given intrinsics, GCC does all of a tile's multiplications first, and runs out of registers. */
   __m256i products;
 
-  __asm__ ("vpmaddwd %4, %2, %3\n\t"
-           "vpmaddwd %5, %2, %2\n\t"
-           "vpaddd %3, %0, %0\n\t"
-           "vpaddd %2, %1, %1"
-           : "+x"(sums[0]), "+x"(sums[1]), "+&x"(x), "=&x"(products)
-           : "x"(weights[0]), "x"(weights[1]));
+  __asm__("vpmaddwd %4, %2, %3\n\t"
+          "vpmaddwd %5, %2, %2\n\t"
+          "vpaddd %3, %0, %0\n\t"
+          "vpaddd %2, %1, %1"
+          : "+x"(sums[0]), "+x"(sums[1]), "+&x"(x), "=&x"(products)
+          : "x"(weights[0]), "x"(weights[1]));
 #else
   sums[0] = dot_words (sums[0], x, weights[0]);
   sums[1] = dot_words (sums[1], x, weights[1]);
@@ -204,19 +204,20 @@ cross_panel_words (Lanes sums[2], Lanes x0, Lanes x1, const Lanes weights[4])
 #if NATIVE_BITS == 256 && !HAS_VNNI
   __m256i left, right;
 
-  __asm__ ("vpaddw %8, %2, %4\n\t"
-           "vpaddw %6, %3, %5\n\t"
-           "vpaddw %9, %2, %2\n\t"
-           "vpaddw %7, %3, %3\n\t"
-           "vpmaddwd %4, %5, %5\n\t"
-           "vpmaddwd %2, %3, %3\n\t"
-           "vpaddd %5, %0, %0\n\t"
-           "vpaddd %3, %1, %1"
-           : "+x"(sums[0]), "+x"(sums[1]), "+&x"(x0), "+&x"(x1), "=&x"(left), "=&x"(right)
-           : "x"(weights[0]), "x"(weights[1]), "x"(weights[2]), "x"(weights[3]));
+  __asm__("vpaddw %8, %2, %4\n\t"
+          "vpaddw %6, %3, %5\n\t"
+          "vpaddw %9, %2, %2\n\t"
+          "vpaddw %7, %3, %3\n\t"
+          "vpmaddwd %4, %5, %5\n\t"
+          "vpmaddwd %2, %3, %3\n\t"
+          "vpaddd %5, %0, %0\n\t"
+          "vpaddd %3, %1, %1"
+          : "+x"(sums[0]), "+x"(sums[1]), "+&x"(x0), "+&x"(x1), "=&x"(left), "=&x"(right)
+          : "x"(weights[0]), "x"(weights[1]), "x"(weights[2]), "x"(weights[3]));
 #else
-  UNROLLED for (guint v = 0; v < 2; v++)
-    sums[v] = dot_words (sums[v], (Lanes) ((Words) x0 + (Words) weights[2 + v]), (Lanes) ((Words) x1 + (Words) weights[v]));
+  UNROLLED for (guint v = 0; v < 2; v++) sums[v] =
+      dot_words (sums[v], (Lanes) ((Words) x0 + (Words) weights[2 + v]),
+                 (Lanes) ((Words) x1 + (Words) weights[v]));
 #endif
 }
 
@@ -267,11 +268,14 @@ find_source (const AnfWindowAxis *axis, gboolean is_transposed, gint64 out, gint
   return at >= 0 && at < axis->input ? at : -1;
 }
 
-/* Where the window of an output position begins. It is negative if any of it lies in the padding. */
+/* Where the window of an output position begins. It is negative if any of it lies in the padding.
+ */
 INLINE gint64
 find_whole_window (const AnfWindowAxis *axis, gint64 out)
 {
-  return anf_window_position (axis, out, axis->kernel - 1) < axis->input ? anf_window_position (axis, out, 0) : -1;
+  return anf_window_position (axis, out, axis->kernel - 1) < axis->input
+             ? anf_window_position (axis, out, 0)
+             : -1;
 }
 
 /* A pixel of a convolution's result. */

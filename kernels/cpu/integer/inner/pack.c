@@ -22,13 +22,15 @@ interleave (const Source *source, const gint64 step_depth, gint8 *restrict panel
   const guint8 flip = source->flip;
   gint64 channel = 0, tap = 0;
 
-  for (gint64 k = 0; k < anf_count_parts (source->depth, 4) * 4; k += step_depth, panel += step_depth * PANEL)
+  for (gint64 k = 0; k < anf_count_parts (source->depth, 4) * 4;
+       k += step_depth, panel += step_depth * PANEL)
     {
       gint8 rows[ANF_STEP_BYTES][PANEL];
 
       for (gint64 i = 0; i < step_depth; i++)
         {
-          const guint8 *from = source->data + (k + i < source->depth ? channel * weights.channel_stride + tap : 0);
+          const guint8 *from =
+              source->data + (k + i < source->depth ? channel * weights.channel_stride + tap : 0);
           gint64 n_filters = k + i < source->depth ? source->n_filters : 0;
 
           memcpy (rows[i], source->zero_points, PANEL);
@@ -98,8 +100,9 @@ start_words (const gint8 *panel, gint64 n_steps, const gint32 *zero_points, gint
       Lanes excess = { 0 };
 
       for (gint64 step = 0; !HAS_VNNI && step < n_steps; step += 2)
-        excess = dot_words (excess, (Lanes) (load_signed_words (panel + (2 * step + v) * PANEL) - zero),
-                            (Lanes) (load_signed_words (panel + (2 * step + 2 + v) * PANEL) - zero));
+        excess =
+            dot_words (excess, (Lanes) (load_signed_words (panel + (2 * step + v) * PANEL) - zero),
+                       (Lanes) (load_signed_words (panel + (2 * step + 2 + v) * PANEL) - zero));
       ((Lanes *) starts)[v] = -excess;
     }
 }
@@ -137,9 +140,12 @@ INNER (pack_panel) (const AnfIntegerWeights *weights, gint64 index, AnfPacked *p
   gint8 *panel = (gint8 *) anf_packed_panel (packed, index);
   gint32 *starts = (gint32 *) anf_packed_starts (packed) + index * PANEL;
   gint32 *zero_points = (gint32 *) anf_packed_zero_points (packed) + index * PANEL;
-  Source source = { weights, weights->data, MIN (packed->group_filters - within, PANEL), depth, weights->is_signed ? 0 : 0x80 };
+  Source source = { weights, weights->data, MIN (packed->group_filters - within, PANEL), depth,
+                    weights->is_signed ? 0 : 0x80 };
 
-  source.data += packed->form == ANF_PACKED_DEPTHWISE ? first * depth : (first - within) * depth + within * weights->filter_stride;
+  source.data += packed->form == ANF_PACKED_DEPTHWISE
+                     ? first * depth
+                     : (first - within) * depth + within * weights->filter_stride;
   for (gint64 i = 0; i < PANEL; i++)
     {
       zero_points[i] = i < source.n_filters ? anf_weights_signed_zero (weights, first + i) : 0;

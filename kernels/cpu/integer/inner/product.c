@@ -75,13 +75,15 @@ gather_anywhere (const Stretch *stretch, Reader reader, const guint8 *image, Pla
     {
       gint64 y = find_source (&stretch->height, stretch->is_transposed, place.row, tap_y);
       gint64 x = find_source (width, stretch->is_transposed, place.column, tap_x);
-      gint64 n_taps = stretch->joins_taps && x >= 0 ? MIN (width->kernel - tap_x, width->input - x) : 1;
+      gint64 n_taps =
+          stretch->joins_taps && x >= 0 ? MIN (width->kernel - tap_x, width->input - x) : 1;
 
       length = MIN (n_taps * stretch->n_channels - channel, stretch->depth - done);
       if (y < 0 || x < 0)
         put_padding (reader, length, as_bytes, row, done);
       else
-        put_run (reader, image + y * stretch->row_stride + x * stretch->pixel_stride + channel, length, as_bytes, row, done);
+        put_run (reader, image + y * stretch->row_stride + x * stretch->pixel_stride + channel,
+                 length, as_bytes, row, done);
       tap_x += n_taps;
       if (tap_x == width->kernel)
         tap_x = 0, tap_y++;
@@ -90,11 +92,13 @@ gather_anywhere (const Stretch *stretch, Reader reader, const guint8 *image, Pla
 
 /* Where the taps are joined and the window is whole, each of its rows is one run. */
 INLINE void
-gather_inside (const Stretch *stretch, Reader reader, const guint8 *corner, const gboolean as_bytes, guint8 *row)
+gather_inside (const Stretch *stretch, Reader reader, const guint8 *corner, const gboolean as_bytes,
+               guint8 *row)
 {
   const gint64 run = stretch->width.kernel * stretch->n_channels, depth = stretch->depth;
   const gint64 stride = stretch->height.dilation * stretch->row_stride;
-  gint64 skipped = stretch->tap_x * stretch->n_channels + stretch->channel, at = stretch->tap_y * stride;
+  gint64 skipped = stretch->tap_x * stretch->n_channels + stretch->channel,
+         at = stretch->tap_y * stride;
 
   for (gint64 done = 0; done < depth; done += run - skipped, skipped = 0, at += stride)
     put_run (reader, corner + at + skipped, MIN (run - skipped, depth - done), as_bytes, row, done);
@@ -108,8 +112,11 @@ gather_rows (const AnfPixels *pixels, gint64 group, gint64 first, gint64 depth,
   const AnfWindowAxis *height = &window->axes[1], *width = &window->axes[2];
   const gint64 n_channels = window->in_channels / window->groups, tap = first / n_channels;
   const Stretch stretch = {
-    *height, *width, pixels->is_transposed,
-    .joins_taps = !pixels->is_transposed && (width->kernel == 1 || (window->groups == 1 && width->dilation == 1)),
+    *height,
+    *width,
+    pixels->is_transposed,
+    .joins_taps = !pixels->is_transposed
+                  && (width->kernel == 1 || (window->groups == 1 && width->dilation == 1)),
     .n_channels = n_channels,
     .pixel_stride = window->in_channels,
     .row_stride = width->input * window->in_channels,
@@ -131,7 +138,8 @@ gather_rows (const AnfPixels *pixels, gint64 group, gint64 first, gint64 depth,
       gint64 x = find_whole_window (&stretch.width, place.column);
 
       if (stretch.joins_taps && y >= 0 && x >= 0)
-        gather_inside (&stretch, reader, image + y * stretch.row_stride + x * stretch.pixel_stride, as_bytes, row);
+        gather_inside (&stretch, reader, image + y * stretch.row_stride + x * stretch.pixel_stride,
+                       as_bytes, row);
       else
         gather_anywhere (&stretch, reader, image, place, as_bytes, row);
       put_padding (reader, 1, as_bytes, row, depth);

@@ -82,9 +82,9 @@ typedef struct
   float product_rounder;
   float product_factor, addend_factor;
   Range output_range;
-AnfBytes addend;
-guint8 *result;
-guint8 zero_point;
+  AnfBytes addend;
+  guint8 *result;
+  guint8 zero_point;
   float factors[ANF_BLOCK_FILTERS], shifts[ANF_BLOCK_FILTERS];
 } Plan;
 
@@ -124,9 +124,9 @@ make_plan (const AnfDestination *destination, const AnfSums *sums, gboolean in_s
   plan->product_factor = rounds_product ? epilogue->product_grid.scale / unit : 1;
   plan->addend_factor = epilogue->addend.grid.scale / unit;
   plan->addend = epilogue->addend;
-plan->result = destination->result;
-plan->zero_point = output->grid.zero_point;
-plan->output_range = whole;
+  plan->result = destination->result;
+  plan->zero_point = output->grid.zero_point;
+  plan->output_range = whole;
   if (output->clips)
     plan->output_range = (Range){ clamp (splat (output->least / unit), whole.least, whole.most),
                                   clamp (splat (output->most / unit), whole.least, whole.most) };
@@ -144,7 +144,7 @@ INLINE void
 add_addend (const Plan *plan, const gint64 *offsets, gint64 filter, gint64 length, Values x)
 {
   const AnfBytes *addend = &plan->addend;
-const guint32 flip = anf_grid_flip (&addend->grid), zero = anf_grid_unsigned_zero (&addend->grid);
+  const guint32 flip = anf_grid_flip (&addend->grid), zero = anf_grid_unsigned_zero (&addend->grid);
   const guint8 *from[ROWS_TOGETHER];
   guint8 copies[ROWS_TOGETHER][PANEL];
 
@@ -161,8 +161,8 @@ const guint32 flip = anf_grid_flip (&addend->grid), zero = anf_grid_unsigned_zer
 
 /* Writes the result's bytes if @in_steps, and else puts floats in the place of the sums. */
 INLINE void
-scale_panel (const Plan *plan, gint32 *const *rows, const gint64 *offsets, gint64 filter, gint64 length,
-             const gboolean in_steps, const gboolean has_addend)
+scale_panel (const Plan *plan, gint32 *const *rows, const gint64 *offsets, gint64 filter,
+             gint64 length, const gboolean in_steps, const gboolean has_addend)
 {
   const Floats *factors = (const Floats *) (plan->factors + filter);
   const Floats *shifts = (const Floats *) (plan->shifts + filter);
@@ -180,7 +180,8 @@ scale_panel (const Plan *plan, gint32 *const *rows, const gint64 *offsets, gint6
   EACH_VALUE x[r][v] = at_least (x[r][v], plan->output_range.least);
   EACH_VALUE x[r][v] = at_most (x[r][v], plan->output_range.most);
   EACH_VALUE x[r][v] += ROUNDER;
-  EACH_ROW store_bytes (plan->result + offsets[r] + filter, narrow ((Lanes) x[r][0], (Lanes) x[r][1]) + plan->zero_point, length);
+  EACH_ROW store_bytes (plan->result + offsets[r] + filter,
+                        narrow ((Lanes) x[r][0], (Lanes) x[r][1]) + plan->zero_point, length);
 }
 
 INLINE void
@@ -229,9 +230,8 @@ finish_in_floats (const AnfDestination *destination, const AnfSums *sums)
 
       if (output->rounds)
         INNER (quantize)
-        (rows, sums->n_filters, &output->grid, (guint8 *) destination->result + at);
-      else
-        memcpy ((float *) destination->result + at, rows, sums->n_filters * sizeof (float));
+      (rows, sums->n_filters, &output->grid, (guint8 *) destination->result + at);
+      else memcpy ((float *) destination->result + at, rows, sums->n_filters * sizeof (float));
     }
 }
 

@@ -26,7 +26,8 @@ spread (const guint8 *from)
 }
 
 INLINE void
-multiply_tile (const AnfPanelProduct *product, gint64 first, const guint n_rows, const Method method)
+multiply_tile (const AnfPanelProduct *product, gint64 first, const guint n_rows,
+               const Method method)
 {
   const gint64 stride = method == BY_CROSSING ? ANF_GATHERED_STRIDE : product->row_stride;
   const guint n_steps = method == BY_CROSSING ? 2 : 1;
@@ -86,7 +87,6 @@ multiply_rows (const AnfPanelProduct *shared, const Method method)
       multiply_tile (&product, row, most, method);
     }
   fetch_ahead (&ahead, share);
-  UNROLLED for (guint n_rows = 1; n_rows < most; n_rows++)
-    if (product.n_rows - row == n_rows)
+  UNROLLED for (guint n_rows = 1; n_rows < most; n_rows++) if (product.n_rows - row == n_rows)
       multiply_tile (&product, row, n_rows, method);
 }
