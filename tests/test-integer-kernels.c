@@ -408,7 +408,7 @@ random_conv (void)
     case 2:
       return random_window (1, pick (1, 4), pick (1, 70), 7, 12);
     case 3:
-      return random_window (1, pick (50, 200), pick (1, 150), 3, 3);
+      return random_window (1, pick (25, 150) * 2, pick (1, one_in (4) ? 300 : 80), 3, 3);
     default:
       return random_window (1, pick (1, 70), pick (1, 300), 1, 9);
     }

@@ -8,7 +8,7 @@
 /* The inner loops, built for one instruction set. */
 typedef struct _AnfIntegerIsa AnfIntegerIsa;
 
-/* The best that this CPU runs, or the one that ANFORA_ISA names. */
+/* The best that this CPU runs, unless ANFORA_ISA names avx2 or portable. */
 const AnfIntegerIsa *anf_integer_isa_default (void);
 
 /* "avx512-vnni", "avx-vnni", "avx2" or "portable". NULL if this CPU can't run it. */

@@ -3,6 +3,8 @@
 #if defined(__x86_64__)
 #include <cpuid.h>
 
+#define AVX_VNNI_BIT (1u << 4)
+
 /* Not all compilers' __builtin_cpu_supports() know it. */
 static gboolean
 has_avx_vnni (void)
@@ -10,7 +12,7 @@ has_avx_vnni (void)
   guint eax, ebx, ecx, edx;
 
   return __get_cpuid_count (7, 0, &eax, &ebx, &ecx, &edx) && eax >= 1
-         && __get_cpuid_count (7, 1, &eax, &ebx, &ecx, &edx) && (eax & bit_AVXVNNI) != 0;
+         && __get_cpuid_count (7, 1, &eax, &ebx, &ecx, &edx) && (eax & AVX_VNNI_BIT) != 0;
 }
 #endif
 

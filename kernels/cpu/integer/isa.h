@@ -17,7 +17,8 @@
 
 /* The sums that are finished together, and the depth that is added to them at a time. */
 #define ANF_BLOCK_ROWS 128
-#define ANF_BLOCK_FILTERS 128
+#define ANF_BLOCK_FILTERS 256
+#define ANF_BLOCK_SUMS 16384
 #define ANF_BLOCK_DEPTH 256
 
 /* A gathered row has room to be overrun by a vector. Without VNNI, an i32 of its excess ends it. */
@@ -97,7 +98,9 @@ anf_packed_zero_points (const AnfPacked *packed)
   return (const gint32 *) ((const char *) packed + packed->zero_points_at);
 }
 
-/* Some pixels of a convolution's result, counted through the batch, and what they read. */
+/* Some pixels of a convolution's result, counted through the batch, and what they read. For a
+ * transposed one, the result is one phase: the pixels that are a stride apart, and so have the same
+ * taps. Where they begin is added to the padding. */
 typedef struct
 {
   const AnfWindow *window;
@@ -106,6 +109,13 @@ typedef struct
   gint64 first;
   gint64 count;
 } AnfPixels;
+
+/* Whether @tap brings anything to a phase. */
+static inline gboolean
+anf_phase_has_tap (const AnfWindowAxis *axis, gint64 tap)
+{
+  return anf_window_position (axis, 0, tap) % axis->stride == 0;
+}
 
 /* Memory that is fetched into the cache, a little with each tile. */
 typedef struct
@@ -195,6 +205,10 @@ void anf_integer_activate (const AnfIntegerIsa *isa, const AnfIntegerOutput *out
 /* Activates at most ANF_MAP_BLOCK @values, and writes them from element @offset of @result on. */
 void anf_integer_deliver (const AnfIntegerIsa *isa, const AnfIntegerOutput *output, float *values,
                           gint64 length, void *result, gint64 offset);
+
+/* anf_integer_gemm(), for the part of a result that begins at @first_offset. */
+void anf_integer_multiply (const AnfDestination *destination, gint64 rows, const AnfBytes *a,
+                           const AnfPacked *packed, gint64 first_offset);
 
 /* Winograd's F(4x4, 3x3), in exact arithmetic. The weights must suit it too. */
 gboolean anf_integer_winograd_pays (const AnfIntegerIsa *isa, const AnfWindow *window);

@@ -1,5 +1,6 @@
 engine_sources += files(
-  'combine.c', 'convert.c', 'isa.c', 'output.c', 'pack.c', 'pool.c', 'product.c', 'winograd.c',
+  'combine.c', 'convert.c', 'isa.c', 'matmul.c', 'output.c', 'pack.c', 'pool.c', 'product.c',
+  'winograd.c',
 )
 
 integer_inner_sources = files(

@@ -3,21 +3,28 @@
  * another. A matrix is an image with a pixel for each row. */
 #include "kernels/cpu/integer/isa.h"
 
-#include "kernels/reference/walk.h"
-
-#define TASKS_PER_THREAD 4
+#define TASKS_PER_THREAD 2
 
 /* So that no two threads write to one line of the cache. */
 #define LEAST_TASK_FILTERS ANF_CACHE_LINE
+
+typedef guint32 Four __attribute__ ((vector_size (4 * sizeof (guint32)), may_alias));
+
+/* Where the pixels lie in the result and the addend, in elements. */
+typedef struct
+{
+  gint64 first;
+  gint64 image_stride, row_stride, column_stride;
+} Placement;
 
 typedef struct
 {
   AnfPixels pixels; /* all of them */
   const AnfPacked *packed;
   AnfDestination destination;
-  gint64 first_offset; /* in the result and the addend */
-  gint64 n_blocks;     /* of the pixels */
-  gint64 n_parts;      /* of a group's filters */
+  Placement placement;
+  gint64 n_blocks; /* of the pixels */
+  gint64 n_parts;  /* of a group's filters */
   gboolean
       shares_filters; /* neighbouring tasks have the same filters, rather than the same pixels */
 } Product;
@@ -27,7 +34,7 @@ typedef struct
   AnfPixels pixels;
   gint64 group;
   gint64 gathered; /* where in the depth @rows begin, or -1 */
-  _Alignas(ANF_ALIGNMENT) guint8 rows[ANF_BLOCK_ROWS * ANF_GATHERED_STRIDE];
+  _Alignas(ANF_ALIGNMENT) guint8 rows[(ANF_BLOCK_ROWS + 1) * ANF_GATHERED_STRIDE];
   _Alignas(ANF_ALIGNMENT) gint16 words[ANF_BLOCK_DEPTH * ANF_MOST_PANEL_FILTERS];
 } Block;
 
@@ -43,61 +50,132 @@ find_start (const Product *job, gint64 first_filter, gint64 n_filters, gint32 *s
     start[i] = (gint32) (factor * (guint32) starts[i]);
 }
 
-/* The weights that are used after those of @panel from depth @k on, in a block of panels from
- * @first up to @end. */
+/* Part of the depth. */
+typedef struct
+{
+  gint64 first, length;
+} Stretch;
+
+/* The next from @first on, or an empty one. A phase skips the taps that it doesn't have, if each
+ * tap is whole steps. */
+static Stretch
+find_stretch (const Product *job, gint64 first)
+{
+  const AnfWindow *window = job->pixels.window;
+  const AnfWindowAxis *height = &window->axes[1], *width = &window->axes[2];
+  gint64 end = job->packed->depth;
+
+  if (job->pixels.is_transposed && window->in_channels / window->groups % 4 == 0)
+    {
+      gint64 n_channels = window->in_channels / window->groups, tap = first / n_channels;
+
+      while (first < end
+             && !(anf_phase_has_tap (height, tap / width->kernel)
+                  && anf_phase_has_tap (width, tap % width->kernel)))
+        first = ++tap * n_channels;
+      end = MIN (end, (tap + 1) * n_channels);
+    }
+  return (Stretch){ first, MIN (end - first, ANF_BLOCK_DEPTH) };
+}
+
 static AnfAhead
-look_ahead (const Product *job, gint64 panel, gint64 k, gint64 first, gint64 end)
+find_weights (const Product *job, gint64 panel, Stretch stretch)
 {
   const AnfPacked *packed = job->packed;
   gint64 width = job->destination.isa->panel_filters;
 
-  if (++panel == end)
+  if (panel == packed->groups * packed->n_panels)
+    return (AnfAhead){ NULL };
+  return (AnfAhead){ anf_packed_panel (packed, panel) + stretch.first * width,
+                     stretch.length * width };
+}
+
+/* Adds the products with the panels from @first on to @start, which is one row, or else to the
+ * sums. */
+static void
+add_products (const Product *job, Block *block, gint64 first, const gint32 *start,
+              const AnfSums *sums)
+{
+  const AnfIntegerIsa *isa = job->destination.isa;
+  const gint64 width = isa->panel_filters, end = first + sums->stride / width;
+  const Stretch earliest = find_stretch (job, 0);
+  AnfPanelProduct product = { job->packed->form == ANF_PACKED_BYTES, sums->n_rows,
+                              .rows = block->rows, .row_stride = ANF_GATHERED_STRIDE,
+                              .sum_stride = sums->stride };
+
+  for (Stretch stretch = earliest, next; stretch.length > 0; stretch = next, start = NULL)
     {
-      k = k + ANF_BLOCK_DEPTH < packed->depth ? k + ANF_BLOCK_DEPTH : 0;
-      panel = k > 0 ? first : end;
+      next = find_stretch (job, stretch.first + stretch.length);
+      if (block->gathered != stretch.first)
+        isa->gather (&block->pixels, block->group, stretch.first, stretch.length,
+                     product.takes_bytes, block->rows);
+      block->gathered = stretch.first;
+      product.n_steps = anf_count_parts (stretch.length, 4) * (product.takes_bytes ? 1 : 2);
+      product.start_stride = start != NULL ? 0 : sums->stride;
+      for (gint64 panel = first; panel < end; panel++)
+        {
+          const gint8 *weights = find_weights (job, panel, stretch).address;
+
+          if (!product.takes_bytes)
+            isa->widen_panel (weights, product.n_steps,
+                              anf_packed_zero_points (job->packed) + panel * width, block->words);
+          product.weights = product.takes_bytes ? (const void *) weights : block->words;
+          product.sums = sums->sums + (panel - first) * width;
+          product.start = start != NULL ? start + (panel - first) * width : product.sums;
+          product.ahead = panel + 1 < end   ? find_weights (job, panel + 1, stretch)
+                          : next.length > 0 ? find_weights (job, first, next)
+                                            : find_weights (job, end, earliest);
+          isa->multiply_panel (&product);
+        }
     }
-  return (AnfAhead){ anf_packed_panel (packed, panel) + k * width,
-                     panel < packed->groups * packed->n_panels
-                         ? MIN (packed->depth - k, ANF_BLOCK_DEPTH) * width
-                         : 0 };
+}
+
+/* The packed starts are for all of the taps. What a phase's own add to each sum is what a row of
+ * padding gets. */
+static void
+sum_phase (const Product *job, Block *block, gint64 first_panel, AnfSums sums)
+{
+  const gint32 *surplus = sums.sums + sums.n_rows++ * sums.stride;
+
+  memset (sums.sums, 0, sums.n_rows * sums.stride * sizeof (gint32));
+  add_products (job, block, first_panel, NULL, &sums);
+  for (gint32 *row = sums.sums; row < surplus; row += sums.stride)
+    for (gint64 i = 0; i < sums.stride; i += 4)
+      *(Four *) (row + i) -= *(const Four *) (surplus + i);
 }
 
 /* @first_filter is within the group. */
 static void
 sum_block (const Product *job, Block *block, gint64 first_filter, const AnfSums *sums)
 {
-  const AnfIntegerIsa *isa = job->destination.isa;
-  const AnfPacked *packed = job->packed;
-  const gint64 width = isa->panel_filters;
-  const gint64 first = block->group * packed->n_panels + first_filter / width;
-  const gint64 end = first + sums->stride / width;
+  const gint64 width = job->destination.isa->panel_filters;
+  const gint64 first_panel = block->group * job->packed->n_panels + first_filter / width;
   gint32 start[ANF_BLOCK_FILTERS];
-  AnfPanelProduct product = { packed->form == ANF_PACKED_BYTES, sums->n_rows, .rows = block->rows,
-                              .row_stride = ANF_GATHERED_STRIDE, .sum_stride = sums->stride };
 
-  find_start (job, first * width, sums->stride, start);
-  for (gint64 k = 0; k < packed->depth; k += ANF_BLOCK_DEPTH)
+  if (job->packed->form == ANF_PACKED_DEPTHWISE)
+    job->destination.isa->sum_depthwise (&block->pixels, job->packed, sums);
+  else if (job->pixels.is_transposed)
+    sum_phase (job, block, first_panel, *sums);
+  else
     {
-      gint64 depth = MIN (packed->depth - k, ANF_BLOCK_DEPTH);
+      find_start (job, first_panel * width, sums->stride, start);
+      add_products (job, block, first_panel, start, sums);
+    }
+}
 
-      if (block->gathered != k)
-        isa->gather (&block->pixels, block->group, k, depth, product.takes_bytes, block->rows);
-      block->gathered = k;
-      product.n_steps = anf_count_parts (depth, 4) * (product.takes_bytes ? 1 : 2);
-      product.start_stride = k > 0 ? sums->stride : 0;
-      for (gint64 panel = first; panel < end; panel++)
-        {
-          const gint8 *weights = anf_packed_panel (packed, panel) + k * width;
+static void
+find_offsets (const Placement *placement, const AnfPixels *pixels, gint64 *offsets)
+{
+  const gint64 height = pixels->window->axes[1].output, width = pixels->window->axes[2].output;
+  gint64 line = pixels->first / width, column = pixels->first % width;
 
-          if (!product.takes_bytes)
-            isa->widen_panel (weights, product.n_steps,
-                              anf_packed_zero_points (packed) + panel * width, block->words);
-          product.weights = product.takes_bytes ? (const void *) weights : block->words;
-          product.sums = sums->sums + (panel - first) * width;
-          product.start = k > 0 ? product.sums : start + (panel - first) * width;
-          product.ahead = look_ahead (job, panel, k, first, end);
-          isa->multiply_panel (&product);
-        }
+  for (gint64 i = 0; i < pixels->count; line++, column = 0)
+    {
+      gint64 first = placement->first + line / height * placement->image_stride
+                     + line % height * placement->row_stride;
+
+      for (; column < width && i < pixels->count; column++)
+        offsets[i++] = first + column * placement->column_stride;
     }
 }
 
@@ -133,12 +211,8 @@ run_task (gint64 task, gpointer data)
   gint64 end =
       MIN (anf_part_start (n_units, job->n_parts, part % job->n_parts + 1) * LEAST_TASK_FILTERS,
            packed->group_filters);
-  /* Wider blocks have to gather less often; narrower ones stay in the L1 cache. */
-  gint64 most_filters = packed->depth > ANF_BLOCK_DEPTH || packed->form == ANF_PACKED_DEPTHWISE
-                            ? ANF_BLOCK_FILTERS
-                            : LEAST_TASK_FILTERS;
-  _Alignas(ANF_ALIGNMENT) gint32 room[ANF_BLOCK_ROWS * ANF_BLOCK_FILTERS];
-  gint64 offsets[ANF_BLOCK_ROWS];
+  _Alignas(ANF_ALIGNMENT) gint32 room[ANF_BLOCK_SUMS + ANF_BLOCK_FILTERS];
+  gint64 most_filters, offsets[ANF_BLOCK_ROWS];
   Block block;
 
   block.pixels = job->pixels;
@@ -147,8 +221,13 @@ run_task (gint64 task, gpointer data)
       anf_part_start (job->pixels.count, job->n_blocks, index + 1) - block.pixels.first;
   block.group = part / job->n_parts;
   block.gathered = -1;
-  for (gint64 i = 0; i < block.pixels.count; i++)
-    offsets[i] = job->first_offset + (block.pixels.first + i) * job->pixels.window->out_channels;
+  find_offsets (&job->placement, &block.pixels, offsets);
+  /* Wider blocks have to gather less often; narrower ones stay in the L1 cache. */
+  most_filters =
+      packed->depth > ANF_BLOCK_DEPTH || packed->form == ANF_PACKED_DEPTHWISE
+          ? MIN (ANF_BLOCK_SUMS / block.pixels.count / LEAST_TASK_FILTERS * LEAST_TASK_FILTERS,
+                 ANF_BLOCK_FILTERS)
+          : LEAST_TASK_FILTERS;
   for (; filter < end; filter += most_filters)
     {
       gint64 n_filters = MIN (end - filter, most_filters);
@@ -160,10 +239,7 @@ run_task (gint64 task, gpointer data)
                        n_filters };
 
       fetch_destination (&job->destination, &sums);
-      if (packed->form == ANF_PACKED_DEPTHWISE)
-        isa->sum_depthwise (&block.pixels, packed, &sums);
-      else
-        sum_block (job, &block, filter, &sums);
+      sum_block (job, &block, filter, &sums);
       isa->finish (&job->destination, &sums);
     }
 }
@@ -187,12 +263,24 @@ run_product (Product *job)
              job->n_blocks * packed->groups * job->n_parts, run_task, job);
 }
 
+static Placement
+place_densely (const AnfWindow *window, gint64 first)
+{
+  gint64 row_stride = window->axes[2].output * window->out_channels;
+
+  return (Placement){ first, window->axes[1].output * row_stride, row_stride,
+                      window->out_channels };
+}
+
 void
 anf_integer_conv (const AnfIntegerIsa *isa, const AnfWindow *window, const AnfBytes *x,
                   const void *packed, const AnfIntegerEpilogue *epilogue, void *scratch,
                   void *result)
 {
-  Product job = { { window, FALSE, *x }, packed, { isa, epilogue, x->grid.scale, result } };
+  Product job = { { window, FALSE, *x },
+                  packed,
+                  { isa, epilogue, x->grid.scale, result },
+                  place_densely (window, 0) };
 
   if (job.packed->suits_winograd && anf_integer_winograd_pays (isa, window))
     anf_integer_winograd (window, x, packed, &job.destination, scratch);
@@ -200,113 +288,54 @@ anf_integer_conv (const AnfIntegerIsa *isa, const AnfWindow *window, const AnfBy
     run_product (&job);
 }
 
+static void
+take_phase (AnfWindowAxis *axis, gint64 first)
+{
+  axis->output = anf_count_parts (axis->output - first, axis->stride);
+  axis->pad_begin += first;
+}
+
 void
 anf_integer_conv_transpose (const AnfIntegerIsa *isa, const AnfWindow *window, const AnfBytes *x,
                             const void *packed, const AnfIntegerEpilogue *epilogue, void *result)
 {
-  run_product (
-      &(Product){ { window, TRUE, *x }, packed, { isa, epilogue, x->grid.scale, result } });
+  const AnfWindowAxis *height = &window->axes[1], *width = &window->axes[2];
+
+  for (gint64 row = 0; row < MIN (height->stride, height->output); row++)
+    for (gint64 column = 0; column < MIN (width->stride, width->output); column++)
+      {
+        AnfWindow phase = *window;
+        Product job = { { &phase, TRUE, *x },
+                        packed,
+                        { isa, epilogue, x->grid.scale, result },
+                        place_densely (window,
+                                       (row * width->output + column) * window->out_channels) };
+
+        take_phase (&phase.axes[1], row);
+        take_phase (&phase.axes[2], column);
+        job.placement.row_stride *= MIN (height->stride, height->output);
+        job.placement.column_stride *= MIN (width->stride, width->output);
+        run_product (&job);
+      }
 }
 
-static void
-multiply (const AnfDestination *destination, gint64 rows, const AnfBytes *a,
-          const AnfPacked *packed, gint64 first_offset)
+void
+anf_integer_multiply (const AnfDestination *destination, gint64 rows, const AnfBytes *a,
+                      const AnfPacked *packed, gint64 first_offset)
 {
   const AnfWindowAxis single = { 1, 1, 1, 1, 1 };
   AnfWindow window = {
     1, packed->depth, packed->group_filters, 1, { single, single, { rows, rows, 1, 1, 1 } }
   };
 
-  run_product (&(Product){ { &window, FALSE, *a }, packed, *destination, first_offset });
+  run_product (&(Product){
+      { &window, FALSE, *a }, packed, *destination, place_densely (&window, first_offset) });
 }
 
 void
 anf_integer_gemm (const AnfIntegerIsa *isa, gint64 rows, const AnfBytes *a, const void *packed,
                   const AnfIntegerEpilogue *epilogue, void *result)
 {
-  multiply (&(AnfDestination){ isa, epilogue, a->grid.scale, result }, rows, a, packed, 0);
-}
-
-typedef struct
-{
-  AnfDestination destination;
-  AnfBytes a;
-  gint64 rows;
-  AnfIntegerWeights b; /* the first */
-  char *packed;
-  gint64 packed_bytes; /* of each */
-  AnfWalk walk;
-} Batch;
-
-static AnfIntegerWeights
-describe_matrix (guint rank, const gint64 *dims)
-{
-  return (AnfIntegerWeights){ NULL, dims[rank - 1], dims[rank - 2], 1, 1, 1, dims[rank - 1] };
-}
-
-gint64
-anf_integer_matmul_scratch (const AnfIntegerIsa *isa, guint b_rank, const gint64 *b_dims)
-{
-  AnfIntegerWeights b = describe_matrix (b_rank, b_dims);
-
-  return anf_dims_product (b_rank - 2, b_dims) * (gint64) anf_integer_packed_bytes (isa, &b);
-}
-
-static void
-pack_matrix (gint64 task, gpointer data)
-{
-  const Batch *batch = data;
-  AnfIntegerWeights b = batch->b;
-
-  b.data = (const char *) b.data + task * b.n_channels * b.n_filters;
-  anf_integer_pack (batch->destination.isa, &b, batch->packed + task * batch->packed_bytes);
-}
-
-static void
-multiply_pair (gint64 task, gpointer data)
-{
-  const Batch *batch = data;
-  AnfWalk walk = batch->walk;
-  AnfBytes a = batch->a;
-
-  anf_walk_seek (&walk, task);
-  a.data = (const char *) a.data + walk.offsets[0] * batch->rows * batch->b.n_channels;
-  multiply (&batch->destination, batch->rows, &a,
-            (const AnfPacked *) (batch->packed + walk.offsets[1] * batch->packed_bytes),
-            task * batch->rows * batch->b.n_filters);
-}
-
-/* With few matrices, it is the work on each that is shared. */
-static void
-share_matrices (gint64 work, gint64 n_matrices, AnfTaskFunc func, Batch *batch)
-{
-  anf_share (n_matrices >= 2 * (gint64) anf_pool_get_threads () ? work : 0, n_matrices, func,
-             batch);
-}
-
-void
-anf_integer_matmul (const AnfIntegerIsa *isa, const AnfTensor *a, const AnfByteGrid *a_grid,
-                    const AnfTensor *b, const AnfByteGrid *b_grid,
-                    const AnfIntegerEpilogue *epilogue, void *scratch, AnfTensor *result)
-{
-  const guint8 zero_point = b_grid->zero_point;
-  AnfIntegerEpilogue scaled = *epilogue;
-  Batch batch = { { isa, &scaled, a_grid->scale, result->data },
-                  { a->data, *a_grid },
-                  a->dims[a->rank - 2],
-                  describe_matrix (b->rank, b->dims),
-                  scratch };
-
-  scaled.weight_scales = &b_grid->scale;
-  scaled.has_scale_per_filter = FALSE;
-  batch.b.data = b->data;
-  batch.b.is_signed = b_grid->is_signed;
-  batch.b.zero_points = &zero_point;
-  batch.packed_bytes = anf_integer_packed_bytes (isa, &batch.b);
-  anf_walk_init (&batch.walk, result->rank - 2, result->dims);
-  anf_walk_broadcast (&batch.walk, 0, a->rank - 2, a->dims);
-  anf_walk_broadcast (&batch.walk, 1, b->rank - 2, b->dims);
-  share_matrices (b->n_elements, anf_dims_product (b->rank - 2, b->dims), pack_matrix, &batch);
-  share_matrices (anf_product_work (result->n_elements, batch.b.n_channels),
-                  anf_dims_product (result->rank - 2, result->dims), multiply_pair, &batch);
+  anf_integer_multiply (&(AnfDestination){ isa, epilogue, a->grid.scale, result }, rows, a, packed,
+                        0);
 }

@@ -10,7 +10,7 @@
 #define MOST_PATCHES 30
 
 #define TASK_FILTERS ANF_CACHE_LINE
-#define TASKS_PER_WORKER 4
+
 #define PATCH_PIXELS (ANF_PATCH_YIELD * ANF_PATCH_YIELD)
 
 /* What a patch and the weights' transform cost, where a pixel of a plain convolution costs 9. */
@@ -48,10 +48,13 @@ lay_out (const AnfIntegerIsa *isa, const AnfWindow *window)
 {
   Layout layout = { anf_count_parts (window->axes[1].output, ANF_PATCH_YIELD),
                     anf_count_parts (window->axes[2].output, ANF_PATCH_YIELD) };
+  gint64 n_cpus = anf_pool_count_cpus ();
   gint64 most = BLOCK_BYTES / (ANF_PATCH_POINTS * window->in_channels * (gint64) sizeof (gint16));
 
   layout.n_patches = window->batch * layout.n_rows * layout.n_columns;
   layout.n_blocks = anf_count_parts (layout.n_patches, CLAMP (most, LEAST_PATCHES, MOST_PATCHES));
+  if (layout.n_blocks > n_cpus)
+    layout.n_blocks = MIN (anf_count_parts (layout.n_blocks, n_cpus) * n_cpus, layout.n_patches);
   most = anf_count_parts (layout.n_patches, layout.n_blocks);
   layout.input_stride = most * window->in_channels + ANF_CACHE_LINE / sizeof (gint16);
   layout.sum_stride = most * isa->panel_filters + ANF_CACHE_LINE / sizeof (gint32);
@@ -206,8 +209,7 @@ anf_integer_winograd (const AnfWindow *window, const AnfBytes *x, const AnfPacke
   Job job = { window, x, packed, destination, scratch, lay_out (destination->isa, window) };
   gint64 n_workers = MIN (anf_pool_get_threads (), anf_pool_count_cpus ());
 
-  job.n_parts =
-      MIN (anf_count_parts (n_workers > 1 ? TASKS_PER_WORKER * n_workers : 1, job.layout.n_blocks),
-           anf_count_parts (window->out_channels, TASK_FILTERS));
+  job.n_parts = MIN (anf_count_parts (n_workers, job.layout.n_blocks),
+                     anf_count_parts (window->out_channels, TASK_FILTERS));
   anf_parallel_for (MIN (n_workers, job.layout.n_blocks * job.n_parts), work, &job);
 }

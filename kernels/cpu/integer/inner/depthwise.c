@@ -105,7 +105,7 @@ INNER (sum_depthwise) (const AnfPixels *pixels, const AnfPacked *packed, const A
   gint64 corner = -1;
   Taps taps = { 0 };
 
-  memset (padding, (guint8) (zero ^ flip), sizeof padding);
+  memset (padding, (guint8) (zero ^ flip), sums->stride);
   for (gint64 v = 0; v < sums->stride / LANES; v++)
     start[v] = zero * ((const Lanes *) (anf_packed_starts (packed) + sums->first_filter))[v];
   for (gint64 i = 0; i < pixels->count; i++, advance_place (pixels->window, &place))

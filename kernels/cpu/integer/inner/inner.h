@@ -261,10 +261,8 @@ find_source (const AnfWindowAxis *axis, gboolean is_transposed, gint64 out, gint
   gint64 at = anf_window_position (axis, out, tap);
 
   if (is_transposed)
-    {
-      at = out - anf_window_position (axis, 0, tap);
-      at = at % axis->stride == 0 ? at / axis->stride : -1;
-    }
+    at = anf_phase_has_tap (axis, tap) ? out - anf_window_position (axis, 0, tap) / axis->stride
+                                       : -1;
   return at >= 0 && at < axis->input ? at : -1;
 }
 

@@ -8,7 +8,8 @@ ANF_INNER (gint64, pack_panel, (const AnfIntegerWeights *weights, gint64 index, 
 ANF_INNER (void, widen_panel, (const gint8 *panel, gint64 n_steps, const gint32 *zero_points,
                                void *words))
 
-/* Copies a stretch of each pixel's patch, [tap][channel of @group], as bytes or as words. */
+/* Copies a stretch of each pixel's patch, [tap][channel of @group], as bytes or as words. A
+ * phase gets one more row, which is all padding. */
 ANF_INNER (void, gather, (const AnfPixels *pixels, gint64 group, gint64 first, gint64 depth,
                           gboolean as_bytes, guint8 *rows))
 ANF_INNER (void, multiply_panel, (const AnfPanelProduct *product))

@@ -145,6 +145,11 @@ gather_rows (const AnfPixels *pixels, gint64 group, gint64 first, gint64 depth,
       put_padding (reader, 1, as_bytes, row, depth);
       advance_place (window, &place);
     }
+  if (pixels->is_transposed)
+    {
+      put_padding (reader, depth, as_bytes, row, 0);
+      put_padding (reader, 1, as_bytes, row, depth);
+    }
 }
 
 /* Each row ends in a vector of zeros. */
@@ -179,5 +184,5 @@ INNER (gather) (const AnfPixels *pixels, gint64 group, gint64 first, gint64 dept
   else
     gather_rows (pixels, group, first, depth, FALSE, rows);
   if (!HAS_VNNI)
-    note_excess (rows, pixels->count, depth);
+    note_excess (rows, pixels->count + pixels->is_transposed, depth);
 }
