@@ -1,10 +1,10 @@
 """Quantise beside ONNX Runtime, as a Markdown table: scripts/bench quantization [MODEL]...
 
 Both calibrate on the same samples, and are judged on others. ONNX Runtime's quantize_static writes
-QDQ with a scale for each channel, after its own pre-processing. It gets a row for its default
-calibrator, MinMax, and one for whichever of its others does best on the held-out samples. The error
-is the outputs' noise over signal against the float model. Times are of one sample, taken in turns
-as cpu_speed takes them, and each timed output is checked against that model's first.
+QDQ with a scale for each channel, after its own pre-processing. It gets a row for its default,
+MinMax with signed weights, and one for whichever other calibrator and kind of weights does best on
+the held-out samples. The error is the outputs' noise over signal against the float model. Times are
+of one sample, taken in turns as cpu_speed takes them, and each timed output is checked.
 """
 
 import argparse
@@ -84,15 +84,15 @@ def ours(case: Case, options: dict[str, Any]) -> list[Entry]:
 
 
 def measure(case: Case, args: argparse.Namespace, folder: Path) -> list[Entry]:
-    def theirs(calibrator: str) -> Entry:
-        path = peer.quantize(case, calibrator, args.keep or folder)
-        return in_onnx_runtime(f"int8, {calibrator}", path, args.threads)
+    def theirs(calibrator: str, weights: str) -> Entry:
+        path = peer.quantize(case, calibrator, weights, args.keep or folder)
+        return in_onnx_runtime(f"{calibrator}, {weights} weights", path, args.threads)
 
     reference = in_onnx_runtime("float32", case.path, args.threads)
-    entries = [*ours(case, dict(args.option)), theirs("MinMax")]
+    entries = [*ours(case, dict(args.option)), theirs(*peer.SETTINGS[0])]
     if args.only != "times":
         expected = predict(reference, case).astype(np.float64)
-        others = [judge(theirs(name), case, expected) for name in peer.OTHER_CALIBRATORS]
+        others = (judge(theirs(*setting), case, expected) for setting in peer.SETTINGS[1:])
         entries = [judge(entry, case, expected) for entry in entries]
         entries.append(min(others, key=lambda entry: entry.noise or 0))
     if args.only != "errors":

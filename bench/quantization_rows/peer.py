@@ -2,7 +2,8 @@
 
 import contextlib
 import importlib
-import sys
+import io
+import itertools
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,11 @@ from cpu_rows.first_run import open_session
 
 from quantization_rows.cases import Case
 
-OTHER_CALIBRATORS = "Percentile", "Entropy"
+# Without VNNI, its sums of signed weights saturate at 16 bits. Its manual advises the other two.
+WEIGHTS = {"s8": ("QInt8", False), "7-bit": ("QInt8", True), "u8": ("QUInt8", False)}
+
+# Calibrators and weights. The first is its default, and its fastest.
+SETTINGS = list(itertools.product(["MinMax", "Percentile", "Entropy"], WEIGHTS))
 
 # Its histograms hold every value of the model for all the batches that they are given at once.
 BATCHES_AT_ONCE = 2
@@ -33,15 +38,17 @@ class Reader:
         return next(({self._name: batch} for batch in self._left), None)
 
 
-def quantize(case: Case, calibrator: str, folder: Path) -> Path:
-    """With unsigned activations and signed weights, which its x86 kernels run fastest."""
+def quantize(case: Case, calibrator: str, weights: str, folder: Path) -> Path:
+    """It reuses what `folder` has of earlier calls."""
     tools: Any = importlib.import_module("onnxruntime.quantization")
-    prepared, path = (folder / f"{case.path.stem}-{x}.onnx" for x in ("prepared", calibrator))
+    prepared = folder / f"{case.path.stem}-prepared.onnx"
+    path = folder / f"{case.path.stem}-{calibrator}-{weights}.onnx"
     if path.exists():
         return path
-    folder.mkdir(parents=True, exist_ok=True)
-    with contextlib.redirect_stdout(sys.stderr):
+    if not prepared.exists():
+        folder.mkdir(parents=True, exist_ok=True)
         tools.quant_pre_process(case.path, prepared)
+    with contextlib.redirect_stdout(io.StringIO()):  # it prints a line for each batch
         tools.quantize_static(
             prepared,
             path,
@@ -49,8 +56,10 @@ def quantize(case: Case, calibrator: str, folder: Path) -> Path:
             quant_format=tools.QuantFormat.QDQ,
             per_channel=True,
             activation_type=tools.QuantType.QUInt8,
-            weight_type=tools.QuantType.QInt8,
+            weight_type=tools.QuantType[WEIGHTS[weights][0]],
+            reduce_range=WEIGHTS[weights][1],
             calibrate_method=tools.CalibrationMethod[calibrator],
+            calibration_cache_path=folder / f"{case.path.stem}-{calibrator}.json",
             extra_options={"CalibStridedMinMax": BATCHES_AT_ONCE},
         )
     return path
