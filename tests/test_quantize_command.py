@@ -71,7 +71,9 @@ def net(scratch_folder):
 def quantize(anfora):
     def call(*options, data=("x.npy",), out="out.onnx", **keywords):
         files = [f"--calibrate={file}" for file in data]
-        return anfora("quantize", "model.onnx", *files, "-o", out, *options, **keywords)
+        return anfora(
+            "quantize", "model.onnx", *files, "-o", out, "--threads=1", *options, **keywords
+        )
 
     return call
 
@@ -79,7 +81,7 @@ def quantize(anfora):
 @pytest.fixture
 def report(anfora):
     def call(*options, data="x.npy", out="out.onnx", **keywords):
-        arguments = "model.onnx", "--calibrate", data, "-o", out
+        arguments = "model.onnx", "--calibrate", data, "-o", out, "--threads=1"
         return anfora.json("quantize", *arguments, *options, **keywords)
 
     return call
@@ -245,6 +247,33 @@ def test_the_manual_table(report, options, expected):
     assert on_float32(report("--no-analysis", "--fp32", *options.split())) == expected
 
 
+SHARED = """anfora-ir 1
+graph @main(%x : f32[N,3,8,8]) {
+  %first = @layer(%x)
+  %second = @layer(%first)
+  %third = @outer(%second)
+  %y = Return(%third)
+}
+graph @outer(%u : f32[N,3,8,8]) {
+  %inner = @layer(%u)
+  %v = Return(%inner)
+}
+graph @layer(%a : f32[N,3,8,8]) {
+  %b = MatMul(%a, %a)
+  %c = Return(%b)
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "kept"), [("first", [0]), ("second", [1]), ("third", [2]), ("b", [0, 1, 2])]
+)
+def test_a_call_stands_for_its_own_copy_of_the_callee(anfora, name, kept):
+    Path("m.ir").write_text(SHARED)
+    found = anfora.json("quantize", "m.ir", "--calibrate=x.npy", "--fp32", name, "-o", "out.ir")
+    assert [i for i, node in enumerate(found["nodes"]) if node["platform"] == "float32"] == kept
+
+
 def test_an_id_from_the_report_names_its_node(report):
     id = by_name(report("--no-analysis")["nodes"])[FIRST]["id"]
     assert on_float32(report("--no-analysis", "--fp32", f"%{id}")) == {FIRST, RELU}
@@ -369,6 +398,17 @@ def test_several_inputs(quantize):
         assert message in quantize(data=data, status=2).stderr
 
 
+def test_inputs_without_a_batch_axis(quantize):
+    save("net (float[3,4] a, float[4,2] b) => (float[3,2] y) { y = MatMul (a, b) }", {})
+    data = ["a=a.npy", "b=b.npy"]
+    np.save("a", normal(12, 4))
+    np.save("b", normal(12, 2))
+    assert "stack whole inputs" in quantize(data=data, status=2).stderr
+    np.save("a", normal(5, 3, 4))
+    np.save("b", normal(5, 4, 2))
+    assert "output error on 5 samples" in quantize(data=data).stdout
+
+
 def npy(array):
     np.save(file := io.BytesIO(), array)
     return file.getvalue()
@@ -448,3 +488,4 @@ def test_the_dump_is_one_whole_compilation(irview, quantize):
     assert stages[stages.index("dispatch") :][:3] == ["dispatch", "calibrate", "quantize"]
     [quantized] = Path("ir").glob("*_quantize_*.ir")
     assert all(word in quantized.read_text() for word in ("layerwise", "cumulative", "--fp32 bn1"))
+    assert irview.json("bisect", "ir")["first_bad"] is None

@@ -196,12 +196,24 @@ keep_for_analysis (AnfQuantizer *self, const AnfBatch *batch, GError **error)
   return self->reservoir != NULL && anf_reservoir_add (self->reservoir, batch, error);
 }
 
+/* Each input's data suits it, but together they may not. */
+static gboolean
+check_batch (const AnfQuantizer *self, const AnfBatch *batch, GError **error)
+{
+  g_autoptr (GError) cause = NULL;
+
+  return anf_program_check_inputs (self->signature, anf_batch_inputs (batch), batch->inputs->len,
+                                   &cause)
+         || anf_fail (error, ANF_ERROR_TYPE,
+                      "the calibration data does not fit the model: %s. If the inputs share no "
+                      "batch axis, stack whole inputs along a new axis 0",
+                      cause->message);
+}
+
 static gboolean
 observe (AnfQuantizer *self, const AnfBatch *batch, GError **error)
 {
-  if (!anf_program_check_inputs (self->signature, anf_batch_inputs (batch), batch->inputs->len,
-                                 error)
-      || (self->first == NULL && !begin (self, batch, error)))
+  if (!check_batch (self, batch, error) || (self->first == NULL && !begin (self, batch, error)))
     return FALSE;
   if (!anf_statistics_observe (self->statistics, self->compilation.module, anf_batch_inputs (batch),
                                error))

@@ -159,12 +159,12 @@ append_search (const AnfQuantReport *report, GHashTable *by_id, GString *out)
                             "float32",
                             report->first_output.noise, report->max_error, n_sent,
                             report->layers->len, anf_plural (report->layers->len));
-  g_string_append_printf (out, "\ntime: %.3g ms", times->after * 1e3);
+  g_string_append_printf (out, "\ntime: %.4g ms", times->after * 1e3);
   if (n_sent > 0)
-    g_string_append_printf (out, ", or %.2f times the %.3g ms with those on int8",
+    g_string_append_printf (out, ", or %.2f times the %.4g ms with those on int8",
                             times->after / times->before, times->before * 1e3);
   g_string_append_printf (out,
-                          "; the float model takes %.3g ms (medians of %u runs of %" G_GINT64_FORMAT
+                          "; the float model takes %.4g ms (medians of %u runs of %" G_GINT64_FORMAT
                           " sample%s on %u thread%s)",
                           times->float32 * 1e3, times->n_rounds, times->batch_size,
                           anf_plural (times->batch_size), times->n_threads,

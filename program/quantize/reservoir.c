@@ -2,7 +2,7 @@
 
 #include "program/quantize/probe.h"
 
-/* The analysis runs the model about once for each product. This is some 15 s on two cores. */
+/* The analysis runs the model about once for each product. This is seconds on a few cores. */
 #define MOST_FLOPS 3e12
 #define MOST_BYTES (16 << 20)
 #define LEAST_SAMPLES 4

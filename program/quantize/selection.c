@@ -8,13 +8,13 @@
 
 #define MOST_SUGGESTIONS 3
 
-/* How a node fits a spec. Only the nodes that fit in the best way count. */
+/* How a node fits a spec that is not its id or its name. Only the nodes that fit in the best way
+ * count. */
 enum
 {
-  FITS_ID,
-  FITS_NAME,
-  FITS_SCOPE = FITS_NAME, /* plus how many scopes lie around the one that is named */
-  FITS_SOURCE = G_MAXINT / 2,
+  FITS_SCOPE, /* plus how many scopes lie around the one that is named */
+  FITS_OP_NAME = G_MAXINT / 2,
+  FITS_SOURCE,
   FITS_PATTERN,
   FITS_GLOB,
   FITS_NOT,
@@ -25,7 +25,9 @@ typedef struct
   const char *spec;
   char *scope;         /* the spec without slashes at its ends */
   AnfPattern *pattern; /* or NULL */
-  GHashTable *ids;     /* of those that fit best so far */
+  const char *id;      /* that it is, or NULL */
+  GHashTable *named;   /* the ids of those that have it as their own name */
+  GHashTable *ids;     /* of those that fit best so far, in any other way */
   guint fit;
 } Selection;
 
@@ -93,18 +95,31 @@ fits_glob (const char *text, const char *glob)
          && (fnmatch (glob, text, 0) == 0 || (*text == '/' && fnmatch (glob, text + 1, 0) == 0));
 }
 
+static gboolean
+is_called (const AnfNode *node, const char *spec)
+{
+  return node->name != NULL
+         && g_str_equal (node->name + (*node->name == '/'), spec + (*spec == '/'));
+}
+
+/* As all that their maker did not name are. The scope "conv" is not to select each such Conv. */
+static gboolean
+is_called_after_op (const AnfNode *node)
+{
+  return anf_node_op (node) != NULL
+         && g_ascii_strcasecmp (node->name, anf_node_op (node)->name) == 0;
+}
+
 static guint
 fit_words (const Selection *selection, const AnfNode *node)
 {
   const char *spec = selection->spec;
   guint fit = fit_scope (node->scope, selection->scope);
 
-  if (g_str_equal (node->id, spec + (*spec == '%')))
-    return FITS_ID;
-  if (node->name != NULL && g_str_equal (node->name + (*node->name == '/'), spec + (*spec == '/')))
-    return FITS_NAME;
   if (fit != FITS_NOT)
     return fit;
+  if (is_called (node, spec))
+    return FITS_OP_NAME;
   if (strchr (spec, ':') != NULL && is_from_line (node, spec))
     return FITS_SOURCE;
   return fits_glob (node->name, spec) || fits_glob (node->scope, spec) ? FITS_GLOB : FITS_NOT;
@@ -127,19 +142,46 @@ search (Selection *selection, const AnfModule *module, GError **error)
 
   for (guint i = 0; i < nodes->len; i++)
     {
+      AnfNode *node = nodes->pdata[i];
       AnfMatchResult result = ANF_MATCH_NONE;
       AnfMatch match;
 
-      offer (selection, nodes->pdata[i], fit_words (selection, nodes->pdata[i]));
+      if (g_str_equal (node->id, selection->spec + (*selection->spec == '%')))
+        selection->id = node->id;
+      if (is_called (node, selection->spec) && !is_called_after_op (node))
+        g_hash_table_add (selection->named, (gpointer) node->id);
+      offer (selection, node, fit_words (selection, node));
       if (selection->pattern != NULL && selection->fit >= FITS_PATTERN)
-        result = anf_pattern_match (selection->pattern, nodes->pdata[i], &match, error);
+        result = anf_pattern_match (selection->pattern, node, &match, error);
       if (result == ANF_MATCH_GAVE_UP)
         return FALSE;
       if (result == ANF_MATCH_FOUND)
-        offer (selection, nodes->pdata[i], FITS_PATTERN);
+        offer (selection, node, FITS_PATTERN);
       for (guint k = 0; result == ANF_MATCH_FOUND && k < match.n_nodes; k++)
         offer (selection, match.nodes[k], FITS_PATTERN);
     }
+  return TRUE;
+}
+
+/* Leaves the chosen ones in its ids. */
+static gboolean
+settle (Selection *selection, GError **error)
+{
+  g_autoptr (GList) named = g_hash_table_get_keys (selection->named);
+  const char *spec = selection->spec;
+
+  /* The layers of a Sequential are numbered, as ids are. */
+  if (selection->id != NULL && g_ascii_isdigit (*spec) && selection->fit <= FITS_OP_NAME)
+    return anf_fail (error, ANF_ERROR_INVALID,
+                     "it is an id, and also a name or a scope; write %%%s for the one, or /%s for "
+                     "the other",
+                     spec, spec);
+  if (selection->id != NULL || (named != NULL && selection->fit >= FITS_OP_NAME))
+    g_hash_table_remove_all (selection->ids);
+  if (selection->id != NULL)
+    g_hash_table_add (selection->ids, (gpointer) selection->id);
+  for (const GList *link = named; selection->id == NULL && link != NULL; link = link->next)
+    g_hash_table_add (selection->ids, link->data);
   return TRUE;
 }
 
@@ -161,19 +203,37 @@ add_bodies (GHashTable *ids, const AnfModule *module)
     }
 }
 
-/* The readers of a removed node turn to one that is no heir of it. */
+static void
+add_new_ids (GHashTable *ids, const AnfEvent *event)
+{
+  for (guint i = 0; i < event->n_new; i++)
+    g_hash_table_add (ids, (gpointer) event->new_ids[i]);
+}
+
+/* The readers of a removed node turn to one that is no heir of it. But if it was a call, its heirs
+ * are the clones that the same rule has just made, and not all the clones of its callee. */
 static void
 add_heirs (GHashTable *ids, const GPtrArray *events)
 {
+  AnfEvent *const *list = (AnfEvent *const *) events->pdata;
+  guint first_clone = 0, end_of_clones = 0;
+
   for (guint i = 0; i < events->len; i++)
     {
-      const AnfEvent *event = events->pdata[i];
-      gboolean is_passed_on = FALSE;
+      gboolean is_selected = FALSE;
 
-      for (guint k = 0; event->kind != ANF_EVENT_REMOVED && k < event->n_old; k++)
-        is_passed_on |= g_hash_table_contains (ids, event->old_ids[k]);
-      for (guint k = 0; is_passed_on && k < event->n_new; k++)
-        g_hash_table_add (ids, (gpointer) event->new_ids[k]);
+      if (list[i]->kind == ANF_EVENT_CLONED)
+        {
+          first_clone = end_of_clones == i ? first_clone : i;
+          end_of_clones = i + 1;
+        }
+      for (guint k = 0; k < list[i]->n_old; k++)
+        is_selected |= g_hash_table_contains (ids, list[i]->old_ids[k]);
+      if (is_selected && list[i]->kind != ANF_EVENT_REMOVED)
+        add_new_ids (ids, list[i]);
+      else if (is_selected && g_strcmp0 (list[first_clone]->rule, list[i]->rule) == 0)
+        for (; first_clone < end_of_clones; first_clone++)
+          add_new_ids (ids, list[first_clone]);
     }
 }
 
@@ -285,19 +345,19 @@ anf_select_nodes (const AnfAncestry *ancestry, const char *spec, GError **error)
   g_autoptr (GPtrArray) nodes = list_work (ancestry->current);
   g_autoptr (GPtrArray) found = g_ptr_array_new ();
   g_autofree char *scope = g_strdup (spec + strspn (spec, "/"));
-  Selection selection = { spec, scope, pattern, ids, FITS_NOT };
+  g_autoptr (GHashTable) named = g_hash_table_new (g_str_hash, g_str_equal);
+  Selection selection = { spec, scope, pattern, NULL, named, ids, FITS_NOT };
 
   if (g_str_has_suffix (scope, "/"))
     scope[strlen (scope) - 1] = '\0';
   if (!search (&selection, ancestry->original, error)
-      || !search (&selection, ancestry->current, error))
+      || !search (&selection, ancestry->current, error) || !settle (&selection, error))
     return NULL;
-  if (selection.fit == FITS_NOT)
+  if (g_hash_table_size (ids) == 0)
     {
       refuse (ancestry, spec, syntax, error);
       return NULL;
     }
-  add_bodies (ids, ancestry->original);
   add_heirs (ids, ancestry->events);
   add_bodies (ids, ancestry->current);
   for (guint i = 0; i < nodes->len; i++)

@@ -10,6 +10,6 @@ typedef struct
   const AnfModule *current;
 } AnfAncestry;
 
-/* CNodes of the current module, at least one. @spec is an id, a name, a scope, "file.py:LINE", a
+/* CNodes of the current module, at least one. @spec is an id, a name or a scope, "file.py:LINE", a
  * pattern or a glob: the first of these that fits. Errors give only the cause. */
 GPtrArray *anf_select_nodes (const AnfAncestry *ancestry, const char *spec, GError **error);

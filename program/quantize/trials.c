@@ -7,7 +7,9 @@
 #include "program/quantize/noise.h"
 #include "program/quantize/stages.h"
 
-/* Timing stops after so many rounds or seconds, but not before the least. All counts are odd. */
+#include <time.h>
+
+/* Timing stops after so many rounds or seconds, but not before the least. It ends on an odd one. */
 #define LEAST_ROUNDS 5
 #define MOST_ROUNDS 101
 #define MOST_SECONDS 2
@@ -127,19 +129,26 @@ find_median (double *seconds, guint count)
   return seconds[count / 2];
 }
 
+/* GLib's clock counts microseconds, which is all that a small model takes. */
+static double
+read_clock (void)
+{
+  struct timespec now;
+
+  clock_gettime (CLOCK_MONOTONIC, &now);
+  return (double) now.tv_sec + (double) now.tv_nsec * 1e-9;
+}
+
 /* The first run compiles, or brings the weights back into the cache. */
 static gboolean
 time_second_run (AnfProgram *program, const AnfBatch *batch, double *seconds, GError **error)
 {
-  g_autoptr (GTimer) timer = g_timer_new ();
-
   for (guint i = 0; i < 2; i++)
     {
-      GPtrArray *outputs;
+      double start = read_clock ();
+      GPtrArray *outputs = run (program, batch, error);
 
-      g_timer_start (timer);
-      outputs = run (program, batch, error);
-      *seconds = g_timer_elapsed (timer, NULL);
+      *seconds = read_clock () - start;
       if (outputs == NULL)
         return FALSE;
       g_ptr_array_unref (outputs);
@@ -153,7 +162,7 @@ anf_trials_time (const AnfTrials *trials, GHashTable *before, GHashTable *after,
 {
   g_autoptr (AnfProgram) first = compile (trials, before, error);
   g_autoptr (AnfProgram) second = first != NULL ? compile (trials, after, error) : NULL;
-  g_autoptr (GTimer) timer = g_timer_new ();
+  double end = read_clock () + MOST_SECONDS;
   AnfProgram *programs[] = { trials->float_program, first, second };
   const AnfBatch *batch = trials->batches->pdata[0];
   double seconds[G_N_ELEMENTS (programs)][MOST_ROUNDS];
@@ -161,9 +170,7 @@ anf_trials_time (const AnfTrials *trials, GHashTable *before, GHashTable *after,
 
   if (second == NULL)
     return FALSE;
-  for (; n < LEAST_ROUNDS || n % 2 == 0
-         || (n < MOST_ROUNDS && g_timer_elapsed (timer, NULL) < MOST_SECONDS);
-       n++)
+  for (; n < LEAST_ROUNDS || n % 2 == 0 || (n < MOST_ROUNDS && read_clock () < end); n++)
     for (guint i = 0; i < G_N_ELEMENTS (programs); i++)
       if (!time_second_run (programs[i], batch, &seconds[i][n], error))
         return FALSE;

@@ -1,13 +1,11 @@
 """af.quantize. tests/test_quantize_command.py has what it shares with the command."""
 
 import inspect
-import itertools
 import json
 import os
 import re
 import signal
 import threading
-import time
 import weakref
 from pathlib import Path
 
@@ -185,6 +183,23 @@ def test_the_manual_table(net, options, expected):
     assert {node["scope"] for node in products if node["platform"] == "float32"} == expected
 
 
+def test_a_scope_that_looks_like_an_op_or_an_id():
+    class Pair(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.conv, self.rest = nn.Conv2d(3, 3, 1), nn.Sequential(nn.Tanh(), nn.Conv2d(3, 3, 1))
+
+        def forward(self, x):
+            return self.rest(self.conv(x))
+
+    def quantized(name):
+        return [x["scope"] for x in af.quantize(Pair(), SAMPLES, fp32=name).report["layers"]]
+
+    assert (quantized("conv"), quantized("/1")) == (["Pair/rest/1"], ["Pair/conv"])
+    with pytest.raises(ValueError, match="write %1 for the one, or /1 for the other"):
+        quantized("1")
+
+
 def test_a_wrong_name_is_found_before_calibration(net):
     batches = iter([SAMPLES] * 3)
     with pytest.raises(ValueError, match="fp32=haed: no node matches it; did you mean 'head'"):
@@ -234,20 +249,18 @@ def test_a_module_in_training_is_refused(net):
         af.quantize(net.train(), SAMPLES)
 
 
-def test_an_interrupt_ends_the_analysis():
-    model = nn.Sequential(*(layer for _ in range(200) for layer in (nn.Linear(64, 64), nn.Tanh())))
-    timer = threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT))
-    ends = []
+def test_an_interrupt_ends_the_analysis(monkeypatch):
+    model = nn.Sequential(*(nn.Linear(64, 64) if i % 2 else nn.Tanh() for i in range(300)))
 
-    def then_interrupt():
-        ends.append(time.monotonic())
-        timer.start()
-        yield from ()
+    def feed_and_interrupt():
+        yield np.ones((256, 64), np.float32)
+        threading.Timer(0.02, os.kill, (os.getpid(), signal.SIGINT)).start()
 
-    batches = itertools.chain([np.ones((4000, 64), np.float32)], then_interrupt())
+    monkeypatch.setenv("SAVE_GRAPHS", "1")
+    monkeypatch.setenv("SAVE_GRAPHS_DATA", "0")
     with pytest.raises(KeyboardInterrupt):
-        af.quantize(model, batches, analysis_samples=4000)
-    assert time.monotonic() - ends[0] < 10
+        af.quantize(model, feed_and_interrupt())
+    assert [path.name for path in Path("ir").glob("*.ir")] == ["00_parse_0000.ir"]
 
 
 def test_the_example():
