@@ -39,6 +39,11 @@ def test_control_flow(tmp_path, capsys):
     assert (names["sums"].tolist(), names["total"].item()) == ([0, 1, 3, 6], 6)
 
 
+def test_quantization(tmp_path):
+    assert run("docs/quantization.md", tmp_path)["worst"]["layerwise"]["noise"] > 0
+    assert af.load("int8.onnx")(np.ones((3, 1, 8, 8), np.float32)).shape == (3, 10)
+
+
 def test_profiling(tmp_path):
     assert run("docs/profiling.md", tmp_path)["slowest"]["runs"] == 1
     assert (tmp_path / "linear.json").exists()
