@@ -15,7 +15,7 @@ engine_sources += files(
   'dot/unescape.c',
   'onnx/attributes.c', 'onnx/control.c', 'onnx/facts.c', 'onnx/faults.c', 'onnx/graph.c', 'onnx/import.c',
   'onnx/node.c', 'onnx/opaque.c', 'onnx/recurrent.c', 'onnx/scope.c',
-  'onnx/export/build.c', 'onnx/export/encode.c', 'onnx/export/export.c', 'onnx/export/lower.c',
+  'onnx/export/build.c', 'onnx/export/encode.c', 'onnx/export/export.c', 'onnx/export/integer.c', 'onnx/export/lower.c',
 
   'onnx/ops.c', 'onnx/ops-elementwise.c', 'onnx/ops-indexing.c', 'onnx/ops-linear.c',
   'onnx/ops-normalization.c', 'onnx/ops-reduction.c', 'onnx/ops-shape.c', 'onnx/tensor.c',

@@ -124,17 +124,31 @@ test_a_run_allocates_and_writes_only_its_outputs (void)
   g_assert_true (anf_tensor_get_data (first->pdata[2]) != anf_tensor_get_data (inputs->pdata[0]));
 }
 
+static const char shared_floats[] = "anfora-ir 1\n"
+                                    "graph @main(%x : f32[N,512]) {\n"
+                                    "  const %w : f32[512,512] = file \"seeded\"\n"
+                                    "  %a = MatMul(%x, %w)\n"
+                                    "  %b = Sin(%a)\n"
+                                    "  %c = MatMul(%b, %w)\n"
+                                    "  %r = Return(%c)\n"
+                                    "}\n";
+
+static const char shared_bytes[] = "anfora-ir 1\n"
+                                   "graph @main(%x : f32[N,512]) {\n"
+                                   "  const %bytes : i8[2048,512] = file \"seeded\"\n"
+                                   "  const %step : f32[] = 0.125\n"
+                                   "  %q = QuantizeLinear(%x, %step)\n"
+                                   "  %a = DequantizeLinear(%q, %step)\n"
+                                   "  %w = DequantizeLinear(%bytes, %step)\n"
+                                   "  %b = Transpose(%w)\n"
+                                   "  %c = MatMul(%a, %b)\n"
+                                   "  %r = Return(%c)\n"
+                                   "}\n";
+
 static void
-test_plans_share_packed_weights (void)
+test_plans_share_packed_weights (gconstpointer source)
 {
-  g_autoptr (AnfModule) module = test_parse ("anfora-ir 1\n"
-                                             "graph @main(%x : f32[N,512]) {\n"
-                                             "  const %w : f32[512,512] = file \"seeded\"\n"
-                                             "  %a = MatMul(%x, %w)\n"
-                                             "  %b = Sin(%a)\n"
-                                             "  %c = MatMul(%b, %w)\n"
-                                             "  %r = Return(%c)\n"
-                                             "}\n");
+  g_autoptr (AnfModule) module = test_parse (source);
   g_autoptr (AnfModule) original = anf_module_copy (module);
   g_autoptr (AnfProgram) program = anf_program_new (module, NULL, NULL);
   gint n_packings = 0;
@@ -356,7 +370,8 @@ main (int argc, char **argv)
 {
   g_test_init (&argc, &argv, NULL);
   g_test_add_func ("/executor/memory", test_a_run_allocates_and_writes_only_its_outputs);
-  g_test_add_func ("/executor/shared-weights", test_plans_share_packed_weights);
+  g_test_add_data_func ("/executor/shared-weights", shared_floats, test_plans_share_packed_weights);
+  g_test_add_data_func ("/executor/shared-bytes", shared_bytes, test_plans_share_packed_weights);
   g_test_add_func ("/executor/every-op", test_no_op_allocates);
   return g_test_run ();
 }

@@ -98,7 +98,7 @@ def count_passes(anfora, suite):
 @pytest.mark.parametrize(
     ("suite", "least"),
     [
-        (DEBIAN / "node", 714),
+        (DEBIAN / "node", 717),
         (DEBIAN / "pytorch-converted", 82),
         (DEBIAN / "pytorch-operator", 35),
         (PITFALLS, 13),

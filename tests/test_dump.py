@@ -46,7 +46,8 @@ def stages(anfora):
     rows = [
         row
         for row in anfora.json("passes")["passes"]
-        if row["name"] not in ("grad", "calibrate", "quantize", "place", "lift_rows", "fuse_integer")
+        if row["name"]
+        not in ("grad", "calibrate", "quantize", "place", "lift_rows", "fuse_integer")
     ]
     return [f"{row['place']:02}_{row['name']}" for row in rows]
 

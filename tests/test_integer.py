@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from cuda.conftest import cuda_double, cuda_env  # noqa: F401
 from onnx import helper, numpy_helper
@@ -145,7 +146,13 @@ LAYERS = {
     "gemm-factors": (
         "gemm",
         lambda g: g.op(
-            "Gemm", g.input(5, 33), g.weights(7, 33, axis=0), g.bias(7), alpha=-1.5, beta=0.3, transB=1
+            "Gemm",
+            g.input(5, 33),
+            g.weights(7, 33, axis=0),
+            g.bias(7),
+            alpha=-1.5,
+            beta=0.3,
+            transB=1,
         ),
     ),
     "gemm-transposed-with-a-matrix": (
@@ -176,7 +183,10 @@ LAYERS = {
     "global-average-1d": ("pool", lambda g: g.op("GlobalAveragePool", g.input(2, 40, 5))),
     "max": ("pool", lambda g: g.op("MaxPool", g.rounded(conv(g)), kernel_shape=[2, 2])),
     "activation": ("lookup", lambda g: swish(g, g.input(4, 90))),
-    "concat": ("lookup", lambda g: g.op("Concat", g.input(2, 9), g.input(2, 4, scale=0.05), axis=1)),
+    "concat": (
+        "lookup",
+        lambda g: g.op("Concat", g.input(2, 9), g.input(2, 4, scale=0.05), axis=1),
+    ),
 }
 
 
@@ -250,7 +260,9 @@ def test_the_maximum_of_padding_is_the_least_byte(anfora, dtype):
     g.op("MaxPool", "x", kernel_shape=[1, 1], pads=[0, 1, 0, 0])
     g.save(g.op("DequantizeLinear", "v0", np.float32(1), g.grid(1, -20)[1]), scale=1)
     for level in "-O0", "-O1":
-        assert run(anfora, "model.onnx", g.inputs, level)[0].tolist() == [[[[np.iinfo(dtype).min, 7]]]]
+        assert run(anfora, "model.onnx", g.inputs, level)[0].tolist() == [
+            [[[np.iinfo(dtype).min, 7]]]
+        ]
 
 
 def save_float_network():
@@ -292,7 +304,11 @@ U8, I8 = quantization.QuantType.QUInt8, quantization.QuantType.QInt8
     [
         {"activation_type": U8, "per_channel": True},
         {"activation_type": U8, "weight_type": U8},
-        {"activation_type": I8, "per_channel": True, "extra_options": {"ActivationSymmetric": True}},
+        {
+            "activation_type": I8,
+            "per_channel": True,
+            "extra_options": {"ActivationSymmetric": True},
+        },
         {"activation_type": I8, "extra_options": {"AddQDQPairToWeight": True}},
         {"activation_type": U8, "extra_options": {"DedicatedQDQPair": True}},
         {"activation_type": U8, "extra_options": {"QDQKeepRemovableActivations": True}},
@@ -319,6 +335,48 @@ def test_models_that_onnx_runtime_quantised(anfora, options):
     assert_within_a_step(actual, expected, output_step("model.onnx"))
     assert not FLOAT_PRODUCT.search(text)
     assert [text.count(f"= {op}(") for op in ("QuantizeLinear", "DequantizeLinear")] == [1, 1]
+
+
+def test_onnx_runtime_fuses_what_we_export(anfora):
+    inputs = save_float_network()
+    np.save("data.npy", inputs["x"])
+    anfora("quantize", "float.onnx", "--calibrate", "data.npy", "-o", "model.onnx")
+    onnx.checker.check_model("model.onnx", full_check=True)
+    weights = [c for c in onnx.load("model.onnx").graph.initializer if len(c.dims) > 1]
+    assert [c.data_type for c in weights] == [onnx.TensorProto.INT8] * 3
+
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.optimized_model_filepath = "fused.onnx"
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    (theirs,) = onnxruntime.InferenceSession("model.onnx", options).run(None, inputs)
+    ops = [node.op_type for node in onnx.load("fused.onnx").graph.node]
+    # The first Relu shares the Add's grid, which reaches below 0, and the peer can't fuse that.
+    assert [op for op in ops if "uantizeLinear" not in op][1:] == [
+        "MaxPool",
+        "QLinearConv",
+        "QLinearAdd",
+        "QLinearGlobalAveragePool",
+        "Flatten",
+        "QGemm",
+    ]
+    assert_within_a_step(run(anfora, "model.onnx", inputs)[0], theirs, output_step("model.onnx"))
+
+
+def test_a_layer_keeps_its_name_and_platform_but_no_configs(anfora):
+    inputs = save_float_network()
+    np.save("data.npy", inputs["x"])
+    anfora("quantize", "float.onnx", "--calibrate", "data.npy", "-o", "model.ir")
+    text = run_and_dump(anfora, "model.ir", inputs)[1].read_text()
+    assert re.search(r"^\s+config ", Path("model.ir").read_text(), re.M)
+    assert not re.search(r"^\s+config ", text, re.M)
+    layers = re.findall(r"\((\w+)\) = (Integer\w+).*\n\s+platform int8", text)
+    assert layers == [
+        ("v0", "IntegerConv"),
+        ("v3", "IntegerConv"),
+        ("v6", "IntegerAveragePool"),
+        ("v8", "IntegerGemm"),
+    ]
 
 
 GRIDS = 'x_scale: 1, to: "u8", y_scale: 1'

@@ -50,9 +50,10 @@ multiply (const AnfCall *floats, const AnfTensor *x, const AnfTensor *weights, A
 
   if (floats->op == &anf_op_matmul)
     {
-      anf_reference_matmul (
-          &(AnfProduct){ x, weights, bias, FALSE, anf_attrs_get_integer (floats->attrs, "transB", 0) != 0, 1, 1 },
-          floats->scratch, sums);
+      anf_reference_matmul (&(AnfProduct){ x, weights, bias, FALSE,
+                                           anf_attrs_get_integer (floats->attrs, "transB", 0) != 0,
+                                           1, 1 },
+                            floats->scratch, sums);
       return;
     }
   window = anf_call_window (floats);

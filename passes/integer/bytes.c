@@ -151,7 +151,7 @@ evaluate (const AnfNode *node, const AnfNode *variable, const AnfTensor *values)
       const AnfNode *arg = anf_node_arg (node, i);
       const AnfTensor *value = arg == variable ? values : anf_node_constant (arg);
 
-      if (arg != variable && anf_node_dequantizes (arg))
+      if (arg != NULL && arg != variable && anf_node_dequantizes (arg))
         {
           g_auto (AnfCall) call = anf_call_of_node (arg);
 
@@ -169,7 +169,7 @@ evaluate (const AnfNode *node, const AnfNode *variable, const AnfTensor *values)
 static AnfNode *
 add_lookup (AnfRewriter *rewriter, guint length, AnfNode *const *chain)
 {
-  AnfNode *args[2] = { anf_node_arg (chain[0], 0) };
+  AnfNode *args[2] = { anf_node_input (chain[0], 1) };
   g_autoptr (AnfTensor) bytes =
       anf_tensor_new (anf_node_tensor_type (args[0])->dtype, 1, (gint64[]){ N_BYTES }, NULL);
   g_autoptr (AnfTensor) table = anf_tensor_ref (bytes);
@@ -223,7 +223,7 @@ anf_integer_tabulate (AnfRewriter *rewriter, AnfNode *quantize)
   AnfTensorGrid grid;
   AnfNode *bytes;
 
-  first[0] = anf_node_arg (quantize, 0);
+  first[0] = anf_node_input (quantize, 1);
   first[1] = quantize;
   for (; !anf_node_dequantizes (*first); first--)
     if (first == chain || (first[-1] = find_variable (*first)) == NULL)

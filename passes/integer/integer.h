@@ -7,7 +7,7 @@
 static inline gboolean
 anf_node_dequantizes (const AnfNode *node)
 {
-  return node != NULL && anf_node_op (node) == &anf_op_dequantize_linear;
+  return anf_node_op (node) == &anf_op_dequantize_linear;
 }
 
 /* grids.c */
@@ -29,10 +29,10 @@ AnfNode *anf_add_integer_op (AnfRewriter *rewriter, const AnfOp *op, AnfAttrs *a
 /* The rules, in products.c and bytes.c. */
 typedef AnfNode *AnfIntegerRule (AnfRewriter *rewriter, AnfNode *root);
 
-AnfIntegerRule anf_integer_lower_product, anf_integer_lower_batch_norm, anf_integer_fuse_bias, anf_integer_fuse_residual,
-    anf_integer_fuse_activation, anf_integer_fuse_rounding, anf_integer_lower_binary,
-    anf_integer_lower_average, anf_integer_lower_move, anf_integer_tabulate,
-    anf_integer_delay_dequantizing;
+AnfIntegerRule anf_integer_lower_product, anf_integer_lower_batch_norm, anf_integer_fuse_bias,
+    anf_integer_fuse_residual, anf_integer_fuse_activation, anf_integer_fuse_rounding,
+    anf_integer_lower_binary, anf_integer_lower_average, anf_integer_lower_move,
+    anf_integer_tabulate, anf_integer_delay_dequantizing;
 
 /* Whether an integer op's epilogue can apply @op. */
 gboolean anf_op_is_integer_activation (const AnfOp *op);

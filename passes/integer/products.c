@@ -69,7 +69,8 @@ apply (AnfRewriter *rewriter, const AnfOp *op, AnfNode *a, AnfNode *b)
 static AnfNode *
 add_number (AnfRewriter *rewriter, double number)
 {
-  return anf_rewriter_add_constant (rewriter, anf_tensor_new_scalar (ANF_DTYPE_FLOAT32, number), NULL);
+  return anf_rewriter_add_constant (rewriter, anf_tensor_new_scalar (ANF_DTYPE_FLOAT32, number),
+                                    NULL);
 }
 
 static AnfNode *
@@ -85,7 +86,8 @@ as_vector (AnfRewriter *rewriter, AnfNode *value)
 
   if (anf_node_tensor_type (value)->rank == 1)
     return value;
-  return apply (rewriter, &anf_op_reshape, value, anf_rewriter_add_constant (rewriter, anf_tensor_new_int64s (1, &length), NULL));
+  return apply (rewriter, &anf_op_reshape, value,
+                anf_rewriter_add_constant (rewriter, anf_tensor_new_int64s (1, &length), NULL));
 }
 
 static gboolean
@@ -251,7 +253,8 @@ anf_integer_lower_batch_norm (AnfRewriter *rewriter, AnfNode *norm)
       || anf_custom_kernel_for (norm) != NULL || !anf_read_grid (rewriter, x, &grid))
     return NULL;
   for (guint i = 1; i < anf_node_n_args (norm); i++)
-    if (!gives_floats (anf_node_arg (norm, i)) || !anf_type_is_static (anf_node_arg (norm, i)->type))
+    if (!gives_floats (anf_node_arg (norm, i))
+        || !anf_type_is_static (anf_node_arg (norm, i)->type))
       return NULL;
   ones = anf_tensor_new (ANF_DTYPE_INT8, image->rank, (gint64[]){ image->dims[1], 1, 1, 1 }, NULL);
   if (ones == NULL)
@@ -370,7 +373,8 @@ anf_integer_fuse_activation (AnfRewriter *rewriter, AnfNode *activation)
   draft = draft_of (product);
   for (guint i = 1; i < anf_node_n_args (activation); i++)
     {
-      AnfNode *operand = draft.args[ANF_INTEGER_OPERANDS + i - 1] = anf_node_arg (activation, i);
+      AnfNode *operand = draft.args[ANF_INTEGER_OPERANDS + i - 1] =
+          anf_node_input (activation, i + 1);
 
       if (!anf_epilogue_takes_operand (anf_integer_float_op (draft.op),
                                        anf_node_tensor_type (product),

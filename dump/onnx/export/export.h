@@ -78,6 +78,18 @@ AnfExportValue *anf_export_op (AnfExporter *exporter, const AnfOp *op, const Anf
                                guint n_args, AnfExportValue *const *args);
 AnfExportValue *anf_export_as_scalar (AnfExporter *exporter, AnfExportValue *value);
 
+/* Those of @attrs that @op takes. */
+AnfAttrs *anf_export_attrs_for (const AnfOp *op, const AnfAttrs *attrs);
+
+/* Applies the activation of an epilogue, if it has one. @args is the place just before its other
+ * operands, and is overwritten. */
+AnfExportValue *anf_export_activation (AnfExporter *exporter, const AnfAttrs *fused_attrs,
+                                       AnfExportValue *value, AnfExportValue **args);
+
+/* integer.c: @args is filled up with NULLs to as many as @op can take. */
+AnfExportValue *anf_export_integer_op (AnfExporter *exporter, const AnfOp *op,
+                                       const AnfAttrs *attrs, AnfExportValue **args);
+
 /* APPLY (add, a, b), in a function that has an `exporter`. */
 #define VALUES(...)                                                                                \
   G_N_ELEMENTS (((AnfExportValue *[]){ __VA_ARGS__ })), (AnfExportValue *[]) { __VA_ARGS__ }

@@ -2,7 +2,6 @@
  * are spelled out here in terms of simpler ones. */
 #include "dump/onnx/export/export.h"
 
-#include "ir/ops/integer.h"
 #include "ir/ops/rules.h"
 
 #include <math.h>
@@ -19,9 +18,9 @@ typedef struct
 #define TYPE(value) (&(value)->operand.type)
 #define LIKE(value, number) anf_export_scalar (exporter, TYPE (value)->dtype, number)
 
-/* Those of @attrs that @op takes. ONNX tells a whole real from an integer. */
-static AnfAttrs *
-attrs_for (const AnfOp *op, const AnfAttrs *attrs)
+/* ONNX tells a whole real from an integer. */
+AnfAttrs *
+anf_export_attrs_for (const AnfOp *op, const AnfAttrs *attrs)
 {
   AnfAttrs *kept = anf_attrs_copy (attrs);
 
@@ -45,7 +44,7 @@ write_plainly (AnfExporter *exporter, Step *step)
 {
   AnfExportNode *node = anf_export_node (exporter, step->op->name, step->n_args, step->args);
 
-  node->attrs = attrs_for (step->op, step->attrs);
+  node->attrs = anf_export_attrs_for (step->op, step->attrs);
   return anf_export_output (exporter, node, &step->type);
 }
 
@@ -168,20 +167,19 @@ write_product (AnfExporter *exporter, const Step *step)
   const AnfOp *op = step->op == &anf_op_fused_gemm   ? &anf_op_gemm
                     : step->op == &anf_op_fused_conv ? &anf_op_conv
                                                      : &anf_op_conv_transpose;
-  g_autoptr (AnfAttrs) attrs = attrs_for (op, step->attrs);
+  g_autoptr (AnfAttrs) attrs = anf_export_attrs_for (op, step->attrs);
 
   if (op == &anf_op_gemm && TYPE (step->args[0])->rank > 2)
     return write_as_matmul (exporter, step);
   return anf_export_op (exporter, op, attrs, ANF_EPILOGUE_ADDEND, step->args);
 }
 
-/* @args is the place just before the activation's operands. */
-static AnfExportValue *
-write_activation (AnfExporter *exporter, const Step *step, AnfExportValue *value,
-                  AnfExportValue **args)
+AnfExportValue *
+anf_export_activation (AnfExporter *exporter, const AnfAttrs *fused_attrs, AnfExportValue *value,
+                       AnfExportValue **args)
 {
-  const AnfOp *activation = anf_epilogue_activation (step->attrs);
-  g_autoptr (AnfAttrs) attrs = anf_epilogue_activation_attrs (step->attrs);
+  const AnfOp *activation = anf_epilogue_activation (fused_attrs);
+  g_autoptr (AnfAttrs) attrs = anf_epilogue_activation_attrs (fused_attrs);
 
   if (activation == NULL)
     return value;
@@ -195,8 +193,8 @@ write_fused (AnfExporter *exporter, Step *step)
   AnfExportValue *value = write_product (exporter, step),
                  **addend = step->args + ANF_EPILOGUE_ADDEND;
 
-  return write_activation (exporter, step, *addend != NULL ? APPLY (add, value, *addend) : value,
-                           addend);
+  return anf_export_activation (exporter, step->attrs,
+                                *addend != NULL ? APPLY (add, value, *addend) : value, addend);
 }
 
 static AnfExportValue *
@@ -236,7 +234,7 @@ write_positions (AnfExporter *exporter, Step *step, const char *op_type)
   AnfExportNode *node = anf_export_node (exporter, op_type, step->n_args, step->args);
   AnfTensorType values = step->type;
 
-  node->attrs = attrs_for (step->op, step->attrs);
+  node->attrs = anf_export_attrs_for (step->op, step->attrs);
   values.dtype = TYPE (step->args[0])->dtype;
   anf_export_output (exporter, node, &values);
   return anf_export_output (exporter, node, &step->type);
@@ -340,65 +338,9 @@ write_quantize (AnfExporter *exporter, Step *step)
 }
 
 static AnfExportValue *
-convert_on_grid (AnfExporter *exporter, const AnfOp *op, AnfExportValue *value, AnfTensorGrid grid)
-{
-  return anf_export_op (exporter, op, NULL,
-                        VALUES (value, anf_export_scalar (exporter, ANF_DTYPE_FLOAT32, grid.scale),
-                                anf_export_scalar (exporter, grid.dtype, grid.zero_point)));
-}
-
-/* The first inputs of an integer product, with @x as floats. */
-static AnfExportValue *
-write_dequantized_product (AnfExporter *exporter, const Step *step, AnfExportValue *x)
-{
-  const AnfOp *op = anf_integer_float_op (step->op);
-  AnfExportValue **weights = step->args + ANF_INTEGER_WEIGHTS,
-                 *args[] = { x, NULL, step->args[ANF_INTEGER_BIAS] };
-  g_autoptr (AnfAttrs) on_axis = NULL, attrs = NULL;
-
-  anf_attrs_set_integer (&on_axis, "axis",
-                         anf_integer_weight_axis (step->op, step->attrs, TYPE (*weights)->rank));
-  args[1] = anf_export_op (exporter, &anf_op_dequantize_linear, on_axis, 3, weights);
-  if (op == &anf_op_matmul && step->type.rank > 2)
-    return write_as_matmul (exporter, &(Step){ op, step->attrs, G_N_ELEMENTS (args), args });
-  op = op == &anf_op_matmul ? &anf_op_gemm : op;
-  attrs = attrs_for (op, step->attrs);
-  return anf_export_op (exporter, op, attrs, G_N_ELEMENTS (args), args);
-}
-
-static AnfExportValue *
 write_integer (AnfExporter *exporter, Step *step)
 {
-  const AnfOp *op = anf_integer_float_op (step->op), *q = &anf_op_quantize_linear,
-              *dq = &anf_op_dequantize_linear;
-  g_autoptr (AnfAttrs) attrs = attrs_for (op, step->attrs);
-  AnfExportValue **other = step->args + anf_integer_other_arg (step->op), *value;
-  AnfOperand operands[ANF_INTEGER_MAX_ARGS] = { 0 };
-  AnfCall call = { step->op, step->attrs, step->n_args, operands };
-
-  for (guint i = 0; i < step->n_args; i++)
-    if (step->args[i] != NULL)
-      operands[i] = step->args[i]->operand;
-  value = convert_on_grid (exporter, dq, step->args[0], anf_integer_grid (&call, ANF_GRID_OF_X));
-  if (anf_op_is_integer_product (step->op))
-    value = write_dequantized_product (exporter, step, value);
-  else if (*other == NULL)
-    value = anf_export_op (exporter, op, attrs, VALUES (value));
-  if (anf_integer_has_grid (step->attrs, ANF_GRID_OF_PRODUCT))
-    {
-      AnfTensorGrid grid = anf_integer_grid (&call, ANF_GRID_OF_PRODUCT);
-
-      value = convert_on_grid (exporter, dq, convert_on_grid (exporter, q, value, grid), grid);
-    }
-  if (*other != NULL)
-    value = anf_export_op (
-        exporter, op == &anf_op_mul ? op : &anf_op_add, NULL,
-        VALUES (value, convert_on_grid (exporter, dq, *other,
-                                        anf_integer_grid (&call, ANF_GRID_OF_OTHER))));
-  value = write_activation (exporter, step, value, other);
-  return step->type.dtype != ANF_DTYPE_FLOAT32
-             ? convert_on_grid (exporter, q, value, anf_integer_grid (&call, ANF_GRID_OF_Y))
-             : value;
+  return anf_export_integer_op (exporter, step->op, step->attrs, step->args);
 }
 
 /* A negative byte counts from the table's end, which is where its bits point too. */
