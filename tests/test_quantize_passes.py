@@ -113,7 +113,8 @@ def test_a_product_with_a_second_reader_is_rounded(quantize):
 
 def test_pooling_and_reshaping_pass_their_config_on(quantize):
     body = """c = Conv(x, k) m = MaxPool<kernel_shape=[2, 2]>(c)
-        a = AveragePool<kernel_shape=[3, 3]>(m) t = Transpose<perm=[0, 2, 3, 1]>(a) y = Flatten(t)"""
+        a = AveragePool<kernel_shape=[3, 3]>(m)
+        t = Transpose<perm=[0, 2, 3, 1]>(a) y = Flatten(t)"""
     q = quantize(body, IMAGES)
     states = [q.state(name, "out") for name in "cmaty"]
     assert states == ["active", "overlapped", "passive", "overlapped", "overlapped"]
