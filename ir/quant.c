@@ -97,7 +97,8 @@ anf_quant_new (AnfPlatform platform, guint n_configs)
 {
   AnfQuant *quant = g_malloc0 (sizeof (AnfQuant) + n_configs * sizeof (AnfConfig));
 
-  *quant = (AnfQuant){ platform, ANF_DEVICE_CPU, NULL, ANF_UNMEASURED, ANF_UNMEASURED, n_configs };
+  *quant =
+      (AnfQuant){ platform, ANF_DEVICE_CPU, NULL, ANF_UNMEASURED, ANF_UNMEASURED, NULL, n_configs };
   return quant;
 }
 
@@ -108,6 +109,7 @@ anf_quant_copy (const AnfQuant *quant, guint n_configs)
 
   *copy = *quant;
   copy->n_configs = n_configs;
+  copy->means = n_configs > 0 && quant->means != NULL ? anf_tensor_ref (quant->means) : NULL;
   for (guint port = 0; port < MIN (n_configs, quant->n_configs); port++)
     {
       copy->configs[port] = quant->configs[port];
@@ -120,8 +122,11 @@ anf_quant_copy (const AnfQuant *quant, guint n_configs)
 void
 anf_quant_free (AnfQuant *quant)
 {
-  for (guint port = 0; quant != NULL && port < quant->n_configs; port++)
+  if (quant == NULL)
+    return;
+  for (guint port = 0; port < quant->n_configs; port++)
     anf_grid_unref (quant->configs[port].grid);
+  anf_tensor_unref (quant->means);
   g_free (quant);
 }
 

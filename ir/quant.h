@@ -109,6 +109,10 @@ struct _AnfQuant
   AnfNoise layerwise;  /* of the model's outputs, if only this layer is quantised */
   AnfNoise cumulative; /* of this node's value, if all are */
 
+  /* Of each channel of a product's first input, as f32, for correcting its bias; or NULL. It goes
+   * with the configs. */
+  AnfTensor *means;
+
   guint n_configs; /* 0, or one for each port */
   AnfConfig configs[];
 };
@@ -121,7 +125,7 @@ AnfQuant *anf_quant_copy (const AnfQuant *quant, guint n_configs);
 void anf_quant_free (AnfQuant *quant); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfQuant, anf_quant_free)
 
-/* Compares all but the ids in links, the reasons and the noise. Each may be NULL. */
+/* Compares all but the ids in links, the reasons and what was measured. Each may be NULL. */
 gboolean anf_quant_equal (const AnfQuant *a, const AnfQuant *b);
 
 /* Takes @quant, which may be NULL. Passes use anf_rewriter_take_quant() instead. */

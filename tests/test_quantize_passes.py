@@ -190,6 +190,26 @@ def test_alpha_scales_the_product_and_beta_the_bias(quantize, bias_shape, transp
     assert q.noise() < 1e-4
 
 
+@pytest.mark.parametrize(
+    ("body", "weights", "shape"),
+    [
+        ("y = Conv<group=2>(x, k, b)", (6, 2, 3, 3), (4, 6, 6)),
+        ("y = ConvTranspose<group=2, strides=[2, 2]>(x, k, b)", (4, 3, 2, 2), (4, 6, 6)),
+        ("y = Gemm<transB=1>(x, k, b)", (6, 4), (4,)),
+        ("p = MatMul(x, k) y = Add(p, b)", (4, 6), (5, 4)),
+    ],
+)
+def test_the_bias_makes_up_for_rounded_weights(quantize, body, weights, shape):
+    axis = -1 if "MatMul" in body else 1
+    data = np.moveaxis(
+        np.moveaxis(floats(200, *shape), axis, -1) + WEIGHTS["w"][0, :4] * 4, -1, axis
+    )
+    quantize(body, data, "--weight-bits=3", "--calibrator=minmax", k=floats(*weights), b=floats(6))
+    (exact,), (rounded,) = (run_peer(path, {"x": data}) for path in ("float.onnx", "q.onnx"))
+    drift = np.moveaxis(rounded - exact, axis, -1).reshape(-1, 6).mean(0)
+    assert np.abs(drift).max() < 0.03
+
+
 def test_shared_weights_are_stored_once(quantize):
     q = quantize("a = MatMul(x, w) r = Relu(a) y = MatMul(r, w)", ROWS)
     assert sum(list(t.dims) == [8, 8] for t in q.graph.initializer) == 1

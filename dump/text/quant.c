@@ -20,6 +20,13 @@ anf_text_append_port (guint port, GString *out)
 }
 
 static void
+append_floats (const float *values, gint64 n_values, GString *out)
+{
+  for (gint64 i = 0; i < n_values; i++)
+    anf_text_append_real (g_string_append (out, i > 0 ? ", " : ""), values[i], TRUE);
+}
+
+static void
 append_grid (const AnfGrid *grid, GString *out)
 {
   const AnfPolicy *policy = &grid->policy;
@@ -34,8 +41,7 @@ append_grid (const AnfGrid *grid, GString *out)
                           policy->is_power_of_two ? " power-of-two" : "", policy->bits, grid->min,
                           grid->max, anf_rounding_names[policy->rounding],
                           policy->is_per_channel ? "[" : "");
-  for (guint i = 0; i < grid->n_channels; i++)
-    anf_text_append_real (g_string_append (out, i > 0 ? ", " : ""), grid->scales[i], TRUE);
+  append_floats (grid->scales, grid->n_channels, out);
   g_string_append_printf (out, "%s offset %s", policy->is_per_channel ? "]" : "",
                           offsets_differ ? "[" : "");
   for (guint i = 0; i < (offsets_differ ? grid->n_channels : 1); i++)
@@ -82,6 +88,12 @@ anf_text_append_quant (const AnfNode *node, const char *separator, GString *out)
   for (guint i = 1; i <= quant->n_configs; i++)
     append_config (&quant->configs[i % quant->n_configs], i % quant->n_configs,
                    g_string_append (out, separator));
+  if (quant->means != NULL)
+    {
+      g_string_append_printf (out, "%smeans [", separator);
+      append_floats (quant->means->data, quant->means->n_elements, out);
+      g_string_append_c (out, ']');
+    }
   append_noise (separator, "layerwise", quant->layerwise, out);
   append_noise (separator, "cumulative", quant->cumulative, out);
 }
@@ -143,25 +155,25 @@ scan_policy (AnfScanner *scanner, guint *axis)
   return policy;
 }
 
+/* One number or a list of some, none below @least. @rule says so. */
 static GArray *
-scan_scales (AnfScanner *scanner, gboolean is_list)
+scan_floats (AnfScanner *scanner, gboolean is_list, float least, const char *rule)
 {
-  GArray *scales = g_array_new (FALSE, FALSE, sizeof (float));
+  GArray *values = g_array_new (FALSE, FALSE, sizeof (float));
 
-  expect_keyword (scanner, "scale");
   if (is_list)
     anf_scanner_expect (scanner, '[');
-  while (is_list ? anf_scanner_more_items (scanner, scales->len, ']') : scales->len == 0)
+  while (is_list ? anf_scanner_more_items (scanner, values->len, ']') : values->len == 0)
     {
-      float scale = (float) anf_scan_real (scanner);
+      float value = (float) anf_scan_real (scanner);
 
-      if (!(scale >= FLT_MIN && scale <= FLT_MAX))
-        anf_scanner_fail (scanner, "a scale must be a normal f32 above 0");
-      g_array_append_val (scales, scale);
+      if (!(value >= least && value <= FLT_MAX))
+        anf_scanner_fail (scanner, "%s", rule);
+      g_array_append_val (values, value);
     }
-  if (scales->len == 0)
-    anf_scanner_fail (scanner, "there must be a scale for each channel");
-  return scales;
+  if (values->len == 0)
+    anf_scanner_fail (scanner, "there must be a number for each channel");
+  return values;
 }
 
 static void
@@ -199,7 +211,9 @@ scan_grid (AnfScanner *scanner)
 
   expect_keyword (scanner, "rounding");
   policy.rounding = scan_choice (scanner, anf_rounding_names);
-  scales = scan_scales (scanner, policy.is_per_channel);
+  expect_keyword (scanner, "scale");
+  scales =
+      scan_floats (scanner, policy.is_per_channel, FLT_MIN, "a scale must be a normal f32 above 0");
   if (!anf_scanner_ok (scanner))
     return NULL;
   grid = anf_grid_new (&policy, axis, scales->len);
@@ -243,6 +257,16 @@ scan_platform (AnfScanner *scanner, AnfNode *node)
         anf_module_intern (node->graph->module, anf_scanner_string (scanner, "the reason"));
 }
 
+static void
+scan_means (AnfScanner *scanner, AnfQuant *quant)
+{
+  GArray *means = scan_floats (scanner, TRUE, -FLT_MAX, "a mean must be a finite f32");
+
+  anf_tensor_unref (quant->means);
+  quant->means = anf_tensor_new_wrapping (ANF_DTYPE_FLOAT32, 1, &(gint64){ means->len },
+                                          means->data, means, (GDestroyNotify) g_array_unref);
+}
+
 static AnfNoise
 scan_noise (AnfScanner *scanner)
 {
@@ -272,6 +296,8 @@ anf_scan_quant_clause (AnfScanner *scanner, AnfNode *node)
     scan_platform (scanner, node);
   else if (accept_after_platform (scanner, node, "config"))
     scan_config (scanner, node);
+  else if (accept_after_platform (scanner, node, "means"))
+    scan_means (scanner, node->quant);
   else if (accept_after_platform (scanner, node, "layerwise"))
     node->quant->layerwise = scan_noise (scanner);
   else if (accept_after_platform (scanner, node, "cumulative"))

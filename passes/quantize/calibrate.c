@@ -229,6 +229,8 @@ configure (const Calibrator *calibrator, AnfRewriter *rewriter, AnfNode *node)
   quant->configs[ANF_OUTPUT_PORT] = is_int8 (node)
                                         ? configure_value (calibrator, node, ANF_OUTPUT_PORT)
                                         : leave_alone (node, node);
+  if (is_int8 (node) && anf_node_role (node) == ANF_ROLE_PRODUCT && find_bias (node) != NULL)
+    quant->means = anf_statistics_get_means (calibrator->request->statistics, node);
   anf_rewriter_begin (rewriter, "configure", node);
   anf_rewriter_take_quant (rewriter, quant);
   anf_rewriter_keep (rewriter);

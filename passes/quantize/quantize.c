@@ -18,7 +18,8 @@ typedef struct
 {
   AnfRewriter *rewriter;
   GHashTable
-      *rounded; /* a value -> its Rounded forms; the first is its producer's, if it has one */
+      *rounded;       /* a value -> its Rounded forms; the first is its producer's, if it has one */
+  GHashTable *drifts; /* a product's id -> what rounding its weights adds to each channel */
 } Quantizer;
 
 static AnfNode *
@@ -105,39 +106,62 @@ add_conversion (AnfRewriter *rewriter, const AnfOp *op, const AnfNode *value, co
   return node;
 }
 
-/* Within a step. If @is_on_grid, @value needs no rounding, but only its conversions. */
+/* @values stand in for those of @constant. */
 static AnfNode *
-add_rounded (const Quantizer *quantizer, AnfNode *value, AnfGrid *grid, gboolean is_on_grid,
+add_integers (AnfRewriter *rewriter, const AnfNode *constant, const AnfTensor *values,
+              const AnfGrid *grid, GError **error)
+{
+  AnfTensor *integers = anf_grid_quantize (grid, values, error);
+  AnfNode *args[3];
+
+  if (integers == NULL)
+    return NULL;
+  args[0] = anf_rewriter_add_constant (rewriter, integers, constant);
+  add_grid (rewriter, grid, args);
+  return add_conversion (rewriter, &anf_op_dequantize_linear, constant, grid, args);
+}
+
+/* @x is @value, or its rounded form. If @is_on_grid, it needs only the two conversions. */
+static AnfNode *
+add_round_trip (AnfRewriter *rewriter, const AnfNode *value, AnfNode *x, const AnfGrid *grid,
+                gboolean is_on_grid)
+{
+  AnfNode *args[3] = { x };
+
+  add_grid (rewriter, grid, args);
+  if (!is_on_grid && grid->policy.rounding != ANF_ROUND_HALF_EVEN)
+    args[0] = add_other_rounding (rewriter, args[0], args[1], grid->policy.rounding);
+  if (!is_on_grid)
+    args[0] = add_narrow_bounds (rewriter, args[0], grid);
+  args[0] = add_conversion (rewriter, &anf_op_quantize_linear, value, grid, args);
+  return add_conversion (rewriter, &anf_op_dequantize_linear, value, grid, args);
+}
+
+/* What the readers of @value get, whatever their own configs. */
+static AnfNode *
+as_produced (const Quantizer *quantizer, AnfNode *value)
+{
+  GArray *forms = g_hash_table_lookup (quantizer->rounded, value);
+
+  return forms != NULL && anf_node_is_on (value, ANF_PLATFORM_INT8)
+             ? g_array_index (forms, Rounded, 0).node
+             : value;
+}
+
+static AnfNode *
+get_rounded (const Quantizer *quantizer, AnfNode *value, AnfGrid *grid, gboolean is_on_grid,
              GError **error)
 {
-  AnfRewriter *rewriter = quantizer->rewriter;
   GArray *forms = g_hash_table_lookup (quantizer->rounded, value);
-  AnfNode *args[3] = { value };
   Rounded rounded = { grid };
 
   for (guint i = 0; forms != NULL && i < forms->len; i++)
     if (anf_grid_equal (g_array_index (forms, Rounded, i).grid, grid))
       return g_array_index (forms, Rounded, i).node;
-  if (value->kind == ANF_NODE_CONSTANT)
-    {
-      AnfTensor *integers = anf_grid_quantize (grid, value->value, error);
-
-      if (integers == NULL)
-        return NULL;
-      args[0] = anf_rewriter_add_constant (rewriter, integers, value);
-    }
-  else if (forms != NULL && anf_node_is_on (value, ANF_PLATFORM_INT8))
-    args[0] = g_array_index (forms, Rounded, 0).node;
-  add_grid (rewriter, grid, args);
-  if (value->kind != ANF_NODE_CONSTANT)
-    {
-      if (!is_on_grid && grid->policy.rounding != ANF_ROUND_HALF_EVEN)
-        args[0] = add_other_rounding (rewriter, args[0], args[1], grid->policy.rounding);
-      if (!is_on_grid)
-        args[0] = add_narrow_bounds (rewriter, args[0], grid);
-      args[0] = add_conversion (rewriter, &anf_op_quantize_linear, value, grid, args);
-    }
-  rounded.node = add_conversion (rewriter, &anf_op_dequantize_linear, value, grid, args);
+  rounded.node = value->kind == ANF_NODE_CONSTANT
+                     ? add_integers (quantizer->rewriter, value, value->value, grid, error)
+                     : add_round_trip (quantizer->rewriter, value, as_produced (quantizer, value),
+                                       grid, is_on_grid);
   if (forms == NULL)
     {
       forms = g_array_new (FALSE, FALSE, sizeof (Rounded));
@@ -145,6 +169,43 @@ add_rounded (const Quantizer *quantizer, AnfNode *value, AnfGrid *grid, gboolean
     }
   g_array_append_val (forms, rounded);
   return rounded.node;
+}
+
+static AnfNode *
+add_corrected_bias (AnfRewriter *rewriter, const AnfNode *bias, const AnfGrid *grid,
+                    const AnfTensor *drift, GError **error)
+{
+  g_autoptr (AnfTensor) values = anf_tensor_copy (bias->value, error);
+
+  for (gint64 i = 0; values != NULL && i < values->n_elements; i++)
+    anf_tensor_set_real (values, i,
+                         anf_tensor_get_real (values, i) - anf_tensor_get_real (drift, i));
+  return values != NULL ? add_integers (rewriter, bias, values, grid, error) : NULL;
+}
+
+/* Gives what @node reads at @port from now on. */
+static AnfNode *
+round_input (const Quantizer *quantizer, const AnfNode *node, guint port, GError **error)
+{
+  const AnfConfig *config = anf_node_config (node, port);
+  AnfNode *value = anf_node_input (node, port), *rounded;
+  AnfTensor *drift;
+
+  if (!anf_node_is_on (node, ANF_PLATFORM_INT8) || config == NULL || config->grid == NULL
+      || anf_fused_reader (value) == node)
+    return as_produced (quantizer, value);
+  drift = config->grid->policy.bits == ANF_BIAS_BITS && config->governor_id != NULL
+              ? g_hash_table_lookup (quantizer->drifts, config->governor_id)
+              : NULL;
+  if (drift != NULL && drift->n_elements == value->value->n_elements)
+    return add_corrected_bias (quantizer->rewriter, value, config->grid, drift, error);
+  rounded = get_rounded (quantizer, value, config->grid, FALSE, error);
+  if (rounded == NULL || port != 2 || node->quant->means == NULL
+      || value->kind != ANF_NODE_CONSTANT)
+    return rounded;
+  drift = anf_measure_drift (node, config->grid, anf_node_arg (rounded, 0)->value, error);
+  g_hash_table_insert (quantizer->drifts, (gpointer) node->id, drift);
+  return drift != NULL ? rounded : NULL;
 }
 
 static gboolean
@@ -162,15 +223,8 @@ round_inputs (const Quantizer *quantizer, AnfNode *node, GError **error)
   anf_rewriter_begin (quantizer->rewriter, "round-input", node);
   for (guint port = 1; port < node->n_inputs; port++)
     {
-      const AnfConfig *config =
-          anf_node_is_on (node, ANF_PLATFORM_INT8) ? anf_node_config (node, port) : NULL;
-      AnfNode *value = anf_node_input (node, port);
-      GArray *forms = g_hash_table_lookup (quantizer->rounded, value);
+      AnfNode *value = round_input (quantizer, node, port, error);
 
-      if (config != NULL && config->grid != NULL && anf_fused_reader (value) != node)
-        value = add_rounded (quantizer, value, config->grid, FALSE, error);
-      else if (forms != NULL && anf_node_is_on (value, ANF_PLATFORM_INT8))
-        value = g_array_index (forms, Rounded, 0).node;
       if (value == NULL)
         return anf_node_blame (node, error);
       anf_rewriter_set_input (quantizer->rewriter, port, value);
@@ -186,7 +240,7 @@ round_output (const Quantizer *quantizer, AnfNode *node)
   AnfNode *before = node->previous;
 
   anf_rewriter_begin (quantizer->rewriter, "round-output", node);
-  add_rounded (quantizer, node, config->grid, !anf_config_rounds (config), NULL);
+  get_rounded (quantizer, node, config->grid, !anf_config_rounds (config), NULL);
   /* The rewriter has put the new nodes before it. */
   anf_node_move_before (node, before != NULL ? before->next : node->graph->first);
   anf_rewriter_keep (quantizer->rewriter);
@@ -224,7 +278,9 @@ anf_pass_quantize (const AnfCompilation *compilation, AnfRewriter *rewriter, GEr
   g_autoptr (GPtrArray) nodes = anf_module_list_nodes (compilation->module);
   g_autoptr (GHashTable) rounded =
       g_hash_table_new_full (NULL, NULL, NULL, (GDestroyNotify) g_array_unref);
-  Quantizer quantizer = { rewriter, rounded };
+  g_autoptr (GHashTable) drifts =
+      g_hash_table_new_full (g_str_hash, g_str_equal, NULL, (GDestroyNotify) anf_tensor_unref);
+  Quantizer quantizer = { rewriter, rounded, drifts };
 
   if (!anf_module_check_unquantized (compilation->module, error))
     return FALSE;

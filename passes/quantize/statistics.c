@@ -7,7 +7,15 @@
 struct _AnfStatistics
 {
   GHashTable *histograms; /* by id */
+  GHashTable *sums;       /* by the id of a product */
 };
+
+/* Of its first input, for each channel. */
+typedef struct
+{
+  gint64 n_channels, n_terms;
+  double channels[];
+} Sums;
 
 typedef struct
 {
@@ -28,6 +36,7 @@ anf_statistics_new (void)
   AnfStatistics *statistics = g_new (AnfStatistics, 1);
 
   statistics->histograms = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, histogram_free);
+  statistics->sums = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free);
   return statistics;
 }
 
@@ -35,6 +44,7 @@ void
 anf_statistics_free (AnfStatistics *statistics)
 {
   g_hash_table_unref (statistics->histograms);
+  g_hash_table_unref (statistics->sums);
   g_free (statistics);
 }
 
@@ -42,6 +52,41 @@ const AnfHistogram *
 anf_statistics_find (const AnfStatistics *statistics, const AnfNode *node)
 {
   return g_hash_table_lookup (statistics->histograms, node->id);
+}
+
+AnfTensor *
+anf_statistics_get_means (const AnfStatistics *statistics, const AnfNode *product)
+{
+  const Sums *sums = g_hash_table_lookup (statistics->sums, product->id);
+  AnfTensor *means =
+      sums != NULL ? anf_tensor_new (ANF_DTYPE_FLOAT32, 1, &sums->n_channels, NULL) : NULL;
+
+  for (gint64 i = 0; means != NULL && i < sums->n_channels; i++)
+    anf_tensor_set_real (means, i, sums->channels[i] / (double) sums->n_terms);
+  return means;
+}
+
+static void
+sum_channels (AnfStatistics *statistics, const AnfNode *product, const AnfTensor *x)
+{
+  const AnfOp *op = anf_node_op (product);
+  guint axis =
+      op == &anf_op_matmul ? x->rank - 1 : anf_attrs_get_integer (product->attrs, "transA", 0) == 0;
+  gint64 length = anf_dims_product (x->rank - axis - 1, x->dims + axis + 1);
+  Sums *sums = g_hash_table_lookup (statistics->sums, product->id);
+  const float *value = x->data, *end = value + x->n_elements;
+
+  /* The weights fix the number of channels. */
+  if (sums == NULL)
+    {
+      sums = g_malloc0 (sizeof (Sums) + x->dims[axis] * sizeof (double));
+      sums->n_channels = x->dims[axis];
+      g_hash_table_insert (statistics->sums, g_strdup (product->id), sums);
+    }
+  for (; value < end; sums->n_terms += length)
+    for (gint64 channel = 0; channel < sums->n_channels; channel++)
+      for (gint64 i = 0; i < length; i++)
+        sums->channels[channel] += *value++;
 }
 
 static gboolean
@@ -75,17 +120,22 @@ count_values (AnfObserver *observer, const AnfNode *node, GPtrArray *items, GErr
 }
 
 static AnfTensor *
-evaluate_quickly (AnfObserver *observer, const AnfNode *node, const AnfCall *call,
-                  gboolean is_backward, GError **error)
+evaluate (AnfObserver *observer, const AnfNode *node, const AnfCall *call, gboolean is_backward,
+          GError **error)
 {
-  return anf_eager_compute (call, error);
+  AnfTensor *result = anf_eager_compute (call, error);
+
+  if (result != NULL && anf_node_role (node) == ANF_ROLE_PRODUCT
+      && anf_input_role (node, 1) == ANF_INPUT_WEIGHTS && call->args[0].value->n_elements > 0)
+    sum_channels (((Collector *) observer)->statistics, node, call->args[0].value);
+  return result;
 }
 
 gboolean
 anf_statistics_observe (AnfStatistics *statistics, const AnfModule *module,
                         AnfTensor *const *inputs, GError **error)
 {
-  Collector collector = { { .evaluate = evaluate_quickly, .define = count_values }, statistics };
+  Collector collector = { { .evaluate = evaluate, .define = count_values }, statistics };
   g_autoptr (GPtrArray) outputs =
       anf_interpret_graph (module->entry, inputs, &collector.observer, error);
 

@@ -16,3 +16,6 @@ gboolean anf_statistics_observe (AnfStatistics *statistics, const AnfModule *mod
 
 /* NULL if no run has reached @node, which may be of a copy of the module. */
 const AnfHistogram *anf_statistics_find (const AnfStatistics *statistics, const AnfNode *node);
+
+/* A new f32 vector of the mean of each channel of @product's first input. NULL if there is none. */
+AnfTensor *anf_statistics_get_means (const AnfStatistics *statistics, const AnfNode *product);

@@ -1,8 +1,9 @@
 #include "passes/quantize/weights.h"
 
 #include "core/error.h"
-#include "ir/op.h"
+#include "passes/conditions.h"
 #include "passes/quantize/calibrators.h"
+#include "passes/quantize/roles.h"
 
 #include <float.h>
 #include <math.h>
@@ -84,6 +85,60 @@ anf_bias_grid (const AnfTensor *bias, const AnfGrid *input, const AnfGrid *weigh
     grid->scales[i] =
         CLAMP (input->scales[0] * weights->scales[i % weights->n_channels], FLT_MIN, FLT_MAX);
   return grid;
+}
+
+/* Only so many of a ConvTranspose's taps reach each output, on average. */
+static double
+share_of_taps (const AnfNode *product)
+{
+  const AnfAttr *strides = anf_attrs_find (product->attrs, "strides");
+
+  return anf_node_op (product) == &anf_op_conv_transpose && strides != NULL
+             ? 1.0 / (double) anf_dims_product (strides->length, strides->integers)
+             : 1;
+}
+
+AnfTensor *
+anf_measure_drift (const AnfNode *product, const AnfGrid *grid, const AnfTensor *integers,
+                   GError **error)
+{
+  const AnfTensor *weights = anf_node_arg (product, 1)->value, *means = product->quant->means;
+  gint64 groups = anf_attrs_get_integer (product->attrs, "group", 1), length, n_taps, n_outputs;
+  AnfChannels outputs = { .groups = groups }, inputs = { .groups = groups };
+  double share = share_of_taps (product);
+  AnfTensor *drift;
+  guint axis;
+
+  if (anf_node_role (product) != ANF_ROLE_PRODUCT || !find_channel_axis (product, 1, &axis)
+      || means->n_elements != weights->dims[1 - axis] * (axis == 0 ? groups : 1))
+    return anf_fail_null (error, ANF_ERROR_INVALID,
+                          "'means' must have a number for each channel of a product's first input");
+  outputs.in_columns = axis == 1;
+  inputs.in_columns = axis == 0;
+  n_outputs = weights->dims[axis] * (axis == 1 ? groups : 1);
+  n_taps = anf_dims_product (weights->rank - 2, weights->dims + 2);
+  length = run_length (grid, weights);
+  drift = anf_tensor_new (ANF_DTYPE_FLOAT64, 1, &n_outputs, error);
+  if (drift != NULL)
+    memset (drift->data, 0, anf_tensor_bytes (drift));
+  for (gint64 row = 0, i = 0; drift != NULL && row < weights->dims[0]; row++)
+    for (gint64 column = 0; column < weights->dims[1]; column++)
+      {
+        double sum = 0;
+
+        for (gint64 end = i + n_taps; i < end; i++)
+          {
+            guint channel = i / length % grid->n_channels;
+
+            sum += (double) (anf_tensor_get_integer (integers, i) - grid->offsets[channel])
+                       * grid->scales[channel]
+                   - anf_tensor_get_real (weights, i);
+          }
+        ((double *) drift->data)[anf_channel_of (&outputs, weights->dims, row, column)] +=
+            share * sum
+            * anf_tensor_get_real (means, anf_channel_of (&inputs, weights->dims, row, column));
+      }
+  return drift;
 }
 
 AnfTensor *
