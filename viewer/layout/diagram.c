@@ -113,7 +113,7 @@ run_phases (AnfLayers *layers, const Phase *phases)
 void
 anf_layers_sort (AnfLayers *layers)
 {
-  static const Phase phases[] = { anf_layers_rank, anf_layers_build, anf_layers_recall,
+  static const Phase phases[] = { anf_layers_assign_ranks, anf_layers_build, anf_layers_recall,
                                   anf_layers_order, NULL };
 
   run_phases (layers, phases);

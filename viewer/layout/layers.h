@@ -92,7 +92,7 @@ typedef struct
 } AnfLayers;
 
 /* The phases, in order. Ranks start at 1, which leaves room for stubs above. */
-void anf_layers_rank (AnfLayers *layers);
+void anf_layers_assign_ranks (AnfLayers *layers);
 void anf_layers_build (AnfLayers *layers);
 void anf_layers_recall (AnfLayers *layers);
 void anf_layers_order (AnfLayers *layers);

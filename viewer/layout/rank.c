@@ -237,7 +237,7 @@ publish_ranks (AnfDiagram *diagram, const AnfNetwork *network, const double *ran
 }
 
 void
-anf_layers_rank (AnfLayers *layers)
+anf_layers_assign_ranks (AnfLayers *layers)
 {
   AnfDiagram *diagram = layers->diagram;
   gboolean has_clusters = diagram->clusters->len > 0;
