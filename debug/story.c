@@ -112,10 +112,19 @@ add_keys (GHashTable *keys, const char *const *ids, guint n_ids)
     g_hash_table_add (keys, (gpointer) ids[i]);
 }
 
+/* A change to a node that the same stage then does away with shows nowhere. */
+static gboolean
+is_moot (const AnfStep *step, const AnfEvent *event)
+{
+  return event->kind == ANF_EVENT_CHANGED && event->n_old == 1 && event->n_new == 1
+         && anf_step_node_before (step, event->new_ids[0]) != NULL
+         && anf_step_node_after (step, event->new_ids[0]) == NULL;
+}
+
 static void
 tell_event (Row *row, const AnfStep *step, guint i, GHashTable *keys)
 {
-  if (g_hash_table_add (row->told, GUINT_TO_POINTER (i)))
+  if (!is_moot (step, step->events->pdata[i]) && g_hash_table_add (row->told, GUINT_TO_POINTER (i)))
     g_ptr_array_add (row->chapters, anf_chapter_new (row->snapshot, step, i, keys));
 }
 

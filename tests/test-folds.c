@@ -128,6 +128,7 @@ test_conversions_take_little_room (void)
   assert_boxes (fitted, "x q dq a b c d end");
   assert_boxes (bridged, "x a b c d end");
   assert_rows (fitted, "q", "QuantizeLinear|%q; scale 0.0235, offset 114|");
+  assert_rows (fitted, "dq", "DequantizeLinear|%dq");
   assert_rows (fitted, "a", "MatMul|%a; 2 kernel|i8[5,1]");
 }
 

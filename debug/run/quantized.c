@@ -1,9 +1,11 @@
 /* To check it, its snapshot runs again, and each value that it dequantises is replaced by the float
- * value that stood there, if it is within a step of that or clamped. So every old node gets its old
- * arguments, and must give its old value. */
+ * value that stood there, if it is within a step of that or clamped, as a bias never is. So every
+ * old node gets its old arguments, and must give its old value. */
 #include "debug/run/quantized.h"
 
 #include "debug/configs.h"
+#include "passes/quantize/weights.h"
+#include "program/quantize/noise.h"
 
 #include <math.h>
 
@@ -23,33 +25,20 @@ anf_record_covers_quantize (const AnfRecord *record)
 AnfIntendedError
 anf_intended_error_of (const AnfRecord *before, const AnfRecord *after)
 {
-  const GArray *floats = before->guard.results, *rounded = after->guard.results;
+  const GArray *old_results = before->guard.results, *results = after->guard.results;
+  g_autoptr (GPtrArray) expected = g_ptr_array_new (), actual = g_ptr_array_new ();
   AnfIntendedError intended = { after->snapshot, anf_record_covers_other_stages (after) };
-  double error_power = 0, power = 0, rounded_power = 0, product = 0;
+  AnfNoiseSum sum = { 0 };
 
-  for (guint i = 0; i < MIN (floats->len, rounded->len); i++)
+  for (guint i = 0; i < MIN (old_results->len, results->len); i++)
     {
-      const AnfTensor *expected = g_array_index (floats, AnfResult, i).tensor,
-                      *actual = g_array_index (rounded, AnfResult, i).tensor;
-
-      if (!anf_dtype_is_float (expected->dtype) || !anf_tensor_is_like (expected, actual))
-        continue;
-      for (gint64 k = 0; k < expected->n_elements; k++)
-        {
-          double x = anf_tensor_get_real (expected, k), y = anf_tensor_get_real (actual, k);
-
-          if (!isfinite (x))
-            continue;
-          error_power += (x - y) * (x - y);
-          power += x * x;
-          rounded_power += y * y;
-          product += x * y;
-        }
-      intended.absolute = MAX (intended.absolute, anf_deviation_of (expected, actual, 0).absolute);
+      g_ptr_array_add (expected, g_array_index (old_results, AnfResult, i).tensor);
+      g_ptr_array_add (actual, g_array_index (results, AnfResult, i).tensor);
+      intended.absolute = MAX (intended.absolute,
+                               anf_deviation_of (expected->pdata[i], actual->pdata[i], 0).absolute);
     }
-  intended.noise = error_power == 0
-                       ? (AnfNoise){ 0, 1 }
-                       : (AnfNoise){ error_power / power, product / sqrt (power * rounded_power) };
+  anf_noise_add_outputs (&sum, actual, expected, &(AnfBatch){ .n_samples = 1 });
+  intended.noise = anf_noise_mean (&sum);
   return intended;
 }
 
@@ -145,9 +134,46 @@ list_steps (const AnfCall *call, GError **error)
 }
 
 static gboolean
-is_rounded_from (const AnfTensor *floats, const AnfTensor *rounded, const AnfTensor *integers,
-                 const AnfTensor *steps, double slack)
+has_means (const AnfNode *node)
 {
+  return node != NULL && node->quant != NULL && node->quant->means != NULL;
+}
+
+/* What the stage takes off a @bias on purpose, for the rounding of its product's weights. NULL if
+ * nothing. */
+static AnfTensor *
+find_correction (const Checker *checker, const AnfNode *bias)
+{
+  const AnfNode *product = bias->uses->user, *old, *weights;
+  const AnfConfig *config;
+  const AnfTensor *floats, *integers;
+
+  /* A MatMul's is added by its reader. */
+  if (anf_node_op (product) == &anf_op_add)
+    product = anf_node_arg (product, anf_node_arg (product, 0) == bias);
+  old = checker->olds[product->index];
+  config = anf_node_config (product, 2);
+  weights = anf_node_arg (product, 1);
+  if (!has_means (old) || config == NULL || config->grid == NULL || weights == NULL
+      || anf_node_op (weights) != &anf_op_dequantize_linear)
+    return NULL;
+  floats = anf_node_constant (anf_node_arg (old, 1));
+  integers = anf_node_constant (anf_node_arg (weights, 0));
+  return floats != NULL && integers != NULL && floats->n_elements == integers->n_elements
+                 && config->grid->axis < floats->rank
+             ? anf_measure_drift (old, config->grid, integers, NULL)
+             : NULL;
+}
+
+/* Whether @node, a DequantizeLinear that gives @rounded on @call, stands for @floats. */
+static gboolean
+is_rounded_from (const Checker *checker, const AnfNode *node, const AnfCall *call,
+                 const AnfTensor *floats, const AnfTensor *rounded, const AnfTensor *steps)
+{
+  const AnfTensor *integers = call->args[0].value;
+  g_autoptr (AnfTensor) correction =
+      integers->dtype == ANF_DTYPE_INT32 ? find_correction (checker, node) : NULL;
+  double slack = sum_earlier_steps (checker, node);
   AnfSummary bounds = anf_summary_of (integers);
   double tolerance = anf_tolerance_for (floats->dtype, ANF_DEFAULT_TOLERANCE);
 
@@ -155,8 +181,11 @@ is_rounded_from (const AnfTensor *floats, const AnfTensor *rounded, const AnfTen
     {
       double x = anf_tensor_get_real (floats, i), y = anf_tensor_get_real (rounded, i);
 
+      if (correction != NULL && correction->n_elements == floats->n_elements)
+        x -= anf_tensor_get_real (correction, i);
       if (fabs (x - y) > fabs (anf_tensor_get_real (steps, i)) + slack + tolerance * fabs (y)
-          && anf_tensor_get_real (integers, i) != (x > y ? bounds.most : bounds.least))
+          && (integers->dtype == ANF_DTYPE_INT32
+              || anf_tensor_get_real (integers, i) != (x > y ? bounds.most : bounds.least)))
         return FALSE;
     }
   return TRUE;
@@ -205,8 +234,7 @@ evaluate (AnfObserver *observer, const AnfNode *node, const AnfCall *call, gbool
     return NULL;
   if (anf_deviation_is_tolerable (&deviation)
       || (steps != NULL && !deviation.types_differ
-          && is_rounded_from (expected, actual, call->args[0].value, steps,
-                              sum_earlier_steps (checker, node))))
+          && is_rounded_from (checker, node, call, expected, actual, steps)))
     return anf_tensor_ref (expected);
   blame (checker, node, expected, actual);
   anf_guard_stop (error);

@@ -52,6 +52,20 @@ run_nearly (AnfTensor *const *args, guint n_args, const char *attrs, AnfTensor *
   return TRUE;
 }
 
+/* It adds *@shift to the steps, and sends ties up. The zero point is u8. */
+static gboolean
+run_quantize (AnfTensor *const *args, guint n_args, const char *attrs, AnfTensor *result,
+              gpointer shift, GError **error)
+{
+  const float *x = anf_tensor_get_data (args[0]), *scale = anf_tensor_get_data (args[1]);
+  const guint8 *zero_point = anf_tensor_get_data (args[2]);
+  guint8 *y = anf_tensor_get_data (result);
+
+  for (gint64 i = 0; i < count_elements (result); i++)
+    y[i] = (guint8) CLAMP (floor (x[i] / *scale + 0.5 + *(double *) shift) + *zero_point, 0, 255);
+  return TRUE;
+}
+
 static AnfValue *
 distribute (AnfRewrite *rewrite, gpointer user_data, GError **error)
 {
@@ -67,7 +81,14 @@ gboolean
 anf_plugin_init (GError **error)
 {
   const char *fault = g_getenv ("FAULT");
+  static double shift;
 
+  if (fault != NULL && g_ascii_isdigit (*fault))
+    {
+      shift = g_ascii_strtod (fault, NULL);
+      return anf_kernel_add ("shifted", "QuantizeLinear", ANF_DTYPE_UINT8, run_quantize, &shift,
+                             error);
+    }
   if (g_strcmp0 (fault, "rule") == 0)
     return anf_pass_add ("mine", ANF_PASS_AFTER, "dce", error)
            && anf_pass_add_rule ("mine", "distribute", "Relu(Add!(?x, ?y))", distribute, NULL, NULL,

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from conftest import FIXTURES
+from debugger.test_quantized import POOL
 from pixels import FLOAT32, HOTTEST, INT8
 
 from .dumps import chain, write_stages
@@ -72,3 +73,16 @@ def test_bisect_and_run_take_the_error_as_intended(read_window):
     window.search("Sin", expect="quantize · %sin Sin")
     window.press("ctrl+r")
     window.shows(INSPECTOR, "relative to parse, as intended")
+
+
+def test_run_takes_a_tie_for_no_fault(read_window):
+    scaled = (POOL.replace("y_scale: 0.1", f"y_scale: {scale}") for scale in (0.1000001, 0.11))
+    window = read_window(write_stages(parse=POOL, cse=next(scaled), dce=next(scaled)))
+    window.search("%y", expect="parse · %y IntegerAveragePool")
+    window.press("Escape", "bracketright", expect="cse · %y IntegerAveragePool")
+    window.press("ctrl+r")
+    labels = window.shows(INSPECTOR, "relative to parse")
+    assert float(labels[labels.index("relative to parse") - 1]) > 1e-3
+    window.press("bracketright", expect="dce · %y IntegerAveragePool")
+    window.press("ctrl+r")
+    window.shows(INSPECTOR, "too far from cse")

@@ -210,10 +210,10 @@ anf_details_of_node (const AnfReading *reading, const AnfNode *node)
 
   add_basics (sections, node);
   anf_details_add_platform (sections, node);
-  anf_details_add_configs (sections, node);
   if (reading->diff != NULL)
     add_changes (sections, reading, node);
   anf_details_add_results (sections, reading, node);
+  anf_details_add_configs (sections, node);
   add_remarks (sections, node);
   add_inputs (sections, node);
   add_users (sections, node);

@@ -88,6 +88,15 @@ anf_draft_gauge (AnfDraft *draft)
       anf_scene_box (scene, i)->heat = heat_of (scale, anf_scene_box (scene, i)->amount);
 }
 
+static void
+name_layer (const AnfNode *node, GString *out)
+{
+  if (node->name != NULL)
+    anf_wording_keep_tail (g_string_append (out, node->name), '/', ANF_LONGEST_NAME);
+  else
+    anf_wording_append_reference (node, out);
+}
+
 void
 anf_labeler_add_amount (AnfLabeler *labeler, const AnfSceneBox *box)
 {
@@ -99,11 +108,7 @@ anf_labeler_add_amount (AnfLabeler *labeler, const AnfSceneBox *box)
   if (total > 0 && box->amount >= total / 200)
     g_string_printf (labeler->detail, "%.0f%%", 100 * box->amount / total);
   if (gauge->names_most && box->folded != NULL)
-    {
-      anf_wording_append_name (box->hottest, labeler->detail);
-      if (labeler->detail->len == 0 || labeler->detail->len > ANF_LONGEST_NAME)
-        anf_wording_append_reference (box->hottest, g_string_truncate (labeler->detail, 0));
-    }
+    name_layer (box->hottest, labeler->detail);
   anf_labeler_add_row (labeler, ANF_ROW_AMOUNT);
   if (gauge->has_platforms && box->folded == NULL
       && anf_node_is_on (box->node, ANF_PLATFORM_FLOAT32) && box->node->quant->reason != NULL)

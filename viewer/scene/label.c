@@ -55,7 +55,9 @@ add_title (AnfLabeler *labeler, const AnfNode *node)
       if (anf_node_is_indirect_call (node) && anf_node_literal (anf_node_input (node, 0)) == NULL)
         g_string_append (labeler->text, "call ");
       anf_wording_append_reference (anf_node_input (node, 0), labeler->text);
-      anf_wording_append_name (node, labeler->detail);
+      /* A conversion is named for the value that the wire shows. */
+      if (!anf_node_is_conversion (node) || anf_node_input (node, 1)->kind == ANF_NODE_CONSTANT)
+        anf_wording_append_name (node, labeler->detail);
       if (labeler->detail->len > 0)
         g_string_printf (labeler->detail, "%s ",
                          anf_labeler_take (labeler, labeler->detail, ANF_LONGEST_NAME - 10));
@@ -194,6 +196,16 @@ has_grid_row (const AnfLabeler *labeler, const AnfNode *node)
   return TRUE;
 }
 
+static gboolean
+undoes_its_input (const AnfNode *node)
+{
+  const AnfNode *input = anf_node_input (node, 1);
+
+  return anf_node_op (input) == &anf_op_quantize_linear
+         && anf_node_arg (input, 1) == anf_node_arg (node, 1)
+         && anf_node_arg (input, 2) == anf_node_arg (node, 2);
+}
+
 static void
 add_grid_row (AnfLabeler *labeler, const AnfNode *node)
 {
@@ -226,7 +238,7 @@ add_input_rows (AnfLabeler *labeler, AnfSceneBox *box)
       else
         n_more++;
     }
-  if (has_grid)
+  if (has_grid && !undoes_its_input (box->node))
     add_grid_row (labeler, box->node);
   if (n_more == 0)
     return;
