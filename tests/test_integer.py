@@ -351,8 +351,8 @@ def test_onnx_runtime_fuses_what_we_export(anfora):
     options.add_session_config_entry("session.x64quantprecision", "1")
     (theirs,) = onnxruntime.InferenceSession("model.onnx", options).run(None, inputs)
     ops = [node.op_type for node in onnx.load("fused.onnx").graph.node]
-    # The first Relu shares the Add's grid, which reaches below 0, and the peer can't fuse that.
-    assert [op for op in ops if "uantizeLinear" not in op][1:] == [
+    assert [op for op in ops if "uantizeLinear" not in op] == [
+        "QLinearConv",
         "MaxPool",
         "QLinearConv",
         "QLinearAdd",

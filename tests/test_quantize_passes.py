@@ -132,6 +132,14 @@ def test_inputs_are_aligned_on_a_range_that_holds_both(quantize, join):
     assert q.noise() < 1e-3
 
 
+def test_a_residual_keeps_its_finer_grid_for_its_other_reader(quantize):
+    q = quantize("a = Conv(x, k) r = Relu(a) b = Conv(r, l) y = Add(b, r)", IMAGES)
+    assert same_grid(q.grid("y", "in1"), q.grid("y", "in2"))
+    assert q.state("y", "in2") == "passive"
+    assert q.range("y", "in2")[0] < q.range("b", "in1")[0] == 0
+    assert q.noise() < 2e-3
+
+
 @pytest.mark.parametrize("options", [[], ["--per-tensor"]])
 @pytest.mark.parametrize("rank", [2, 3])
 def test_a_bias_takes_input_scale_times_weight_scale(quantize, options, rank):

@@ -12,7 +12,8 @@ typedef struct
   guint port;
 } Port;
 
-/* There is one for each value. The root of a set stands for its group. */
+/* There is one for each value, and for the inputs of each Add. A set's root stands for its group.
+ */
 typedef struct _Member Member;
 struct _Member
 {
@@ -29,7 +30,7 @@ struct _Member
 typedef struct
 {
   const AnfQuantRequest *request;
-  Member *members; /* by node index */
+  Member *members, *addends; /* by node index */
 } Calibrator;
 
 static gboolean
@@ -39,47 +40,80 @@ is_int8 (const AnfNode *node)
 }
 
 static Member *
-find_group (const Calibrator *calibrator, const AnfNode *value)
+find_root (Member *member)
 {
-  Member *member = &calibrator->members[value->index];
-
   for (; member->parent != NULL; member = member->parent)
     if (member->parent->parent != NULL)
       member->parent = member->parent->parent;
   return member;
 }
 
-static void
-join (const Calibrator *calibrator, const AnfNode *a, const AnfNode *b)
+static Member *
+find_group (const Calibrator *calibrator, const AnfNode *value)
 {
-  Member *first = find_group (calibrator, a), *second = find_group (calibrator, b);
+  return find_root (&calibrator->members[value->index]);
+}
+
+static void
+join (const Calibrator *calibrator, Member *member, const AnfNode *value)
+{
+  Member *first = find_root (member), *second = find_group (calibrator, value);
 
   if (first != second)
     second->parent = first;
 }
 
+/* An Add's grid is coarse, as it holds both inputs. So a value that others read too, or that passes
+ * another's config on, keeps its own, and is rounded again for the Add. */
+static gboolean
+is_rounded_again (const AnfNode *node, guint port)
+{
+  const AnfNode *value = anf_node_input (node, port);
+
+  return port != ANF_OUTPUT_PORT && anf_node_role (node) == ANF_ROLE_ADD
+         && (value->uses->next != NULL || anf_node_passes_config_on (value));
+}
+
 static void
 join_ports (const Calibrator *calibrator, const AnfNode *node)
 {
+  Member *own = &calibrator->members[node->index];
   AnfRole role = anf_node_role (node);
 
-  if (role == ANF_ROLE_ADD)
-    join (calibrator, anf_node_arg (node, 0), anf_node_arg (node, 1));
-  if (role == ANF_ROLE_MOVING || role == ANF_ROLE_AVERAGING)
-    join (calibrator, anf_node_arg (node, 0), node);
+  for (guint port = 1; role == ANF_ROLE_ADD && port < node->n_inputs; port++)
+    if (!is_rounded_again (node, port))
+      join (calibrator, &calibrator->addends[node->index], anf_node_input (node, port));
+  if (anf_node_passes_config_on (node))
+    join (calibrator, own, anf_node_arg (node, 0));
   for (guint i = 0; role == ANF_ROLE_CONCAT && i < anf_node_n_args (node); i++)
-    join (calibrator, anf_node_arg (node, i), node);
+    join (calibrator, own, anf_node_arg (node, i));
   if (anf_fused_reader (node) != NULL)
-    join (calibrator, node, anf_fused_reader (node));
+    join (calibrator, own, anf_fused_reader (node));
+}
+
+static const AnfNode *
+value_at (Port port)
+{
+  return port.port == ANF_OUTPUT_PORT ? port.node : anf_node_input (port.node, port.port);
+}
+
+static Member *
+find_port_group (const Calibrator *calibrator, Port port)
+{
+  return is_rounded_again (port.node, port.port)
+             ? find_root (&calibrator->addends[port.node->index])
+             : find_group (calibrator, value_at (port));
 }
 
 /* @counts is FALSE for a value that is made of others of its group. */
 static void
-round_at (const Calibrator *calibrator, const AnfNode *value, Port port, gboolean counts)
+round_at (const Calibrator *calibrator, Port port, gboolean counts)
 {
-  Member *group = find_group (calibrator, value);
+  Member *group = find_port_group (calibrator, port);
+  const AnfNode *value = value_at (port);
 
-  calibrator->members[value->index].rounder = port;
+  if (!is_rounded_again (port.node, port.port))
+    calibrator->members[value->index].rounder = port;
   if (group->histograms == NULL)
     {
       group->histograms = g_ptr_array_new ();
@@ -99,12 +133,13 @@ find_rounders (const Calibrator *calibrator, const AnfNode *node)
     {
       const AnfNode *arg = anf_node_arg (node, i);
 
-      if (anf_input_role (node, i) == ANF_INPUT_DATA && !is_int8 (arg)
-          && calibrator->members[arg->index].rounder.node == NULL)
-        round_at (calibrator, arg, (Port){ node, i + 1 }, TRUE);
+      if (is_rounded_again (node, i + 1)
+          || (anf_input_role (node, i) == ANF_INPUT_DATA && !is_int8 (arg)
+              && calibrator->members[arg->index].rounder.node == NULL))
+        round_at (calibrator, (Port){ node, i + 1 }, TRUE);
     }
   if (role != ANF_ROLE_MOVING && anf_fused_reader (node) == NULL)
-    round_at (calibrator, node, (Port){ node, ANF_OUTPUT_PORT },
+    round_at (calibrator, (Port){ node, ANF_OUTPUT_PORT },
               role != ANF_ROLE_AVERAGING && role != ANF_ROLE_CONCAT);
   if (role == ANF_ROLE_CONCAT)
     find_group (calibrator, node)->governor = (Port){ node, ANF_OUTPUT_PORT };
@@ -140,13 +175,14 @@ is_port (Port port, const AnfNode *node, guint number)
 static AnfConfig
 configure_value (const Calibrator *calibrator, const AnfNode *node, guint port)
 {
-  const AnfNode *value = port == ANF_OUTPUT_PORT ? node : anf_node_input (node, port);
-  Member *group = find_group (calibrator, value);
+  const AnfNode *value = value_at ((Port){ node, port });
+  Member *group = find_port_group (calibrator, (Port){ node, port });
   AnfGrid *grid = anf_grid_ref (get_grid (calibrator, group));
 
   if (is_port (group->governor, node, port))
     return (AnfConfig){ ANF_CONFIG_ACTIVE, grid };
   return (AnfConfig){ is_port (calibrator->members[value->index].rounder, node, port)
+                              || is_rounded_again (node, port)
                           ? ANF_CONFIG_PASSIVE
                           : ANF_CONFIG_OVERLAPPED,
                       grid, group->governor.node->id, group->governor.port };
@@ -239,10 +275,10 @@ configure (const Calibrator *calibrator, AnfRewriter *rewriter, AnfNode *node)
 gboolean
 anf_pass_calibrate (const AnfCompilation *compilation, AnfRewriter *rewriter, GError **error)
 {
-  guint n_members = compilation->module->n_indexes;
+  guint n_members = 2 * compilation->module->n_indexes;
   g_autoptr (GPtrArray) nodes = anf_module_list_nodes (compilation->module);
   g_autofree Member *members = g_new0 (Member, n_members);
-  Calibrator calibrator = { compilation->quantization, members };
+  Calibrator calibrator = { compilation->quantization, members, members + n_members / 2 };
 
   if (calibrator.request == NULL)
     return anf_fail (error, ANF_ERROR_INVALID, "calibrate needs data; use 'anfora quantize'");

@@ -180,12 +180,6 @@ find_input (const AnfChoice *choices, const AnfNode *node, gboolean is_on_int8)
   return NULL;
 }
 
-static gboolean
-passes_config_on (const AnfNode *node)
-{
-  return anf_node_role (node) == ANF_ROLE_MOVING || anf_node_role (node) == ANF_ROLE_AVERAGING;
-}
-
 /* For a node that could be on int8, and that a product's value reaches. */
 static AnfChoice
 choose_in_region (const Dispatcher *dispatcher, const AnfNode *node, const AnfNode *product)
@@ -193,7 +187,8 @@ choose_in_region (const Dispatcher *dispatcher, const AnfNode *node, const AnfNo
   const AnfNode *rounded = find_input (dispatcher->by_policy, node, TRUE);
   const AnfNode *exact = find_input (dispatcher->by_policy, node, FALSE);
   gboolean takes_any = dispatcher->request->policy == ANF_DISPATCH_AGGRESSIVE
-                       && !passes_config_on (node) && anf_node_role (node) != ANF_ROLE_BIAS;
+                       && !anf_node_passes_config_on (node)
+                       && anf_node_role (node) != ANF_ROLE_BIAS;
 
   if (exact == NULL || takes_any)
     return choose (dispatcher, ANF_PLATFORM_INT8, "it follows the product %%%s", product->id);
@@ -246,7 +241,7 @@ static AnfChoice
 follow_table (const Dispatcher *dispatcher, const AnfNode *node)
 {
   const AnfNode *lead =
-      passes_config_on (node) ? anf_node_arg (node, 0) : anf_fusable_producer (node);
+      anf_node_passes_config_on (node) ? anf_node_arg (node, 0) : anf_fusable_producer (node);
   AnfChoice choice = dispatcher->by_policy[node->index];
   AnfPlatform platform = lead != NULL ? dispatcher->chosen[lead->index].platform : 0;
   g_autofree char *unfit = NULL;

@@ -174,10 +174,7 @@ anf_fused_reader (const AnfNode *node)
 gboolean
 anf_node_is_quantized_layer (const AnfNode *node)
 {
-  AnfRole role = anf_node_role (node);
-
-  if (!anf_node_is_on (node, ANF_PLATFORM_INT8) || role == ANF_ROLE_MOVING
-      || role == ANF_ROLE_AVERAGING)
+  if (!anf_node_is_on (node, ANF_PLATFORM_INT8) || anf_node_passes_config_on (node))
     return FALSE;
   for (guint i = 0; i < anf_node_n_args (node); i++)
     if (anf_node_arg (node, i) != NULL && anf_fused_reader (anf_node_arg (node, i)) == node)

@@ -18,6 +18,12 @@ typedef enum
 
 AnfRole anf_node_role (const AnfNode *node);
 
+static inline gboolean
+anf_node_passes_config_on (const AnfNode *node)
+{
+  return anf_node_role (node) == ANF_ROLE_MOVING || anf_node_role (node) == ANF_ROLE_AVERAGING;
+}
+
 typedef enum
 {
   ANF_INPUT_FLOAT, /* it stays as it is */
