@@ -34,13 +34,13 @@ endforeach
 emulated_vnni = static_library(
   'integer-emulated-vnni', integer_inner_sources,
   c_args: inner_flags + [
-    '-DISA=emulated_vnni', '-DISA_NAME=emulated-vnni', '-DFLOAT_ISA=portable', '-DLANES=16',
+    '-DISA=emulated_vnni', '-DISA_NAME="emulated-vnni"', '-DFLOAT_ISA=portable', '-DLANES=16',
     '-DHAS_VNNI=1', '-Wno-psabi',
   ],
   override_options: ['optimization=1'], include_directories: root_includes, dependencies: glib_dep,
 )
 program = executable(
-  'test-integer-kernels', 'test-integer-kernels.c', link_with: [support, emulated_vnni],
+  'test-integer-kernels', 'test-integer-kernels.c', 'integer-support.c', link_with: emulated_vnni,
   dependencies: engine_dep,
 )
 test('integer-kernels', program, kwargs: test_options)

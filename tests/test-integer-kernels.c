@@ -1,244 +1,15 @@
 /* The integer kernels against plain loops, on random shapes, for each instruction set. */
-#include "kernels/cpu/integer/isa.h"
 #include "kernels/reference/reference.h"
 #include "kernels/reference/walk.h"
+#include "tests/integer-support.h"
 
 #include <math.h>
 
 #define N_CASES 100
-#define GUARD_BYTES 64
-#define GUARD 0xa5
 
 extern const AnfIntegerIsa anf_integer_isa_emulated_vnni;
 
 static const AnfIntegerIsa *isa;
-static GPtrArray *kept; /* the memory of the case at hand */
-
-static gint64
-pick (gint64 least, gint64 most)
-{
-  return g_test_rand_int_range (least, most + 1);
-}
-
-static gboolean
-one_in (gint64 n)
-{
-  return pick (1, n) == 1;
-}
-
-/* No larger than asked for, so that the sanitiser sees any access beyond it. */
-static gpointer
-take (gint64 n_bytes)
-{
-  gpointer memory = NULL;
-
-  g_assert_cmpint (posix_memalign (&memory, ANF_ALIGNMENT, MAX (n_bytes, 1)), ==, 0);
-  g_ptr_array_add (kept, memory);
-  return memset (memory, GUARD, n_bytes);
-}
-
-/* Often only the extremes, which is where sums would saturate. */
-static guint8 *
-random_bytes (gint64 length, gboolean is_signed)
-{
-  guint8 *bytes = take (length), flip = is_signed ? 0x80 : 0;
-  guint32 state = g_test_rand_int ();
-  gint64 kind = pick (0, 7);
-
-  for (gint64 i = 0; i < length; i++)
-    {
-      state = state * 1664525 + 1013904223;
-      bytes[i] = (kind == 0   ? 0
-                  : kind == 1 ? 255
-                  : kind == 2 ? -(state >> 31)
-                              : state >> 24)
-                 ^ flip;
-    }
-  return bytes;
-}
-
-static float *
-random_floats (gint64 length, double least, double most)
-{
-  float *values = take (length * sizeof (float));
-
-  for (gint64 i = 0; i < length; i++)
-    values[i] = (float) g_test_rand_double_range (least, most);
-  return values;
-}
-
-static gint32
-byte_at (const void *data, gboolean is_signed, gint64 i)
-{
-  return is_signed ? ((const gint8 *) data)[i] : ((const guint8 *) data)[i];
-}
-
-static AnfByteGrid
-random_grid (double scale)
-{
-  gboolean is_signed = one_in (2);
-
-  return (AnfByteGrid){ (float) (scale * g_test_rand_double_range (0.5, 2)),
-                        byte_at (random_bytes (1, is_signed), is_signed, 0), is_signed };
-}
-
-static AnfBytes
-random_input (gint64 length)
-{
-  AnfByteGrid grid = random_grid (0.02);
-
-  return (AnfBytes){ random_bytes (length, grid.is_signed), grid };
-}
-
-static gint32
-steps_at (const AnfBytes *x, gint64 i)
-{
-  return byte_at (x->data, x->grid.is_signed, i) - x->grid.zero_point;
-}
-
-static double
-real_at (const AnfBytes *x, gint64 i)
-{
-  return steps_at (x, i) * (double) x->grid.scale;
-}
-
-/* @value in steps from the zero point, within the grid's ends. */
-static double
-place_on (const AnfByteGrid *grid, double value)
-{
-  double least = (grid->is_signed ? -128 : 0) - grid->zero_point;
-
-  return CLAMP (value / grid->scale, least, least + 255);
-}
-
-static AnfIntegerOutput
-random_output (gint64 n_filters)
-{
-  static const AnfMapStep prelu = { ANF_STEP_PRELU, .n_args = 2 },
-                          tanh = { ANF_STEP_TANH, .n_args = 1 };
-  AnfIntegerOutput output = { .rounds = !one_in (4), .grid = random_grid (0.02) };
-  AnfTensor *slopes = take (sizeof (AnfTensor));
-  gint64 kind = pick (0, 5), n_slopes = one_in (2) ? n_filters : 1;
-
-  output.clips = kind <= 1;
-  output.least = kind == 0 ? 0 : -0.7f;
-  output.most = kind == 0 ? INFINITY : 1.3f;
-  output.activation = kind == 2 ? &prelu : kind == 3 ? &tanh : NULL;
-  anf_tensor_init (slopes, ANF_DTYPE_FLOAT32, 1, &n_slopes, random_floats (n_slopes, -1, 1));
-  output.operands[0] = slopes;
-  return output;
-}
-
-static double
-activate (const AnfIntegerOutput *output, gint64 filter, double x)
-{
-  const AnfTensor *slopes = output->operands[0];
-
-  if (output->clips)
-    return CLAMP (x, output->least, output->most);
-  if (output->activation == NULL)
-    return x;
-  if (output->activation->kind == ANF_STEP_TANH)
-    return tanh (x);
-  return x < 0 ? x * anf_tensor_get_real (slopes, filter % slopes->n_elements) : x;
-}
-
-/* @real is known to within @doubt, so only a near tie may round either way. */
-static void
-check_element (const AnfIntegerOutput *output, const void *result, gint64 i, gint64 filter,
-               double real, double doubt)
-{
-  double expected = activate (output, filter, real);
-
-  if (output->rounds)
-    g_assert_cmpfloat_with_epsilon (steps_at (&(AnfBytes){ result, output->grid }, i),
-                                    place_on (&output->grid, expected),
-                                    0.5001 + doubt / output->grid.scale);
-  else
-    g_assert_cmpfloat_with_epsilon (((const float *) result)[i], expected, 1e-6 + doubt);
-}
-
-static gint64
-result_bytes (const AnfIntegerOutput *output, gint64 length)
-{
-  return output->rounds ? length : length * (gint64) sizeof (float);
-}
-
-static void
-check_alike (const guint8 *alone, const guint8 *shared, gint64 n_bytes)
-{
-  g_assert_true (memcmp (alone, shared, n_bytes + 2 * GUARD_BYTES) == 0);
-  for (gint64 i = 0; i < GUARD_BYTES; i++)
-    g_assert_true (shared[i] == GUARD && shared[GUARD_BYTES + n_bytes + i] == GUARD);
-}
-
-/* Runs @call, which writes @n_bytes to `result`, between guards, on one thread and on three. */
-#define RUN(n_bytes, call)                                                                         \
-  G_STMT_START                                                                                     \
-  {                                                                                                \
-    guint8 *alone = take ((n_bytes) + 2 * GUARD_BYTES),                                            \
-           *shared = take ((n_bytes) + 2 * GUARD_BYTES);                                           \
-                                                                                                   \
-    for (guint n_threads = 1; n_threads <= 3; n_threads += 2)                                      \
-      {                                                                                            \
-        result = (n_threads == 1 ? alone : shared) + GUARD_BYTES;                                  \
-        anf_pool_set_threads (n_threads);                                                          \
-        call;                                                                                      \
-      }                                                                                            \
-    check_alike (alone, shared, n_bytes);                                                          \
-  }                                                                                                \
-  G_STMT_END
-
-static AnfIntegerEpilogue
-random_epilogue (gint64 length, gint64 n_filters, gint64 depth)
-{
-  double scale = 1 / (200 * sqrt ((double) depth));
-  AnfIntegerEpilogue epilogue = { .has_scale_per_filter = one_in (2),
-                                  .output = random_output (n_filters) };
-  gint32 *bias = take (n_filters * sizeof (gint32));
-
-  epilogue.weight_scales =
-      random_floats (epilogue.has_scale_per_filter ? n_filters : 1, scale / 2, scale * 2);
-  for (gint64 i = 0; i < n_filters; i++)
-    bias[i] = one_in (50) ? G_MAXINT32 : pick (-20000, 20000);
-  epilogue.bias = one_in (2) ? bias : NULL;
-  if (epilogue.bias == NULL && one_in (2))
-    epilogue.real_bias = random_floats (n_filters, -1, 1);
-  if (one_in (2))
-    epilogue.addend = random_input (length);
-  epilogue.rounds_product = one_in (2);
-  epilogue.product_grid = random_grid (0.02);
-  return epilogue;
-}
-
-static void
-check_epilogue (const AnfIntegerEpilogue *epilogue, float input_scale, const gint64 *sums,
-                gint64 length, gint64 n_filters, const void *result)
-{
-  for (gint64 i = 0, filter = 0; i < length; i++, filter = i % n_filters)
-    {
-      double unit = (double) input_scale
-                    * epilogue->weight_scales[epilogue->has_scale_per_filter ? filter : 0];
-      double bias = epilogue->bias != NULL        ? epilogue->bias[filter] * unit
-                    : epilogue->real_bias != NULL ? epilogue->real_bias[filter]
-                                                  : 0;
-      double real = (double) sums[i] * unit + bias,
-             doubt = 1e-6 * (fabs (real) + 2 * fabs (bias) + 10);
-
-      if (epilogue->addend.data != NULL && epilogue->rounds_product)
-        {
-          const AnfByteGrid *grid = &epilogue->product_grid;
-          double least = rint (place_on (grid, real - doubt)),
-                 most = rint (place_on (grid, real + doubt));
-
-          real = least * grid->scale;
-          doubt = 1e-5 + (most - least) * grid->scale;
-        }
-      if (epilogue->addend.data != NULL)
-        real += real_at (&epilogue->addend, i);
-      check_element (&epilogue->output, result, i, filter, real, doubt);
-    }
-}
 
 static gint32
 weight_at (const AnfIntegerWeights *weights, gint64 filter, gint64 i)
@@ -510,6 +281,24 @@ check_deepest_sums (void)
     }
 }
 
+/* Each byte times a half, added in place to what the result holds. The zero points are odd. */
+static void
+check_ties (void)
+{
+  const gint8 one = 1;
+  const void *packed = pack (&(AnfIntegerWeights){ &one, 1, 1, 1, 1, 1, 1, TRUE });
+  guint8 x[255], result[255];
+  AnfIntegerEpilogue epilogue = { &(float){ 0.5f }, .addend = { result, { 0.5f, 1 } },
+                                  .rounds_product = TRUE, .product_grid = { 1, 101 },
+                                  .output = { .rounds = TRUE, .grid = { 1, 99 } } };
+
+  for (guint i = 0; i < sizeof x; i++)
+    x[i] = i, result[i] = i % 7;
+  anf_integer_gemm (isa, sizeof x, &(AnfBytes){ x, { 1, 127 } }, packed, &epilogue, result);
+  for (gint i = 0; i < (gint) sizeof x; i++)
+    g_assert_cmpfloat (result[i], ==, rint (rint ((i - 127) / 2.0) + (i % 7 - 1) / 2.0) + 99);
+}
+
 static AnfTensor
 wrap (const void *data, gboolean is_signed, guint rank, const gint64 *dims)
 {
@@ -706,15 +495,14 @@ test_isa (gconstpointer name)
       return;
     }
   g_assert_cmpstr (anf_integer_isa_name (isa), ==, name);
-  kept = g_ptr_array_new_with_free_func (free);
   check_greatest_sums ();
   check_deepest_sums ();
+  check_ties ();
   for (guint i = 0; i < (g_test_slow () ? 20 : 1) * N_CASES * G_N_ELEMENTS (trials); i++)
     {
-      g_ptr_array_set_size (kept, 0);
       trials[i % G_N_ELEMENTS (trials)]();
+      end_case ();
     }
-  g_ptr_array_unref (kept);
 }
 
 int

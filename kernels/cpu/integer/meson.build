@@ -26,7 +26,7 @@ integer_flags = inner_flags + cc.get_supported_arguments('-fno-tree-ter', '-fali
 foreach isa, flags : integer_sets
   engine_objects += static_library(
     'integer-' + isa, integer_inner_sources,
-    c_args: flags + integer_flags + ['-DISA=' + isa.underscorify(), '-DISA_NAME=' + isa],
+    c_args: flags + integer_flags + ['-DISA=' + isa.underscorify(), '-DISA_NAME="@0@"'.format(isa)],
     override_options: get_option('b_sanitize') == 'none' ? ['optimization=3'] : [],
     include_directories: root_includes, dependencies: glib_dep, pic: true,
   )

@@ -161,6 +161,23 @@ narrow (Lanes first, Lanes second)
 #endif
 }
 
+INLINE guint32
+add_even_lanes (Lanes x)
+{
+#if NATIVE_BITS == 256
+  __m128i half = _mm_add_epi32 (_mm256_castsi256_si128 ((__m256i) x),
+                                _mm256_extracti128_si256 ((__m256i) x, 1));
+
+  return _mm_cvtsi128_si32 (_mm_add_epi32 (half, _mm_unpackhi_epi64 (half, half)));
+#else
+  guint32 sum = 0;
+
+  for (guint lane = 0; lane < LANES; lane += 2)
+    sum += x[lane];
+  return sum;
+#endif
+}
+
 /* Adds the dot products of each lane's two signed words. */
 INLINE Lanes
 dot_words (Lanes sums, Lanes x, Lanes weights)

@@ -91,6 +91,7 @@ start_bytes (const gint8 *panel, gint64 n_steps, gint32 *starts)
     }
 }
 
+/* Less the excess of @n_steps that are crossed. */
 static void
 start_words (const gint8 *panel, gint64 n_steps, const gint32 *zero_points, gint32 *starts)
 {
@@ -99,7 +100,7 @@ start_words (const gint8 *panel, gint64 n_steps, const gint32 *zero_points, gint
       Words zero = load_zero_points (zero_points, v);
       Lanes excess = { 0 };
 
-      for (gint64 step = 0; !HAS_VNNI && step < n_steps; step += 2)
+      for (gint64 step = 0; step < n_steps; step += 2)
         excess =
             dot_words (excess, (Lanes) (load_signed_words (panel + (2 * step + v) * PANEL) - zero),
                        (Lanes) (load_signed_words (panel + (2 * step + 2 + v) * PANEL) - zero));
@@ -161,7 +162,7 @@ INNER (pack_panel) (const AnfIntegerWeights *weights, gint64 index, AnfPacked *p
   else
     {
       interleave (&source, 2, panel);
-      start_words (panel, 2 * n_fours, zero_points, starts);
+      start_words (panel, HAS_VNNI ? 0 : 2 * n_fours, zero_points, starts);
     }
   return packed->suits_winograd ? find_greatest_sum (panel, 2 * n_fours) : 0;
 }

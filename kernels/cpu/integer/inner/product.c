@@ -41,8 +41,19 @@ put_run (Reader reader, const guint8 *from, gint64 length, const gboolean as_byt
          gint64 at)
 {
   if (G_LIKELY (reader.end - from >= length + PANEL))
-    for (gint64 i = 0; i < length; i += PANEL)
-      put_vector (reader, *(const Bytes *) (from + i), as_bytes, row, at + i);
+    {
+      gint64 i = 0;
+
+      for (; i + 4 * PANEL <= length; i += 4 * PANEL)
+        {
+          /* What the next stretch will want. */
+          __builtin_prefetch (from + i + ANF_BLOCK_DEPTH, 0, 2);
+          UNROLLED for (gint64 j = 0; j < 4 * PANEL; j += PANEL)
+              put_vector (reader, *(const Bytes *) (from + i + j), as_bytes, row, at + i + j);
+        }
+      for (; i < length; i += PANEL)
+        put_vector (reader, *(const Bytes *) (from + i), as_bytes, row, at + i);
+    }
   else
     for (gint64 i = 0; i < length; i += PANEL)
       {
@@ -161,7 +172,6 @@ note_excess (guint8 *row, gint64 n_rows, gint64 depth)
   for (; n_rows > 0; n_rows--, row += ANF_GATHERED_STRIDE)
     {
       Lanes excess = { 0 };
-      guint32 sum = 0;
 
       for (gint64 i = 0; i < depth; i += PANEL)
         {
@@ -169,9 +179,7 @@ note_excess (guint8 *row, gint64 n_rows, gint64 depth)
 
           excess = dot_words (excess, (Lanes) x, (Lanes) (x >> 32));
         }
-      for (guint lane = 0; lane < LANES; lane++)
-        sum += excess[lane];
-      *(Step *) (row + ANF_EXCESS_AT) = sum;
+      *(Step *) (row + ANF_EXCESS_AT) = add_even_lanes (excess);
     }
 }
 

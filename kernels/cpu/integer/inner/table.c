@@ -1,7 +1,7 @@
 #include "kernels/cpu/integer/inner/inner.h"
 
 const AnfIntegerIsa G_PASTE (anf_integer_isa_, ISA) = {
-  .name = G_STRINGIFY (ISA_NAME),
+  .name = ISA_NAME,
   .floats = &G_PASTE (anf_isa_, FLOAT_ISA),
   .panel_filters = PANEL,
   .has_vnni = HAS_VNNI,
