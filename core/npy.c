@@ -8,15 +8,6 @@ G_STATIC_ASSERT (G_BYTE_ORDER == G_LITTLE_ENDIAN);
 #define MAGIC "\x93NUMPY"
 #define MAGIC_LENGTH 6
 
-typedef struct
-{
-  AnfDType dtype;
-  gboolean big_endian;
-  gboolean fortran_order;
-  guint rank;
-  gint64 dims[ANF_MAX_RANK + 1];
-} Header;
-
 /* The header is a Python dict literal. */
 static char *
 find_field (const char *dict, const char *key, const char *value_pattern)
@@ -29,7 +20,7 @@ find_field (const char *dict, const char *key, const char *value_pattern)
 }
 
 static gboolean
-parse_header (const char *dict, Header *header, GError **error)
+parse_dict (const char *dict, AnfNpyHeader *header, GError **error)
 {
   g_autofree char *descr = find_field (dict, "descr", "['\"]([<>|=][^'\"]*)");
   g_autofree char *order = find_field (dict, "fortran_order", "(True|False)");
@@ -55,7 +46,7 @@ parse_header (const char *dict, Header *header, GError **error)
 
 /* Where row-major element @index lies in a column-major array. */
 static gint64
-fortran_position (const Header *header, gint64 index)
+fortran_position (const AnfNpyHeader *header, gint64 index)
 {
   gint64 position = 0;
 
@@ -68,7 +59,7 @@ fortran_position (const Header *header, gint64 index)
 }
 
 static void
-copy_elements (const Header *header, const char *data, AnfTensor *tensor)
+copy_elements (const AnfNpyHeader *header, const char *data, AnfTensor *tensor)
 {
   gsize size = anf_dtype_size (header->dtype);
   char *out = tensor->data;
@@ -88,38 +79,53 @@ copy_elements (const Header *header, const char *data, AnfTensor *tensor)
     }
 }
 
-AnfTensor *
-anf_npy_parse (const char *contents, gsize length, GError **error)
+gboolean
+anf_npy_parse_header (const char *contents, gsize length, gsize file_bytes, AnfNpyHeader *header,
+                      GError **error)
 {
   g_autofree char *dict = NULL;
-  Header header = { 0 };
   guint32 dict_length = 0;
   gsize start, needed;
-  AnfTensor *tensor;
 
+  *header = (AnfNpyHeader){ 0 };
   if (length < 12 || memcmp (contents, MAGIC, MAGIC_LENGTH) != 0)
-    return anf_fail_null (error, ANF_ERROR_INVALID, "not a .npy file; write one with numpy.save()");
+    return anf_fail (error, ANF_ERROR_INVALID, "not a .npy file; write one with numpy.save()");
   if (contents[6] < 1 || contents[6] > 3)
-    return anf_fail_null (error, ANF_ERROR_UNSUPPORTED, ".npy version %d is not supported",
-                          contents[6]);
+    return anf_fail (error, ANF_ERROR_UNSUPPORTED, ".npy version %d is not supported", contents[6]);
   start = contents[6] == 1 ? 10 : 12;
   memcpy (&dict_length, contents + 8, start - 8);
   if (dict_length > length - start)
-    return anf_fail_null (error, ANF_ERROR_INVALID, "the file ends inside its header");
+    return anf_fail (error, ANF_ERROR_INVALID, "the file ends inside its header");
   dict = g_strndup (contents + start, dict_length);
-  if (!parse_header (dict, &header, error))
-    return NULL;
+  if (!parse_dict (dict, header, error))
+    return FALSE;
 
-  start += dict_length;
-  needed = anf_dims_product (header.rank, header.dims) * anf_dtype_size (header.dtype);
-  if (length - start < needed)
-    return anf_fail_null (error, ANF_ERROR_INVALID,
-                          "the file is cut short: its shape needs %zu bytes, and %zu are there",
-                          needed, length - start);
-  tensor = anf_tensor_new (header.dtype, header.rank, header.dims, error);
+  header->length = start + dict_length;
+  needed = anf_dims_product (header->rank, header->dims) * anf_dtype_size (header->dtype);
+  return file_bytes >= header->length + needed
+         || anf_fail (error, ANF_ERROR_INVALID,
+                      "the file is cut short: its shape needs %zu bytes, and %zu are there", needed,
+                      file_bytes - header->length);
+}
+
+AnfTensor *
+anf_npy_decode (const AnfNpyHeader *header, const char *elements, GError **error)
+{
+  AnfTensor *tensor = anf_tensor_new (header->dtype, header->rank, header->dims, error);
+
   if (tensor != NULL)
-    copy_elements (&header, contents + start, tensor);
+    copy_elements (header, elements, tensor);
   return tensor;
+}
+
+AnfTensor *
+anf_npy_parse (const char *contents, gsize length, GError **error)
+{
+  AnfNpyHeader header;
+
+  return anf_npy_parse_header (contents, length, length, &header, error)
+             ? anf_npy_decode (&header, contents + header.length, error)
+             : NULL;
 }
 
 AnfTensor *

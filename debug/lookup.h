@@ -1,7 +1,7 @@
 /* Nodes as people name and recognise them. */
 #pragma once
 
-#include "ir/graph.h"
+#include "ir/naming.h"
 
 typedef enum
 {
@@ -13,9 +13,6 @@ typedef enum
 
 /* Those of @nodes that @spec names, in the first of these ways that any fits. @way may be NULL. */
 GPtrArray *anf_nodes_look_up (const GPtrArray *nodes, const char *spec, AnfLookup *way);
-
-/* The innermost source line that is not a library's, or else the node's own, or NULL. */
-const AnfSource *anf_node_user_source (const AnfNode *node);
 
 /* " offset 4096 kernel conv  # net.py:12", as far as the node has these. */
 void anf_node_append_whereabouts (const AnfNode *node, GString *out);

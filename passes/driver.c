@@ -34,7 +34,8 @@ run_and_check (const AnfPass *pass, const AnfCompilation *compilation, GError **
   gint64 start = g_get_monotonic_time ();
   guint n_events = module->events->len;
   AnfRewriter *rewriter = anf_rewriter_new (module, pass->name);
-  gboolean wants_lineage = compilation->dumper != NULL || compilation->keeps_lineage;
+  gboolean wants_lineage =
+      compilation->dumper != NULL || compilation->keeps_lineage || compilation->history != NULL;
   gboolean succeeded, needs_check;
 
   if (!wants_lineage)
@@ -52,6 +53,8 @@ run_and_check (const AnfPass *pass, const AnfCompilation *compilation, GError **
   module->stage = anf_module_intern (module, pass->name);
   if (!succeeded)
     return FALSE;
+  for (guint i = n_events; compilation->history != NULL && i < module->events->len; i++)
+    g_ptr_array_add (compilation->history, anf_event_ref (module->events->pdata[i]));
 
   /* Events wait for the next snapshot that is written. Verifying comes second, so that a broken
    * graph can still be opened. */

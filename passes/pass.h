@@ -16,6 +16,7 @@ typedef struct
   gboolean keeps_lineage;              /* for a caller that prints the module itself */
   AnfRewriteLimit *limit;              /* on the passes that aren't required; may be NULL */
   const AnfQuantRequest *quantization; /* NULL unless the module is being quantised */
+  GPtrArray *history; /* gets a reference to each event, which dumping would clear; may be NULL */
 } AnfCompilation;
 
 typedef enum

@@ -387,6 +387,10 @@ def test_what_calibration_cannot_vouch_for_stays_float(quantize):
     q = quantize("g = Log(x) p = MatMul(g, w) y = MatMul(p, v)", ROWS, v=ROWS[:8])
     assert q.platform("p")[0] == "float32"
     assert "NaN or an infinity" in q.platform("p")[1]
+    q = quantize(
+        "g = Log(x) p = MatMul(g, w) a = MatMul(x, w) y = Mul(a, p)", ROWS, "--int8=MatMul"
+    )
+    assert q.platforms("p a") == "float32 int8"
     body = """m = ReduceMax<keepdims=0>(x) c = Less(m, big) y = If(c) <
         then_branch = t () => (float[N,8] a) { a = MatMul(x, w) },
         else_branch = e () => (float[N,8] b) { b = Gemm<transB=1>(x, w) }>"""

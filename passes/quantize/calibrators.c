@@ -200,7 +200,7 @@ anf_calibrate (const AnfHistogram *histogram, const AnfCalibration *calibration,
   switch (whole.least < whole.most ? calibration->calibrator : ANF_CALIBRATE_MIN_MAX)
     {
     case ANF_CALIBRATE_PERCENTILE:
-      range = keep_percentile (bins, (double) histogram->count, calibration->percentile);
+      range = keep_percentile (bins, histogram->count, calibration->percentile);
       break;
     case ANF_CALIBRATE_KL:
       range = minimize_divergence (bins, whole, policy);

@@ -16,16 +16,16 @@ anf_histogram_clear (AnfHistogram *histogram)
     g_free (histogram->pages[page]);
 }
 
-static guint64 *
+static double *
 open_page (AnfHistogram *histogram, guint page)
 {
   if (G_UNLIKELY (histogram->pages[page] == NULL))
-    histogram->pages[page] = g_new0 (guint64, PAGE_BINS);
+    histogram->pages[page] = g_new0 (double, PAGE_BINS);
   return histogram->pages[page];
 }
 
 void
-anf_histogram_add (AnfHistogram *histogram, const float *values, gint64 n_values)
+anf_histogram_add (AnfHistogram *histogram, const float *values, gint64 n_values, double weight)
 {
   float least = histogram->least, most = histogram->most;
 
@@ -35,11 +35,11 @@ anf_histogram_add (AnfHistogram *histogram, const float *values, gint64 n_values
 
       memcpy (&bits, &values[i], sizeof bits);
       open_page (histogram,
-                 bits >> MANTISSA_BITS)[(bits >> (MANTISSA_BITS - BIN_BITS)) % PAGE_BINS]++;
+                 bits >> MANTISSA_BITS)[(bits >> (MANTISSA_BITS - BIN_BITS)) % PAGE_BINS] += weight;
       least = MIN (least, values[i]);
       most = MAX (most, values[i]);
     }
-  histogram->count += n_values;
+  histogram->count += weight * (double) n_values;
   histogram->least = least;
   histogram->most = most;
 }
@@ -77,7 +77,7 @@ anf_histogram_list_bins (const AnfHistogram *histogram)
   for (int place = -n_sizes; place < n_sizes; place++)
     {
       guint size = place < 0 ? -1 - place : place, exponent = size / PAGE_BINS;
-      const guint64 *page = histogram->pages[exponent + (place < 0 ? NEGATIVE : 0)];
+      const double *page = histogram->pages[exponent + (place < 0 ? NEGATIVE : 0)];
       double near, far;
       AnfBin bin;
 
@@ -86,8 +86,7 @@ anf_histogram_list_bins (const AnfHistogram *histogram)
       near = edge (exponent, size % PAGE_BINS);
       far = edge (exponent, size % PAGE_BINS + 1);
       bin = (AnfBin){ place < 0 ? MAX (-far, histogram->least) : near,
-                      place < 0 ? -near : MIN (far, histogram->most),
-                      (double) page[size % PAGE_BINS] };
+                      place < 0 ? -near : MIN (far, histogram->most), page[size % PAGE_BINS] };
       g_array_append_val (bins, bin);
     }
   return bins;

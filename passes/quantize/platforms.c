@@ -264,7 +264,9 @@ apply_table (const Dispatcher *dispatcher, const AnfNode *node, GError **error)
 
   if (row != NULL && row->platform == ANF_PLATFORM_INT8)
     unfit = explain_unfit (dispatcher, node);
-  if (unfit != NULL)
+  if (unfit != NULL && row->is_optional)
+    row = NULL;
+  else if (unfit != NULL)
     {
       g_set_error (error, ANF_ERROR, ANF_ERROR_UNSUPPORTED,
                    "it can't be on int8, since %s; leave it out of the table", unfit);

@@ -20,6 +20,7 @@ typedef struct
 {
   AnfPlatform platform; /* float32 or int8 */
   const char *reason;   /* "--fp32 conv1" */
+  gboolean is_optional; /* int8 is only wanted if the node can have it */
 } AnfChoice;
 
 typedef struct
@@ -39,7 +40,7 @@ struct _AnfQuantRequest
 
   /* From an id to its AnfChoice, which overrides the policy; or NULL. A product's or an Add's
    * choice also holds for the bias and the activation that are fused with it, unless they have
-   * their own. Asking int8 of a node that can't have it is an error. */
+   * their own. Asking int8 of a node that can't have it is an error, unless that is optional. */
   GHashTable *table;
 
   /* From an id to its AnfNodeNoise, for `quantize` to record; or NULL. */

@@ -13,7 +13,8 @@ struct _AnfStatistics
 /* Of its first input, for each channel. */
 typedef struct
 {
-  gint64 n_channels, n_terms;
+  gint64 n_channels;
+  double n_terms;
   double channels[];
 } Sums;
 
@@ -21,6 +22,7 @@ typedef struct
 {
   AnfObserver observer;
   AnfStatistics *statistics;
+  double weight;
 } Collector;
 
 static void
@@ -62,13 +64,14 @@ anf_statistics_get_means (const AnfStatistics *statistics, const AnfNode *produc
       sums != NULL ? anf_tensor_new (ANF_DTYPE_FLOAT32, 1, &sums->n_channels, NULL) : NULL;
 
   for (gint64 i = 0; means != NULL && i < sums->n_channels; i++)
-    anf_tensor_set_real (means, i, sums->channels[i] / (double) sums->n_terms);
+    anf_tensor_set_real (means, i, sums->channels[i] / sums->n_terms);
   return means;
 }
 
 static void
-sum_channels (AnfStatistics *statistics, const AnfNode *product, const AnfTensor *x)
+sum_channels (const Collector *collector, const AnfNode *product, const AnfTensor *x)
 {
+  AnfStatistics *statistics = collector->statistics;
   const AnfOp *op = anf_node_op (product);
   guint axis =
       op == &anf_op_matmul ? x->rank - 1 : anf_attrs_get_integer (product->attrs, "transA", 0) == 0;
@@ -83,10 +86,10 @@ sum_channels (AnfStatistics *statistics, const AnfNode *product, const AnfTensor
       sums->n_channels = x->dims[axis];
       g_hash_table_insert (statistics->sums, g_strdup (product->id), sums);
     }
-  for (; value < end; sums->n_terms += length)
+  for (; value < end; sums->n_terms += collector->weight * (double) length)
     for (gint64 channel = 0; channel < sums->n_channels; channel++)
       for (gint64 i = 0; i < length; i++)
-        sums->channels[channel] += *value++;
+        sums->channels[channel] += collector->weight * *value++;
 }
 
 static gboolean
@@ -115,7 +118,7 @@ count_values (AnfObserver *observer, const AnfNode *node, GPtrArray *items, GErr
       g_hash_table_insert (histograms, g_strdup (node->id), histogram);
     }
   tensor = items->pdata[0];
-  anf_histogram_add (histogram, tensor->data, tensor->n_elements);
+  anf_histogram_add (histogram, tensor->data, tensor->n_elements, ((Collector *) observer)->weight);
   return TRUE;
 }
 
@@ -127,15 +130,15 @@ evaluate (AnfObserver *observer, const AnfNode *node, const AnfCall *call, gbool
 
   if (result != NULL && anf_node_role (node) == ANF_ROLE_PRODUCT
       && anf_input_role (node, 1) == ANF_INPUT_WEIGHTS && call->args[0].value->n_elements > 0)
-    sum_channels (((Collector *) observer)->statistics, node, call->args[0].value);
+    sum_channels ((Collector *) observer, node, call->args[0].value);
   return result;
 }
 
 gboolean
 anf_statistics_observe (AnfStatistics *statistics, const AnfModule *module,
-                        AnfTensor *const *inputs, GError **error)
+                        AnfTensor *const *inputs, double weight, GError **error)
 {
-  Collector collector = { { .evaluate = evaluate, .define = count_values }, statistics };
+  Collector collector = { { .evaluate = evaluate, .define = count_values }, statistics, weight };
   g_autoptr (GPtrArray) outputs =
       anf_interpret_graph (module->entry, inputs, &collector.observer, error);
 

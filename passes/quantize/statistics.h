@@ -10,9 +10,10 @@ AnfStatistics *anf_statistics_new (void);
 void anf_statistics_free (AnfStatistics *statistics);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfStatistics, anf_statistics_free)
 
-/* Runs @module, which is typed and is the same each time, on one more batch. @inputs fit it. */
+/* Runs @module, which is typed and is the same each time, on one more batch. @inputs fit it. Each
+ * value counts @weight times, which is less than 1 if the batch repeats its samples. */
 gboolean anf_statistics_observe (AnfStatistics *statistics, const AnfModule *module,
-                                 AnfTensor *const *inputs, GError **error);
+                                 AnfTensor *const *inputs, double weight, GError **error);
 
 /* NULL if no run has reached @node, which may be of a copy of the module. */
 const AnfHistogram *anf_statistics_find (const AnfStatistics *statistics, const AnfNode *node);

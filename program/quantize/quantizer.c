@@ -154,7 +154,8 @@ run_stages (AnfQuantizer *self, AnfStages stages, GPtrArray *history, GError **e
 
   if (dumper != NULL && anf_dumper_wants_data (dumper))
     anf_module_record_inputs (self->compilation.module, self->compilation.inputs);
-  succeeded = anf_stages_run (self->pipeline, stages, &self->compilation, history, error);
+  self->compilation.history = history;
+  succeeded = anf_stages_run (self->pipeline, stages, &self->compilation, error);
   anf_module_record_inputs (self->compilation.module, NULL);
   return succeeded;
 }
@@ -213,10 +214,12 @@ check_batch (const AnfQuantizer *self, const AnfBatch *batch, GError **error)
 static gboolean
 observe (AnfQuantizer *self, const AnfBatch *batch, GError **error)
 {
+  gint64 n_rows = batch->has_rows ? anf_batch_inputs (batch)[0]->dims[0] : batch->n_samples;
+
   if (!check_batch (self, batch, error) || (self->first == NULL && !begin (self, batch, error)))
     return FALSE;
   if (!anf_statistics_observe (self->statistics, self->compilation.module, anf_batch_inputs (batch),
-                               error))
+                               (double) batch->n_samples / (double) n_rows, error))
     {
       g_prefix_error (error,
                       "in the calibration batch that begins at sample %" G_GINT64_FORMAT ": ",

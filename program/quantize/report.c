@@ -1,6 +1,7 @@
 #include "program/quantize/report.h"
 
 #include "dump/json.h"
+#include "ir/naming.h"
 #include "ir/op.h"
 
 #include <math.h>
@@ -40,11 +41,8 @@ anf_quant_report_is_simulated (const AnfQuantReport *report)
 char *
 anf_quant_report_locate (const AnfNode *node)
 {
-  const AnfSource *source = anf_node_n_sources (node) > 0 ? anf_node_source (node, 0) : NULL;
+  const AnfSource *source = anf_node_user_source (node);
 
-  for (guint i = anf_node_n_sources (node); i-- > 0;)
-    if (strstr (anf_node_source (node, i)->file, "-packages") == NULL)
-      source = anf_node_source (node, i);
   return source != NULL ? g_strdup_printf ("%s:%u", anf_source_basename (source), source->line)
                         : NULL;
 }

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "ir/naming.h"
 #include "ir/pattern.h"
 
 #include <fnmatch.h>
@@ -73,22 +74,6 @@ fit_scope (const char *path, const char *scope)
 }
 
 static gboolean
-is_from_line (const AnfNode *node, const char *spec)
-{
-  for (guint i = 0; i < anf_node_n_sources (node); i++)
-    {
-      const AnfSource *source = anf_node_source (node, i);
-      g_autofree char *place = g_strdup_printf ("/%s:%u", source->file, source->line);
-      g_autofree char *tail =
-          g_strconcat ("/", g_str_has_prefix (spec, "./") ? spec + 2 : spec, NULL);
-
-      if (g_str_has_suffix (g_strdelimit (place, "\\", '/'), g_strdelimit (tail, "\\", '/')))
-        return TRUE;
-    }
-  return FALSE;
-}
-
-static gboolean
 fits_glob (const char *text, const char *glob)
 {
   return text != NULL
@@ -120,7 +105,7 @@ fit_words (const Selection *selection, const AnfNode *node)
     return fit;
   if (is_called (node, spec))
     return FITS_OP_NAME;
-  if (strchr (spec, ':') != NULL && is_from_line (node, spec))
+  if (anf_node_is_from_line (node, spec))
     return FITS_SOURCE;
   return fits_glob (node->name, spec) || fits_glob (node->scope, spec) ? FITS_GLOB : FITS_NOT;
 }

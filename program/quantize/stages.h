@@ -12,7 +12,5 @@ typedef enum
   ANF_STAGES_LOWER,    /* the rest */
 } AnfStages;
 
-/* If there is a @history, it gets references to their events, which dumping would clear. Not for
- * the first part. */
 gboolean anf_stages_run (const AnfPipeline *pipeline, AnfStages stages,
-                         const AnfCompilation *compilation, GPtrArray *history, GError **error);
+                         const AnfCompilation *compilation, GError **error);

@@ -92,6 +92,8 @@ grant (const Wish *wish, GHashTable *owners, GHashTable *table, GError **error)
   gboolean is_picky =
       wish->choice.platform == ANF_PLATFORM_INT8
       && g_ptr_array_find_with_equal_func (wish->nodes, NULL, has_integer_form, NULL);
+  AnfChoice choice = { wish->choice.platform, wish->choice.reason,
+                       is_picky && wish->nodes->len > 1 };
 
   for (guint i = 0; i < wish->nodes->len; i++)
     {
@@ -109,7 +111,7 @@ grant (const Wish *wish, GHashTable *owners, GHashTable *table, GError **error)
       if (owner != NULL)
         continue;
       g_hash_table_insert (owners, (gpointer) node, (gpointer) wish);
-      anf_table_set (table, node->id, wish->choice.platform, wish->choice.reason);
+      g_hash_table_insert (table, (gpointer) node->id, g_memdup2 (&choice, sizeof choice));
     }
   return TRUE;
 }

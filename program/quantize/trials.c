@@ -67,7 +67,7 @@ run_stages (const AnfTrials *trials, GHashTable *table, AnfStages last, GError *
 
   request.table = table;
   for (AnfStages stages = ANF_STAGES_DISPATCH; stages <= last; stages++)
-    if (!anf_stages_run (trials->pipeline, stages, &compilation, NULL, &cause))
+    if (!anf_stages_run (trials->pipeline, stages, &compilation, &cause))
       {
         /* Without the advice to turn dumps on, which would not show this copy. */
         g_set_error_literal (error, cause->domain, cause->code, copy->failure);
