@@ -173,15 +173,13 @@ random_epilogue (gint64 length, gint64 n_filters, gint64 depth)
   double scale = 1 / (200 * sqrt ((double) depth));
   AnfIntegerEpilogue epilogue = { .has_scale_per_filter = one_in (2),
                                   .output = random_output (n_filters) };
-  gint32 *bias = take (n_filters * sizeof (gint32));
+  float *bias = random_floats (n_filters, -1, 1);
 
   epilogue.weight_scales =
       random_floats (epilogue.has_scale_per_filter ? n_filters : 1, scale / 2, scale * 2);
   for (gint64 i = 0; i < n_filters; i++)
-    bias[i] = one_in (50) ? G_MAXINT32 : pick (-20000, 20000);
-  epilogue.bias = one_in (2) ? bias : NULL;
-  if (epilogue.bias == NULL && one_in (2))
-    epilogue.real_bias = random_floats (n_filters, -1, 1);
+    bias[i] *= one_in (50) ? 1e6f : 1;
+  epilogue.bias = one_in (4) ? NULL : bias;
   if (one_in (2))
     epilogue.addend = random_input (length);
   epilogue.rounds_product = one_in (2);
@@ -197,9 +195,7 @@ check_epilogue (const AnfIntegerEpilogue *epilogue, float input_scale, const gin
     {
       double unit = (double) input_scale
                     * epilogue->weight_scales[epilogue->has_scale_per_filter ? filter : 0];
-      double bias = epilogue->bias != NULL        ? epilogue->bias[filter] * unit
-                    : epilogue->real_bias != NULL ? epilogue->real_bias[filter]
-                                                  : 0;
+      double bias = epilogue->bias != NULL ? epilogue->bias[filter] : 0;
       double real = (double) sums[i] * unit + bias,
              doubt = 1e-6 * (fabs (real) + 2 * fabs (bias) + 10);
 

@@ -47,7 +47,6 @@ pack (const AnfIntegerWeights *weights)
 {
   void *packed = take (anf_integer_packed_bytes (isa, weights));
 
-  g_assert_true (anf_integer_sums_fit (weights));
   anf_integer_pack (isa, weights, packed);
   return packed;
 }
@@ -276,8 +275,6 @@ check_deepest_sums (void)
                         &(AnfIntegerEpilogue){ &(float){ 1 } }, &sum);
       g_assert_cmpfloat (sum, ==,
                          (float) (cases[i].n_channels * 255 * weight_at (&cases[i], 0, 0)));
-      cases[i].n_channels++;
-      g_assert_false (anf_integer_sums_fit (&cases[i]));
     }
 }
 
@@ -344,7 +341,7 @@ try_matmul (void)
 }
 
 static void
-check_transposed (const AnfTransposition *shape, const void *x, const void *result, gint64 size)
+check_transposed (const AnfTransposition *shape, const guint8 *x, const guint8 *result)
 {
   gint64 rows = shape->rows, columns = shape->columns;
 
@@ -352,8 +349,7 @@ check_transposed (const AnfTransposition *shape, const void *x, const void *resu
     {
       gint64 to = (i / columns / rows * columns + i % columns) * rows + i / columns % rows;
 
-      g_assert_true (memcmp ((const char *) x + i * size, (const char *) result + to * size, size)
-                     == 0);
+      g_assert_cmpint (result[to], ==, x[i]);
     }
 }
 
@@ -381,19 +377,15 @@ try_conversions (void)
   anf_reference_quantize (&floats, &grid, &bytes);
   RUN (length, anf_integer_quantize (isa, x, length, &q.grid, result));
   g_assert_true (memcmp (result, q.data, length) == 0);
-  RUN (length, anf_integer_quantize_transposed (isa, &shape, x, &q.grid, result));
-  check_transposed (&shape, q.data, result, 1);
-  RUN (length, anf_integer_transpose (isa, &shape, q.data, result));
-  check_transposed (&shape, q.data, result, 1);
-  RUN (length, anf_integer_look_up (table, q.data, length, result));
+  RUN (length, anf_integer_transpose (&shape, q.data, result));
+  check_transposed (&shape, q.data, result);
+  RUN (length, anf_integer_look_up (isa, table, q.data, length, result));
   for (gint64 i = 0; i < length; i++)
     g_assert_cmpint (byte_at (result, FALSE, i), ==, table[byte_at (q.data, FALSE, i)]);
 
   anf_reference_dequantize (&bytes, &grid, &floats);
   RUN (4 * length, anf_integer_dequantize (isa, &q, length, result));
   g_assert_true (memcmp (result, (const void *) x, 4 * length) == 0);
-  RUN (4 * length, anf_integer_dequantize_transposed (isa, &shape, &q, result));
-  check_transposed (&shape, x, result, 4);
 }
 
 /* NaN if the window has only padding. */

@@ -36,7 +36,7 @@ anf_cpu_change_layout (const AnfTensor *image, AnfLayout layout, void *result)
     anf_cpu_transpose (anf_isa_default (), shape.n_matrices, shape.rows, shape.columns, image->data,
                        result);
   else
-    anf_integer_transpose (anf_integer_isa_default (), &shape, image->data, result);
+    anf_integer_transpose (&shape, image->data, result);
 }
 
 static gboolean

@@ -188,7 +188,7 @@ describe_epilogue (const Product *product, const AnfCall *call, const AnfTensor 
 {
   return (AnfIntegerEpilogue){
     .has_scale_per_filter = has_several_scales (call),
-    .real_bias = data_of (call, ANF_INTEGER_BIAS),
+    .bias = data_of (call, ANF_INTEGER_BIAS),
     .addend = { data_of (call, ANF_INTEGER_ADDEND), anf_cpu_grid (call, ANF_GRID_OF_OTHER) },
     .rounds_product = anf_integer_has_grid (call->attrs, ANF_GRID_OF_PRODUCT),
     .product_grid = anf_cpu_grid (call, ANF_GRID_OF_PRODUCT),

@@ -160,8 +160,8 @@ run_pool (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **
 static gboolean
 run_lookup (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
 {
-  anf_integer_look_up (call->args[1].value->data, call->args[0].value->data, result->n_elements,
-                       result->data);
+  anf_integer_look_up (anf_integer_isa_default (), call->args[1].value->data,
+                       call->args[0].value->data, result->n_elements, result->data);
   return TRUE;
 }
 

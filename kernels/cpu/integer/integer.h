@@ -52,8 +52,7 @@ typedef struct
   gboolean has_scale_per_filter; /* else there is one */
 
   /* For each filter, or NULL. It is added in f32, so it can't make a sum overflow. */
-  const gint32 *bias;     /* in the sums' units */
-  const float *real_bias; /* instead, one that has no such scale */
+  const float *bias;
 
   /* Unless its data is NULL, @addend, which is laid out like the result, is added before the
    * activation. The result may take its place if both are bytes. */
@@ -82,12 +81,9 @@ typedef struct
   gboolean has_zero_point_per_filter;
 } AnfIntegerWeights;
 
-/* No sum of this many products overflows an i32, whatever the bytes and zero points. */
+/* No sum of this many products overflows an i32, whatever the bytes and zero points. The products
+ * below take no deeper ones. */
 #define ANF_INTEGER_SAFE_DEPTH (G_MAXINT32 / (255 * 255))
-
-/* Whether no input can make a sum with @weights overflow. If one can, the products below must not
- * be used. The weights are read only if they are deeper than ANF_INTEGER_SAFE_DEPTH. */
-gboolean anf_integer_sums_fit (const AnfIntegerWeights *weights);
 
 /* Packed weights serve inputs of every shape and grid. Measuring reads neither pointer. */
 gsize anf_integer_packed_bytes (const AnfIntegerIsa *isa, const AnfIntegerWeights *weights);
@@ -121,19 +117,14 @@ void anf_integer_quantize (const AnfIntegerIsa *isa, const float *x, gint64 leng
 void anf_integer_dequantize (const AnfIntegerIsa *isa, const AnfBytes *x, gint64 length,
                              float *result);
 
-/* Each gives result[matrix][column][row] from x[matrix][row][column], so they change an image's
+/* It gives result[matrix][column][row] from x[matrix][row][column], so it changes an image's
  * layout: from NCHW with a row for each channel, and from NHWC with one for each pixel. */
 typedef struct
 {
   gint64 n_matrices, rows, columns;
 } AnfTransposition;
 
-void anf_integer_transpose (const AnfIntegerIsa *isa, const AnfTransposition *shape, const void *x,
-                            void *result);
-void anf_integer_quantize_transposed (const AnfIntegerIsa *isa, const AnfTransposition *shape,
-                                      const float *x, const AnfByteGrid *grid, void *result);
-void anf_integer_dequantize_transposed (const AnfIntegerIsa *isa, const AnfTransposition *shape,
-                                        const AnfBytes *x, float *result);
+void anf_integer_transpose (const AnfTransposition *shape, const void *x, void *result);
 
 /* An average of no more pixels than this can't overflow. */
 #define ANF_INTEGER_MOST_POOLED (G_MAXINT32 / 255)
@@ -149,4 +140,5 @@ void anf_integer_combine (const AnfIntegerIsa *isa, AnfStepKind kind, const AnfT
                           const AnfIntegerOutput *output, AnfTensor *result);
 
 /* result[i] = table[x[i]], with the bytes of @x taken as u8. The result may be @x. */
-void anf_integer_look_up (const guint8 table[256], const void *x, gint64 length, void *result);
+void anf_integer_look_up (const AnfIntegerIsa *isa, const guint8 table[256], const void *x,
+                          gint64 length, void *result);

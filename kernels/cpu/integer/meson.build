@@ -1,11 +1,11 @@
 engine_sources += files(
   'combine.c', 'convert.c', 'isa.c', 'matmul.c', 'output.c', 'pack.c', 'pool.c', 'product.c',
-  'winograd.c',
+  'transpose.c', 'winograd.c',
 )
 
 integer_inner_sources = files(
-  'inner/depthwise.c', 'inner/pack.c', 'inner/pool.c', 'inner/product.c', 'inner/round.c',
-  'inner/table.c', 'inner/winograd.c',
+  'inner/depthwise.c', 'inner/lookup.c', 'inner/pack.c', 'inner/pool.c', 'inner/product.c',
+  'inner/round.c', 'inner/table.c', 'inner/winograd.c',
 )
 
 integer_sets = {'portable': ['-DFLOAT_ISA=portable', '-DLANES=4', '-DHAS_VNNI=0']}

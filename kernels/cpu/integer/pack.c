@@ -6,34 +6,6 @@
 /* Winograd's transforms leave 26 bits of a sum, with its sign. */
 #define MOST_WINOGRAD_SUM ((1 << 25) - 1)
 
-/* An input lies at most 255 steps from its zero point, on both sides together. So no sum is greater
- * in size than 255 times that of a filter's weights of one sign. */
-gboolean
-anf_integer_sums_fit (const AnfIntegerWeights *weights)
-{
-  const guint8 *data = weights->data, flip = weights->is_signed ? 0x80 : 0;
-  gint64 depth = weights->n_channels * weights->n_taps;
-  gint64 group_filters = weights->n_filters / weights->groups;
-
-  for (gint64 filter = 0; depth > ANF_INTEGER_SAFE_DEPTH && filter < weights->n_filters; filter++)
-    {
-      gint64 within = filter % group_filters, sizes[2] = { 0, 0 };
-      gint64 first = (filter - within) * depth + within * weights->filter_stride;
-      gint32 zero = anf_weights_signed_zero (weights, filter) + 128;
-
-      for (gint64 channel = 0; channel < weights->n_channels; channel++)
-        for (gint64 tap = 0; tap < weights->n_taps; tap++)
-          {
-            gint32 weight = (data[first + channel * weights->channel_stride + tap] ^ flip) - zero;
-
-            sizes[weight < 0] += ABS (weight);
-          }
-      if (MAX (sizes[0], sizes[1]) > G_MAXINT32 / 255)
-        return FALSE;
-    }
-  return TRUE;
-}
-
 static gboolean
 is_symmetric (const AnfIntegerWeights *weights)
 {
@@ -88,6 +60,8 @@ pack_panel (gint64 panel, gpointer data)
 {
   Packing *job = data;
 
+  /* An input lies at most 255 steps from its zero point, on both sides together. So no sum is
+   * greater in size than 255 times that of a filter's weights of one sign. */
   if (job->isa->pack_panel (job->weights, panel, job->packed) > MOST_WINOGRAD_SUM / 255)
     atomic_store (&job->is_too_large, TRUE);
 }

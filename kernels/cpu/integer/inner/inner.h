@@ -1,6 +1,6 @@
 /* The integer inner loops, written over the compiler's vectors and built once for each instruction
  * set. The build defines ISA, ISA_NAME, FLOAT_ISA, LANES and HAS_VNNI. All that differs between the
- * builds is in this file. */
+ * builds is in this file and in lookup.c. */
 #pragma once
 
 #include "kernels/cpu/integer/isa.h"

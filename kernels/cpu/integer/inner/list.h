@@ -28,6 +28,7 @@ ANF_INNER (void, restore_patch, (const gint32 *points, gint64 point_stride, gint
 ANF_INNER (void, quantize, (const float *x, gint64 length, const AnfByteGrid *grid, guint8 *result))
 ANF_INNER (void, dequantize, (const guint8 *x, gint64 length, const AnfByteGrid *grid,
                               float *result))
+ANF_INNER (void, look_up, (const guint8 *table, const guint8 *x, gint64 length, guint8 *result))
 
 ANF_INNER (void, pool_largest, (const AnfPooledPixel *pixel, guint8 *result))
 ANF_INNER (void, pool_mean, (const AnfPooledPixel *pixel, gint64 divisor, float *result))

@@ -101,9 +101,7 @@ plan_filters (const AnfDestination *destination, const AnfSums *sums, float unit
     plan->factors[i] =
         factor * epilogue->weight_scales[epilogue->has_scale_per_filter ? first + i : 0];
   for (gint64 i = 0; i < n_filters; i++)
-    plan->shifts[i] = epilogue->bias != NULL ? (float) epilogue->bias[first + i] * plan->factors[i]
-                      : epilogue->real_bias != NULL ? epilogue->real_bias[first + i] / unit
-                                                    : 0;
+    plan->shifts[i] = epilogue->bias != NULL ? epilogue->bias[first + i] / unit : 0;
   for (gint64 i = n_filters; i < sums->stride; i++)
     plan->factors[i] = plan->shifts[i] = 0;
 }
