@@ -14,7 +14,7 @@ engine_sources += files(
   'dot/drawing.c', 'dot/read.c', 'dot/read-anfora.c', 'dot/read-any.c', 'dot/read-mindspore.c', 'dot/screen.c',
   'dot/unescape.c',
   'onnx/attributes.c', 'onnx/control.c', 'onnx/facts.c', 'onnx/faults.c', 'onnx/graph.c', 'onnx/import.c',
-  'onnx/node.c', 'onnx/opaque.c', 'onnx/recurrent.c', 'onnx/scope.c',
+  'onnx/node.c', 'onnx/opaque.c', 'onnx/order.c', 'onnx/recurrent.c', 'onnx/scope.c',
   'onnx/export/build.c', 'onnx/export/encode.c', 'onnx/export/export.c', 'onnx/export/integer.c', 'onnx/export/lower.c',
 
   'onnx/ops.c', 'onnx/ops-elementwise.c', 'onnx/ops-indexing.c', 'onnx/ops-linear.c',

@@ -69,6 +69,27 @@ def test_a_branch_in_a_loop_reads_from_two_levels_out(anfora, trips):
     check(anfora, parse(NESTED), inputs)
 
 
+def test_nodes_may_stand_before_what_they_or_their_bodies_read(anfora):
+    model = parse(NESTED.replace("Add(x, w)", "Add(negated, w)  negated = Neg(x)"))
+    nodes = list(model.graph.node)
+    inputs = {"x": floats(2, 3), "trips": np.int64(3), "limit": np.float32(9)}
+    for order in itertools.permutations(nodes):
+        model.graph.CopyFrom(
+            helper.make_graph(
+                order, "g", model.graph.input, model.graph.output, model.graph.initializer
+            )
+        )
+        check(anfora, model, inputs)
+
+
+def test_a_name_of_a_body_may_be_used_again_after_it(anfora):
+    model = parse(NESTED.replace("  }>\n}", "  }>\n  grown = Neg(y)\n}"))
+    assert model.graph.node[-1].op_type == "Neg"
+    inputs = {"x": floats(2, 3), "trips": np.int64(3), "limit": np.float32(9)}
+    onnx.save(parse(NESTED), "plain.onnx")
+    check(anfora, model, inputs, run_peer("plain.onnx", inputs))
+
+
 @pytest.mark.parametrize("mode", ["most, start", '"", start', "most, "])
 @pytest.mark.parametrize(("most", "start"), [(2, True), (9, True), (-1, True), (9, False)])
 def test_the_modes_of_a_loop_whose_state_grows(anfora, mode, most, start):

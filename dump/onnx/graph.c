@@ -2,6 +2,7 @@
 #include "dump/onnx/control.h"
 
 #include "core/text.h"
+#include "dump/onnx/order.h"
 
 #define OLDEST_OPSET 6
 
@@ -194,18 +195,23 @@ import_bound_node (AnfOnnxScope *scope, const Anf__Onnx__Node *proto, gsize inde
   return import_node (scope, &bound, index, error);
 }
 
+/* In the @order of their places, or else as they stand. */
 static gboolean
-import_nodes (AnfOnnxScope *scope, gsize n_nodes, Anf__Onnx__Node *const *nodes, GError **error)
+import_nodes (AnfOnnxScope *scope, gsize n_nodes, Anf__Onnx__Node *const *nodes,
+              const GArray *order, GError **error)
 {
-  for (gsize i = 0; i < n_nodes; i++)
-    if (!(scope->function != NULL ? import_bound_node : import_node) (scope, nodes[i], i, error))
-      {
-        /* The innermost says the most. */
-        if (!g_str_has_prefix ((*error)->message, "node "))
-          g_prefix_error (error, "node %zu '%s' (%s): ", i, anf_onnx_text (nodes[i]->name),
-                          anf_onnx_text (nodes[i]->op_type));
-        return FALSE;
-      }
+  for (gsize turn = 0; turn < n_nodes; turn++)
+    {
+      gsize i = order != NULL ? g_array_index (order, gsize, turn) : turn;
+
+      if ((scope->function != NULL ? import_bound_node : import_node) (scope, nodes[i], i, error))
+        continue;
+      /* The innermost says the most. */
+      if (!g_str_has_prefix ((*error)->message, "node "))
+        g_prefix_error (error, "node %zu '%s' (%s): ", i, anf_onnx_text (nodes[i]->name),
+                        anf_onnx_text (nodes[i]->op_type));
+      return FALSE;
+    }
   return TRUE;
 }
 
@@ -261,13 +267,14 @@ anf_onnx_import_graph (AnfOnnxScope *scope, const Anf__Onnx__Graph *graph, const
                        GError **error)
 {
   g_autoptr (GPtrArray) results = g_ptr_array_new ();
+  g_autoptr (GArray) order = scope->outer == NULL ? anf_onnx_order_nodes (graph) : NULL;
 
   if (!anf_onnx_scope_declare (scope, graph, error))
     return NULL;
   for (gsize i = 0; i < graph->n_inputs; i++)
     if (!import_input (scope, graph->inputs[i], args != NULL ? args->pdata[i] : NULL, error))
       return NULL;
-  if (!import_nodes (scope, graph->n_nodes, graph->nodes, error))
+  if (!import_nodes (scope, graph->n_nodes, graph->nodes, order, error))
     return NULL;
   for (gsize i = 0; i < graph->n_outputs; i++)
     {
@@ -325,7 +332,7 @@ anf_onnx_expand_function (AnfOnnxNode *node)
   scope->caller = node->proto;
   for (guint i = 0; i < function->n_inputs; i++)
     g_hash_table_insert (scope->arguments, function->inputs[i], ARG (i));
-  import_nodes (scope, function->n_nodes, function->nodes, node->error);
+  import_nodes (scope, function->n_nodes, function->nodes, NULL, node->error);
   for (gsize i = 0; i < function->n_outputs && anf_onnx_ok (node); i++)
     g_ptr_array_add (results, anf_onnx_scope_find (scope, function->outputs[i], node->error));
   return anf_onnx_ok (node) ? g_steal_pointer (&results) : NULL;
