@@ -351,6 +351,14 @@ def test_the_policies(quantize):
     assert q.noise() < 1e-3
 
 
+def test_an_input_is_float32_unless_a_product_reads_it(quantize):
+    masks = np.where(IMAGES > 1, -1e4, IMAGES).astype(np.float32)
+    q = quantize("t = Tanh(x) c = Conv(t, k) a = Add(c, x) y = Softmax(a)", masks)
+    assert q.platform("a")[1].startswith("contested")
+    assert q.noise() < 1e-3
+    assert quantize("c = Conv(x, k) y = Add(c, x)", IMAGES).platforms("c y") == "int8 int8"
+
+
 @pytest.mark.parametrize("policy", ["conservative", "aggressive"])
 def test_shape_work_is_never_quantized(quantize, policy):
     body = """c = Conv(x, k) s = Shape(c) f = Cast<to=1>(s) m = Mul(f, f) q = Sqrt(m)

@@ -31,6 +31,7 @@ typedef struct
   /* By node index. */
   AnfChoice *by_policy;
   AnfChoice *chosen;
+  gboolean *is_multiplied;
 } Dispatcher;
 
 static G_GNUC_PRINTF (3, 4) AnfChoice
@@ -165,16 +166,30 @@ explain_unfit (const Dispatcher *dispatcher, const AnfNode *node)
   return reason != NULL ? reason : explain_unseen (dispatcher, node);
 }
 
-/* An input of data from a CNode that @choices has on int8, or else off it. */
+/* By node index. A parameter that a product reads is rounded anyway. Any other counts as float32: a
+ * mask, say, is far wider than the values that it would share a grid with. */
+static gboolean *
+list_multiplied (const AnfModule *module, const GPtrArray *nodes)
+{
+  gboolean *is_multiplied = g_new0 (gboolean, module->n_indexes);
+
+  for (guint i = 0; i < nodes->len; i++)
+    for (guint k = 0; anf_node_role (nodes->pdata[i]) == ANF_ROLE_PRODUCT && k < 2; k++)
+      is_multiplied[anf_node_arg (nodes->pdata[i], k)->index] = TRUE;
+  return is_multiplied;
+}
+
+/* An input of data that the policy has on int8, or else off it. */
 static const AnfNode *
-find_input (const AnfChoice *choices, const AnfNode *node, gboolean is_on_int8)
+find_input (const Dispatcher *dispatcher, const AnfNode *node, gboolean is_on_int8)
 {
   for (guint i = 0; i < anf_node_n_args (node); i++)
     {
       const AnfNode *arg = anf_node_arg (node, i);
 
-      if (anf_input_role (node, i) == ANF_INPUT_DATA && arg->kind == ANF_NODE_CNODE
-          && (choices[arg->index].platform == ANF_PLATFORM_INT8) == is_on_int8)
+      if (anf_input_role (node, i) == ANF_INPUT_DATA
+          && (arg->kind == ANF_NODE_CNODE || !dispatcher->is_multiplied[arg->index])
+          && (dispatcher->by_policy[arg->index].platform == ANF_PLATFORM_INT8) == is_on_int8)
         return arg;
     }
   return NULL;
@@ -184,8 +199,8 @@ find_input (const AnfChoice *choices, const AnfNode *node, gboolean is_on_int8)
 static AnfChoice
 choose_in_region (const Dispatcher *dispatcher, const AnfNode *node, const AnfNode *product)
 {
-  const AnfNode *rounded = find_input (dispatcher->by_policy, node, TRUE);
-  const AnfNode *exact = find_input (dispatcher->by_policy, node, FALSE);
+  const AnfNode *rounded = find_input (dispatcher, node, TRUE);
+  const AnfNode *exact = find_input (dispatcher, node, FALSE);
   gboolean takes_any = dispatcher->request->policy == ANF_DISPATCH_AGGRESSIVE
                        && !anf_node_passes_config_on (node)
                        && anf_node_role (node) != ANF_ROLE_BIAS;
@@ -305,7 +320,10 @@ anf_assign_platforms (const AnfQuantRequest *request, AnfRewriter *rewriter, GEr
   g_autoptr (AnfPaths) to_index = anf_paths_find_by (module, part_in_index_work, NULL, FALSE);
   g_autofree AnfChoice *by_policy = g_new0 (AnfChoice, module->n_indexes);
   g_autofree AnfChoice *chosen = g_new0 (AnfChoice, module->n_indexes);
-  Dispatcher dispatcher = { request, module, to_product, to_index, by_policy, chosen };
+  g_autofree gboolean *is_multiplied = list_multiplied (module, nodes);
+  Dispatcher dispatcher = {
+    request, module, to_product, to_index, by_policy, chosen, is_multiplied
+  };
 
   if (!anf_module_check_unquantized (module, error))
     return FALSE;
