@@ -118,6 +118,8 @@ def _peek(calibration: Any) -> tuple[Any, Iterator[Any] | None]:
         raise TypeError("the calibration data is a path; give numpy.load(path, mmap_mode='r')")
     if isinstance(calibration, tuple | Mapping) or hasattr(calibration, "__array__"):
         return calibration, None
+    if not isinstance(calibration, Iterable) and not hasattr(calibration, "__getitem__"):
+        raise TypeError(f"the calibration data must be arrays or batches, not {calibration!r:.60}")
     batches = iter(calibration)
     for first in batches:
         return first, itertools.chain([first], batches)
@@ -126,7 +128,16 @@ def _peek(calibration: Any) -> tuple[Any, Iterator[Any] | None]:
 
 def _run(model: Any, calibration: Any, options: dict[str, Any]) -> QuantizedModel:
     first, batches = _peek(calibration)
-    quantizer = _engine.Quantizer(_as_program(model, first), **options)
+    try:
+        program = _as_program(model, first)
+    except ValueError as error:
+        if batches is not None and isinstance(first, np.ndarray | Tensor):
+            error.add_note(
+                f"the first item of the calibration data, of shape {tuple(first.shape)}, was taken "
+                "as a batch; if the items are single samples, stack them"
+            )
+        raise
+    quantizer = _engine.Quantizer(program, **options)
     if batches is None:
         _feed_whole(quantizer, first)
     for batch in batches or ():
@@ -134,8 +145,15 @@ def _run(model: Any, calibration: Any, options: dict[str, Any]) -> QuantizedMode
     return QuantizedModel(*quantizer.finish())
 
 
-def _as_words(nodes: str | Iterable[str]) -> list[str]:
-    return [nodes] if isinstance(nodes, str) else list(nodes)
+def _as_words(option: str, nodes: Any) -> list[str]:
+    words = list(nodes) if isinstance(nodes, Iterable) and not isinstance(nodes, str) else [nodes]
+    for word in words:
+        if not isinstance(word, str):
+            raise TypeError(
+                f"{option} takes strings, such as the scope 'layer1.0' or the id '%36', "
+                f"not {type(word).__name__}"
+            )
+    return words
 
 
 def _or_nan(name: str, number: float | None) -> float:
@@ -177,8 +195,8 @@ def quantize(
     if _trace.active.get() is not None:
         _trace.refuse("quantize() can't be called under to_static")
     options = {
-        "fp32": _as_words(fp32),
-        "int8": _as_words(int8),
+        "fp32": _as_words("fp32", fp32),
+        "int8": _as_words("int8", int8),
         "max_error": _or_nan("max_error", max_error),
         "skips_analysis": not analysis,
         "n_samples": analysis_samples or 0,
