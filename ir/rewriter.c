@@ -268,6 +268,12 @@ anf_rewriter_add_constant (AnfRewriter *rewriter, AnfTensor *value, const AnfNod
 }
 
 AnfNode *
+anf_rewriter_add_scalar (AnfRewriter *rewriter, AnfDType dtype, double value)
+{
+  return anf_rewriter_add_constant (rewriter, anf_tensor_new_scalar (dtype, value), NULL);
+}
+
+AnfNode *
 anf_rewriter_clone_into (AnfRewriter *rewriter, AnfGraph *graph, const AnfNode *node,
                          GHashTable *copies)
 {

@@ -111,6 +111,7 @@ void anf_rewriter_account (AnfRewriter *rewriter, AnfEventKind kind, const AnfNo
 
 /* Takes @value. It stands in for @like, a constant or NULL, and gets its name. */
 AnfNode *anf_rewriter_add_constant (AnfRewriter *rewriter, AnfTensor *value, const AnfNode *like);
+AnfNode *anf_rewriter_add_scalar (AnfRewriter *rewriter, AnfDType dtype, double value);
 
 /* Copies a node of a graph that the root calls, as anf_graph_add_copy() does. */
 AnfNode *anf_rewriter_add_clone (AnfRewriter *rewriter, const AnfNode *node, GHashTable *copies);

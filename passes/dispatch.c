@@ -12,8 +12,7 @@ scale (AnfRewriter *rewriter, AnfNode *value, double factor)
 
   if (factor == 1)
     return value;
-  args[1] = anf_rewriter_add_constant (
-      rewriter, anf_tensor_new_scalar (anf_node_tensor_type (value)->dtype, factor), NULL);
+  args[1] = anf_rewriter_add_scalar (rewriter, anf_node_tensor_type (value)->dtype, factor);
   return anf_rewriter_add_op (rewriter, &anf_op_mul, NULL, 2, args);
 }
 

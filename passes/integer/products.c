@@ -67,16 +67,11 @@ apply (AnfRewriter *rewriter, const AnfOp *op, AnfNode *a, AnfNode *b)
 }
 
 static AnfNode *
-add_number (AnfRewriter *rewriter, double number)
-{
-  return anf_rewriter_add_constant (rewriter, anf_tensor_new_scalar (ANF_DTYPE_FLOAT32, number),
-                                    NULL);
-}
-
-static AnfNode *
 times (AnfRewriter *rewriter, AnfNode *value, double factor)
 {
-  return factor != 1 ? apply (rewriter, &anf_op_mul, value, add_number (rewriter, factor)) : value;
+  return factor != 1 ? apply (rewriter, &anf_op_mul, value,
+                              anf_rewriter_add_scalar (rewriter, ANF_DTYPE_FLOAT32, factor))
+                     : value;
 }
 
 static AnfNode *
@@ -260,7 +255,9 @@ anf_integer_lower_batch_norm (AnfRewriter *rewriter, AnfNode *norm)
   if (ones == NULL)
     return NULL;
   memset (ones->data, 1, ones->n_elements);
-  epsilon = add_number (rewriter, anf_attrs_get_real (norm->attrs, "epsilon", ANF_DEFAULT_EPSILON));
+  epsilon =
+      anf_rewriter_add_scalar (rewriter, ANF_DTYPE_FLOAT32,
+                               anf_attrs_get_real (norm->attrs, "epsilon", ANF_DEFAULT_EPSILON));
   variance = apply (rewriter, &anf_op_add, anf_node_arg (norm, NORM_VARIANCE), epsilon);
   factor = apply (rewriter, &anf_op_div, anf_node_arg (norm, NORM_SCALE),
                   apply (rewriter, &anf_op_sqrt, variance, NULL));

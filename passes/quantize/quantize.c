@@ -22,13 +22,6 @@ typedef struct
   GHashTable *drifts; /* a product's id -> what rounding its weights adds to each channel */
 } Quantizer;
 
-static AnfNode *
-add_number (AnfRewriter *rewriter, double number)
-{
-  return anf_rewriter_add_constant (rewriter, anf_tensor_new_scalar (ANF_DTYPE_FLOAT32, number),
-                                    NULL);
-}
-
 #define APPLY(op, ...)                                                                             \
   anf_rewriter_add_op (rewriter, &anf_op_##op, NULL,                                               \
                        G_N_ELEMENTS (((AnfNode *[]){ __VA_ARGS__ })),                              \
@@ -44,7 +37,7 @@ add_other_rounding (AnfRewriter *rewriter, AnfNode *x, AnfNode *scale, AnfRoundi
 
   if (rounding != ANF_ROUND_UP)
     {
-      AnfNode *half = add_number (rewriter, goes_up ? 0.5 : -0.5);
+      AnfNode *half = anf_rewriter_add_scalar (rewriter, ANF_DTYPE_FLOAT32, goes_up ? 0.5 : -0.5);
 
       whole = APPLY (add, whole, half);
     }
@@ -67,8 +60,10 @@ add_narrow_bounds (AnfRewriter *rewriter, AnfNode *x, const AnfGrid *grid)
 
   if (grid->min == anf_dtype_least (dtype) && grid->max == anf_dtype_most (dtype))
     return x;
-  least = add_number (rewriter, (double) grid->scales[0] * (grid->min - grid->offsets[0]));
-  most = add_number (rewriter, (double) grid->scales[0] * (grid->max - grid->offsets[0]));
+  least = anf_rewriter_add_scalar (rewriter, ANF_DTYPE_FLOAT32,
+                                   (double) grid->scales[0] * (grid->min - grid->offsets[0]));
+  most = anf_rewriter_add_scalar (rewriter, ANF_DTYPE_FLOAT32,
+                                  (double) grid->scales[0] * (grid->max - grid->offsets[0]));
   return APPLY (clip, x, least, most);
 }
 

@@ -1,6 +1,7 @@
 #include "passes/quantize/roles.h"
 
 #include "ir/ops/epilogue.h"
+#include "passes/integer/integer.h"
 #include "passes/quantize/request.h"
 
 static const struct
@@ -12,16 +13,6 @@ static const struct
   { &anf_op_conv_transpose, ANF_ROLE_PRODUCT },
   { &anf_op_gemm, ANF_ROLE_PRODUCT },
   { &anf_op_matmul, ANF_ROLE_PRODUCT },
-  { &anf_op_clip, ANF_ROLE_ACTIVATION },
-  { &anf_op_gelu, ANF_ROLE_ACTIVATION },
-  { &anf_op_hard_sigmoid, ANF_ROLE_ACTIVATION },
-  { &anf_op_hard_swish, ANF_ROLE_ACTIVATION },
-  { &anf_op_leaky_relu, ANF_ROLE_ACTIVATION },
-  { &anf_op_prelu, ANF_ROLE_ACTIVATION },
-  { &anf_op_relu, ANF_ROLE_ACTIVATION },
-  { &anf_op_sigmoid, ANF_ROLE_ACTIVATION },
-  { &anf_op_swish, ANF_ROLE_ACTIVATION },
-  { &anf_op_tanh, ANF_ROLE_ACTIVATION },
   { &anf_op_add, ANF_ROLE_ADD },
   { &anf_op_concat, ANF_ROLE_CONCAT },
   { &anf_op_flatten, ANF_ROLE_MOVING },
@@ -88,6 +79,8 @@ anf_node_role (const AnfNode *node)
     return ANF_ROLE_NONE;
   if (anf_node_op (node) == &anf_op_add && find_biased (node) != NULL)
     return ANF_ROLE_BIAS;
+  if (anf_op_is_integer_activation (anf_node_op (node)))
+    return ANF_ROLE_ACTIVATION;
   for (guint i = 0; i < G_N_ELEMENTS (roles); i++)
     if (anf_node_op (node) == roles[i].op)
       return roles[i].role;
