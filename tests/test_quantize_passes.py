@@ -105,6 +105,19 @@ def test_nothing_is_rounded_before_a_fused_activation(quantize, activation):
     assert q.noise() < 2e-3
 
 
+@pytest.mark.parametrize("layer", ["c = MatMul(x, w)", "m = MatMul(x, w) c = Add(m, b)"])
+def test_a_matmul_that_only_float32_reads_gives_floats(quantize, layer):
+    weights = floats(8, 8) * np.float32([1000, *[1] * 7])
+    constants = {"w": weights, "b": floats(8), "rest": np.arange(1, 8)}
+    q = quantize(f"{layer} y = Gather<axis=2>(c, rest)", floats(16, 4, 8), **constants)
+    assert (q.platform("c")[0], q.state("c", "out")) == ("int8", "float")
+    assert sum(node.op_type == "QuantizeLinear" for node in q.graph.node) == 1
+    assert q.noise() < 1e-3
+    assert re.search(r"= IntegerGemm\(.* : f32", q.snapshots["fuse_integer"].read_text())
+    q = quantize(f"{layer} y = MatMul(c, w)", floats(16, 4, 8), **constants)
+    assert q.state("c", "out") == "active"
+
+
 def test_a_product_with_a_second_reader_is_rounded(quantize):
     q = quantize("c = Conv(x, k) r = Relu(c) y = Mul(c, r)", IMAGES)
     assert q.state("c", "out") == "active"

@@ -24,6 +24,7 @@ struct _Member
   Port governor;
   GPtrArray *histograms;
   gboolean is_output;
+  gboolean stays_float;
   AnfGrid *grid;
 };
 
@@ -124,8 +125,21 @@ round_at (const Calibrator *calibrator, Port port, gboolean counts)
                      (gpointer) anf_statistics_find (calibrator->request->statistics, value));
 }
 
+/* A transformer's MatMuls end in its float32 residual stream, whose few huge channels leave a grid
+ * no steps for the rest. Runtimes have kernels that give a MatMul's sums as floats. */
+static gboolean
+gives_floats (AnfNode *node)
+{
+  if (anf_node_op (node) != &anf_op_matmul)
+    return FALSE;
+  anf_node_foreach_use (anf_quantized_layer_end (node), use)
+    if (is_int8 (use->user) || use->user == node->graph->module->entry->last)
+      return FALSE;
+  return TRUE;
+}
+
 static void
-find_rounders (const Calibrator *calibrator, const AnfNode *node)
+find_rounders (const Calibrator *calibrator, AnfNode *node)
 {
   AnfRole role = anf_node_role (node);
 
@@ -141,6 +155,7 @@ find_rounders (const Calibrator *calibrator, const AnfNode *node)
   if (role != ANF_ROLE_MOVING && anf_fused_reader (node) == NULL)
     round_at (calibrator, (Port){ node, ANF_OUTPUT_PORT },
               role != ANF_ROLE_AVERAGING && role != ANF_ROLE_CONCAT);
+  find_group (calibrator, node)->stays_float |= gives_floats (node);
   if (role == ANF_ROLE_CONCAT)
     find_group (calibrator, node)->governor = (Port){ node, ANF_OUTPUT_PORT };
   anf_node_foreach_use (node, use)
@@ -177,8 +192,11 @@ configure_value (const Calibrator *calibrator, const AnfNode *node, guint port)
 {
   const AnfNode *value = value_at ((Port){ node, port });
   Member *group = find_port_group (calibrator, (Port){ node, port });
-  AnfGrid *grid = anf_grid_ref (get_grid (calibrator, group));
+  AnfGrid *grid;
 
+  if (group->stays_float)
+    return (AnfConfig){ ANF_CONFIG_FLOAT };
+  grid = anf_grid_ref (get_grid (calibrator, group));
   if (is_port (group->governor, node, port))
     return (AnfConfig){ ANF_CONFIG_ACTIVE, grid };
   return (AnfConfig){ is_port (calibrator->members[value->index].rounder, node, port)

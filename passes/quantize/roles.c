@@ -161,6 +161,13 @@ anf_fused_reader (const AnfNode *node)
   if (config != NULL && config->state == ANF_CONFIG_OVERLAPPED
       && anf_node_role (node) != ANF_ROLE_MOVING)
     return reader;
+  /* The layer gives floats. */
+  if (config != NULL && config->state == ANF_CONFIG_FLOAT)
+    {
+      const AnfConfig *read = anf_node_config (reader, node->uses - reader->inputs);
+
+      return read != NULL && read->state == ANF_CONFIG_FLOAT ? reader : NULL;
+    }
   return config == NULL ? anf_fusable_reader (node) : NULL;
 }
 
