@@ -227,9 +227,10 @@ finish_in_floats (const AnfDestination *destination, const AnfSums *sums)
       gint64 at = sums->offsets[row] + sums->first_filter;
 
       if (output->rounds)
-        INNER (quantize)
-      (rows, sums->n_filters, &output->grid, (guint8 *) destination->result + at);
-      else memcpy ((float *) destination->result + at, rows, sums->n_filters * sizeof (float));
+        destination->isa->quantize (rows, sums->n_filters, &output->grid,
+                                    (guint8 *) destination->result + at);
+      else
+        memcpy ((float *) destination->result + at, rows, sums->n_filters * sizeof (float));
     }
 }
 
