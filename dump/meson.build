@@ -19,6 +19,8 @@ engine_sources += files(
 
   'onnx/ops.c', 'onnx/ops-elementwise.c', 'onnx/ops-indexing.c', 'onnx/ops-linear.c',
   'onnx/ops-normalization.c', 'onnx/ops-reduction.c', 'onnx/ops-shape.c', 'onnx/tensor.c',
+  'damage.c', 'hlo/attrs.c', 'hlo/computations.c', 'hlo/instructions.c', 'hlo/metadata.c', 'hlo/ops.c',
+  'hlo/parse.c', 'hlo/shapes.c', 'hlo/tokens.c',
   'mindspore/attrs.c', 'mindspore/call.c', 'mindspore/comments.c', 'mindspore/failure.c',
   'mindspore/graphs.c', 'mindspore/lines.c', 'mindspore/link.c', 'mindspore/reader.c',
   'mindspore/namesakes.c', 'mindspore/nodes.c', 'mindspore/ops.c', 'mindspore/parameters.c',

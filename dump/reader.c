@@ -4,6 +4,7 @@
 #include "core/file.h"
 #include "core/text.h"
 #include "dump/dot/dot.h"
+#include "dump/hlo/hlo.h"
 #include "dump/mindspore/mindspore.h"
 #include "dump/onnx/onnx.h"
 #include "dump/text/text.h"
@@ -14,18 +15,26 @@
 /* A format is known by how its files start, or else by their extension. */
 typedef struct
 {
+  const char *name; /* NULL for another extension of the format before */
   const char *extension;
   const char *syntax; /* NULL unless it is text */
   AnfModule *(*parse) (const char *contents, gsize length, const char *path, GError **error);
   gboolean (*recognize) (const char *head, gsize length, const char *path);
 } Reader;
 
+static gboolean
+recognize_own (const char *head, gsize length, const char *path)
+{
+  return g_str_has_prefix (head, ANF_TEXT_MAGIC " ");
+}
+
 static const Reader readers[] = {
-  { NULL, "mindspore-ir", anf_mindspore_parse, anf_mindspore_recognize },
-  { ".ir", ANF_TEXT_MAGIC, anf_text_consume },
-  { ".onnx", NULL, anf_onnx_parse },
-  { ".dot", "dot", anf_dot_parse },
-  { ".gv", "dot", anf_dot_parse },
+  { "Anfora's .ir", ".ir", ANF_TEXT_MAGIC, anf_text_consume, recognize_own },
+  { "XLA's HLO text", NULL, "hlo", anf_hlo_parse, anf_hlo_recognize },
+  { "MindSpore's graphs", NULL, "mindspore-ir", anf_mindspore_parse, anf_mindspore_recognize },
+  { "ONNX's .onnx", ".onnx", NULL, anf_onnx_parse },
+  { "Graphviz's .dot", ".dot", "dot", anf_dot_parse },
+  { NULL, ".gv", "dot", anf_dot_parse },
 };
 
 static const Reader *
@@ -37,10 +46,29 @@ find_reader (const char *path)
   if (head != NULL)
     head = anf_text_decode (head, &length, NULL);
   for (const Reader *reader = readers; reader < readers + G_N_ELEMENTS (readers); reader++)
-    if ((reader->recognize != NULL && head != NULL && reader->recognize (head, length, path))
-        || (reader->extension != NULL && anf_file_has_extension (path, reader->extension)))
+    if (reader->recognize != NULL && head != NULL && reader->recognize (head, length, path))
+      return reader;
+  for (const Reader *reader = readers; reader < readers + G_N_ELEMENTS (readers); reader++)
+    if (reader->extension != NULL && anf_file_has_extension (path, reader->extension))
       return reader;
   return NULL;
+}
+
+static AnfModule *
+refuse_format (const char *path, GError **error)
+{
+  gsize length;
+  g_autofree char *head = anf_file_read (path, HEAD_BYTES, &length, NULL);
+  const char *relative = head != NULL ? anf_hlo_describe_relative (head, length, path) : NULL;
+  g_autoptr (GString) names = g_string_new (NULL);
+
+  if (relative != NULL)
+    return anf_fail_null (error, ANF_ERROR_UNSUPPORTED, "%s is %s", path, relative);
+  for (const Reader *reader = readers; reader < readers + G_N_ELEMENTS (readers); reader++)
+    if (reader->name != NULL)
+      g_string_append_printf (names, "%s%s", names->len > 0 ? ", " : "", reader->name);
+  return anf_fail_null (error, ANF_ERROR_UNSUPPORTED,
+                        "%s: unknown format; those that can be read are %s", path, names->str);
 }
 
 gboolean
@@ -68,9 +96,7 @@ anf_module_read (const char *path, GError **error)
     return anf_fail_null (error, ANF_ERROR_INVALID,
                           "%s is a folder; name one of its files, which 'irview ls' lists", path);
   if (reader == NULL && g_file_test (path, G_FILE_TEST_EXISTS))
-    return anf_fail_null (error, ANF_ERROR_UNSUPPORTED,
-                          "%s: only .ir, .onnx and .dot files and MindSpore's graphs can be read",
-                          path);
+    return refuse_format (path, error);
   contents = anf_file_read (path, reader != NULL ? G_MAXSIZE : 0, &length, error);
   if (contents == NULL || reader == NULL)
     return NULL;

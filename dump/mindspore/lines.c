@@ -1,8 +1,7 @@
 /* Stepping through the lines. */
 #include "core/file.h"
+#include "dump/damage.h"
 #include "dump/mindspore/reader.h"
-
-#define LONGEST_QUOTED 60
 
 static Span
 cut_line (Span *text)
@@ -76,14 +75,8 @@ anf_ms_move_to (Reader *reader, const char *place)
 void
 anf_ms_reject_line (Reader *reader)
 {
-  Span shown = reader->line;
-  g_autofree char *valid = NULL;
-
-  shown.end = shown.start + MIN (span_length (shown), LONGEST_QUOTED);
-  valid = g_utf8_make_valid (shown.start, span_length (shown));
-  anf_module_warn (reader->module, reader->number,
-                   "skipped text that is torn or not understood: %s%s", valid,
-                   shown.end < reader->line.end ? "..." : "");
+  anf_damage_report_skipped (reader->module, reader->number, reader->line.start,
+                             span_length (reader->line));
   anf_ms_next_line (reader);
 }
 
@@ -126,8 +119,7 @@ anf_ms_warn_torn (Reader *reader, guint line, const char *format, ...)
   va_start (args, format);
   sign = g_strdup_vprintf (format, args);
   va_end (args);
-  anf_module_warn (reader->module, line, "the file is torn or cut short: %s", sign);
-  reader->module->is_torn = TRUE;
+  anf_damage_report_torn (reader->module, line, sign);
 }
 
 void

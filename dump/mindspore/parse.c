@@ -2,6 +2,7 @@
 #include "core/error.h"
 #include "core/file.h"
 #include "core/text.h"
+#include "dump/damage.h"
 #include "dump/mindspore/mindspore.h"
 #include "dump/mindspore/reader.h"
 #include "dump/text/text.h"
@@ -104,22 +105,6 @@ strip_gutter (Span text, gsize *length)
   return g_string_free (out, FALSE);
 }
 
-/* A crash can leave them in a file, and our strings would end there. */
-static char *
-replace_nuls (AnfModule *module, const char *contents, gsize length)
-{
-  char *copy = g_memdup2 (contents, length);
-  guint line = 1;
-
-  for (const char *at = contents; *at != '\0'; at++)
-    line += *at == '\n';
-  anf_module_warn (module, line, "the file is damaged: NUL bytes from here on are read as '?'");
-  for (gsize i = 0; i < length; i++)
-    if (copy[i] == '\0')
-      copy[i] = '?';
-  return copy;
-}
-
 /* Says so, once, if the file ends before it should. */
 static void
 check_end (Reader *reader)
@@ -195,11 +180,9 @@ anf_mindspore_parse (const char *contents, gsize length, const char *path, GErro
   module = anf_module_new ();
   module->producer = "MindSpore";
   module->path = anf_module_intern (module, path);
-  if (memchr (contents, '\0', length) != NULL)
-    {
-      repaired = replace_nuls (module, contents, length);
-      contents = repaired;
-    }
+  repaired = anf_damage_replace_nuls (module, contents, length);
+  if (repaired != NULL)
+    contents = repaired;
   read_module (module, (Span){ contents, contents + length });
   return module;
 }

@@ -10,7 +10,9 @@ static void
 append_definition (const AnfNode *node, GString *out)
 {
   g_string_append (g_string_append_c (out, '%'), anf_node_local_id (node));
-  if (node->name != NULL)
+  if (node->name != NULL
+      && (node->graph->module->producer == NULL
+          || !g_str_equal (node->name, anf_node_local_id (node))))
     {
       anf_text_append_name (g_string_append_c (out, '('), node->name);
       g_string_append_c (out, ')');
