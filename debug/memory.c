@@ -81,7 +81,9 @@ anf_memory_plan_of_module (AnfModule *module)
 void
 anf_planned_op_append (const AnfPlannedOp *op, GString *out)
 {
-  if (op->node != NULL)
+  if (op->node != NULL && op->node->name == NULL && !g_ascii_isdigit (*op->node->id))
+    g_string_append_printf (out, "%%%s", op->node->id);
+  else if (op->node != NULL)
     g_string_append_printf (out, "%%%s(%s)", op->node->id, anf_node_label (op->node));
   else
     g_string_append (out, op->name);
@@ -99,9 +101,11 @@ anf_planned_buffer_describe (const AnfPlannedBuffer *buffer)
   GString *text = g_string_new (kinds[buffer->kind]);
 
   anf_planned_op_append (op, text);
-  if (op->node != NULL)
+  if (op->node != NULL && op->node->kind == ANF_NODE_CNODE)
     anf_node_append_reference (anf_node_input (op->node, 0), g_string_append_c (text, ' '));
-  if (op->node != NULL && op->node->type != NULL && buffer->kind == ANF_BUFFER_VALUE)
+  if (op->node != NULL && buffer->element != NULL)
+    g_string_append_printf (text, " %s", buffer->element);
+  else if (op->node != NULL && op->node->type != NULL && buffer->kind == ANF_BUFFER_VALUE)
     anf_type_append (op->node->type, g_string_append_c (text, ' '));
   if (buffer->ops->len > 1)
     g_string_append_printf (text, ", reused by %u more", buffer->ops->len - 1);
@@ -163,12 +167,17 @@ anf_memory_find_holders (const AnfMemoryPlan *plan, guint step)
   for (guint i = 0; i < plan->buffers->len; i++)
     {
       AnfPlannedBuffer *buffer = anf_memory_plan_buffer (plan, i);
+      const AnfNode *node = anf_planned_buffer_op (buffer, 0)->node;
+      const char *region = anf_memory_plan_find_region (plan, buffer);
       g_autofree char *place = NULL;
       AnfMemoryHolder *holder;
 
       if (buffer->first > step || buffer->last < step)
         continue;
-      place = describe_place (anf_planned_buffer_op (buffer, 0));
+      /* What the program is given has no line or scope. */
+      place = node != NULL && node->kind != ANF_NODE_CNODE && region != NULL
+                  ? g_strdup_printf ("(%s)", region)
+                  : describe_place (anf_planned_buffer_op (buffer, 0));
       holder = g_hash_table_lookup (by_place, place);
       if (holder == NULL)
         {

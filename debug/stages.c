@@ -14,7 +14,10 @@ make_key (const AnfSnapshot *snapshot, gboolean keeps_counters)
   g_autofree char *name = g_strjoin ("\n", snapshot->stage, snapshot->series, NULL);
   GString *key = g_string_new (NULL);
 
-  g_string_printf (key, "%u\n", snapshot->compilation);
+  if (snapshot->program != NULL && keeps_counters)
+    g_string_printf (key, "%s\n", snapshot->program);
+  else
+    g_string_printf (key, "%u\n", snapshot->compilation);
   for (const char *c = name; *c != '\0'; c++)
     if (keeps_counters || !g_ascii_isdigit (*c) || g_ascii_isalnum (key->str[key->len - 1]))
       g_string_append_c (key, *c);

@@ -12,7 +12,8 @@
 #define MOST_FOLDER_DEPTH 4
 
 /* Ours comes first, and gets what is left in doubt. */
-static const AnfProducer *const producers[] = { &anf_own_producer, &anf_mindspore_producer };
+static const AnfProducer *const producers[] = { &anf_own_producer, &anf_mindspore_producer,
+                                                &anf_xla_producer };
 
 #define N_PRODUCERS G_N_ELEMENTS (producers)
 #define NO_PRODUCER N_PRODUCERS
@@ -111,6 +112,7 @@ add_file (Walk *walk, guint producer, const char *file, const char *name)
   listed->path = g_steal_pointer (&path);
   listed->file = g_strdup (file);
   listed->name = listed->file + strlen (file) - strlen (name);
+  listed->bytes = status.st_size;
   listed->modified = status.st_mtim.tv_sec * G_USEC_PER_SEC + status.st_mtim.tv_nsec / 1000;
   g_ptr_array_add (walk->files[producer], listed);
   return TRUE;
@@ -228,6 +230,24 @@ anf_dump_list (const char *folder, GError **error)
   return listed ? g_steal_pointer (&dump) : NULL;
 }
 
+static AnfSnapshot *
+lone_snapshot_new (const char *path, const char *name)
+{
+  AnfSnapshot *snapshot = anf_snapshot_new (path, name);
+
+  for (guint i = 0; i < N_PRODUCERS; i++)
+    {
+      char *stage = producers[i]->name_stage != NULL ? producers[i]->name_stage (name) : NULL;
+
+      if (stage != NULL)
+        {
+          g_free (snapshot->stage);
+          snapshot->stage = stage;
+        }
+    }
+  return snapshot;
+}
+
 AnfDump *
 anf_dump_open (const char *path, GError **error)
 {
@@ -252,7 +272,7 @@ anf_dump_open (const char *path, GError **error)
         error, ANF_ERROR_UNSUPPORTED,
         "%s: only folders, .ir, .onnx and .dot files and MindSpore's graphs can be opened", path);
   dump = dump_new (path);
-  g_ptr_array_add (dump->snapshots, anf_snapshot_new (path, name));
+  g_ptr_array_add (dump->snapshots, lone_snapshot_new (path, name));
   anf_dump_new_compilation (dump);
   return g_steal_pointer (&dump);
 }

@@ -17,6 +17,7 @@ struct _AnfSnapshot
   gint place;                  /* in the pipeline, or -1 */
   gint64 counter;              /* or -1 */
   guint compilation;           /* counts from 0 in the dump, across all ranks */
+  char *program;               /* what the compilation is of, if the folder names it; or NULL */
   gint rank;                   /* of the process in a distributed run, or -1 */
   char *series;                /* "backend graph 0", or NULL on the main line */
   const AnfSnapshot *previous; /* what its stage started from, or NULL; always in an earlier row */

@@ -26,6 +26,7 @@ engine_sources += files(
   'mindspore/namesakes.c', 'mindspore/nodes.c', 'mindspore/ops.c', 'mindspore/parameters.c',
   'mindspore/parse.c', 'mindspore/span.c', 'mindspore/types.c', 'mindspore/values.c', 'mindspore/words.c',
   'mindspore/folder.c', 'mindspore/series.c', 'mindspore/somas.c',
+  'hlo/buffers.c', 'hlo/folder.c', 'hlo/series.c',
   'plan.c', 'snapshot.c', 'text/series.c',
   'text/literals.c', 'text/parse.c', 'text/print.c', 'text/quant.c', 'text/scanner.c',
 )

@@ -15,6 +15,7 @@ anf_memory_plan_new (const char *path, AnfModule *module)
   plan->module = module != NULL ? anf_module_ref (module) : NULL;
   plan->buffers = g_array_new (FALSE, FALSE, sizeof (AnfPlannedBuffer));
   plan->steps = g_array_new (FALSE, FALSE, sizeof (AnfPlannedOp));
+  plan->regions = g_array_new (FALSE, FALSE, sizeof (AnfMemoryRegion));
   plan->warnings = g_ptr_array_new_with_free_func (g_free);
   plan->names = g_string_chunk_new (4096);
   g_array_set_clear_func (plan->buffers, clear_buffer);
@@ -28,6 +29,7 @@ anf_memory_plan_free (AnfMemoryPlan *plan)
   g_clear_pointer (&plan->module, anf_module_unref);
   g_array_unref (plan->buffers);
   g_array_unref (plan->steps);
+  g_array_unref (plan->regions);
   g_ptr_array_unref (plan->warnings);
   g_string_chunk_free (plan->names);
   g_free (plan);
@@ -46,6 +48,15 @@ anf_memory_plan_add (AnfMemoryPlan *plan, AnfPlannedBuffer buffer, AnfPlannedOp 
   g_array_append_val (buffer.ops, op);
   g_array_append_val (plan->buffers, buffer);
   return plan->buffers->len - 1;
+}
+
+const char *
+anf_memory_plan_find_region (const AnfMemoryPlan *plan, const AnfPlannedBuffer *buffer)
+{
+  for (guint i = plan->regions->len; i-- > 0;)
+    if (g_array_index (plan->regions, AnfMemoryRegion, i).offset <= buffer->offset)
+      return g_array_index (plan->regions, AnfMemoryRegion, i).name;
+  return NULL;
 }
 
 typedef struct

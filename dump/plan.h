@@ -25,7 +25,16 @@ typedef struct
   gint64 bytes;
   guint first; /* the steps in which it is alive, counted from 0 */
   guint last;
+  const char *element; /* "{1} f32[4,8]" if it holds only a part of its op's tuple, else NULL */
 } AnfPlannedBuffer;
+
+/* A stretch of the arena that is really allocated apart, for one purpose. */
+typedef struct
+{
+  const char *name; /* "parameters" */
+  gint64 offset;
+  gint64 bytes;
+} AnfMemoryRegion;
 
 typedef struct
 {
@@ -33,6 +42,7 @@ typedef struct
   AnfModule *module; /* whose nodes it points to, or NULL */
   GArray *buffers;   /* of AnfPlannedBuffer */
   GArray *steps;     /* of AnfPlannedOp; empty if the file doesn't list them */
+  GArray *regions;   /* of AnfMemoryRegion, by offset; they fill the arena, or there are none */
   gint64 arena_bytes;
   gint64 scratch_bytes; /* the most that one kernel needs, outside the arena */
   guint n_heap_values;  /* whose sizes depend on data, outside the arena */
@@ -66,6 +76,9 @@ anf_planned_buffer_op (const AnfPlannedBuffer *buffer, guint i)
 {
   return &g_array_index (buffer->ops, AnfPlannedOp, i);
 }
+
+/* The name of the region that @buffer lies in, or NULL. */
+const char *anf_memory_plan_find_region (const AnfMemoryPlan *plan, const AnfPlannedBuffer *buffer);
 
 typedef struct
 {

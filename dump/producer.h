@@ -8,7 +8,8 @@ typedef struct
   char *path;
   char *file;       /* the path from the dump's folder */
   const char *name; /* the last part of it */
-  gint64 modified;  /* in microseconds */
+  gint64 bytes;
+  gint64 modified; /* in microseconds */
 } AnfListedFile;
 
 typedef struct
@@ -24,10 +25,17 @@ typedef struct
   void (*arrange) (AnfDump *dump, GPtrArray *files);
 
   const char *plan_advice; /* see AnfDump */
+
+  /* The stage of a file that is opened alone, or NULL if the name is not its own. May be NULL. */
+  char *(*name_stage) (const char *name);
 } AnfProducer;
 
 extern const AnfProducer anf_own_producer;
 extern const AnfProducer anf_mindspore_producer;
+extern const AnfProducer anf_xla_producer;
+
+#define ANF_LEFT_OVER "left over from an earlier run"
+#define ANF_MAYBE_LEFT_OVER "may be " ANF_LEFT_OVER
 
 /* Enough for what a file's first lines say about it. */
 #define ANF_HEAD_BYTES 4096

@@ -65,6 +65,7 @@ anf_snapshot_free (AnfSnapshot *snapshot)
   g_free (snapshot->path);
   g_free (snapshot->file);
   g_free (snapshot->stage);
+  g_free (snapshot->program);
   g_free (snapshot->series);
   g_strfreev (snapshot->twins);
   g_free (snapshot->caveat);
@@ -97,6 +98,8 @@ anf_snapshot_describe_section (const AnfSnapshot *snapshot)
   GString *text = g_string_new (NULL);
 
   g_string_printf (text, "Compilation %u", snapshot->compilation);
+  if (snapshot->program != NULL)
+    g_string_append_printf (text, ", %s", snapshot->program);
   if (snapshot->rank >= 0)
     g_string_append_printf (text, ", rank %d", snapshot->rank);
   if (snapshot->series != NULL)

@@ -80,7 +80,7 @@ print_heading (const AnfDump *dump, const Row *row, const Row *above)
     {
       text = anf_snapshot_describe_section (snapshot);
       if (above->snapshot != NULL || dump->n_compilations > 1 || snapshot->series != NULL
-          || snapshot->caveat != NULL)
+          || snapshot->program != NULL || snapshot->caveat != NULL)
         anf_command_print ("%s     %s\n", above->snapshot != NULL ? "\n" : "", text);
     }
   else if (snapshot->previous != above->snapshot)
@@ -110,6 +110,8 @@ add_json_row (JsonBuilder *json, const Row *row)
   anf_json_add_string (json, "stage", snapshot->stage);
   anf_json_add_integer (json, "compilation", snapshot->compilation);
   anf_json_add_boolean (json, "changed", row_is_changed (row));
+  if (snapshot->program != NULL)
+    anf_json_add_string (json, "program", snapshot->program);
   if (snapshot->rank >= 0)
     anf_json_add_integer (json, "rank", snapshot->rank);
   anf_json_add_string (json, "series", snapshot->series);
@@ -182,12 +184,24 @@ describe_row (const AnfDump *dump, const Row *row)
   return g_string_free (text, FALSE);
 }
 
+/* Where the heading names the program, the files' names repeat it and are too long to line up. */
+static char *
+name_row (const AnfSnapshot *snapshot)
+{
+  if (snapshot->program == NULL)
+    return g_strdup (snapshot->file);
+  if (snapshot->counter < 0)
+    return g_strdup (snapshot->stage);
+  return g_strdup_printf ("%04" G_GINT64_FORMAT " %s", snapshot->counter, snapshot->stage);
+}
+
 static int
 width_of (const AnfSnapshot *snapshot)
 {
-  g_autofree char *file = anf_text_printable (snapshot->file);
+  g_autofree char *name = name_row (snapshot);
+  g_autofree char *printable = anf_text_printable (name);
 
-  return (int) g_utf8_strlen (file, -1);
+  return (int) g_utf8_strlen (printable, -1);
 }
 
 static void
@@ -199,10 +213,11 @@ print_row (const AnfDump *dump, guint number, const Row *row, int file_width)
   g_autofree char *time = row->snapshot->seconds >= 0
                               ? g_strdup_printf ("%.2f", row->snapshot->seconds * 1e3)
                               : g_strdup ("");
+  g_autofree char *name = name_row (row->snapshot);
   g_autofree char *description = describe_row (dump, row);
   guint n_warnings = row->module != NULL ? row->module->warnings->len : 0;
 
-  anf_command_print ("%3u  %s%*s %6s %8s  %s", number, row->snapshot->file,
+  anf_command_print ("%3u  %s%*s %6s %8s  %s", number, name,
                      MAX (file_width - width_of (row->snapshot), 0), "", nodes, time, description);
   if (row->module != NULL && row->module->is_torn)
     anf_command_print ("; torn");
@@ -262,7 +277,9 @@ run (char **operands, GError **error)
   for (guint i = 0; i < dump->snapshots->len; i++)
     file_width = CLAMP (width_of (anf_dump_snapshot (dump, i)), file_width, MOST_FILE_WIDTH);
   if (!as_json)
-    anf_command_print ("row  %-*s %6s %8s\n", file_width, "file", "nodes", "ms");
+    anf_command_print ("row  %-*s %6s %8s\n", file_width,
+                       anf_dump_snapshot (dump, 0)->program != NULL ? "stage" : "file", "nodes",
+                       "ms");
   anf_json_begin_array (json, "snapshots");
 
   for (guint i = 0; i < dump->snapshots->len; i++)

@@ -19,7 +19,7 @@ id_of (const AnfPlannedOp *op)
 }
 
 static void
-add_json_buffer (JsonBuilder *json, const AnfPlannedBuffer *buffer)
+add_json_buffer (JsonBuilder *json, const AnfMemoryPlan *plan, const AnfPlannedBuffer *buffer)
 {
   anf_json_begin_object (json, NULL);
   anf_json_add_string (json, "node", id_of (anf_planned_buffer_op (buffer, 0)));
@@ -30,6 +30,8 @@ add_json_buffer (JsonBuilder *json, const AnfPlannedBuffer *buffer)
   anf_json_add_integer (json, "last", buffer->last);
   anf_json_add_boolean (json, "frame", buffer->kind == ANF_BUFFER_FRAME);
   anf_json_add_boolean (json, "workspace", buffer->kind == ANF_BUFFER_WORKSPACE);
+  if (plan->regions->len > 0)
+    anf_json_add_string (json, "region", anf_memory_plan_find_region (plan, buffer));
   anf_json_begin_array (json, "shared_with");
   for (guint i = 1; i < buffer->ops->len; i++)
     anf_json_add_string (json, NULL, id_of (anf_planned_buffer_op (buffer, i)));
@@ -55,6 +57,23 @@ add_json_holders (JsonBuilder *json, const AnfMemoryPlan *plan, guint step)
 }
 
 static void
+add_json_regions (JsonBuilder *json, const AnfMemoryPlan *plan)
+{
+  anf_json_begin_array (json, "regions");
+  for (guint i = 0; i < plan->regions->len; i++)
+    {
+      const AnfMemoryRegion *region = &g_array_index (plan->regions, AnfMemoryRegion, i);
+
+      anf_json_begin_object (json, NULL);
+      anf_json_add_string (json, "name", region->name);
+      anf_json_add_integer (json, "offset", region->offset);
+      anf_json_add_integer (json, "bytes", region->bytes);
+      json_builder_end_object (json);
+    }
+  json_builder_end_array (json);
+}
+
+static void
 print_json (GPtrArray *all)
 {
   g_autoptr (JsonBuilder) json = json_builder_begin_object (json_builder_new ());
@@ -68,10 +87,12 @@ print_json (GPtrArray *all)
   anf_json_add_integer (json, "lower_bound_bytes", peak.bytes);
   anf_json_add_integer (json, "scratch_bytes", plan->scratch_bytes);
   anf_json_add_integer (json, "peak_step", peak.step);
+  if (plan->regions->len > 0)
+    add_json_regions (json, plan);
   add_json_holders (json, plan, peak.step);
   anf_json_begin_array (json, "buffers");
   for (guint i = 0; i < plan->buffers->len; i++)
-    add_json_buffer (json, anf_memory_plan_buffer (plan, i));
+    add_json_buffer (json, plan, anf_memory_plan_buffer (plan, i));
   anf_json_begin_array (json_builder_end_array (json), "other_plans");
   for (guint i = 1; i < all->len; i++)
     {
@@ -161,9 +182,13 @@ print_text (GPtrArray *all)
   if (peak.bytes > 0)
     print_peak (plan, peak);
   anf_command_print ("\n");
-  print_size ("arena", plan->arena_bytes);
+  for (guint i = 0; i < plan->regions->len; i++)
+    print_size (g_array_index (plan->regions, AnfMemoryRegion, i).name,
+                g_array_index (plan->regions, AnfMemoryRegion, i).bytes);
+  print_size (plan->regions->len > 0 ? "in all" : "arena", plan->arena_bytes);
   print_size ("most alive at once", peak.bytes);
-  print_size ("scratch, apart", plan->scratch_bytes);
+  if (plan->regions->len == 0)
+    print_size ("scratch, apart", plan->scratch_bytes);
   if (plan->n_heap_values > 0)
     anf_command_print (
         "%u value%s of a size that depends on data, or on another device, outside the arena\n",

@@ -3,9 +3,6 @@
 
 #include "dump/producer.h"
 
-#define ANF_LEFT_OVER "left over from an earlier run"
-#define ANF_MAYBE_LEFT_OVER "may be " ANF_LEFT_OVER
-
 /* Sets the compilation, the series and the previous one of each of @snapshots, which are sorted by
  * counter, and a caveat where they don't look like the work of one process. */
 void anf_mindspore_link (AnfDump *dump, GPtrArray *snapshots);

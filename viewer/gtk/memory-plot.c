@@ -9,6 +9,7 @@
 #define LEFT_MARGIN 76
 #define RIGHT_MARGIN 14
 #define TOP_MARGIN 26
+#define LEAST_REGION_HEIGHT 16
 #define STRIP_GAP 10
 #define STRIP_HEIGHT 70
 #define BOTTOM_MARGIN 26
@@ -312,9 +313,10 @@ draw_axes (const Painter *painter)
 }
 
 static void
-draw_limit (const Painter *painter, const char *name, gint64 bytes, AnfColor color, double x_share)
+draw_limit (const Painter *painter, const char *name, gint64 top, gint64 bytes, AnfColor color,
+            double x_share)
 {
-  double y = y_of (painter, bytes), width = painter->area.size.width;
+  double y = y_of (painter, top), width = painter->area.size.width;
   g_autofree char *size = g_format_size (bytes);
   g_autofree char *text = g_strconcat (name, " ", size, NULL);
   int text_width, text_height;
@@ -325,9 +327,28 @@ draw_limit (const Painter *painter, const char *name, gint64 bytes, AnfColor col
     fill (painter, color, 1, x, y, MIN (5, width - x), 1);
   pango_layout_set_text (painter->layout, text, -1);
   pango_layout_get_pixel_size (painter->layout, &text_width, &text_height);
+  /* A region's name lies within it. */
+  if (painter->plot->map->plan->regions->len > 0 && x_share > 0)
+    y += text_height + 3;
   fill (painter, painter->palette->card, 0.85f, 6 + (width - 12 - text_width) * x_share,
         y - 1 - text_height, text_width, text_height);
   write_text (painter, text, color, 6 + (width - 12) * x_share, y - 1, x_share, 1);
+}
+
+/* Each is named at its top, unless it is too thin for that. */
+static void
+draw_regions (const Painter *painter, const AnfMemoryPlan *plan, AnfColor color)
+{
+  if (plan->regions->len == 0)
+    draw_limit (painter, "arena", plan->arena_bytes, plan->arena_bytes, color, 1);
+  for (guint i = 0; i < plan->regions->len; i++)
+    {
+      const AnfMemoryRegion *region = &g_array_index (plan->regions, AnfMemoryRegion, i);
+      gint64 top = region->offset + region->bytes;
+
+      if (y_of (painter, region->offset) - y_of (painter, top) >= LEAST_REGION_HEIGHT)
+        draw_limit (painter, region->name, top, region->bytes, color, 1);
+    }
 }
 
 static void
@@ -366,6 +387,6 @@ anf_memory_plot_draw (const AnfMemoryPlot *plot, GtkWidget *widget, GtkSnapshot 
   draw_step (&painter, map->peak.step, palette->error, "peak");
   if (plot->step != map->peak.step)
     draw_step (&painter, plot->step, palette->text, NULL);
-  draw_limit (&painter, "lower bound", map->peak.bytes, palette->error, 0);
-  draw_limit (&painter, "arena", map->plan->arena_bytes, palette->text, 1);
+  draw_limit (&painter, "lower bound", map->peak.bytes, map->peak.bytes, palette->error, 0);
+  draw_regions (&painter, map->plan, palette->text);
 }

@@ -167,8 +167,16 @@ show_summary (AnfMemoryView *self)
                   *scratch = g_format_size (plan->scratch_bytes);
   g_autoptr (GString) text = g_string_new (NULL);
 
-  g_string_printf (text, "Arena %s · lower bound %s · %u buffer%s", arena, bound,
-                   plan->buffers->len, anf_plural (plan->buffers->len));
+  g_string_printf (text, "%s %s · lower bound %s · %u buffer%s",
+                   plan->regions->len > 0 ? "In all" : "Arena", arena, bound, plan->buffers->len,
+                   anf_plural (plan->buffers->len));
+  for (guint i = 0; i < plan->regions->len; i++)
+    {
+      const AnfMemoryRegion *region = &g_array_index (plan->regions, AnfMemoryRegion, i);
+      g_autofree char *size = g_format_size (region->bytes);
+
+      g_string_append_printf (text, " · %s %s", region->name, size);
+    }
   if (plan->scratch_bytes > 0)
     g_string_append_printf (text, " · scratch %s", scratch);
   if (plan->n_heap_values > 0)

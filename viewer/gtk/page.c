@@ -146,12 +146,23 @@ find_by_id (const AnfModule *module, const char *id)
   return NULL;
 }
 
+/* Not every compiler gives its first and last snapshots a counter. */
+static gboolean
+is_earlier (const AnfSnapshot *snapshot, const AnfSnapshot *other)
+{
+  if (snapshot->counter >= 0 && other->counter >= 0)
+    return snapshot->counter < other->counter;
+  while (other != NULL && other->previous != snapshot)
+    other = other->previous;
+  return other != NULL;
+}
+
 /* Recorded lineage reads only forwards. */
 static AnfDiff *
 diff_in_order (AnfModule *module, AnfPlace place, AnfModule *other, AnfPlace other_place)
 {
-  return other_place.snapshot->counter < place.snapshot->counter ? anf_diff_between (other, module)
-                                                                 : anf_diff_between (module, other);
+  return is_earlier (other_place.snapshot, place.snapshot) ? anf_diff_between (other, module)
+                                                           : anf_diff_between (module, other);
 }
 
 static gboolean

@@ -12,6 +12,7 @@
     <file>graph-tree.ui</file>
     <file>inspector.ui</file>
     <file>languages/anfora-ir.lang</file>
+    <file>languages/hlo.lang</file>
     <file>languages/mindspore-ir.lang</file>
     <file>memory-chart.ui</file>
     <file>memory-view.ui</file>

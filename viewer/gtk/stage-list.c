@@ -53,6 +53,7 @@ has_words (const AnfSnapshot *snapshot, char **words)
 {
   for (; *words != NULL; words++)
     if (strcasestr (snapshot->file, *words) == NULL && strcasestr (snapshot->stage, *words) == NULL
+        && (snapshot->program == NULL || strcasestr (snapshot->program, *words) == NULL)
         && (snapshot->series == NULL || strcasestr (snapshot->series, *words) == NULL))
       return FALSE;
   return TRUE;
