@@ -123,6 +123,43 @@ def mindspore_dat(parameters: list[Node], nodes: list[Node]) -> Iterator[str]:
     yield "}\n\n\n# num of total function graphs: 1"
 
 
+def hlo_text(parameters: list[Node], nodes: list[Node]) -> Iterator[str]:
+    """As JAX has XLA write it, with a stack frame for each distinct chain of calls."""
+    frames: dict[tuple[str, int, int], int] = {}
+    innermost = {}
+    for node in nodes:
+        parent = 0
+        for file, line, _ in node.calls:
+            parent = frames.setdefault((file, line, parent), len(frames) + 1)
+        innermost[node.number] = parent
+    files = list(dict.fromkeys(file for file, _, _ in frames))
+    yield "HloModule jit_step\n\nFileNames"
+    yield from (f'{i} "{file}"' for i, file in enumerate(files, start=1))
+    yield '\nFunctionNames\n1 "step"\n\nFileLocations'
+    for (file, line, _), i in frames.items():
+        yield f"{i} {{file_name_id={files.index(file) + 1} function_name_id=1 line={line}}}"
+    yield "\nStackFrames"
+    for (_, _, parent), i in frames.items():
+        yield f"{i} {{file_location_id={i} parent_frame_id={parent + 1}}}"
+
+    def define(node: Node) -> str:
+        return f"%{node.kind}.{node.number} = f32[{node.shape.replace(' ', '')}]{{3,2,1,0}}"
+
+    yield "\nENTRY %main {"
+    for i, node in enumerate(parameters):
+        yield f'  {define(node)} parameter({i}), metadata={{op_name="w{node.number}"}}'
+    for node in nodes:
+        args = ", ".join(f"%{source.kind}.{source.number}" for source in node.inputs)
+        op = f"add({args})" if len(node.inputs) == 2 else f"tanh({args})"
+        if "conv" in node.kind:
+            op = f"convolution({args}), window={{size=3x3 pad=1_1x1_1}}, dim_labels=bf01_oi01->bf01"
+        yield (
+            f"  {'ROOT ' if node is nodes[-1] else ''}{define(node)} {op}, metadata={{op_name="
+            f'"jit(step)/jvp({node.scope})/{node.kind}" stack_frame_id={innermost[node.number]}}}'
+        )
+    yield "}"
+
+
 def anfora_ir(parameters: list[Node], nodes: list[Node]) -> Iterator[str]:
     """For anfora to type and write again, as it dumps a Python model."""
     yield "anfora-ir 1\ngraph @net("
@@ -197,7 +234,12 @@ def prepare(folder: Path, size: int) -> tuple[Job, list[Job], Job]:
     untyped, own = write(folder / "net.ir", anfora_ir(parameters, nodes)), folder / "anfora.ir"
     subprocess.run(["anfora", "opt", untyped, "--passes", "infer", "-o", own], check=True)
 
-    files = {"MindSpore 2 .ir": modern, "MindSpore 1 .dat": funcgraph, "Anfora .ir": own}
+    files = {
+        "MindSpore 2 .ir": modern,
+        "MindSpore 1 .dat": funcgraph,
+        "Anfora .ir": own,
+        "XLA HLO text": write(folder / "module.txt", hlo_text(parameters, nodes)),
+    }
     return (
         Job("gc", ["gc", dot], dot.stat().st_size, str(len(parameters) + len(nodes))),
         [parsing(name, path, len(nodes) + 1) for name, path in files.items()],

@@ -29,6 +29,9 @@ typedef enum
   ANF_OP_EFFECT = 1 << 3,
   /* Known only by its name, from another tool's file. It has no rules, and is not in the table. */
   ANF_OP_OPAQUE = 1 << 4,
+  /* The graphs that end its arguments are attributes to its users, so patterns need not list them.
+   */
+  ANF_OP_TRAILING_GRAPHS = 1 << 5,
   /* It computes nothing, but orders effects, or packs and unpacks tuples. */
   ANF_OP_BOOKKEEPING = 1 << 15,
 } AnfOpFlags;

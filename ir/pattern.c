@@ -146,7 +146,9 @@ has_unlisted_args (const AnfNode *node, const AnfPatternTerm *term)
   for (const AnfPatternTerm *arg = term->child; arg != NULL; arg = arg->sibling)
     position++;
   for (; position < anf_node_n_args (node); position++)
-    if (anf_node_arg (node, position) != NULL)
+    if (anf_node_arg (node, position) != NULL
+        && (anf_node_arg (node, position)->kind != ANF_NODE_GRAPH
+            || !anf_node_has_flag (node, ANF_OP_TRAILING_GRAPHS)))
       return TRUE;
   return FALSE;
 }

@@ -24,7 +24,7 @@ support = static_library('test-support', 'random-graphs.c', 'support.c', depende
 
 foreach name : [
   'arena', 'core', 'dot', 'executor', 'kernels', 'listing', 'mindspore', 'patterns', 'profile', 'random', 'text',
-  'custom', 'limit',
+  'custom', 'hlo', 'limit',
 ]
   program = executable('test-' + name, 'test-' + name + '.c', link_with: support, dependencies: engine_dep)
   test(name, program, kwargs: test_options)

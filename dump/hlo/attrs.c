@@ -73,7 +73,7 @@ is_incidental (Span key, const char *value)
 {
   if (span_is (key, "backend_config") && *value == '"')
     return strspn (value + 1, "0123456789") >= ADDRESS_DIGITS;
-  return anf_span_is_among (key, "channel_id origin original_value statistics schedule");
+  return anf_span_is_among (key, "channel_id origin original_value statistics debug_attributes");
 }
 
 void
@@ -105,11 +105,13 @@ anf_hlo_read_attrs (Reader *reader, AnfAttrs **attrs)
 {
   Span rest = reader->rest, key, value;
 
-  while (anf_attrs_length (*attrs) < MOST_ATTRS && anf_hlo_take_key (&rest, &key)
-         && anf_hlo_take_value (&rest, &value))
+  while (anf_attrs_length (*attrs) < MOST_ATTRS && anf_hlo_take_key (&rest, &key))
     {
-      /* That one lists the shapes of all the parameters again. */
-      if (!span_is (key, "entry_computation_layout"))
+      /* The first quotes whole modules, indented. The second repeats the parameters' shapes. */
+      if (span_is (key, "origin_recovery_table") ? !span_cut (&rest, "\n}", &value)
+                                                 : !anf_hlo_take_value (&rest, &value))
+        return;
+      if (!anf_span_is_among (key, "origin_recovery_table entry_computation_layout"))
         anf_hlo_set_attr (attrs, key, value);
       reader->rest = rest;
     }

@@ -119,22 +119,25 @@ static gboolean
 read_body (Reader *reader, Computation *computation)
 {
   g_autofree char *sign = NULL;
+  gboolean is_lost = FALSE;
 
   while (anf_hlo_begin_statement (reader), !span_is_empty (reader->rest))
     {
       /* An outer instruction still points into the text. */
       if (computation->depth == 0)
         release_text (reader);
-      if (span_skip (&reader->rest, "}"))
+
+      /* After a damaged line, an indented brace may be the rest of a value. */
+      if ((!is_lost || computation->depth > 0 || reader->rest.start[-1] == '\n')
+          && span_skip (&reader->rest, "}"))
         return TRUE;
       if (anf_hlo_starts_instruction (reader->rest))
-        {
-          if (!anf_hlo_read_instruction (reader, computation))
-            anf_hlo_reject_line (reader);
-        }
+        is_lost = !anf_hlo_read_instruction (reader, computation);
       else if (starts_computation (reader->rest))
         break;
       else
+        is_lost = TRUE;
+      if (is_lost)
         anf_hlo_reject_line (reader);
     }
   sign = g_strdup_printf (span_is_empty (reader->rest) ? "it ends inside %%%s"

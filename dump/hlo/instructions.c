@@ -94,7 +94,8 @@ read_callee (Reader *reader, const Computation *computation)
   AnfEntry *entry;
   Span name;
 
-  skip_space (&reader->rest);
+  if (nested == NULL)
+    skip_space (&reader->rest);
   name = nested != NULL ? span_of (nested->name) : anf_hlo_take_word (&reader->rest);
   if (span_is_empty (name))
     return FALSE;

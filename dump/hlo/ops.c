@@ -38,19 +38,19 @@ anf_hlo_primitive (Reader *reader, Span opcode, const AnfAttrs *attrs)
 {
   AnfEntry *entry = enter_span (reader->primitives, opcode);
   AnfOpFamily family = ANF_FAMILY_OTHER;
-  AnfOpFlags flags = 0;
+  AnfOpFlags flags = ANF_OP_TRAILING_GRAPHS;
 
   if (span_is (opcode, "custom-call")
       && g_str_equal (anf_attrs_get_string (attrs, "custom_call_has_side_effect", ""), "true"))
-    return anf_module_primitive (reader->module,
-                                 anf_op_opaque_of_kind (entry->text, family, ANF_OP_EFFECT));
+    return anf_module_primitive (
+        reader->module, anf_op_opaque_of_kind (entry->text, family, flags | ANF_OP_EFFECT));
   if (entry->value != NULL)
     return entry->value;
   for (guint i = 0; i < G_N_ELEMENTS (kinds); i++)
     if (anf_span_is_among (opcode, kinds[i].names))
       {
         family = kinds[i].family;
-        flags = kinds[i].flags;
+        flags |= kinds[i].flags;
       }
   entry->value =
       anf_module_primitive (reader->module, anf_op_opaque_of_kind (entry->text, family, flags));

@@ -1,5 +1,7 @@
 #include "dump/hlo/tokens.h"
 
+#define LONGEST_COMMENT 1024
+
 enum
 {
   PLAIN,
@@ -14,16 +16,18 @@ static const guint8 roles[256] = {
   [']'] = CLOSES, ['}'] = CLOSES, ['"'] = QUOTE, ['\n'] = NEWLINE,
 };
 
-/* One that is not closed on its line ends there. */
+/* One that is not closed on its line is damage, and must not hide what follows. */
 static gboolean
 skip_comment (Span *text)
 {
-  gboolean is_block = span_skip (text, "/*");
+  Span rest = { text->start, text->start + MIN (span_length (*text), LONGEST_COMMENT) }, comment;
 
-  if (!is_block && !span_skip (text, "//"))
+  if (span_starts (rest, "//"))
+    rest.start = span_before (*text, "\n").end;
+  else if (!span_skip (&rest, "/*") || !span_cut (&rest, "*/", &comment)
+           || span_find (comment, "\n") != NULL)
     return FALSE;
-  while (!span_is_empty (*text) && *text->start != '\n' && !(is_block && span_skip (text, "*/")))
-    text->start++;
+  text->start = rest.start;
   return TRUE;
 }
 
@@ -90,16 +94,18 @@ anf_hlo_starts_instruction (Span text)
 static const char *
 find_closing_quote (const char *quote, const char *end)
 {
-  for (const char *at = quote + 1; (at = memchr (at, '"', end - at)) != NULL; at++)
+  for (;;)
     {
-      const char *escapes = at;
+      const char *next = memchr (quote + 1, '"', end - quote - 1), *escapes = next;
 
+      if (next == NULL || memchr (quote, '\n', next - quote) != NULL)
+        return NULL;
       while (escapes[-1] == '\\')
         escapes--;
-      if ((at - escapes) % 2 == 0)
-        return memchr (quote, '\n', at - quote) == NULL ? at : NULL;
+      if ((next - escapes) % 2 == 0)
+        return next;
+      quote = next;
     }
-  return NULL;
 }
 
 gboolean
@@ -173,15 +179,18 @@ anf_hlo_take_shape (Span *text)
 gboolean
 anf_hlo_take_field (Span *text, Span *key, Span *value)
 {
-  skip_symbol (text, ',');
+  Span rest;
+
+  span_skip (text, ",");
   skip_space (text);
-  *key = anf_hlo_take_word (text);
-  if (span_is_empty (*key) || !span_skip (text, "="))
+  rest = *text;
+  *key = anf_hlo_take_word (&rest);
+  if (span_is_empty (*key) || !span_skip (&rest, "="))
     return FALSE;
-  value->start = text->start;
-  if (starts_group (*text) ? !anf_hlo_skip_group (text) : span_is_empty (anf_hlo_take_word (text)))
+  value->start = rest.start;
+  if (starts_group (rest) ? !anf_hlo_skip_group (&rest) : span_is_empty (anf_hlo_take_word (&rest)))
     return FALSE;
-  value->end = text->start;
+  value->end = text->start = rest.start;
   return TRUE;
 }
 
