@@ -128,14 +128,14 @@ add_damage_tests (const char *path)
 int
 main (int argc, char **argv)
 {
-  g_autofree char *current = NULL, *old = NULL;
+  g_autofree char *current = NULL, *other = NULL;
 
   g_test_init (&argc, &argv, NULL);
   current = g_test_build_filename (G_TEST_DIST, "hlo", "current.hlo", NULL);
-  old = g_test_build_filename (G_TEST_DIST, "hlo", "old.hlo", NULL);
+  other = g_test_build_filename (G_TEST_DIST, "hlo", "other-spellings.hlo", NULL);
   g_test_add_data_func ("/hlo/kinds", current, test_kinds);
   add_damage_tests (current);
-  add_damage_tests (old);
+  add_damage_tests (other);
   for (int i = 1; i < argc; i++)
     add_damage_tests (argv[i]);
   return g_test_run ();

@@ -8,7 +8,7 @@ from conftest import ROOT
 from test_mindspore import Shown
 
 CURRENT = ROOT / "tests" / "hlo" / "current.hlo"
-OLD = ROOT / "tests" / "hlo" / "old.hlo"
+OTHER = ROOT / "tests" / "hlo" / "other-spellings.hlo"
 STACK = ["/work/模型.py:12", "/venv/lib/site-packages/layers.py:77", "/work/模型.py:30"]
 
 
@@ -103,7 +103,7 @@ def test_frames_that_go_round(show):
 
 
 def test_old_and_handwritten_spellings(irview):
-    shown = Shown(irview, OLD)
+    shown = Shown(irview, OTHER)
     assert shown.inputs("pool") == ["cluster:a", "{{1, 2}, {3, -inf}}", "0", "@ge", "@nested"]
     assert shown["pair"]["value"] == "(1, (2, true))"
     assert shown.inputs("sum") == ["nested:a", "nested:b"]
@@ -111,6 +111,17 @@ def test_old_and_handwritten_spellings(irview):
     assert shown.inputs("cluster:return") == ["last"]
     assert shown["pool"]["scope"] == "gradients/pool"
     assert shown["pool"]["source"] == ["C:\\net\\train.py:8"]
+
+
+def test_items_that_are_read_in_place(irview):
+    shown = Shown(irview, OTHER)
+    assert shown.inputs("items") == ["pair#1#1", "pair#1#1", "pair#0"]
+    assert shown.inputs("pair#1#1") == ["pair#1"]
+    assert [shown["pair#1"][key] for key in ("op", "type", "attributes")] == [
+        "get-tuple-element",
+        "(s32[], pred[])",
+        {"index": 1},
+    ]
 
 
 def test_a_header_that_quotes_a_module(show):
@@ -124,7 +135,7 @@ def test_known_by_content(show, name):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("path", [CURRENT, OLD])
+@pytest.mark.parametrize("path", [CURRENT, OTHER])
 def test_saved_on_windows(irview, show, path, encoding):
     text = path.read_text().replace("\n", "\r\n").encode(encoding)
     assert show(text).json == Shown(irview, path).json
@@ -173,6 +184,7 @@ def test_patterns(irview, pattern, ids):
         ("y = f32[] negate(x), metadata={op_name}", "some of the metadata of %y"),
         ("y = f32[] negate(lost)", "%y reads %lost, which its computation does not define"),
         ("y = f32[] call(x), to_apply=lost", "%y names the computation %lost"),
+        ("y = f32[] negate(x#1)", "%x has no item 1"),
         ("x = f32[] negate(x)", "%x is defined again, after line 3"),
         ("y = f32[] parameter(5)", "%y is parameter 5, where number 1 is due"),
     ],

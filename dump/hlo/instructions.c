@@ -4,6 +4,9 @@
 /* Sets of attributes are sorted arrays, so their size must be bounded. */
 #define MOST_ATTRS 256
 
+/* Each step of "%tuple#0#1" makes a node with a longer name. */
+#define DEEPEST_ITEM 32
+
 typedef struct
 {
   guint line;
@@ -21,8 +24,63 @@ typedef struct
   gsize first_attr;
 } Instruction;
 
+static void add_node (Reader *reader, Computation *computation, const Instruction *instruction);
+
 static gboolean
-read_operands (Reader *reader)
+is_defined (const AnfEntry *name, const Computation *computation)
+{
+  return name->value != NULL && ((AnfNode *) name->value)->graph == computation->graph;
+}
+
+/* Recent versions leave out a get-tuple-element, and write "%tuple#0" where it is read. */
+static void
+add_item (Reader *reader, Computation *computation, AnfEntry *name, AnfEntry *tuple, guint index)
+{
+  const AnfType *type = ((AnfNode *) tuple->value)->type;
+  Instruction instruction = {
+    .line = reader->line,
+    .name = name,
+    .shape = anf_hlo_item_shape (reader, type, index),
+    .opcode = span_of ("get-tuple-element"),
+    .first_operand = reader->input_names->len,
+    .first_callee = reader->input_names->len + 1,
+    .first_attr = reader->attr_text->len,
+  };
+
+  if (type != NULL && span_is_empty (instruction.shape))
+    anf_module_warn (reader->module, reader->line, "%%%s has no item %u", tuple->text, index);
+  g_ptr_array_add (reader->input_names, tuple);
+  g_string_append_printf (reader->attr_text, ",index=%u\n", index);
+  add_node (reader, computation, &instruction);
+  g_ptr_array_set_size (reader->input_names, instruction.first_operand);
+  g_string_truncate (reader->attr_text, instruction.first_attr);
+}
+
+static gboolean
+read_operand (Reader *reader, Computation *computation)
+{
+  Span *rest = &reader->rest, name = anf_hlo_take_word (rest);
+  AnfEntry *entry;
+
+  if (span_is_empty (name))
+    return FALSE;
+  entry = enter_span (reader->nodes, name);
+  for (guint depth = 0, index; span_skip (rest, "#"); depth++)
+    {
+      AnfEntry *tuple = entry;
+
+      if (depth == DEEPEST_ITEM || !span_skip_number (rest, &index))
+        return FALSE;
+      entry = enter_span (reader->nodes, (Span){ name.start, rest->start });
+      if (is_defined (tuple, computation) && !is_defined (entry, computation))
+        add_item (reader, computation, entry, tuple, index);
+    }
+  g_ptr_array_add (reader->input_names, entry);
+  return TRUE;
+}
+
+static gboolean
+read_operands (Reader *reader, Computation *computation)
 {
   Span *rest = &reader->rest;
 
@@ -30,22 +88,18 @@ read_operands (Reader *reader)
     return TRUE;
   do
     {
-      Span name;
-
       skip_space (rest);
       if (!span_is_empty (anf_hlo_take_shape (rest)))
         skip_space (rest);
-      name = anf_hlo_take_word (rest);
-      if (span_is_empty (name))
+      if (!read_operand (reader, computation))
         return FALSE;
-      g_ptr_array_add (reader->input_names, enter_span (reader->nodes, name));
     }
   while (skip_symbol (rest, ','));
   return skip_symbol (rest, ')');
 }
 
 static gboolean
-read_parentheses (Reader *reader, Instruction *instruction)
+read_parentheses (Reader *reader, Computation *computation, Instruction *instruction)
 {
   Span *rest = &reader->rest;
 
@@ -57,7 +111,7 @@ read_parentheses (Reader *reader, Instruction *instruction)
       return span_skip_number (rest, &instruction->number) && skip_symbol (rest, ')');
     }
   if (!span_is (instruction->opcode, "constant"))
-    return read_operands (reader);
+    return read_operands (reader, computation);
   instruction->literal.start = rest->start--;
   if (!anf_hlo_skip_group (rest) || rest->start[-1] != ')')
     return FALSE;
@@ -161,7 +215,7 @@ is_at_end_of_instruction (Span rest)
 }
 
 static gboolean
-read_text (Reader *reader, const Computation *computation, Instruction *instruction)
+read_text (Reader *reader, Computation *computation, Instruction *instruction)
 {
   Span *rest = &reader->rest;
 
@@ -172,7 +226,7 @@ read_text (Reader *reader, const Computation *computation, Instruction *instruct
   instruction->shape = anf_hlo_take_shape (rest);
   skip_space (rest);
   instruction->opcode = anf_hlo_take_word (rest);
-  if (span_is_empty (instruction->opcode) || !read_parentheses (reader, instruction))
+  if (span_is_empty (instruction->opcode) || !read_parentheses (reader, computation, instruction))
     return FALSE;
   instruction->first_callee = reader->input_names->len;
   return read_attrs (reader, computation, instruction) && is_at_end_of_instruction (*rest);

@@ -153,6 +153,8 @@ read_text (AnfModule *module, const char *text, gsize length)
   g_autoptr (AnfLexicon) primitives = anf_lexicon_new (NULL, NULL);
   g_autoptr (AnfLexicon) types = anf_lexicon_new (NULL, (GDestroyNotify) anf_type_unref);
   g_autoptr (AnfLexicon) attrs = anf_lexicon_new (NULL, (GDestroyNotify) anf_attrs_free);
+  g_autoptr (GHashTable) item_shapes =
+      g_hash_table_new_full (NULL, NULL, NULL, (GDestroyNotify) g_array_unref);
   g_autoptr (GPtrArray) input_names = g_ptr_array_new ();
   g_autoptr (GString) attr_text = g_string_new (NULL), scratch = g_string_new (NULL);
   Reader reader = {
@@ -168,6 +170,7 @@ read_text (AnfModule *module, const char *text, gsize length)
     .primitives = primitives,
     .types = types,
     .attrs = attrs,
+    .item_shapes = item_shapes,
     .metadata = anf_hlo_metadata_new (),
     .input_names = input_names,
     .attr_text = attr_text,

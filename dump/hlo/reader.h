@@ -43,6 +43,8 @@ typedef struct
   AnfLexicon *primitives;
   AnfLexicon *types;
   AnfLexicon *attrs;
+
+  GHashTable *item_shapes; /* of tuples, by their types */
   Metadata *metadata;
 
   /* Stacks, since an instruction may have others within it. */
@@ -95,6 +97,9 @@ AnfAttrs *anf_hlo_attrs (Reader *reader, Span text);
 
 /* A new reference. */
 AnfType *anf_hlo_type (Reader *reader, Span shape);
+
+/* It is empty if @tuple, which may be NULL, has no such item. */
+Span anf_hlo_item_shape (Reader *reader, const AnfType *tuple, guint index);
 
 /* ops.c */
 

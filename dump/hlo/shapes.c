@@ -71,3 +71,32 @@ anf_hlo_type (Reader *reader, Span shape)
     }
   return anf_type_ref (entry->value);
 }
+
+static GArray *
+split_tuple (Span text)
+{
+  GArray *shapes = g_array_new (FALSE, FALSE, sizeof (Span));
+
+  for (gboolean has_more = span_skip (&text, "("); has_more; has_more = skip_symbol (&text, ','))
+    {
+      Span shape;
+
+      skip_space (&text);
+      shape = anf_hlo_take_shape (&text);
+      g_array_append_val (shapes, shape);
+    }
+  return shapes;
+}
+
+Span
+anf_hlo_item_shape (Reader *reader, const AnfType *tuple, guint index)
+{
+  GArray *shapes = g_hash_table_lookup (reader->item_shapes, tuple);
+
+  if (shapes == NULL)
+    {
+      shapes = split_tuple (span_of (tuple != NULL ? tuple->spelling : ""));
+      g_hash_table_insert (reader->item_shapes, (gpointer) tuple, shapes);
+    }
+  return index < shapes->len ? g_array_index (shapes, Span, index) : span_of ("");
+}
