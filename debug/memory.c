@@ -81,7 +81,7 @@ anf_memory_plan_of_module (AnfModule *module)
 void
 anf_planned_op_append (const AnfPlannedOp *op, GString *out)
 {
-  if (op->node != NULL && op->node->name == NULL && !g_ascii_isdigit (*op->node->id))
+  if (op->node != NULL && g_strcmp0 (op->node->name, op->node->id) == 0)
     g_string_append_printf (out, "%%%s", op->node->id);
   else if (op->node != NULL)
     g_string_append_printf (out, "%%%s(%s)", op->node->id, anf_node_label (op->node));
