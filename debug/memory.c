@@ -149,6 +149,21 @@ describe_place (const AnfPlannedOp *op)
                                        : g_strdup ("(no scope)");
 }
 
+/* What a compiler makes up, such as a loop's first state, is credited to the op that overwrites it.
+ */
+static const AnfPlannedOp *
+find_placed_op (const AnfPlannedBuffer *buffer)
+{
+  for (guint i = 0; i < buffer->ops->len; i++)
+    {
+      const AnfPlannedOp *op = anf_planned_buffer_op (buffer, i);
+
+      if (op->node == NULL || op->node->scope != NULL || anf_node_n_sources (op->node) > 0)
+        return op;
+    }
+  return anf_planned_buffer_op (buffer, 0);
+}
+
 static gint
 by_bytes_falling (gconstpointer a, gconstpointer b)
 {
@@ -177,7 +192,7 @@ anf_memory_find_holders (const AnfMemoryPlan *plan, guint step)
       /* What the program is given has no line or scope. */
       place = node != NULL && node->kind != ANF_NODE_CNODE && region != NULL
                   ? g_strdup_printf ("(%s)", region)
-                  : describe_place (anf_planned_buffer_op (buffer, 0));
+                  : describe_place (find_placed_op (buffer));
       holder = g_hash_table_lookup (by_place, place);
       if (holder == NULL)
         {

@@ -194,10 +194,9 @@ label_buffer (const Painter *painter, const AnfPlannedBuffer *buffer)
     return FALSE;
   text = g_string_new (op->node == NULL ? op->name : NULL);
   if (op->node != NULL)
-    {
-      g_string_printf (text, "%%%s ", anf_node_local_id (op->node));
-      anf_node_append_reference (anf_node_input (op->node, 0), text);
-    }
+    g_string_printf (text, "%%%s", anf_node_local_id (op->node));
+  if (op->node != NULL && op->node->kind == ANF_NODE_CNODE)
+    anf_node_append_reference (anf_node_input (op->node, 0), g_string_append_c (text, ' '));
   label = anf_text_abridge (g_strdelimit (text->str, "\n", ' '), 200);
   pango_layout_set_width (painter->layout, (length - 6) * PANGO_SCALE);
   gtk_snapshot_save (painter->snapshot);

@@ -66,7 +66,7 @@ add_buffers (GPtrArray *sections, const AnfMemoryHolder *holder)
       const AnfNode *node = anf_planned_buffer_op (buffer, 0)->node;
       g_autofree char *size = g_format_size (buffer->bytes);
 
-      if (node != NULL && buffer->kind == ANF_BUFFER_VALUE)
+      if (node != NULL && buffer->kind == ANF_BUFFER_VALUE && buffer->element == NULL)
         anf_sections_add_link (sections, size, node);
       else
         anf_sections_add (

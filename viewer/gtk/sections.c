@@ -93,7 +93,7 @@ anf_sections_add_link (GPtrArray *sections, const char *key, const AnfNode *node
   if (node->kind == ANF_NODE_CNODE)
     append_local_reference (anf_node_input (node, 0),
                             g_string_append (text, anf_node_op (node) != NULL ? " " : " calls "));
-  else if (anf_node_is_value (node) && node->name != NULL)
+  else if (anf_node_is_value (node) && node->name != NULL && !g_str_equal (node->name, node->id))
     g_string_append_printf (text, " %s", node->name);
   if (note != NULL)
     anf_type_append_brief (node->type, note);

@@ -237,6 +237,16 @@ count_hidden (const AnfDraft *draft)
     }
 }
 
+/* Who opens a small fused group wants to see its ops. */
+static gboolean
+opens_with_its_graph (const AnfDraft *draft, const AnfSceneGroup *group)
+{
+  const AnfSceneGroup *graph =
+      group->kind == ANF_GROUP_SCOPE ? anf_scene_group_of_graph (draft->scene, group->graph) : NULL;
+
+  return graph != NULL && graph->kind == ANF_GROUP_FUSED && graph->n_items <= ANF_READABLE_BOXES;
+}
+
 void
 anf_draft_fold (AnfDraft *draft)
 {
@@ -247,7 +257,7 @@ anf_draft_fold (AnfDraft *draft)
     {
       AnfSceneGroup *group = draft->groups->pdata[i];
 
-      group->is_folded = mode != ANF_FOLD_NOTHING && group->node != NULL;
+      group->is_folded = mode != ANF_FOLD_NOTHING && group->node != NULL && !opens_with_its_graph (draft, group);
     }
   if (mode == ANF_FOLD_TO_FIT)
     {

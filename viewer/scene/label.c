@@ -47,6 +47,15 @@ append_type (AnfLabeler *labeler, const AnfType *type, GString *out)
   g_hash_table_insert (labeler->types, (gpointer) type, g_strdup (out->str + start));
 }
 
+/* An op that takes from a tuple says nothing without the item's number. */
+static void
+append_item_number (const AnfNode *node, GString *out)
+{
+  if (node->graph->module->producer != NULL && anf_node_is_bookkeeping (node)
+      && anf_attrs_get_integer (node->attrs, "index", -1) >= 0)
+    g_string_append_printf (out, " %" G_GINT64_FORMAT, anf_attrs_get_integer (node->attrs, "index", -1));
+}
+
 static void
 add_title (AnfLabeler *labeler, const AnfNode *node)
 {
@@ -55,6 +64,7 @@ add_title (AnfLabeler *labeler, const AnfNode *node)
       if (anf_node_is_indirect_call (node) && anf_node_literal (anf_node_input (node, 0)) == NULL)
         g_string_append (labeler->text, "call ");
       anf_wording_append_reference (anf_node_input (node, 0), labeler->text);
+      append_item_number (node, labeler->text);
       /* A conversion is named for the value that the wire shows. */
       if (!anf_node_is_conversion (node) || anf_node_input (node, 1)->kind == ANF_NODE_CONSTANT)
         anf_wording_append_name (node, labeler->detail);
@@ -124,6 +134,33 @@ kind_of_input (const AnfScene *scene, const AnfNode *value)
   return value->kind == ANF_NODE_CONSTANT ? ANF_ROW_CONSTANT : ANF_ROW_WEIGHT;
 }
 
+static gboolean
+is_predicate (const AnfGraph *graph)
+{
+  const AnfType *type = graph->last != NULL ? graph->last->type : NULL;
+
+  return type != NULL && type->n_items == 1 && type->items[0].rank == 0
+         && type->items[0].dtype == ANF_DTYPE_BOOL;
+}
+
+/* A loop's graphs may have names that say nothing. It has a state and two graphs, of which just one
+ * answers yes or no. Returns NULL for other inputs. */
+static const char *
+find_part_in_loop (const AnfNode *node, guint i)
+{
+  const AnfGraph *own, *other;
+
+  if (node->graph->module->producer == NULL || anf_node_op (node) == NULL
+      || anf_node_op (node)->family != ANF_FAMILY_CONTROL || anf_node_is_bookkeeping (node)
+      || anf_node_n_args (node) != 3 || i < 2)
+    return NULL;
+  own = anf_node_input (node, i)->target;
+  other = anf_node_input (node, i == 2 ? 3 : 2)->target;
+  if (own == NULL || other == NULL || is_predicate (own) == is_predicate (other))
+    return NULL;
+  return is_predicate (own) ? "condition" : "body";
+}
+
 static void
 add_input_row (AnfLabeler *labeler, AnfSceneBox *box, guint i, AnfNode *value)
 {
@@ -141,6 +178,8 @@ add_input_row (AnfLabeler *labeler, AnfSceneBox *box, guint i, AnfNode *value)
     describe_far (labeler, box->node, value);
   else
     anf_wording_append_reference (value, labeler->text);
+  if (find_part_in_loop (box->node, i) != NULL)
+    g_string_assign (labeler->detail, find_part_in_loop (box->node, i));
   if (anf_node_input_candidates (box->node, i) != NULL)
     g_string_assign (labeler->detail, "ambiguous");
   anf_labeler_add_row_about (labeler, kind, i, kind != ANF_ROW_PRIMITIVE ? value : NULL,

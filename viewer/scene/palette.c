@@ -78,12 +78,34 @@ anf_palette_get (gboolean dark)
   return dark ? &dark_palette : &light_palette;
 }
 
+/* A fusion around a matrix product is a matrix product, to whoever looks for the heavy ops. */
+static AnfOpFamily
+family_of (const AnfNode *node)
+{
+  static const AnfOpFamily by_weight[] = { ANF_FAMILY_LINEAR, ANF_FAMILY_POOLING,
+                                           ANF_FAMILY_REDUCTION, ANF_FAMILY_ELEMENTWISE,
+                                           ANF_FAMILY_SHAPE };
+  const AnfGraph *fused = anf_node_input (node, node->n_inputs - 1)->target;
+  guint present = 0;
+
+  if (fused == NULL || anf_node_op (node)->family != ANF_FAMILY_ELEMENTWISE
+      || fused->module->producer == NULL || fused->node->uses->next != NULL)
+    return anf_node_op (node)->family;
+  anf_graph_foreach_node (fused, inner)
+    if (anf_node_op (inner) != NULL)
+      present |= 1u << anf_node_op (inner)->family;
+  for (guint i = 0; i < G_N_ELEMENTS (by_weight); i++)
+    if (present & 1u << by_weight[i])
+      return by_weight[i];
+  return ANF_FAMILY_ELEMENTWISE;
+}
+
 AnfRole
 anf_role_of (const AnfNode *node)
 {
   if (node->kind != ANF_NODE_CNODE)
     return node->kind == ANF_NODE_PARAMETER ? ANF_ROLE_PARAMETER : ANF_ROLE_CONSTANT;
-  return anf_node_op (node) != NULL ? (AnfRole) anf_node_op (node)->family : ANF_ROLE_CALL;
+  return anf_node_op (node) != NULL ? (AnfRole) family_of (node) : ANF_ROLE_CALL;
 }
 
 AnfColor
