@@ -1,3 +1,4 @@
+#include "dump/hlo/hlo.h"
 #include "dump/reader.h"
 #include "tests/scene-support.h"
 #include "viewer/scene/wording.h"
@@ -492,6 +493,28 @@ test_long_names_keep_what_tells_them_apart (void)
     }
 }
 
+static void
+test_foreign_loops_and_fusions_say_what_they_hold (void)
+{
+  static const char text[] =
+      "HloModule m\n"
+      "product {\n a = f32[2,2] parameter(0)\n ROOT d = f32[2,2] dot(a, a)\n}\n"
+      "r0 {\n s = (pred[], f32[2,2]) parameter(0)\n"
+      " ROOT go = pred[] get-tuple-element(s), index=0\n}\n"
+      "r1 {\n ROOT t = (pred[], f32[2,2]) parameter(0)\n}\n"
+      "ENTRY e {\n x = (pred[], f32[2,2]) parameter(0)\n"
+      " w = (pred[], f32[2,2]) while(x), condition=r0, body=r1\n"
+      " item = f32[2,2] get-tuple-element(w), index=1\n"
+      " ROOT f = f32[2,2] fusion(item), kind=kOutput, calls=product\n}\n";
+  g_autofree char *copy = g_strdup (text);
+  g_autoptr (AnfModule) module = anf_hlo_parse (copy, strlen (copy), "loop.hlo", NULL);
+  g_autoptr (AnfScene) scene = draw (module, NULL);
+
+  assert_rows (scene, "w", "while|%w; 2 @r0|condition; 3 @r1|body");
+  assert_rows (scene, "item", "get-tuple-element 1|%item");
+  g_assert_cmpint (box_of (scene, "f")->role, ==, ANF_FAMILY_LINEAR);
+}
+
 int
 main (int argc, char **argv)
 {
@@ -518,5 +541,6 @@ main (int argc, char **argv)
   g_test_add_func ("/scene/copies", test_copies_are_tied_to_their_original);
   g_test_add_func ("/scene/order", test_survivors_keep_their_order);
   g_test_add_func ("/scene/names", test_long_names_keep_what_tells_them_apart);
+  g_test_add_func ("/scene/foreign-loops", test_foreign_loops_and_fusions_say_what_they_hold);
   return g_test_run ();
 }

@@ -156,11 +156,8 @@ def check_plan(irview, folder):
         return sum(size for *_, size in {places[name] for name in names})
 
     n_steps = int(re.search(r"max (\d+)", ranges)[1])
-    levels = [
-        total(name for name in places if step in range(*lives.get(name, (0, n_steps))) or
-              step == lives.get(name, (0, n_steps))[1])
-        for step in range(n_steps)
-    ]
+    spans = {name: lives.get(name, (0, n_steps)) for name in places}
+    levels = [total(n for n, (a, b) in spans.items() if a <= step <= b) for step in range(n_steps)]
     assert [sum(b["bytes"] for b in alive_in(plan, step)) for step in range(n_steps)] == levels
     assert plan["lower_bound_bytes"] == max(levels)
     step = int(re.search(r"Live ranges at (\d+)", ranges)[1])
@@ -236,6 +233,11 @@ def test_missing_plan_says_how_to_get_one(irview):
     assert "-buffer-assignment.txt once a module is" in irview("mem", "ir", status=2).stderr
 
 
+def test_folder_without_text_says_how_to_get_it(irview):
+    write("module_0000.f.before_optimizations.hlo.pb", text="")
+    assert "--xla_dump_hlo_as_text" in irview("ls", "ir", status=2).stderr
+
+
 def test_mutated_plans_never_crash(irview):
     shutil.copytree(TINY, "ir")
     chance = random.Random(0)
@@ -259,13 +261,13 @@ def check_commands(irview, folder, op):
     first, last = f"{folder}:0", f"{folder}:{len(own) - 1}"
     node = check_plan(irview, folder)["buffers"][-1]["node"]
     for status, *command in [
-        (0, "show", last, f"%{node}"),
+        (0, "show", last),
         (1, "diff", first, last),
         (0, "diff", folder, folder),
         (0, "why", folder, f"%{node}"),
         (0, "find", folder, op),
-        (0, "render", last, "-o", "last.svg"),
-        (0, "render", last, "--diff", first, "-o", "diff.svg"),
+        (0, "render", last, "--expand-all", "-o", "last.svg"),
+        (0, "render", last, "--diff", first, "--expand-all", "-o", "diff.json"),
     ]:
         assert irview(*command, status=status).stderr == ""
     return rows
@@ -278,12 +280,6 @@ def test_commands_on_the_fixture(irview):
 @pytest.mark.parametrize(("name", "n_rows"), [("mlp_small", 34), ("transformer", 61)])
 def test_corpus(irview, corpus, name, n_rows):
     assert len(check_commands(irview, corpus / "xla" / name, "tanh")) == n_rows
-
-
-def test_drawing_tells_a_loops_parts(irview, corpus):
-    irview("render", f"{corpus}/xla/mlp_small:0", "-o", "loop.json")
-    drawing = Path("loop.json").read_text()
-    assert all(f'"{text}"' in drawing for text in ("condition", "body", "get-tuple-element 1"))
 
 
 @pytest.mark.peers
