@@ -265,7 +265,8 @@ anf_dump_open (const char *path, GError **error)
         return anf_fail_null (
             error, ANF_ERROR_INVALID,
             "%s holds no snapshots; to make some, run your model with SAVE_GRAPHS=2, or for XLA "
-            "with XLA_FLAGS='--xla_dump_to=DIR --xla_dump_hlo_as_text'", path);
+            "with XLA_FLAGS='--xla_dump_to=DIR --xla_dump_hlo_as_text'",
+            path);
       return g_steal_pointer (&dump);
     }
   if (!anf_reader_knows (path))

@@ -147,7 +147,8 @@ show_title (AnfInspector *self, const AnfNode *node)
     [ANF_NODE_CNODE] = "Call",
   };
   g_autofree char *reference = anf_node_to_reference (node);
-  g_autofree char *name = g_strjoin (" ", reference, g_strcmp0 (node->name, node->id) != 0 ? node->name : NULL, NULL);
+  g_autofree char *name =
+      g_strjoin (" ", reference, g_strcmp0 (node->name, node->id) != 0 ? node->name : NULL, NULL);
 
   anf_label_set_users_text (self->title,
                             anf_node_op (node) != NULL         ? anf_node_op (node)->name

@@ -257,7 +257,8 @@ anf_draft_fold (AnfDraft *draft)
     {
       AnfSceneGroup *group = draft->groups->pdata[i];
 
-      group->is_folded = mode != ANF_FOLD_NOTHING && group->node != NULL && !opens_with_its_graph (draft, group);
+      group->is_folded =
+          mode != ANF_FOLD_NOTHING && group->node != NULL && !opens_with_its_graph (draft, group);
     }
   if (mode == ANF_FOLD_TO_FIT)
     {

@@ -53,7 +53,8 @@ append_item_number (const AnfNode *node, GString *out)
 {
   if (node->graph->module->producer != NULL && anf_node_is_bookkeeping (node)
       && anf_attrs_get_integer (node->attrs, "index", -1) >= 0)
-    g_string_append_printf (out, " %" G_GINT64_FORMAT, anf_attrs_get_integer (node->attrs, "index", -1));
+    g_string_append_printf (out, " %" G_GINT64_FORMAT,
+                            anf_attrs_get_integer (node->attrs, "index", -1));
 }
 
 static void
