@@ -96,6 +96,10 @@ def test_parents_that_are_printed_as_they_are(show):
     assert show(text)["dot.2"]["source"] == STACK
 
 
+def test_spaces_at_the_ends_of_lines(irview, show):
+    assert show(edited(("\n", "  \n"))).json == Shown(irview, CURRENT).json
+
+
 def test_frames_that_go_round(show):
     shown = show(edited(("parent_frame_id=2", "parent_frame_id=4")), warns=True)
     assert shown.warnings == ["19: the parent of stack frame 2 is no earlier frame"]

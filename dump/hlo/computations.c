@@ -14,6 +14,8 @@ anf_hlo_take_heading (Span *text, Span *name, gboolean *is_entry)
 
   *is_entry = anf_hlo_skip_keyword (&line, "ENTRY");
   *name = anf_hlo_take_word (&line);
+  if (g_ascii_isdigit (span_first (*name))) /* a table's row */
+    return FALSE;
   rest = line;
   if (skip_symbol (&line, '('))
     {

@@ -32,19 +32,13 @@ typedef struct
   guint frame;
 } FrameUse;
 
-typedef struct
-{
-  const char *full_name;
-  const char *scope;
-} Naming;
-
 struct _Metadata
 {
   Table table;                /* that is being read, or N_TABLES */
   GHashTable *rows[N_TABLES]; /* by id */
   gboolean has_parent_zero;
-  GArray *frame_uses;
-  AnfLexicon *namings;        /* by op_name */
+  GArray *frame_uses;         /* that came before the tables */
+  AnfLexicon *op_names;       /* with their scopes */
   AnfLexicon *inline_sources; /* by file and line */
 };
 
@@ -56,7 +50,7 @@ row_free (gpointer data)
 }
 
 Metadata *
-anf_hlo_metadata_new (void)
+anf_hlo_metadata_new (AnfModule *module)
 {
   Metadata *metadata = g_new0 (Metadata, 1);
 
@@ -64,7 +58,7 @@ anf_hlo_metadata_new (void)
   for (Table table = 0; table < N_TABLES; table++)
     metadata->rows[table] = g_hash_table_new_full (NULL, NULL, NULL, row_free);
   metadata->frame_uses = g_array_new (FALSE, FALSE, sizeof (FrameUse));
-  metadata->namings = anf_lexicon_new (NULL, g_free);
+  metadata->op_names = anf_module_new_lexicon (module);
   metadata->inline_sources = anf_lexicon_new (NULL, (GDestroyNotify) g_ptr_array_unref);
   return metadata;
 }
@@ -75,7 +69,7 @@ anf_hlo_metadata_free (Metadata *metadata)
   for (Table table = 0; table < N_TABLES; table++)
     g_hash_table_unref (metadata->rows[table]);
   g_array_unref (metadata->frame_uses);
-  anf_lexicon_free (metadata->namings);
+  anf_lexicon_free (metadata->op_names);
   anf_lexicon_free (metadata->inline_sources);
   g_free (metadata);
 }
@@ -130,7 +124,7 @@ anf_hlo_read_table_line (Reader *reader)
       Span title = anf_hlo_take_word (&rest);
 
       for (Table table = 0; table < N_TABLES; table++)
-        if (span_is (title, titles[table]) && !span_starts (rest, " "))
+        if (span_is (title, titles[table]) && span_is_empty (span_trim (span_before (rest, "\n"))))
           {
             metadata->table = table;
             reader->rest = rest;
@@ -171,18 +165,23 @@ find_scope (AnfModule *module, const char *name)
 static void
 set_op_name (Reader *reader, AnfNode *node, Span quoted)
 {
-  AnfEntry *entry = enter_span (reader->metadata->namings, quoted);
-  Naming *naming = entry->value;
+  g_autofree char *unescaped = NULL;
+  Span name = quoted;
+  AnfEntry *entry;
 
-  if (naming == NULL)
+  if (!span_skip (&name, "\"") || !span_chop (&name, "\"")
+      || memchr (name.start, '\\', span_length (name)) != NULL)
     {
-      entry->value = naming = g_new (Naming, 1);
-      naming->full_name = intern_string (reader, quoted);
-      naming->scope = find_scope (reader->module, naming->full_name);
+      unescaped = anf_hlo_unquote (quoted);
+      name = span_of (unescaped);
     }
-  node->scope = naming->scope;
-  if (*naming->full_name != '\0')
-    anf_node_ensure_foreign (node)->full_name = naming->full_name;
+  if (span_is_empty (name))
+    return;
+  entry = enter_span (reader->metadata->op_names, name);
+  if (entry->value == NULL)
+    entry->value = (gpointer) find_scope (reader->module, entry->text);
+  node->scope = entry->value;
+  anf_node_ensure_foreign (node)->full_name = entry->text;
 }
 
 static void
@@ -201,32 +200,6 @@ set_inline_source (Reader *reader, AnfNode *node, Span file, guint line)
       g_ptr_array_add (entry->value, (gpointer) anf_module_share_source (reader->module, source));
     }
   node->sources = g_ptr_array_ref (entry->value);
-}
-
-void
-anf_hlo_set_metadata (Reader *reader, AnfNode *node, Span text)
-{
-  FrameUse use = { node };
-  Span file = { 0 };
-  guint line = 0;
-
-  span_skip (&text, "{");
-  for (Span key, value; anf_hlo_take_field (&text, &key, &value);)
-    if (span_is (key, "op_name"))
-      set_op_name (reader, node, value);
-    else if (span_is (key, "stack_frame_id"))
-      span_skip_number (&value, &use.frame);
-    else if (span_is (key, "source_file"))
-      file = value;
-    else if (span_is (key, "source_line"))
-      span_skip_number (&value, &line);
-  if (!span_is (text, "}"))
-    anf_module_warn (reader->module, node->line, "some of the metadata of %%%s is not understood",
-                     node->name);
-  if (span_length (file) > strlen ("\"\""))
-    set_inline_source (reader, node, file, line);
-  if (use.frame > 0)
-    g_array_append_val (reader->metadata->frame_uses, use);
 }
 
 static Row *
@@ -284,31 +257,66 @@ list_sources (Reader *reader, guint id)
   return sources;
 }
 
+static gboolean
+has_frames (const Metadata *metadata)
+{
+  return g_hash_table_size (metadata->rows[STACK_FRAMES]) > 0;
+}
+
+static void
+set_frame (Reader *reader, AnfNode *node, guint id)
+{
+  Row *frame = find_row (reader->metadata, STACK_FRAMES, id);
+
+  if (frame == NULL)
+    {
+      anf_module_warn (reader->module, node->line, "%%%s has stack frame %u, which is not listed",
+                       node->name, id);
+      return;
+    }
+  if (frame->sources == NULL)
+    frame->sources = list_sources (reader, id);
+  if (frame->sources->len == 0)
+    return;
+  g_clear_pointer (&node->sources, g_ptr_array_unref);
+  node->sources = g_ptr_array_ref (frame->sources);
+}
+
+void
+anf_hlo_set_metadata (Reader *reader, AnfNode *node, Span text)
+{
+  FrameUse use = { node };
+  Span file = { 0 };
+  guint line = 0;
+
+  span_skip (&text, "{");
+  for (Span key, value; anf_hlo_take_field (&text, &key, &value);)
+    if (span_is (key, "op_name"))
+      set_op_name (reader, node, value);
+    else if (span_is (key, "stack_frame_id"))
+      span_skip_number (&value, &use.frame);
+    else if (span_is (key, "source_file"))
+      file = value;
+    else if (span_is (key, "source_line"))
+      span_skip_number (&value, &line);
+  if (!span_is (text, "}"))
+    anf_module_warn (reader->module, node->line, "some of the metadata of %%%s is not understood",
+                     node->name);
+  if (span_length (file) > strlen ("\"\""))
+    set_inline_source (reader, node, file, line);
+  if (use.frame > 0 && has_frames (reader->metadata))
+    set_frame (reader, node, use.frame);
+  else if (use.frame > 0)
+    g_array_append_val (reader->metadata->frame_uses, use);
+}
+
 void
 anf_hlo_resolve_frames (Reader *reader)
 {
-  const Metadata *metadata = reader->metadata;
+  const GArray *uses = reader->metadata->frame_uses;
 
   /* Some versions print the ids without the tables. */
-  if (g_hash_table_size (metadata->rows[STACK_FRAMES]) == 0)
-    return;
-  for (guint i = 0; i < metadata->frame_uses->len; i++)
-    {
-      const FrameUse *use = &g_array_index (metadata->frame_uses, FrameUse, i);
-      Row *frame = find_row (metadata, STACK_FRAMES, use->frame);
-
-      if (frame == NULL)
-        {
-          anf_module_warn (reader->module, use->node->line,
-                           "%%%s has stack frame %u, which is not listed", use->node->name,
-                           use->frame);
-          continue;
-        }
-      if (frame->sources == NULL)
-        frame->sources = list_sources (reader, use->frame);
-      if (frame->sources->len == 0)
-        continue;
-      g_clear_pointer (&use->node->sources, g_ptr_array_unref);
-      use->node->sources = g_ptr_array_ref (frame->sources);
-    }
+  for (guint i = 0; has_frames (reader->metadata) && i < uses->len; i++)
+    set_frame (reader, g_array_index (uses, FrameUse, i).node,
+               g_array_index (uses, FrameUse, i).frame);
 }

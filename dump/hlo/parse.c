@@ -171,7 +171,7 @@ read_text (AnfModule *module, const char *text, gsize length)
     .types = types,
     .attrs = attrs,
     .item_shapes = item_shapes,
-    .metadata = anf_hlo_metadata_new (),
+    .metadata = anf_hlo_metadata_new (module),
     .input_names = input_names,
     .attr_text = attr_text,
     .scratch = scratch,

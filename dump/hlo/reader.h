@@ -107,7 +107,7 @@ AnfNode *anf_hlo_primitive (Reader *reader, Span opcode, const AnfAttrs *attrs);
 
 /* metadata.c */
 
-Metadata *anf_hlo_metadata_new (void);
+Metadata *anf_hlo_metadata_new (AnfModule *module);
 void anf_hlo_metadata_free (Metadata *metadata);
 
 /* Reads the title or a row of one of the tables that stack frames are made of. */
@@ -116,5 +116,5 @@ gboolean anf_hlo_read_table_line (Reader *reader);
 /* @text is "{op_name=...}". */
 void anf_hlo_set_metadata (Reader *reader, AnfNode *node, Span text);
 
-/* Gives nodes the lines of their frames, once all the tables have been read. */
+/* Gives their lines to the nodes that came before the tables. */
 void anf_hlo_resolve_frames (Reader *reader);

@@ -1,5 +1,7 @@
 #include "dump/hlo/tokens.h"
 
+#include <stdbool.h>
+
 #define LONGEST_COMMENT 1024
 
 enum
@@ -14,6 +16,11 @@ enum
 static const guint8 roles[256] = {
   ['('] = OPENS,  ['['] = OPENS,  ['{'] = OPENS, [')'] = CLOSES,
   [']'] = CLOSES, ['}'] = CLOSES, ['"'] = QUOTE, ['\n'] = NEWLINE,
+};
+
+static const bool is_in_word[256] = {
+  ['0' ... '9'] = true, ['A' ... 'Z'] = true, ['a' ... 'z'] = true,
+  ['.'] = true,         ['_'] = true,         ['-'] = true,
 };
 
 /* One that is not closed on its line is damage, and must not hide what follows. */
@@ -45,7 +52,7 @@ anf_hlo_take_word (Span *text)
 {
   const char *start = text->start + (span_first (*text) == '%'), *at = start;
 
-  while (at < text->end && (g_ascii_isalnum (*at) || *at == '.' || *at == '_' || *at == '-'))
+  while (at < text->end && is_in_word[(guchar) *at])
     at++;
   if (at > start)
     text->start = at;
@@ -144,6 +151,7 @@ gboolean
 anf_hlo_take_value (Span *text, Span *value)
 {
   value->start = text->start;
+  anf_hlo_take_word (text);
   while (!span_is_empty (*text) && *text->start != ',' && !span_starts (*text, "//"))
     if (starts_group (*text))
       {
@@ -154,7 +162,7 @@ anf_hlo_take_value (Span *text, Span *value)
       break;
     else if (span_starts (*text, " = ")) /* two lines have run together */
       return FALSE;
-    else if (!skip_comment (text))
+    else if (*text->start != '/' || !skip_comment (text))
       text->start++;
   *value = span_trim ((Span){ value->start, text->start });
   return !span_is_empty (*value);

@@ -9,7 +9,7 @@ void anf_hlo_skip_filler (Span *text);
 static inline void
 skip_space (Span *text)
 {
-  span_skip (text, " ");
+  text->start += span_first (*text) == ' ';
   if (span_first (*text) <= ' ' || *text->start == '/')
     anf_hlo_skip_filler (text);
 }
