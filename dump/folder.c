@@ -270,9 +270,13 @@ anf_dump_open (const char *path, GError **error)
       return g_steal_pointer (&dump);
     }
   if (!anf_reader_knows (path))
-    return anf_fail_null (
-        error, ANF_ERROR_UNSUPPORTED,
-        "%s: only folders, .ir, .onnx and .dot files and MindSpore's graphs can be opened", path);
+    {
+      /* Reading it fails with the formats that can be read. */
+      g_autoptr (AnfModule) module = anf_module_read (path, error);
+
+      if (module == NULL)
+        return NULL;
+    }
   dump = dump_new (path);
   g_ptr_array_add (dump->snapshots, lone_snapshot_new (path, name));
   anf_dump_new_compilation (dump);

@@ -385,7 +385,7 @@ def test_the_reader_is_chosen_by_content(irview, anfora):
     Path("typo.ir").write_text("anfora 1\ngraph @f(%x) {\n  %r = Return(%x)\n}\n")
     assert "expected 'anfora-ir 1'" in irview("show", "typo.ir", status=2).stderr
     Path("numbers.dat").write_text("1 2 3\n")
-    assert "MindSpore's graphs can be" in irview("show", "numbers.dat", status=2).stderr
+    assert "MindSpore's graphs, ONNX" in irview("show", "numbers.dat", status=2).stderr
 
 
 NODE = re.compile(r" +(%\d+(\(.*?\) =| :| =) |(Primitive::)?[Rr]eturn[({\[])")

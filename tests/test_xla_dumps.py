@@ -238,6 +238,11 @@ def test_folder_without_text_says_how_to_get_it(irview):
     assert "--xla_dump_hlo_as_text" in irview("ls", "ir", status=2).stderr
 
 
+def test_unknown_file_gets_the_list_of_formats(irview):
+    write("notes.txt", text="nothing\n")
+    assert "XLA's HLO text, MindSpore's graphs" in irview("ls", "ir/notes.txt", status=2).stderr
+
+
 def test_mutated_plans_never_crash(irview):
     shutil.copytree(TINY, "ir")
     chance = random.Random(0)
