@@ -77,10 +77,14 @@ anf_chapter_new (const AnfSnapshot *snapshot, const AnfStep *step, guint i, GHas
 {
   const AnfEvent *event = step->events->pdata[i];
   AnfChapter *chapter = chapter_new (snapshot, i, event->stage, event->rule);
+  /* A fusion that keeps its nodes may have hundreds, and can be asked about itself. */
+  gboolean is_selective = event->kind == ANF_EVENT_REMOVED
+                          || (event->kind == ANF_EVENT_FUSED && step->moves->len > 0
+                              && !g_hash_table_contains (keys, event->new_ids[0]));
 
   chapter->kind = event->kind;
   for (guint k = 0; k < event->n_old; k++)
-    if (event->kind != ANF_EVENT_REMOVED || g_hash_table_contains (keys, event->old_ids[k]))
+    if (!is_selective || g_hash_table_contains (keys, event->old_ids[k]))
       add_mention (chapter->from, event->old_ids[k],
                    anf_step_node_before (step, event->old_ids[k]));
   for (guint k = 0; k < event->n_new; k++)

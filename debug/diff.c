@@ -20,24 +20,43 @@ clear_merge (gpointer merge)
 }
 
 static void
+add_to_merge (AnfDiff *diff, GHashTable *lists, AnfNode *from, AnfNode *into, const AnfEvent *event)
+{
+  if (!g_hash_table_contains (lists, into))
+    {
+      AnfMerge merge = { g_ptr_array_new (), into, event };
+
+      g_array_append_val (diff->merges, merge);
+      g_hash_table_insert (lists, merge.into, merge.from);
+    }
+  g_ptr_array_add (g_hash_table_lookup (lists, into), from);
+}
+
+/* A fusion that keeps its nodes lists their originals. One of those may be in several. */
+static void
 find_merges (AnfDiff *diff)
 {
+  static const AnfEvent fused = { ANF_EVENT_FUSED };
   g_autoptr (GHashTable) lists = g_hash_table_new (NULL, NULL);
+  g_autofree AnfNode **last_fusions = g_new0 (AnfNode *, diff->before->n_indexes);
 
+  for (guint i = 0; i < diff->added->len; i++)
+    {
+      AnfNode *fusion = anf_diff_find_fusion (diff, diff->added->pdata[i]);
+      AnfNode *original = anf_diff_follow (diff, diff->added->pdata[i]);
+
+      if (fusion == NULL || last_fusions[original->index] == fusion)
+        continue;
+      last_fusions[original->index] = fusion;
+      add_to_merge (diff, lists, original, fusion, &fused);
+    }
   for (guint i = 0; i < diff->removed->len; i++)
     {
-      const AnfPairing *match = anf_matching_of (diff->matching, diff->removed->pdata[i]);
+      AnfNode *node = diff->removed->pdata[i];
+      const AnfPairing *match = anf_matching_of (diff->matching, node);
 
-      if (!is_merge (match->fate))
-        continue;
-      if (!g_hash_table_contains (lists, match->relative))
-        {
-          AnfMerge merge = { g_ptr_array_new (), match->relative, match->fate };
-
-          g_array_append_val (diff->merges, merge);
-          g_hash_table_insert (lists, merge.into, merge.from);
-        }
-      g_ptr_array_add (g_hash_table_lookup (lists, match->relative), diff->removed->pdata[i]);
+      if (is_merge (match->fate) && last_fusions[node->index] == NULL)
+        add_to_merge (diff, lists, node, match->relative, match->fate);
     }
 }
 
@@ -56,7 +75,7 @@ find_clonings (AnfDiff *diff)
     {
       const AnfPairing *match = anf_matching_of (diff->matching, diff->added->pdata[i]);
 
-      if (match->fate == NULL)
+      if (match->fate == NULL || anf_diff_find_fusion (diff, diff->added->pdata[i]) != NULL)
         continue;
       if (!g_hash_table_contains (lists, match->relative))
         {
@@ -347,6 +366,12 @@ anf_diff_fate (const AnfDiff *diff, const AnfNode *node)
 {
   return anf_diff_counterpart (diff, node) == NULL ? anf_matching_of (diff->matching, node)->fate
                                                    : NULL;
+}
+
+AnfNode *
+anf_diff_find_fusion (const AnfDiff *diff, const AnfNode *node)
+{
+  return anf_matching_find_fusion (diff->matching, node);
 }
 
 GStrv

@@ -11,7 +11,8 @@ typedef enum
   ANF_CHANGE_CHANGED,
 } AnfChange;
 
-/* Nodes that are gone, and the one that stands for them now. */
+/* Nodes that are gone, and the one that stands for them now. A fusion that keeps its nodes may also
+ * have copied some that are still there. */
 typedef struct
 {
   GPtrArray *from;
@@ -73,6 +74,9 @@ AnfNode *anf_diff_follow (const AnfDiff *diff, const AnfNode *node);
 /* How a node that is gone gave way to what anf_diff_follow() gives, or that a new node is a copy of
  * it. Else NULL. */
 const AnfEvent *anf_diff_fate (const AnfDiff *diff, const AnfNode *node);
+
+/* For a new node in the graph of a fusion: that fusion, if it has taken in the node's original. */
+AnfNode *anf_diff_find_fusion (const AnfDiff *diff, const AnfNode *node);
 
 /* What differs in a changed node, a line for each aspect: "type: f32[N] -> f32[1]". */
 GStrv anf_diff_describe (const AnfDiff *diff, const AnfNode *node);

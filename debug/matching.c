@@ -1,5 +1,6 @@
 #include "debug/matching.h"
 
+#include "debug/infer/routes.h"
 #include "dump/data.h"
 #include "ir/foreign.h"
 #include "ir/quant.h"
@@ -96,9 +97,28 @@ anf_matching_pair (AnfMatching *matching, AnfNode *before, AnfNode *after)
   if (before->kind != after->kind || anf_matching_of (matching, before)->counterpart != NULL
       || anf_matching_of (matching, after)->counterpart != NULL)
     return FALSE;
-  anf_matching_of (matching, before)->counterpart = after;
-  anf_matching_of (matching, after)->counterpart = before;
+  *anf_matching_of (matching, before) = (AnfPairing){ after };
+  *anf_matching_of (matching, after) = (AnfPairing){ before };
   return TRUE;
+}
+
+AnfNode *
+anf_matching_find_fusion (const AnfMatching *matching, const AnfNode *copy)
+{
+  const AnfPairing *pairing = anf_matching_of (matching, copy), *outer;
+  AnfNode *fusion = pairing->fate != NULL && copy != copy->graph->last
+                        ? anf_graph_find_fusion (copy->graph)
+                        : NULL;
+
+  if (fusion == NULL)
+    return NULL;
+  outer = anf_matching_of (matching, fusion);
+  if (outer->counterpart == NULL && outer->fate == NULL)
+    return fusion;
+  return anf_node_find_body (outer->counterpart != NULL ? outer->counterpart : outer->relative)
+                 != pairing->relative->graph
+             ? fusion
+             : NULL;
 }
 
 GHashTable *

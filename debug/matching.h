@@ -53,6 +53,16 @@ anf_matching_of (const AnfMatching *matching, const AnfNode *node)
   return &matching->matches[anf_matching_side (matching, node)][node->index];
 }
 
+static inline gboolean
+anf_matching_is_dataflow (const AnfMatching *matching)
+{
+  return matching->before->is_dataflow && matching->after->is_dataflow;
+}
+
+/* The fusion that has taken in the original of the later node @copy. NULL if it is no copy, lies in
+ * no fusion, or was copied with its whole fusion. */
+AnfNode *anf_matching_find_fusion (const AnfMatching *matching, const AnfNode *copy);
+
 /* Does nothing unless both are free and of one kind. */
 gboolean anf_matching_pair (AnfMatching *matching, AnfNode *before, AnfNode *after);
 

@@ -31,8 +31,9 @@ add_event (AnfStep *step, AnfEventKind kind, guint n_old, gpointer *olds, guint 
   g_ptr_array_add (step->events, event);
 }
 
+/* @events has the number of the event that made each heir, from 1. */
 static void
-infer_ties (AnfStep *step)
+infer_ties (AnfStep *step, GHashTable *events)
 {
   const AnfDiff *diff = step->diff;
 
@@ -50,7 +51,32 @@ infer_ties (AnfStep *step)
 
       add_event (step, merge->event->kind, merge->from->len, merge->from->pdata, 1,
                  (gpointer *) &merge->into);
+      g_hash_table_insert (events, merge->into, GUINT_TO_POINTER (step->events->len));
     }
+}
+
+/* A diff lists no copies of constants and parameters. */
+static void
+infer_copy (AnfStep *step, GHashTable *events, gpointer copy)
+{
+  gpointer original = anf_diff_follow (step->diff, copy);
+  gpointer fusion = anf_diff_find_fusion (step->diff, copy);
+  AnfMove move = { make_key (step, original), make_key (step, copy) };
+
+  if (fusion == NULL)
+    {
+      if (((const AnfNode *) copy)->kind != ANF_NODE_CNODE)
+        add_event (step, ANF_EVENT_CLONED, 1, &original, 1, &copy);
+      return;
+    }
+  if (((const AnfNode *) copy)->kind == ANF_NODE_CNODE && g_hash_table_contains (events, fusion))
+    move.event = GPOINTER_TO_UINT (g_hash_table_lookup (events, fusion)) - 1;
+  else
+    {
+      move.event = step->events->len;
+      add_event (step, ANF_EVENT_FUSED, 1, &original, 1, &fusion);
+    }
+  g_array_append_val (step->moves, move);
 }
 
 /* Constants and all parameters are followed too, though a diff doesn't list them. */
@@ -61,13 +87,13 @@ infer_events (AnfStep *step)
   GPtrArray *const *nodes = diff->matching->nodes;
   g_autoptr (GHashTable) heirs = g_hash_table_new (NULL, NULL);
 
-  infer_ties (step);
-  for (guint i = 0; i < diff->merges->len; i++)
-    g_hash_table_add (heirs, g_array_index (diff->merges, AnfMerge, i).into);
+  infer_ties (step, heirs);
   for (gpointer *node = nodes[ANF_AFTER]->pdata;
        node < nodes[ANF_AFTER]->pdata + nodes[ANF_AFTER]->len; node++)
     if (anf_diff_change_of (diff, *node) == ANF_CHANGE_CHANGED)
       add_event (step, ANF_EVENT_CHANGED, 1, node, 1, node);
+    else if (anf_diff_fate (diff, *node) != NULL)
+      infer_copy (step, heirs, *node);
     else if (anf_diff_follow (diff, *node) == NULL && !g_hash_table_contains (heirs, *node))
       add_event (step, ANF_EVENT_CREATED, 0, NULL, 1, node);
   for (gpointer *node = nodes[ANF_BEFORE]->pdata;
@@ -111,6 +137,7 @@ anf_step_new (AnfDiff *diff)
   AnfStep *step = g_new0 (AnfStep, 1);
 
   step->diff = diff;
+  step->moves = g_array_new (FALSE, FALSE, sizeof (AnfMove));
   step->keys = g_string_chunk_new (4096);
   for (guint side = ANF_BEFORE; side <= ANF_AFTER; side++)
     {
@@ -130,6 +157,7 @@ void
 anf_step_free (AnfStep *step)
 {
   g_ptr_array_unref (step->events);
+  g_array_unref (step->moves);
   g_hash_table_unref (step->nodes[ANF_BEFORE]);
   g_hash_table_unref (step->nodes[ANF_AFTER]);
   g_string_chunk_free (step->keys);

@@ -4,10 +4,19 @@
 
 #include "debug/diff.h"
 
+/* A fusion's event names the fusion. If that keeps its nodes, this tells which is which. */
+typedef struct
+{
+  const char *old_key;
+  const char *new_key;
+  guint event;
+} AnfMove;
+
 typedef struct
 {
   AnfDiff *diff;
   GPtrArray *events; /* of AnfEvent, in order. Inferred ones have no stage or rule */
+  GArray *moves;     /* of AnfMove */
 
   /*< private >*/
   GHashTable *nodes[2]; /* key -> node, before and after */

@@ -161,9 +161,13 @@ follow_forwards (Row *row, const AnfStep *step)
 {
   g_autoptr (GHashTable) keys = anf_step_keys_of (step, FALSE, row->previous->descendants);
   g_autoptr (GHashTable) inlined = anf_step_find_inlined (step, keys);
+  g_autoptr (GPtrArray) moved = g_ptr_array_new ();
   gboolean is_whole = !row->snapshot->is_part && !step->diff->after->is_torn
                       && (step->diff->after->failure == NULL || !step->diff->is_inferred);
 
+  for (guint i = 0; i < step->moves->len; i++)
+    if (g_hash_table_contains (keys, g_array_index (step->moves, AnfMove, i).old_key))
+      g_ptr_array_add (moved, (gpointer) g_array_index (step->moves, AnfMove, i).new_key);
   for (guint i = 0; i < step->events->len; i++)
     {
       const AnfEvent *event = step->events->pdata[i];
@@ -179,6 +183,7 @@ follow_forwards (Row *row, const AnfStep *step)
       else if (event->kind == ANF_EVENT_MERGED && has_any (keys, event->new_ids, event->n_new))
         tell_event (row, step, i, keys);
     }
+  add_keys (keys, (const char *const *) moved->pdata, moved->len);
   tell_remarks (row, step, keys);
   return anf_step_ids_of (step, TRUE, keys);
 }
@@ -199,6 +204,15 @@ follow_backwards (Row *row, const AnfStep *step)
       tell_event (row, step, i, keys);
       if (event->kind != ANF_EVENT_CREATED && event->kind != ANF_EVENT_MERGED)
         add_keys (keys, event->old_ids, event->n_old);
+    }
+  for (guint i = 0; i < step->moves->len; i++)
+    {
+      const AnfMove *move = &g_array_index (step->moves, AnfMove, i);
+
+      if (!g_hash_table_contains (keys, move->new_key))
+        continue;
+      add_keys (keys, &move->old_key, 1);
+      tell_event (row, step, move->event, keys);
     }
   return anf_step_ids_of (step, FALSE, keys);
 }

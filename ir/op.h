@@ -34,6 +34,10 @@ typedef enum
   ANF_OP_TRAILING_GRAPHS = 1 << 5,
   /* It computes nothing, but orders effects, or packs and unpacks tuples. */
   ANF_OP_BOOKKEEPING = 1 << 15,
+  /* These two are for opaque ops. It packs its arguments into a tuple. */
+  ANF_OP_TUPLE = 1 << 16,
+  /* Its last argument is a graph, which it runs on the others as one kernel. */
+  ANF_OP_FUSION = 1 << 17,
 } AnfOpFlags;
 
 #define ANF_VARIADIC G_MAXUINT

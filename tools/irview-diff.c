@@ -175,13 +175,21 @@ print_merges (const AnfDiff *diff, GHashTable *shown)
       print_cause (merge->event);
       for (guint j = 0; j < merge->from->len; j++)
         {
-          anf_command_print_node ("- ", merge->from->pdata[j]);
+          anf_command_print_node (anf_diff_counterpart (diff, merge->from->pdata[j]) == NULL ? "- " : "= ",
+                                  merge->from->pdata[j]);
           g_hash_table_add (shown, merge->from->pdata[j]);
         }
       anf_command_print_node (anf_diff_counterpart (diff, merge->into) == NULL ? "+ " : "= ",
                               merge->into);
       g_hash_table_add (shown, merge->into);
     }
+  /* What lies in a fusion is told by its originals. */
+  for (guint i = 0; i < diff->added->len; i++)
+    if (anf_diff_find_fusion (diff, diff->added->pdata[i]) != NULL)
+      {
+        g_hash_table_add (shown, diff->added->pdata[i]);
+        g_hash_table_add (shown, ((const AnfNode *) diff->added->pdata[i])->graph->last);
+      }
 }
 
 static void

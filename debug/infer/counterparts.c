@@ -304,19 +304,20 @@ static void
 pair_by_structure (AnfMatcher *matcher)
 {
   pair_by_key (matcher, key_of_cone, UNIQUE_VALUES);
+  anf_matcher_follow_tracks (matcher);
   anf_voter_spread (matcher->voter, &equal_neighbours);
 }
 
 static void
 pair_by_weak_evidence (AnfMatcher *matcher)
 {
-
   pair_by_key (matcher, key_of_source, UNIQUE_VALUES);
   pair_by_structure (matcher);
   anf_voter_spread (matcher->voter, &like_neighbours);
   pair_by_key (matcher, key_of_name, UNIQUE_VALUES);
   anf_voter_spread (matcher->voter, &same_op_neighbours);
   anf_voter_spread (matcher->voter, &like_nodes_nearby);
+  anf_matcher_follow_tracks (matcher);
   pair_by_key (matcher, key_of_cone, VALUES_IN_ORDER);
   pair_by_key (matcher, key_of_content, VALUES_IN_ORDER);
   anf_voter_spread (matcher->voter, &last_resort);
@@ -337,7 +338,16 @@ anf_matcher_find_counterparts (AnfMatcher *matcher, AnfTrust trust)
   AnfMatching *matching = matcher->matching;
 
   anf_matcher_pair (matcher, matching->before->entry->node, matching->after->entry->node);
+  /* A graph and its clone have the same cone. */
+  if (trust == ANF_TRUST_LABELS && anf_matching_is_dataflow (matching))
+    {
+      pair_by_key (matcher, key_of_named_graph, UNIQUE_GRAPHS);
+      pair_by_key (matcher, key_of_labels, UNIQUE_VALUES);
+    }
   pair_equal_cones (matcher);
+  /* Where nodes have only been copied, none of the earlier ones is free. */
+  if (anf_matcher_list_free (matcher, ANF_BEFORE)->len == 0)
+    anf_matcher_follow_tracks (matcher);
   if (is_done (matcher))
     return;
   if (trust == ANF_TRUST_STRUCTURE)

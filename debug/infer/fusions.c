@@ -369,7 +369,10 @@ settle (Fuser *fuser, AnfNode *before, AnfNode *heir)
     anf_matcher_relate (matcher, before, ANF_EVENT_FOLDED, heir);
   else if (estate->n_members > 1 && estate->has_root)
     {
-      anf_matcher_relate (matcher, before, ANF_EVENT_FUSED, heir);
+      /* Where fusions keep their nodes, this one is none. */
+      anf_matcher_relate (
+          matcher, before,
+          anf_matching_is_dataflow (matcher->matching) ? ANF_EVENT_FOLDED : ANF_EVENT_FUSED, heir);
       *pairing = (AnfPairing){ NULL, pairing->relative != NULL ? pairing->relative : before };
     }
   /* Another op in the same place. */

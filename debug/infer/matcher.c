@@ -98,8 +98,13 @@ anf_matcher_list_free (AnfMatcher *matcher, guint side)
   guint n_kept = 0;
 
   for (guint i = 0; i < nodes->len; i++)
-    if (matcher->matching->matches[side][((AnfNode *) nodes->pdata[i])->index].counterpart == NULL)
-      nodes->pdata[n_kept++] = nodes->pdata[i];
+    {
+      const AnfPairing *pairing =
+          &matcher->matching->matches[side][((AnfNode *) nodes->pdata[i])->index];
+
+      if (pairing->counterpart == NULL && (side == ANF_BEFORE || pairing->fate == NULL))
+        nodes->pdata[n_kept++] = nodes->pdata[i];
+    }
   g_ptr_array_set_size (nodes, n_kept);
   return nodes;
 }
@@ -125,10 +130,14 @@ anf_match_by_inference (AnfMatching *matching, const AnfSurvey *survey, AnfTrust
   g_autoptr (GPtrArray) afters = g_ptr_array_copy (survey->order[ANF_AFTER], NULL, NULL);
   AnfMatcher matcher = { matching, survey, { befores, afters } };
   g_autoptr (AnfVoter) voter = anf_voter_new (&matcher);
+  g_autofree AnfNode **stand_ins =
+      anf_matching_is_dataflow (matching) ? g_new0 (AnfNode *, matching->before->n_indexes) : NULL;
 
   matcher.voter = voter;
+  matcher.stand_ins = stand_ins;
   anf_matcher_find_counterparts (&matcher, trust);
   anf_matcher_find_clones (&matcher);
+  anf_matcher_settle_tracks (&matcher);
   if (anf_matcher_list_free (&matcher, ANF_BEFORE)->len == 0)
     return;
   anf_matcher_find_merged_graphs (&matcher);

@@ -11,6 +11,9 @@ typedef struct
   struct _AnfVoter *voter;
   guint n_paired_graphs;
   GHashTable *released; /* while copies are sought: the earlier graphs that they may come from */
+
+  /* By earlier node: what is read in its place. NULL unless tracks can be followed. */
+  AnfNode **stand_ins;
 } AnfMatcher;
 
 static inline const AnfTraits *
@@ -47,7 +50,7 @@ anf_matcher_share_graph (const AnfMatcher *matcher, const AnfNode *before, const
 /* Two graphs take their parameters and results with them. */
 gboolean anf_matcher_pair (AnfMatcher *matcher, AnfNode *before, AnfNode *after);
 
-/* The nodes of one side that have no counterpart. */
+/* The nodes of one side that have no counterpart. Later ones are no known copies either. */
 GPtrArray *anf_matcher_list_free (AnfMatcher *matcher, guint side);
 
 /* Says that @node was, or came from, @relative. */
@@ -56,7 +59,9 @@ void anf_matcher_relate (AnfMatcher *matcher, const AnfNode *node, AnfEventKind 
 
 /* The steps, in order. */
 void anf_matcher_find_counterparts (AnfMatcher *matcher, AnfTrust trust);
+void anf_matcher_follow_tracks (AnfMatcher *matcher); /* between the parts of the first */
 void anf_matcher_find_clones (AnfMatcher *matcher);
+void anf_matcher_settle_tracks (AnfMatcher *matcher);
 void anf_matcher_find_merged_graphs (AnfMatcher *matcher);
 void anf_matcher_find_duplicates (AnfMatcher *matcher);
 void anf_matcher_find_fusions (AnfMatcher *matcher);

@@ -105,7 +105,8 @@ list_linked (AnfVoter *voter, gconstpointer graph_or_node)
 }
 
 /* The input of @call that the first parameter of @callee gets. A call passes the last parameters,
- * as a closure may have bound the first; an op on graphs passes what follows them. */
+ * as a closure may have bound the first; an op on graphs passes what follows them, or in a
+ * dataflow dump what comes before them. */
 static gint
 find_first_passed (const AnfNode *call, const AnfGraph *callee)
 {
@@ -113,6 +114,8 @@ find_first_passed (const AnfNode *call, const AnfGraph *callee)
 
   if (anf_node_op (call) == NULL)
     return (gint) call->n_inputs - (gint) callee->parameters->len;
+  if (call->graph->module->is_dataflow)
+    return 1;
   while (after_graphs > 1 && anf_node_input (call, after_graphs - 1)->kind != ANF_NODE_GRAPH)
     after_graphs--;
   return after_graphs;

@@ -9,11 +9,13 @@ static const struct
   const char *names;
 } kinds[] = {
   { ANF_FAMILY_CONTROL, ANF_OP_BOOKKEEPING,
-    "tuple get-tuple-element after-all add-dependency opt-barrier domain" },
+    "get-tuple-element after-all add-dependency opt-barrier domain" },
+  { ANF_FAMILY_CONTROL, ANF_OP_BOOKKEEPING | ANF_OP_TUPLE, "tuple" },
+  { ANF_FAMILY_ELEMENTWISE, ANF_OP_FUSION, "fusion" },
   { ANF_FAMILY_CONTROL, 0, "call while conditional scan async-start async-update async-done" },
   { ANF_FAMILY_ELEMENTWISE, ANF_OP_COMMUTATIVE, "add multiply maximum minimum and or xor" },
   { ANF_FAMILY_ELEMENTWISE, 0,
-    "fusion map abs acos acosh asin asinh atan2 atanh bitcast-convert cbrt ceil clamp compare "
+    "map abs acos acosh asin asinh atan2 atanh bitcast-convert cbrt ceil clamp compare "
     "complex convert cosh cosine count-leading-zeros divide erf exponential exponential-minus-one "
     "floor imag is-finite log log-plus-one logistic negate not popcnt power real reduce-precision "
     "remainder round-nearest-afz round-nearest-even rsqrt select shift-left shift-right-arithmetic "

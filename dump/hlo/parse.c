@@ -188,6 +188,7 @@ anf_hlo_parse (const char *contents, gsize length, const char *path, GError **er
   g_autofree char *repaired = NULL;
 
   module->producer = "XLA";
+  module->is_dataflow = TRUE;
   module->path = anf_module_intern (module, path);
   repaired = anf_damage_replace_nuls (module, contents, length);
   read_text (module, repaired != NULL ? repaired : contents, length);
