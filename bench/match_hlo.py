@@ -8,15 +8,15 @@ XLA records no lineage, so the script reads the text by itself and makes three c
 """
 
 import argparse
+import json
 import random
 import re
+import subprocess
 import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
-
-from match_quality import irview
 
 LEAST_PRECISION, LEAST_RECALL = 0.95, 0.95
 N_EDITS = 3
@@ -29,6 +29,11 @@ COSTLY = ("dot", "convolution", "tanh", "exponential", "rsqrt", "log", "sort", "
 class Disguise(NamedTuple):
     text: str
     names: dict[str, str]  # by the real ones
+
+
+def compare(before: Path, after: Path) -> Any:
+    command = ["irview", "diff", str(before), str(after), "--pairs", "--json"]
+    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=False).stdout)
 
 
 def list_instructions(text: str) -> dict[str, tuple[str, str]]:
@@ -85,7 +90,7 @@ def score_disguise(text: str, seed: int, keeps_metadata: bool) -> Counter[str]:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "a.txt").write_text(text)
         Path(folder, "b.txt").write_text(copy.text)
-        diff = irview("diff", f"{folder}/a.txt", f"{folder}/b.txt", "--pairs")
+        diff = compare(Path(folder, "a.txt"), Path(folder, "b.txt"))
     instructions = list_instructions(text)
     true_pairs = {(name, copy.names[name]) for name in instructions}
     pairs = {(old, new) for old, new in diff["pairs"] if old in instructions}
@@ -114,7 +119,7 @@ def follow(diff: Any) -> dict[str, set[str]]:
 def score_step(before: Path, after: Path, verbose: bool) -> Counter[str]:
     old, new = (list_instructions(path.read_text()) for path in (before, after))
     old_kinds, new_kinds = Counter(old.values()), Counter(new.values())
-    diff = irview("diff", before, after, "--pairs")
+    diff = compare(before, after)
     heirs = follow(diff)
     lost = [name for name in old if name not in heirs]
     costly = [name for name in lost if old[name][0] in COSTLY]
