@@ -94,7 +94,8 @@ static gboolean
 same_position (const AnfMatching *matching, const AnfNode *before, const AnfNode *after)
 {
   return before->kind != ANF_NODE_PARAMETER || before->position == after->position
-         || (after->graph == matching->after->entry && matching->after->producer != NULL);
+         || (after->graph == matching->after->entry && matching->after->producer != NULL
+ && !anf_matching_is_dataflow (matching));
 }
 
 static gboolean

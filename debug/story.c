@@ -2,6 +2,7 @@
  * their origins. Only ids are kept from row to row. */
 #include "debug/story.h"
 
+#include "debug/infer/routes.h"
 #include "debug/lookup.h"
 #include "debug/shelf.h"
 
@@ -299,6 +300,19 @@ go_backwards (Teller *teller, Row *row)
     }
 }
 
+/* A node in a fusion runs as part of that. */
+static void
+add_fusions (GPtrArray *nodes, GHashTable *ids)
+{
+  for (guint i = 0; i < nodes->len; i++)
+    {
+      AnfNode *fusion = anf_graph_find_fusion (((const AnfNode *) nodes->pdata[i])->graph);
+
+      if (fusion != NULL && g_hash_table_add (ids, g_strdup (fusion->id)))
+        g_ptr_array_add (nodes, fusion);
+    }
+}
+
 static void
 find_survivors (Teller *teller, Row *rows, guint n_rows)
 {
@@ -312,6 +326,7 @@ find_survivors (Teller *teller, Row *rows, guint n_rows)
 
         if (nodes == NULL)
           continue;
+        add_fusions (nodes, row->descendants);
         teller->story->end = row->snapshot;
         mention_all (teller->story->survivors, nodes);
         return;

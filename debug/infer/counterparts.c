@@ -66,6 +66,7 @@ typedef enum
   UNIQUE_GRAPHS, /* where one alone on each side has the key */
   UNIQUE_VALUES,
   VALUES_IN_ORDER, /* where the sides have as many */
+  UNUSED_GRAPHS_IN_ORDER,
 } Keyed;
 
 /* A value is paired only within paired graphs, and with one of its op. */
@@ -73,11 +74,12 @@ static guint64
 make_key (const AnfMatcher *matcher, KeyFunc key_of, Keyed keyed, guint side, const AnfNode *node)
 {
   const AnfTraits *traits = &matcher->survey->traits[side][node->index];
-  guint64 key = (node->kind == ANF_NODE_GRAPH) == (keyed == UNIQUE_GRAPHS) ? key_of (traits) : 0;
+  gboolean is_for_graphs = keyed == UNIQUE_GRAPHS || keyed == UNUSED_GRAPHS_IN_ORDER;
+  guint64 key = (node->kind == ANF_NODE_GRAPH) == is_for_graphs ? key_of (traits) : 0;
   const AnfNode *other;
 
-  if (key == 0 || keyed == UNIQUE_GRAPHS)
-    return key;
+  if (key == 0 || is_for_graphs)
+    return keyed == UNUSED_GRAPHS_IN_ORDER && node->uses != NULL ? 0 : key;
   other = anf_matcher_counterpart (matcher, node->graph->node);
   if (other == NULL)
     return 0;
@@ -93,13 +95,14 @@ pair_by_key (AnfMatcher *matcher, KeyFunc key_of, Keyed keyed)
   g_auto (AnfKeyTable) table = anf_key_table_new (befores->len);
   g_autofree AnfBucket **buckets = g_new (AnfBucket *, afters->len);
   g_autoptr (GHashTable) followers = g_hash_table_new (NULL, NULL);
+  gboolean is_in_order = keyed == VALUES_IN_ORDER || keyed == UNUSED_GRAPHS_IN_ORDER;
 
   for (guint i = befores->len; i-- > 0 && afters->len > 0;)
     {
       guint64 key = make_key (matcher, key_of, keyed, ANF_BEFORE, befores->pdata[i]);
       AnfBucket *bucket = anf_key_table_find (&table, key);
 
-      if (keyed == VALUES_IN_ORDER && bucket->first != NULL)
+      if (is_in_order && bucket->first != NULL)
         {
           g_hash_table_insert (followers, befores->pdata[i], bucket->first);
           bucket->first = befores->pdata[i];
@@ -114,7 +117,7 @@ pair_by_key (AnfMatcher *matcher, KeyFunc key_of, Keyed keyed)
     }
   for (guint i = 0; i < afters->len; i++)
     if (buckets[i]->counts[ANF_BEFORE] == buckets[i]->counts[ANF_AFTER]
-        && (keyed == VALUES_IN_ORDER || buckets[i]->counts[ANF_AFTER] == 1))
+        && (is_in_order || buckets[i]->counts[ANF_AFTER] == 1))
       {
         anf_matcher_pair (matcher, buckets[i]->first, afters->pdata[i]);
         buckets[i]->first = g_hash_table_lookup (followers, buckets[i]->first);
@@ -332,6 +335,17 @@ pair_stray_graphs (AnfMatcher *matcher)
   pair_by_key (matcher, key_of_scope, UNIQUE_GRAPHS);
 }
 
+/* No track leads there, and misleading labels would be heard next. */
+static void
+pair_dead_code (AnfMatcher *matcher)
+{
+  pair_by_key (matcher, key_of_cone, UNUSED_GRAPHS_IN_ORDER);
+  pair_by_key (matcher, key_of_content, UNUSED_GRAPHS_IN_ORDER);
+  pair_by_structure (matcher);
+  pair_by_key (matcher, key_of_cone, VALUES_IN_ORDER);
+  anf_matcher_follow_tracks (matcher);
+}
+
 void
 anf_matcher_find_counterparts (AnfMatcher *matcher, AnfTrust trust)
 {
@@ -354,6 +368,8 @@ anf_matcher_find_counterparts (AnfMatcher *matcher, AnfTrust trust)
     {
       pair_by_structure (matcher);
       anf_voter_spread (matcher->voter, &same_op_neighbours);
+      if (anf_matching_is_dataflow (matching))
+        pair_dead_code (matcher);
     }
   else if (matching->before->producer == NULL && anf_matching_ids_agree (matching))
     anf_match_ids (matching);

@@ -20,7 +20,9 @@ hash_computation (const AnfMatcher *matcher, guint side, const AnfNode *node)
 {
   const AnfNode *graph =
       node->kind == ANF_NODE_CNODE ? find_stand_in (matcher, side, node->graph->node) : NULL;
-  guint64 hash = 0;
+  /* There a reshape's type is all that says what it does. */
+  guint64 hash =
+      anf_matching_is_dataflow (matcher->matching) ? anf_matcher_traits (matcher, node)->type : 0;
 
   for (guint i = 0; graph != NULL && i < node->n_inputs; i++)
     {

@@ -61,9 +61,8 @@ cross_border (AnfStop stop, GPtrArray *calls)
   return (AnfStop){ anf_node_input (body->last, 1), anf_stop_keep (stop, calls) };
 }
 
-/* Which item of a tuple @node takes, or -1. */
-static gint64
-get_picked_item (const AnfNode *node)
+gint64
+anf_node_get_picked_item (const AnfNode *node)
 {
   const AnfAttr *index = anf_node_has_flag (node, ANF_OP_BOOKKEEPING) && node->n_inputs == 2
                              ? anf_attrs_find (node->attrs, "index")
@@ -83,7 +82,7 @@ anf_route_find (AnfRoute *route, AnfStop start, GPtrArray *calls)
   /* While an item is sought, the nodes on the way hold the whole tuple, and so are no stops. */
   for (guint i = 0; i < ANF_MOST_STOPS && at.node != NULL && anf_node_is_value (at.node); i++)
     {
-      gint64 item = get_picked_item (at.node);
+      gint64 item = anf_node_get_picked_item (at.node);
 
       if (n_picks == 0)
         route->stops[route->length++] = at;

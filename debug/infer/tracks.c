@@ -199,6 +199,53 @@ note_stand_ins (AnfMatcher *matcher, const AnfRoute *old, const AnfRoute *now)
     if (anf_node_has_flag (stop->node, ANF_OP_FUSION)
         && matcher->stand_ins[stop->node->index] == NULL)
       matcher->stand_ins[stop->node->index] = fusion;
+  /* A fusion that is new by this evidence is not to be taken for an old one by weaker. */
+  for (const AnfStop *stop = now->stops; stop < now->stops + now->length; stop++)
+    if (anf_node_has_flag (stop->node, ANF_OP_FUSION)
+        && anf_matcher_origin (matcher, stop->node) == NULL)
+      anf_matching_of (matcher->matching, stop->node)->relative = old->stops[old->length - 1].node;
+}
+
+/* What @stop is made from by new or dropped reshapes, transposes and the like. */
+static AnfStop
+skip_rearranging (const AnfMatcher *matcher, AnfStop stop)
+{
+  for (guint i = 0; i < MOST_COMPARED && stop.node->n_inputs == 2; i++)
+    {
+      const AnfOp *op = anf_node_op (stop.node);
+
+      if (op == NULL || op->family != ANF_FAMILY_SHAPE
+          || anf_matcher_counterpart (matcher, stop.node) != NULL
+          || !anf_node_is_value (anf_node_input (stop.node, 1)))
+        break;
+      stop.node = anf_node_input (stop.node, 1);
+    }
+  return stop;
+}
+
+/* A product that is done in another shape is still that product, and so is one of several that a
+ * node now does at once, for a tuple of results. */
+static void
+follow_rewritten (Tracker *tracker, AnfStop before, AnfStop after)
+{
+  AnfMatcher *matcher = tracker->matcher;
+  Lead lead = { skip_rearranging (matcher, before), skip_rearranging (matcher, after) };
+  gboolean is_item = anf_node_get_picked_item (lead.after.node) >= 0
+                     && anf_matcher_origin (matcher, lead.after.node) == NULL;
+  AnfNode *old = lead.before.node, *now = is_item ? anf_node_input (lead.after.node, 1) : lead.after.node;
+
+  if (anf_node_op (old) == NULL || anf_node_op (old) != anf_node_op (now)
+      || anf_node_has_flag (old, ANF_OP_BOOKKEEPING) || anf_node_find_body (old) != NULL
+      || !anf_matcher_share_graph (matcher, old, now)
+      || anf_matcher_counterpart (matcher, old) != NULL)
+    return;
+  lead.after.node = now;
+  if (is_item && anf_matcher_origin (matcher, now) != NULL)
+    matcher->stand_ins[old->index] = now;
+  else if (is_item
+           || !anf_traits_differ (anf_matcher_traits (matcher, old)->line,
+                                  anf_matcher_traits (matcher, now)->line))
+    tie (tracker, &lead);
 }
 
 /* Stops are lined up from the far end of the routes, and tied from the near end, since a call
@@ -234,6 +281,8 @@ follow_lead (Tracker *tracker, const Lead *lead, gboolean is_lenient)
     tie (tracker, &ties[n_ties]);
   if (anf_matcher_origin (matcher, new_end) == old_end)
     note_stand_ins (matcher, &old, &now);
+  else
+    follow_rewritten (tracker, old.stops[old.length - 1], now.stops[now.length - 1]);
 }
 
 static void
@@ -295,6 +344,15 @@ settle_copy (AnfMatcher *matcher, AnfNode *copy, AnfNode *original)
     pairing->relative = copy;
 }
 
+static AnfEventKind
+name_giving_way (const AnfNode *before, const AnfNode *stand_in)
+{
+  if (anf_node_op (before) == NULL || anf_node_op (before) != anf_node_op (stand_in)
+      || anf_node_has_flag (before, ANF_OP_BOOKKEEPING))
+    return ANF_EVENT_REMOVED;
+  return anf_node_has_flag (before, ANF_OP_FUSION) ? ANF_EVENT_FUSED : ANF_EVENT_MERGED;
+}
+
 void
 anf_matcher_settle_tracks (AnfMatcher *matcher)
 {
@@ -317,11 +375,6 @@ anf_matcher_settle_tracks (AnfMatcher *matcher)
 
       if (stand_in == NULL || pairing->counterpart != NULL || pairing->relative != NULL)
         continue;
-      anf_matcher_relate (matcher, before,
-                          anf_node_has_flag (before, ANF_OP_FUSION)
-                                  && anf_node_has_flag (stand_in, ANF_OP_FUSION)
-                              ? ANF_EVENT_FUSED
-                              : ANF_EVENT_REMOVED,
-                          stand_in);
+      anf_matcher_relate (matcher, before, name_giving_way (before, stand_in), stand_in);
     }
 }

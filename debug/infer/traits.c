@@ -109,8 +109,10 @@ describe_graph (const AnfGraph *graph, AnfTraits *all)
 gboolean
 anf_inputs_go_by_name (const AnfMatching *matching)
 {
-  return matching->before->producer != NULL || matching->after->producer != NULL
-         || matching->before->entry->parameters->len != matching->after->entry->parameters->len;
+  if (matching->before->entry->parameters->len != matching->after->entry->parameters->len)
+    return TRUE;
+  return !anf_matching_is_dataflow (matching)
+         && (matching->before->producer != NULL || matching->after->producer != NULL);
 }
 
 /* A graph depends on its result. Returns NULL past the last. */
@@ -134,6 +136,7 @@ typedef struct
   GPtrArray *order;
   GArray *stack; /* of Visit */
   gboolean inputs_go_by_name;
+  gboolean are_types_settings; /* as a reshape's is, where it has no attribute for it */
 } Walker;
 
 /* A cone that is not 0 marks a node as met. Until it is finished, cycles see this first part. */
@@ -148,7 +151,9 @@ begin_visit (Walker *walker, AnfNode *node)
   if (node->kind == ANF_NODE_GRAPH)
     traits->cone = anf_mix (traits->op, node->target->parameters->len);
   else if (node->kind != ANF_NODE_PARAMETER)
-    traits->cone = anf_traits_content (traits);
+    traits->cone = walker->are_types_settings && !anf_node_has_flag (node, ANF_OP_BOOKKEEPING)
+                       ? anf_mix (anf_traits_content (traits), traits->type)
+                       : anf_traits_content (traits);
   else if (node->graph == node->graph->module->entry && walker->inputs_go_by_name
            && node->name != NULL)
     traits->cone = anf_mix (traits->op, traits->name);
@@ -188,7 +193,7 @@ survey_side (AnfSurvey *survey, const AnfMatching *matching, guint side, const C
   g_autoptr (GArray) stack = g_array_new (FALSE, FALSE, sizeof (Visit));
   Walker walker = { g_new0 (AnfTraits, module->n_indexes),
                     g_ptr_array_sized_new (nodes->len + module->graphs->len), stack,
-                    anf_inputs_go_by_name (matching) };
+                    anf_inputs_go_by_name (matching), anf_matching_is_dataflow (matching) };
 
   for (guint i = 0; i < nodes->len; i++)
     {
