@@ -67,8 +67,8 @@ same_state (const AnfMatching *matching, const AnfConfig *before, const AnfConfi
 
   if (before->state != after->state || before->governor_id == NULL || after->governor_id == NULL)
     return before->state == after->state;
-  old = g_hash_table_lookup (matching->configured[ANF_BEFORE], before->governor_id);
-  now = g_hash_table_lookup (matching->configured[ANF_AFTER], after->governor_id);
+  old = g_hash_table_lookup (matching->nameable[ANF_BEFORE], before->governor_id);
+  now = g_hash_table_lookup (matching->nameable[ANF_AFTER], after->governor_id);
   return before->governor_port == after->governor_port
          && (old == NULL || now == NULL || anf_matching_of (matching, old)->counterpart == now);
 }
@@ -113,6 +113,26 @@ next_attr (const AnfAttrs *attrs, guint *i)
   return *i < anf_attrs_length (attrs) ? &attrs->items[(*i)++] : NULL;
 }
 
+/* A list that names nodes, such as those that must run first, follows their renaming. */
+static gboolean
+same_attr (const AnfMatching *matching, const AnfAttr *before, const AnfAttr *after)
+{
+  if (!anf_matching_is_dataflow (matching) || before->kind != ANF_ATTR_STRINGS
+      || after->kind != ANF_ATTR_STRINGS || before->length != after->length
+      || !g_str_equal (before->name, after->name))
+    return anf_attr_equal (before, after);
+  for (guint i = 0; i < before->length; i++)
+    {
+      const AnfNode *old = g_hash_table_lookup (matching->nameable[ANF_BEFORE], before->strings[i]),
+                    *now = g_hash_table_lookup (matching->nameable[ANF_AFTER], after->strings[i]);
+
+      if (old != NULL && now != NULL ? !same_input (matching, old, now)
+                                     : !g_str_equal (before->strings[i], after->strings[i]))
+        return FALSE;
+    }
+  return TRUE;
+}
+
 static gboolean
 same_attrs (const AnfMatching *matching, const AnfNode *before, const AnfNode *after)
 {
@@ -120,7 +140,7 @@ same_attrs (const AnfMatching *matching, const AnfNode *before, const AnfNode *a
     {
       const AnfAttr *old = next_attr (before->attrs, &i), *now = next_attr (after->attrs, &j);
 
-      if (old == NULL || now == NULL || !anf_attr_equal (old, now))
+      if (old == NULL || now == NULL || !same_attr (matching, old, now))
         return old == NULL && now == NULL;
     }
   return TRUE;
@@ -214,13 +234,13 @@ spell_attr (const AnfAttr *attr)
 }
 
 static void
-describe_attrs (const AnfAttrs *before, const AnfAttrs *after, GStrvBuilder *lines)
+describe_attrs (const AnfMatching *matching, const AnfAttrs *before, const AnfAttrs *after, GStrvBuilder *lines)
 {
   for (guint i = 0; i < anf_attrs_length (before); i++)
     {
       const AnfAttr *old = &before->items[i], *now = anf_attrs_find (after, old->name);
 
-      if (!anf_attr_is_serial (old) && (now == NULL || !anf_attr_equal (old, now)))
+      if (!anf_attr_is_serial (old) && (now == NULL || !same_attr (matching, old, now)))
         add_line (lines, old->name, spell_attr (old), spell_attr (now));
     }
   for (guint i = 0; i < anf_attrs_length (after); i++)
@@ -329,7 +349,7 @@ anf_nodes_describe_changes (const AnfMatching *matching, const AnfNode *before,
 
   describe_inputs (matching, before, after, lines);
   if (!same_attrs (matching, before, after))
-    describe_attrs (before->attrs, after->attrs, lines);
+    describe_attrs (matching, before->attrs, after->attrs, lines);
   if (!same_type (matching, before, after))
     add_line (lines, "type", spell (append_type, before), spell (append_type, after));
   if (!same_quant (matching, before, after))

@@ -39,6 +39,20 @@ matching_new (const AnfModule *before, const AnfModule *after)
   return matching;
 }
 
+static gboolean
+has_lists_of_names (const GPtrArray *nodes)
+{
+  for (guint i = 0; i < nodes->len; i++)
+    {
+      const AnfAttrs *attrs = ((const AnfNode *) nodes->pdata[i])->attrs;
+
+      for (guint k = 0; k < anf_attrs_length (attrs); k++)
+        if (attrs->items[k].kind == ANF_ATTR_STRINGS)
+          return TRUE;
+    }
+  return FALSE;
+}
+
 AnfMatching *
 anf_matching_new (const AnfModule *before, const AnfModule *after)
 {
@@ -47,18 +61,20 @@ anf_matching_new (const AnfModule *before, const AnfModule *after)
   for (guint side = ANF_BEFORE; side <= ANF_AFTER; side++)
     {
       const AnfModule *module = side == ANF_BEFORE ? before : after;
+      gboolean is_all_named;
 
       matching->nodes[side] = anf_module_list_nodes (module);
+      is_all_named = module->is_dataflow && has_lists_of_names (matching->nodes[side]);
       matching->contents[side] = g_rc_box_alloc0 (module->n_indexes * sizeof (guint64));
-      matching->configured[side] = g_hash_table_new (g_str_hash, g_str_equal);
+      matching->nameable[side] = g_hash_table_new (g_str_hash, g_str_equal);
       for (guint i = 0; i < matching->nodes[side]->len; i++)
         {
           const AnfNode *node = matching->nodes[side]->pdata[i];
 
           if (node->kind == ANF_NODE_CONSTANT)
             matching->contents[side][node->index] = hash_content (node);
-          if (anf_node_config (node, ANF_OUTPUT_PORT) != NULL)
-            g_hash_table_insert (matching->configured[side], (gpointer) node->id, (gpointer) node);
+          if (is_all_named || anf_node_config (node, ANF_OUTPUT_PORT) != NULL)
+            g_hash_table_insert (matching->nameable[side], (gpointer) node->id, (gpointer) node);
         }
     }
   return matching;
@@ -73,7 +89,7 @@ anf_matching_new_like (const AnfMatching *other)
     {
       matching->nodes[side] = g_ptr_array_ref (other->nodes[side]);
       matching->contents[side] = g_rc_box_acquire (other->contents[side]);
-      matching->configured[side] = g_hash_table_ref (other->configured[side]);
+      matching->nameable[side] = g_hash_table_ref (other->configured[side]);
     }
   return matching;
 }
@@ -85,7 +101,7 @@ anf_matching_free (AnfMatching *matching)
     {
       g_ptr_array_unref (matching->nodes[side]);
       g_rc_box_release (matching->contents[side]);
-      g_hash_table_unref (matching->configured[side]);
+      g_hash_table_unref (matching->nameable[side]);
       g_free (matching->matches[side]);
     }
   g_free (matching);

@@ -21,7 +21,7 @@ typedef struct _AnfMatching
   GPtrArray *nodes[2];       /* the values of each side, in the order of the text */
   guint64 *contents[2];      /* by node: a hash of a constant's value */
   AnfPairing *matches[2];    /* by node */
-  GHashTable *configured[2]; /* the nodes that have configs, by the ids that links name */
+  GHashTable *nameable[2]; /* by id: the nodes that configs' links or attributes may name */
 } AnfMatching;
 
 enum

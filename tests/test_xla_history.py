@@ -80,6 +80,18 @@ def test_an_edit_shows_through_a_disguise(irview, old, new, changed):
     assert [node["from"] for node in diff["changed"]] == [changed]
 
 
+def test_control_predecessors_follow_a_renaming(irview):
+    def order(first, second, waited_for):
+        return hlo(
+            f"%{first} = V tanh(%x); %{second} = V negate(%y); "
+            f"ROOT %d = V divide(%{first}, %{second}), control-predecessors={{%{waited_for}}}"
+        )
+
+    compare(irview, order("a", "b", "a"), order("c", "e", "c"), status=0)
+    diff = compare(irview, order("a", "b", "a"), order("a", "b", "b"))
+    assert [node["id"] for node in diff["changed"]] == ["d"]
+
+
 def test_a_producer_is_fused_into_each_fusion_that_copies_it(irview):
     diff = compare(irview, PLAIN, FUSED)
     assert merges(diff) == {"a": ("fused", ["n", "t"]), "b": ("fused", ["e", "n"])}

@@ -170,12 +170,33 @@ follow_inputs (Tracker *tracker, const Lead *lead)
     }
 }
 
+static gboolean
+returns_tuple (const AnfGraph *graph)
+{
+  return graph->last != NULL && graph->last->n_inputs == 2
+         && anf_node_has_flag (anf_node_input (graph->last, 1), ANF_OP_TUPLE);
+}
+
+/* A call with several results is no stop on their routes, so its graph may not be paired yet. */
+static void
+pair_enclosing_graphs (AnfMatcher *matcher, const Lead *lead)
+{
+  const AnfStop *old = lead->before.call, *now = lead->after.call;
+  const AnfGraph *before = lead->before.node->graph, *after = lead->after.node->graph;
+
+  if (old != NULL && now != NULL && returns_tuple (before) && returns_tuple (after)
+      && are_free (matcher, before->node, after->node)
+      && may_be_same (matcher, old->node, now->node, TRUE))
+    anf_matcher_pair (matcher, before->node, after->node);
+}
+
 static void
 tie (Tracker *tracker, const Lead *lead)
 {
   AnfMatcher *matcher = tracker->matcher;
   AnfNode *before = lead->before.node, *after = lead->after.node;
 
+  pair_enclosing_graphs (matcher, lead);
   if (anf_matcher_origin (matcher, after) == NULL)
     {
       if (anf_matcher_share_graph (matcher, before, after))
@@ -263,6 +284,7 @@ follow_lead (Tracker *tracker, const Lead *lead, gboolean is_lenient)
   anf_route_find (&now, lead->after, tracker->calls);
   old_end = old.stops[old.length - 1].node;
   new_end = now.stops[now.length - 1].node;
+  pair_enclosing_graphs (matcher, &(Lead){ old.stops[old.length - 1], now.stops[now.length - 1] });
   if (!is_lenient && !may_be_same (matcher, old_end, new_end, FALSE))
     {
       g_array_append_vals (tracker->doubtful, lead, 1);
