@@ -96,6 +96,7 @@ def score_disguise(text: str, seed: int, keeps_metadata: bool) -> Counter[str]:
     pairs = {(old, new) for old, new in diff["pairs"] if old in instructions}
     planted = {copy.names[name] for name in edited}
     reported = {node["id"] for node in diff["changed"]} | set(diff["added"])
+    reported &= set(copy.names.values())  # not a Return, whose type follows an edited ROOT's
     return Counter(
         right_pairs=len(pairs & true_pairs),
         pairs=len(pairs),

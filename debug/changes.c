@@ -206,7 +206,9 @@ static gboolean
 differ_in_type (const AnfNode *before, const AnfNode *after)
 {
   return before->kind == ANF_NODE_CONSTANT && after->kind == ANF_NODE_CONSTANT
-         && anf_node_literal (before) == NULL && anf_node_literal (after) == NULL
+         && (after->graph->module->is_dataflow
+             ? before->type != NULL && after->type != NULL
+             : anf_node_literal (before) == NULL && anf_node_literal (after) == NULL)
          && !anf_type_equal (before->type, after->type);
 }
 

@@ -19,6 +19,14 @@ hash_content (const AnfNode *constant)
   const AnfTensorType *type =
       literal == NULL && constant->type != NULL ? anf_node_tensor_type (constant) : NULL;
 
+  /* There a literal is bare numbers. */
+  if (literal != NULL && constant->type != NULL && constant->graph->module->is_dataflow)
+    {
+      g_autoptr (GString) text = g_string_new (literal);
+
+      anf_type_append (constant->type, text);
+      return XXH3_64bits (text->str, text->len);
+    }
   /* A file's name or digest says nothing of the type that it is declared with. */
   return XXH3_64bits_withSeed (
       identity, strlen (identity),
@@ -89,7 +97,7 @@ anf_matching_new_like (const AnfMatching *other)
     {
       matching->nodes[side] = g_ptr_array_ref (other->nodes[side]);
       matching->contents[side] = g_rc_box_acquire (other->contents[side]);
-      matching->nameable[side] = g_hash_table_ref (other->configured[side]);
+      matching->nameable[side] = g_hash_table_ref (other->nameable[side]);
     }
   return matching;
 }
