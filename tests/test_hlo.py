@@ -60,8 +60,7 @@ def test_types_and_attributes(irview):
         "frontend_attributes": '{note="a, b"}',
     }
     assert shown["tuple"]["attributes"] == {
-        "#control-predecessors": ["reduce.4", "fusion"],
-        "control-predecessors": ["fusion", "reduce"],
+        "control-predecessors": ["reduce.4", "fusion"],
     }
 
 

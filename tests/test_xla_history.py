@@ -95,7 +95,7 @@ def test_control_predecessors_follow_a_renaming(irview):
 def test_a_constants_type_is_part_of_it(irview):
     before = hlo("%c = s32[] constant(1); ROOT %v = f32[] convert(%c)")
     [node] = compare(irview, before, before.replace("s32", "s64"))["changed"]
-    assert node["changes"] == ["input 1: 1 : i32[] -> 1 : i64[]"]
+    assert node["changes"] == ["input 1: 1 : s32[] -> 1 : s64[]"]
 
 
 def test_a_producer_is_fused_into_each_fusion_that_copies_it(irview):

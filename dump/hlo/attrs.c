@@ -37,13 +37,7 @@ set_integers (AnfAttrs **attrs, const char *name, Span list)
   return TRUE;
 }
 
-static int
-compare_names (gconstpointer a, gconstpointer b)
-{
-  return strcmp (*(const char *const *) a, *(const char *const *) b);
-}
-
-/* Passes renumber instructions, so only the stems of their names are compared. */
+/* As a list of names, which a diff follows through renaming. */
 static void
 set_predecessors (AnfAttrs **attrs, Span list)
 {
@@ -58,11 +52,6 @@ set_predecessors (AnfAttrs **attrs, Span list)
       span_skip (&name, "%");
       g_ptr_array_add (names, g_strndup (name.start, span_length (name)));
     }
-  anf_attrs_set_strings (attrs, "#control-predecessors", names->len,
-                         (const char *const *) names->pdata);
-  for (guint i = 0; i < names->len; i++)
-    *strchrnul (names->pdata[i], '.') = '\0';
-  g_ptr_array_sort (names, compare_names);
   anf_attrs_set_strings (attrs, "control-predecessors", names->len,
                          (const char *const *) names->pdata);
 }
