@@ -95,7 +95,7 @@ same_position (const AnfMatching *matching, const AnfNode *before, const AnfNode
 {
   return before->kind != ANF_NODE_PARAMETER || before->position == after->position
          || (after->graph == matching->after->entry && matching->after->producer != NULL
- && !anf_matching_is_dataflow (matching));
+             && !anf_matching_is_dataflow (matching));
 }
 
 static gboolean
@@ -207,8 +207,8 @@ differ_in_type (const AnfNode *before, const AnfNode *after)
 {
   return before->kind == ANF_NODE_CONSTANT && after->kind == ANF_NODE_CONSTANT
          && (after->graph->module->is_dataflow
-             ? before->type != NULL && after->type != NULL
-             : anf_node_literal (before) == NULL && anf_node_literal (after) == NULL)
+                 ? before->type != NULL && after->type != NULL
+                 : anf_node_literal (before) == NULL && anf_node_literal (after) == NULL)
          && !anf_type_equal (before->type, after->type);
 }
 
@@ -236,7 +236,8 @@ spell_attr (const AnfAttr *attr)
 }
 
 static void
-describe_attrs (const AnfMatching *matching, const AnfAttrs *before, const AnfAttrs *after, GStrvBuilder *lines)
+describe_attrs (const AnfMatching *matching, const AnfAttrs *before, const AnfAttrs *after,
+                GStrvBuilder *lines)
 {
   for (guint i = 0; i < anf_attrs_length (before); i++)
     {

@@ -18,9 +18,9 @@ typedef struct _AnfMatching
 {
   const AnfModule *before;
   const AnfModule *after;
-  GPtrArray *nodes[2];       /* the values of each side, in the order of the text */
-  guint64 *contents[2];      /* by node: a hash of a constant's value */
-  AnfPairing *matches[2];    /* by node */
+  GPtrArray *nodes[2];     /* the values of each side, in the order of the text */
+  guint64 *contents[2];    /* by node: a hash of a constant's value */
+  AnfPairing *matches[2];  /* by node */
   GHashTable *nameable[2]; /* by id: the nodes that configs' links or attributes may name */
 } AnfMatching;
 

@@ -159,7 +159,8 @@ struct _AnfModule
 
   const char *producer; /* NULL for our own, else "MindSpore" or the like: see ir/foreign.h */
   AnfOmissions omissions;
-  gboolean is_dataflow; /* its graphs are closed, its ids unique, and its fusions keep their nodes */
+  gboolean
+      is_dataflow;     /* its graphs are closed, its ids unique, and its fusions keep their nodes */
   GPtrArray *warnings; /* what its reader did not understand, each with file and line */
   gboolean is_torn;    /* the file is not whole, so what it lacks may well exist */
 

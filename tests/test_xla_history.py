@@ -140,7 +140,9 @@ def test_a_dot_in_another_shape_is_the_same_dot(irview):
         "%new = f32[6,6] dot(%a, %b), lhs_contracting_dims={1}, rhs_contracting_dims={0}; "
         "ROOT %r = f32[6,6] transpose(%new), dimensions={0,1}"
     )
-    assert ["old", "new"] in compare(irview, hlo("ROOT %old = f32[6,6] dot(%x, %y)"), after)["pairs"]
+    assert ["old", "new"] in compare(irview, hlo("ROOT %old = f32[6,6] dot(%x, %y)"), after)[
+        "pairs"
+    ]
 
 
 def test_collectives_that_are_combined_are_merged(irview):

@@ -175,7 +175,8 @@ print_merges (const AnfDiff *diff, GHashTable *shown)
       print_cause (merge->event);
       for (guint j = 0; j < merge->from->len; j++)
         {
-          anf_command_print_node (anf_diff_counterpart (diff, merge->from->pdata[j]) == NULL ? "- " : "= ",
+          anf_command_print_node (anf_diff_counterpart (diff, merge->from->pdata[j]) == NULL ? "- "
+                                                                                             : "= ",
                                   merge->from->pdata[j]);
           g_hash_table_add (shown, merge->from->pdata[j]);
         }

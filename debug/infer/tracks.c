@@ -101,9 +101,10 @@ follow_graph (Tracker *tracker, const Lead *users, AnfGraph *before, AnfGraph *a
     for (guint i = 0; i < after->parameters->len; i++)
       anf_matcher_relate (matcher, anf_graph_parameter (after, i), ANF_EVENT_CLONED,
                           anf_graph_parameter (before, i));
-  add_lead (tracker->leads,
-            (AnfStop){ before->last, is_body ? anf_stop_keep (users->before, tracker->calls) : NULL },
-            (AnfStop){ after->last, is_body ? anf_stop_keep (users->after, tracker->calls) : NULL });
+  add_lead (
+      tracker->leads,
+      (AnfStop){ before->last, is_body ? anf_stop_keep (users->before, tracker->calls) : NULL },
+      (AnfStop){ after->last, is_body ? anf_stop_keep (users->after, tracker->calls) : NULL });
 }
 
 /* The input of @before that computes just what input @port of @after does, if they were swapped. */
@@ -253,7 +254,8 @@ follow_rewritten (Tracker *tracker, AnfStop before, AnfStop after)
   Lead lead = { skip_rearranging (matcher, before), skip_rearranging (matcher, after) };
   gboolean is_item = anf_node_get_picked_item (lead.after.node) >= 0
                      && anf_matcher_origin (matcher, lead.after.node) == NULL;
-  AnfNode *old = lead.before.node, *now = is_item ? anf_node_input (lead.after.node, 1) : lead.after.node;
+  AnfNode *old = lead.before.node,
+          *now = is_item ? anf_node_input (lead.after.node, 1) : lead.after.node;
 
   if (anf_node_op (old) == NULL || anf_node_op (old) != anf_node_op (now)
       || anf_node_has_flag (old, ANF_OP_BOOKKEEPING) || anf_node_find_body (old) != NULL
