@@ -69,7 +69,8 @@ def disguise(text: str, generator: random.Random, keeps_metadata: bool) -> Disgu
 
 def plant_edits(text: str, generator: random.Random) -> tuple[str, set[str]]:
     """Gives some instructions another attribute, layout or first operand."""
-    lines, edited = text.splitlines(keepends=True), set()
+    lines = text.splitlines(keepends=True)
+    edited: set[str] = set()
     edits = [
         (r"\n", ", planted=1\n"),
         (r"(?<=\])\{(\d),(\d)(?=[\d,]*\} [a-z-]+\(%)", r"{\2,\1"),

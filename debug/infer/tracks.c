@@ -333,7 +333,8 @@ anf_matcher_follow_tracks (AnfMatcher *matcher)
 
   if (matcher->stand_ins == NULL)
     return;
-  tracker.is_followed = is_followed = g_new0 (guint8, matcher->matching->after->n_indexes);
+  is_followed = g_new0 (guint8, matcher->matching->after->n_indexes);
+  tracker.is_followed = is_followed;
   for (guint i = order->len; i-- > 0;)
     {
       AnfNode *after = order->pdata[i], *before = anf_matcher_counterpart (matcher, after);
