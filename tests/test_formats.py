@@ -29,6 +29,20 @@ def test_format_1_runs_and_loses_nothing(anfora, path):
     assert Path("copy.ir").read_bytes() == path.read_bytes()
 
 
+@pytest.mark.parametrize("stage", ["quantize", "execute"])
+def test_quantized_format_1_runs_and_loses_nothing(anfora, stage):
+    (path,) = (FIXTURES / "format-1-quantized").glob(f"*_{stage}_*.ir")
+    kernel, bias = np.array([[0.5, 1], [-0.75, 0.5]]), np.array([0.25, -0.5])
+    relu = np.maximum((np.arange(18).reshape(2, 9).T / 8 - 1) @ kernel.T + bias, 0)
+    both = (relu @ kernel + relu) * (1 + 1 / (1 + np.exp(-relu)))
+    expected = both.mean(0) @ np.array([[1, -2], [0.5, 3]]) + bias
+    for level in ("-O0", "-O1"):
+        anfora("run", path, level, "--out", ".")
+        np.testing.assert_allclose(np.load("output_0.npy")[0], expected, atol=0.02)
+    anfora("opt", path, "-o", "copy.ir")
+    assert Path("copy.ir").read_bytes() == path.read_bytes()
+
+
 def test_format_1_opens(irview):
     rows = irview.json("ls", FORMAT_1)["snapshots"]
     assert [(row["stage"], row["compilation"]) for row in rows] == [("parse", 0), ("execute", 0)]
