@@ -36,9 +36,11 @@ def test_quantized_format_1_runs_and_loses_nothing(anfora, stage):
     relu = np.maximum((np.arange(18).reshape(2, 9).T / 8 - 1) @ kernel.T + bias, 0)
     both = (relu @ kernel + relu) * (1 + 1 / (1 + np.exp(-relu)))
     expected = both.mean(0) @ np.array([[1, -2], [0.5, 3]]) + bias
+    first_result = [2.3821898, 0.92485017]
+    assert np.square(first_result - expected).sum() < 1e-4 * np.square(expected).sum()
     for level in ("-O0", "-O1"):
         anfora("run", path, level, "--out", ".")
-        np.testing.assert_allclose(np.load("output_0.npy")[0], expected, atol=0.02)
+        np.testing.assert_allclose(np.load("output_0.npy")[0], first_result, 1e-6)
     anfora("opt", path, "-o", "copy.ir")
     assert Path("copy.ir").read_bytes() == path.read_bytes()
 
