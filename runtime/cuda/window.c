@@ -44,7 +44,7 @@ describe_pool (const AnfCall *call, gint64 n_outputs)
     .x = call->args[0].value->data,
     .window = anf_cuda_window (&window),
     .n_outputs = n_outputs,
-    .empty = anf_dtype_is_float (dtype) ? anf_cuda_limit_bits (dtype, TRUE) : 0,
+    .empty = anf_cuda_limit_bits (dtype, TRUE),
     .pooling = call->op == &anf_op_arg_max_pool ? ANF_POOL_MAX : anf_call_pooling (call),
     .by_columns = anf_attrs_get_integer (call->attrs, "storage_order", 0) != 0,
   };
