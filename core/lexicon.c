@@ -62,13 +62,23 @@ step_of (guint32 hash)
   return hash >> 20 | 1;
 }
 
-static void
-grow (AnfLexicon *lexicon)
+static gboolean
+has_room (const AnfLexicon *lexicon, gsize n_entries)
 {
-  g_autofree Slot *old = lexicon->slots;
+  return n_entries <= lexicon->n_slots / 3 * 2;
+}
+
+void
+anf_lexicon_reserve (AnfLexicon *lexicon, gsize n_entries)
+{
+  g_autofree Slot *old = NULL;
   gsize n_old = lexicon->n_slots;
 
-  lexicon->n_slots *= 2;
+  if (has_room (lexicon, n_entries))
+    return;
+  old = lexicon->slots;
+  while (!has_room (lexicon, n_entries))
+    lexicon->n_slots *= 2;
   lexicon->slots = g_new0 (Slot, lexicon->n_slots);
   anf_prefer_huge_pages (lexicon->slots, lexicon->n_slots * sizeof (Slot));
   for (const Slot *slot = old; slot < old + n_old; slot++)
@@ -98,7 +108,6 @@ anf_lexicon_enter (AnfLexicon *lexicon, gconstpointer text, gsize length)
   entry = anf_slab_alloc (lexicon->slab, sizeof (AnfEntry) + length + 1);
   memcpy (entry->text, text, length);
   *slot = (Slot){ entry, hash, length };
-  if (++lexicon->n_entries > lexicon->n_slots / 3 * 2)
-    grow (lexicon);
+  anf_lexicon_reserve (lexicon, ++lexicon->n_entries);
   return entry;
 }

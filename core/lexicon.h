@@ -17,5 +17,8 @@ AnfLexicon *anf_lexicon_new (AnfSlab *slab, GDestroyNotify free_value);
 void anf_lexicon_free (AnfLexicon *lexicon);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfLexicon, anf_lexicon_free)
 
+/* Makes room for so many texts at once, which is cheaper than growing step by step. */
+void anf_lexicon_reserve (AnfLexicon *lexicon, gsize n_entries);
+
 /* @text may be any bytes. */
 AnfEntry *anf_lexicon_enter (AnfLexicon *lexicon, gconstpointer text, gsize length);

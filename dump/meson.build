@@ -24,7 +24,7 @@ engine_sources += files(
   'mindspore/attrs.c', 'mindspore/call.c', 'mindspore/comments.c', 'mindspore/failure.c',
   'mindspore/graphs.c', 'mindspore/lines.c', 'mindspore/link.c', 'mindspore/reader.c',
   'mindspore/namesakes.c', 'mindspore/nodes.c', 'mindspore/ops.c', 'mindspore/parameters.c',
-  'mindspore/parse.c', 'mindspore/span.c', 'mindspore/types.c', 'mindspore/values.c', 'mindspore/words.c',
+  'mindspore/parse.c', 'span.c', 'mindspore/types.c', 'mindspore/values.c', 'mindspore/words.c',
   'mindspore/folder.c', 'mindspore/series.c', 'mindspore/somas.c',
   'hlo/buffers.c', 'hlo/folder.c', 'hlo/series.c',
   'plan.c', 'snapshot.c', 'text/series.c',

@@ -39,6 +39,7 @@ struct _Metadata
   gboolean has_parent_zero;
   GArray *frame_uses;         /* that came before the tables */
   AnfLexicon *op_names;       /* with their scopes */
+  Span latest_scope;          /* interned; the next is mostly the same */
   AnfLexicon *inline_sources; /* by file and line */
 };
 
@@ -146,8 +147,9 @@ anf_hlo_read_table_line (Reader *reader)
 /* All before the last step of "jit(f)/dense/dot_general[precision=a/b]". Instructions that were
  * merged have several such names, with semicolons between them. */
 static const char *
-find_scope (AnfModule *module, const char *name)
+find_scope (Reader *reader, const char *name)
 {
+  Span *latest = &reader->metadata->latest_scope;
   const char *last_slash = NULL;
   gssize depth = 0;
 
@@ -157,9 +159,12 @@ find_scope (AnfModule *module, const char *name)
       if (*at == '/' && depth <= 0)
         last_slash = at;
     }
-  return last_slash != NULL && last_slash > name
-             ? anf_module_intern_slice (module, name, last_slash - name)
-             : NULL;
+  if (last_slash == NULL || last_slash == name)
+    return NULL;
+  if (latest->end - latest->start != last_slash - name
+      || memcmp (latest->start, name, last_slash - name) != 0)
+    *latest = span_of (anf_module_intern_slice (reader->module, name, last_slash - name));
+  return latest->start;
 }
 
 static void
@@ -179,7 +184,7 @@ set_op_name (Reader *reader, AnfNode *node, Span quoted)
     return;
   entry = enter_span (reader->metadata->op_names, name);
   if (entry->value == NULL)
-    entry->value = (gpointer) find_scope (reader->module, entry->text);
+    entry->value = (gpointer) find_scope (reader, entry->text);
   node->scope = entry->value;
   anf_node_ensure_foreign (node)->full_name = entry->text;
 }

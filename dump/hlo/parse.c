@@ -7,6 +7,10 @@
 /* A file shows what it is within this many bytes. */
 #define HEAD_BYTES 8192
 
+/* About what one takes with its metadata. A file may also be mostly constants. */
+#define INSTRUCTION_BYTES 160
+#define MOST_RESERVED (1 << 17)
+
 #define HOW_TO_GET_TEXT                                                                            \
   "for HLO text, run with XLA_FLAGS='--xla_dump_to=DIR --xla_dump_hlo_as_text', or in JAX save "   \
   "jax.jit(f).lower(x).compile().as_text()"
@@ -177,6 +181,7 @@ read_text (AnfModule *module, const char *text, gsize length)
     .scratch = scratch,
   };
 
+  anf_lexicon_reserve (nodes, MIN (length / INSTRUCTION_BYTES, MOST_RESERVED));
   read_module (&reader);
   anf_hlo_metadata_free (reader.metadata);
 }

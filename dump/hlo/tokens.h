@@ -1,7 +1,7 @@
 /* The pieces of HLO text. Each function takes its piece off the start of a span. */
 #pragma once
 
-#include "dump/mindspore/span.h"
+#include "dump/span.h"
 
 /* White space and comments. */
 void anf_hlo_skip_filler (Span *text);

@@ -2,7 +2,7 @@
  * inputs that name what may come later are linked at the end. */
 #pragma once
 
-#include "dump/mindspore/span.h"
+#include "dump/span.h"
 #include "ir/build.h"
 
 /* An input that is linked later. */

@@ -1,4 +1,4 @@
-#include "dump/mindspore/span.h"
+#include "dump/span.h"
 
 #include <errno.h>
 
