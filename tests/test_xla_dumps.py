@@ -308,9 +308,9 @@ def test_corpus(irview, corpus, name, n_rows):
 )
 def test_fresh_dumps(irview, tmp_path, model, op, flags):
     folder = tmp_path / "ir"
-    subprocess.run(
-        [sys.executable, TINY.parent / "dump_models.py", model, folder, *flags], check=True
-    )
+    # JAX's newest releases need a newer Python than the tests' own.
+    python = os.environ.get("ANFORA_JAX_PYTHON", sys.executable)
+    subprocess.run([python, TINY.parent / "dump_models.py", model, folder, *flags], check=True)
     rows = check_commands(irview, folder, op)
     assert rows[0]["program"] in ("jit_train_step", f"jit_{model}")
     others = irview.json("ls", folder)["other_files"]
