@@ -253,7 +253,10 @@ def test_a_module_in_training_is_refused(net):
         af.quantize(net.train(), SAMPLES)
 
 
-def test_an_interrupt_ends_the_analysis(monkeypatch):
+def test_an_interrupt_ends_the_analysis(monkeypatch, request):
+    # A background job starts with the signal ignored.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     model = nn.Sequential(*(nn.Linear(64, 64) if i % 2 else nn.Tanh() for i in range(300)))
 
     def feed_and_interrupt():
