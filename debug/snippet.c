@@ -4,6 +4,8 @@
 #include "core/text.h"
 #include "dump/data.h"
 
+#include <sys/stat.h>
+
 #define REACH 3
 #define MOST_FILE_BYTES (8 << 20)
 #define LONGEST_LINE 300
@@ -60,6 +62,16 @@ tidy_lines (const GPtrArray *lines)
   return tidy;
 }
 
+/* With no text to check, a relative path could find any file of that name. */
+static gboolean
+seems_unedited (const AnfSource *source, const char *snapshot)
+{
+  struct stat own, other;
+
+  return g_path_is_absolute (source->file) && stat (source->file, &own) == 0
+         && stat (snapshot, &other) == 0 && own.st_mtime <= other.st_mtime;
+}
+
 static AnfSnippet *
 read_from (const char *path, const AnfSource *source, const char *recorded)
 {
@@ -67,7 +79,7 @@ read_from (const char *path, const AnfSource *source, const char *recorded)
   g_autoptr (GPtrArray) lines = read_lines (path, first, source->line + REACH);
   const char *own = source->line - first < lines->len ? lines->pdata[source->line - first] : NULL;
 
-  if (own == NULL || !g_str_equal (own + indent_of (own), recorded))
+  if (own == NULL || (*recorded != '\0' && !g_str_equal (own + indent_of (own), recorded)))
     return NULL;
   return g_memdup2 (
       &(AnfSnippet){ g_strdup (source->file), tidy_lines (lines), first, source->line },
@@ -82,7 +94,7 @@ anf_snippet_read (const AnfSource *source, const char *beside)
   g_autofree char *own_folder = g_path_get_dirname (beside);
   AnfSnippet *snippet;
 
-  if (*recorded == '\0' || source->line == 0)
+  if (source->line == 0 || (*recorded == '\0' && !seems_unedited (source, beside)))
     return NULL;
   snippet = read_from (source->file, source, recorded);
   g_string_assign (folder, own_folder);

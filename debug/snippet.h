@@ -12,7 +12,8 @@ typedef struct
 } AnfSnippet;
 
 /* Reads the file, which if it is relative may lie in the current folder, or in or above that of the
- * snapshot @beside. NULL unless it still has the recorded text on the recorded line. */
+ * snapshot @beside. NULL unless it still has the recorded text on the recorded line or, where no
+ * text was recorded, has an absolute path and is no newer than the snapshot. */
 AnfSnippet *anf_snippet_read (const AnfSource *source, const char *beside);
 
 /* The end of a generated kernel's source, from its members on. NULL if the dump lacks it. */

@@ -166,14 +166,17 @@ add_source (GPtrArray *sections, const AnfNode *node, const AnfSource *source, g
     [ANF_SOURCE_FUSED] = " (fused)",
   };
   AnfSnippet *snippet = is_first ? anf_snippet_read (source, node->graph->module->path) : NULL;
+  char *note = NULL;
 
+  if (snippet == NULL && source->text != NULL)
+    note = g_strstrip (g_strdup (source->text));
+  else if (snippet != NULL && (source->text == NULL || *source->text == '\0'))
+    note = g_strdup ("as the file is now");
   anf_sections_add (
       sections, (AnfDetail){ .text = g_strdup_printf (
                                  "%s:%u%s", is_first ? source->file : anf_source_basename (source),
                                  source->line, roles[source->role]),
-                             .note = snippet == NULL && source->text != NULL
-                                         ? g_strstrip (g_strdup (source->text))
-                                         : NULL,
+                             .note = note,
                              .snippet = snippet });
 }
 
