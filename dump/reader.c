@@ -62,6 +62,8 @@ refuse_format (const char *path, GError **error)
   const char *relative = head != NULL ? anf_hlo_describe_relative (head, length, path) : NULL;
   g_autoptr (GString) names = g_string_new (NULL);
 
+  if (head != NULL && length == 0)
+    return anf_fail_null (error, ANF_ERROR_INVALID, "%s is empty; dump it again", path);
   if (relative != NULL)
     return anf_fail_null (error, ANF_ERROR_UNSUPPORTED, "%s is %s", path, relative);
   for (const Reader *reader = readers; reader < readers + G_N_ELEMENTS (readers); reader++)

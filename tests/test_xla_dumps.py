@@ -90,6 +90,34 @@ def test_two_dumps_are_paired_by_module_and_pass(irview):
     ]
 
 
+def test_stages_are_paired_only_within_their_modules(irview):
+    stage = "module_000{}.{}.000{}.p.after_{}.before_x.txt".format
+    f, again, g = stage(0, "f", 0, "cse"), stage(1, "f", 0, "cse"), stage(2, "g", 0, "cse")
+    extras = stage(0, "f", 1, "cse"), stage(0, "f", 2, "dce"), stage(1, "f", 1, "dce")
+    write(f, again, g, *extras[:2], folder="a")
+    write(f, extras[2], folder="b")
+    # It is listed first for its size, and the last module has another name.
+    write(again, folder="b", text=MODULE + "\n")
+    write(stage(2, "h", 0, "cse"), folder="b")
+    pairs = irview.json("diff", "a", "b", status=1)["stages"]
+    assert {(pair["a"], pair["b"]) for pair in pairs} == {
+        (f, f),
+        (again, again),
+        (g, stage(2, "h", 0, "cse")),
+        (extras[0], None),
+        (extras[1], None),
+        (None, extras[2]),
+    }
+
+
+def test_files_of_other_names_are_known_by_content_and_listed_by_name(irview):
+    write("module_0000.f.before_optimizations.txt", "1_first.txt")
+    write("2.hlo", text="// by hand\n\n" + MODULE)
+    write("3_part.hlo", text=MODULE.removeprefix("HloModule m"))
+    write("notes.txt", text="Nothing {\n}\n")
+    assert column(irview, "file")[1:] == ["1_first.txt", "2.hlo", "3_part.hlo"]
+
+
 def test_other_files_are_told_apart(irview):
     write("module_0000.f.before_optimizations.txt", "module_0000.f.after_spmd.txt", "mine.hlo")
     kinds = {
@@ -120,6 +148,7 @@ def test_damaged_stage_keeps_its_row(irview):
     next(Path("ir").glob("*.0014.*")).write_text("")
     rows = irview.json("ls", "ir", status=2)["snapshots"]
     assert [row["stage"] for row in rows if "error" in row] == ["fusion"]
+    assert " is empty; " in rows[4]["error"]
 
 
 def test_leftovers(irview):

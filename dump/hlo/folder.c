@@ -4,6 +4,7 @@
 
 #include "core/file.h"
 #include "dump/hlo/buffers.h"
+#include "dump/hlo/hlo.h"
 
 #define DIGITS "0123456789"
 #define FIRST_STAGE "before_optimizations"
@@ -156,7 +157,7 @@ holds_module (const char *path)
   if (!anf_file_has_extension (path, ".txt") && !anf_file_has_extension (path, ".hlo"))
     return FALSE;
   head = anf_read_head (path, ANF_HEAD_BYTES);
-  return g_str_has_prefix (head, "HloModule ");
+  return anf_hlo_recognize (head, strlen (head), path);
 }
 
 static gboolean

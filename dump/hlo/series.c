@@ -116,17 +116,27 @@ split_off_leftovers (GPtrArray *modules, Module *module)
   g_ptr_array_extend (add_module (modules, ANF_LEFT_OVER)->files, stale, NULL, NULL);
 }
 
+static gboolean
+is_named_by_hand (const AnfHloFile *file)
+{
+  return g_str_equal (file->owner, file->listed->file);
+}
+
 /* Most modules are one op that ran outside the program's own functions, so the largest come first.
- */
+ * Files that people have named follow, in the order of those names. */
 static gint
 by_interest (gconstpointer a, gconstpointer b)
 {
   const Module *first = *(Module *const *) a, *second = *(Module *const *) b;
-  gint64 bytes[] = { file_of (first, 0)->listed->bytes, file_of (second, 0)->listed->bytes };
+  const AnfHloFile *one = file_of (first, 0), *other = file_of (second, 0);
 
   if ((first->caveat == NULL) != (second->caveat == NULL))
     return first->caveat == NULL ? -1 : 1;
-  return (bytes[0] < bytes[1]) - (bytes[0] > bytes[1]);
+  if (is_named_by_hand (one) != is_named_by_hand (other))
+    return is_named_by_hand (one) ? 1 : -1;
+  if (is_named_by_hand (one))
+    return strcmp (one->owner, other->owner);
+  return (one->listed->bytes < other->listed->bytes) - (one->listed->bytes > other->listed->bytes);
 }
 
 static void
