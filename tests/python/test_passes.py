@@ -329,7 +329,7 @@ def test_stages_are_linked_across_shapes(dumping, irview):
     close(f(X), np.maximum(X, 0))
     f(X[:1])
     rows = irview.json("ls", "ir")["snapshots"]
-    per_shape = ["13_specialize", "13_fourth", "13_fifth", "18_memory_alloc", "19_execute"]
+    per_shape = ["13_specialize", "13_fourth", "14_fifth", "18_memory_alloc", "19_execute"]
     changed = [row["file"].rpartition("_")[0] for row in rows[1:] if row["changed"]]
     assert changed == ["04_first", "04_second", "12_third", *per_shape, *per_shape]
     assert {row["compilation"] for row in rows} == {0}
