@@ -48,6 +48,22 @@ def test_computations_and_calls(irview):
     assert (shown["call"]["op"], shown.inputs("call")) == ("@same", ["cond"])
 
 
+@pytest.mark.parametrize(
+    "keys", ["condition body", "select scatter", "true_computation false_computation"]
+)
+def test_computations_are_known_by_their_keys(irview, keys):
+    first, second = keys.split()
+    callees = "f {\na = f32[] constant(1)\n}\ng {\nb = s32[] constant(2)\n}\nENTRY"
+    for name, attrs in {
+        "a": f"{first}=f, {second}=g",
+        "same": f"{second}=g, {first}=f",
+        "swapped": f"{second}=f, {first}=g",
+    }.items():
+        Path(name).write_text(module(f"y = f32[] op(x), {attrs}").replace("ENTRY", callees))
+    irview("diff", "a", "same")
+    irview("diff", "a", "swapped", status=1)
+
+
 def test_types_and_attributes(irview):
     shown = Shown(irview, CURRENT)
     assert shown["p1"]["type"] == "f32[8,8]{0,1:T(8,128)S(1)}"

@@ -178,6 +178,20 @@ read_callees (Reader *reader, const Computation *computation)
   return skip_symbol (&reader->rest, '}');
 }
 
+/* XLA prints a pair of computations in one order, and people write it in either. */
+static void
+order_callees (Reader *reader, const Instruction *instruction, Span last_key)
+{
+  gpointer *callees = reader->input_names->pdata + instruction->first_callee, second;
+
+  if (reader->input_names->len != instruction->first_callee + 2
+      || !anf_span_is_among (last_key, "condition select true_computation"))
+    return;
+  second = callees[0];
+  callees[0] = callees[1];
+  callees[1] = second;
+}
+
 static gboolean
 read_attrs (Reader *reader, const Computation *computation, Instruction *instruction)
 {
@@ -188,6 +202,7 @@ read_attrs (Reader *reader, const Computation *computation, Instruction *instruc
       {
         if (!read_callees (reader, computation))
           return FALSE;
+        order_callees (reader, instruction, key);
       }
     else if (!anf_hlo_take_value (&reader->rest, &value))
       return FALSE;
