@@ -2,6 +2,7 @@
 
 #include "debug/matching.h"
 #include "ir/foreign.h"
+#include "ir/op.h"
 
 /* A later node's key is its id, and so is an earlier node's where ids last. */
 static const char *
@@ -220,6 +221,67 @@ anf_step_find_inlined (const AnfStep *step, GHashTable *keys)
           }
     }
   return inlined;
+}
+
+/* Whether @node is an op that only one side has, and nothing is known to stand for on the other. */
+static gboolean
+is_unrelated (const AnfDiff *diff, const AnfNode *node)
+{
+  return node != NULL && node->kind == ANF_NODE_CNODE && anf_node_op (node) != NULL
+         && anf_diff_counterpart (diff, node) == NULL && anf_diff_follow (diff, node) == NULL;
+}
+
+/* Some passes leave what they replace to a later one that removes dead code. */
+static gboolean
+is_given_up (const AnfDiff *diff, const AnfNode *before)
+{
+  const AnfNode *after = anf_diff_counterpart (diff, before);
+
+  return before->kind == ANF_NODE_CNODE && !anf_node_has_flag (before, ANF_OP_BOOKKEEPING)
+         && (after != NULL ? after->uses == NULL : is_unrelated (diff, before));
+}
+
+/* It is what the readers of @gone read instead, and what is new above that. */
+static void
+add_expansion (const AnfStep *step, const AnfNode *gone, GHashTable *seen, GHashTable *found)
+{
+  g_autoptr (GPtrArray) pending = g_ptr_array_new ();
+
+  anf_node_foreach_use (gone, use)
+    {
+      const AnfNode *reader = anf_diff_counterpart (step->diff, use->user);
+
+      if (reader != NULL && reader->n_inputs == use->user->n_inputs)
+        g_ptr_array_add (pending, anf_node_input (reader, use - use->user->inputs));
+    }
+  while (pending->len > 0)
+    {
+      AnfNode *node = g_ptr_array_steal_index_fast (pending, pending->len - 1);
+
+      if (!is_unrelated (step->diff, node)
+          || (anf_node_full_name (node) != NULL
+              && g_strcmp0 (anf_node_full_name (node), anf_node_full_name (gone)) != 0)
+          || !g_hash_table_add (seen, node))
+        continue;
+      if (!anf_node_has_flag (node, ANF_OP_BOOKKEEPING))
+        g_hash_table_add (found, (gpointer) make_key (step, node));
+      for (guint i = 1; i < node->n_inputs; i++)
+        g_ptr_array_add (pending, anf_node_input (node, i));
+    }
+}
+
+GHashTable *
+anf_step_find_expansions (const AnfStep *step, GHashTable *keys)
+{
+  GHashTable *found = g_hash_table_new (g_str_hash, g_str_equal);
+  g_autoptr (GHashTable) seen = g_hash_table_new (NULL, NULL);
+  const GPtrArray *nodes = step->diff->matching->nodes[ANF_BEFORE];
+
+  for (guint i = 0; i < nodes->len && anf_matching_is_dataflow (step->diff->matching); i++)
+    if (is_given_up (step->diff, nodes->pdata[i])
+        && g_hash_table_contains (keys, make_key (step, nodes->pdata[i])))
+      add_expansion (step, nodes->pdata[i], seen, found);
+  return found;
 }
 
 GHashTable *

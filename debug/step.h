@@ -35,6 +35,9 @@ const AnfNode *anf_step_node_after (const AnfStep *step, const char *key);
 /* The keys of the nodes that only those calls among @keys run which the stage has removed. */
 GHashTable *anf_step_find_inlined (const AnfStep *step, GHashTable *keys);
 
+/* The keys of the new nodes into which the stage has expanded those among @keys. */
+GHashTable *anf_step_find_expansions (const AnfStep *step, GHashTable *keys);
+
 /* These turn a set of ids on one side into a set of keys, and back. A set of ids owns them. */
 GHashTable *anf_step_keys_of (const AnfStep *step, gboolean is_after, GHashTable *ids);
 GHashTable *anf_step_ids_of (const AnfStep *step, gboolean is_after, GHashTable *keys);

@@ -155,13 +155,15 @@ tell_remarks (Row *row, const AnfStep *step, GHashTable *keys)
       g_ptr_array_add (row->chapters, anf_chapter_new_remark (row->snapshot, step, i));
 }
 
-/* A call lives on in the copies of what it ran. A helper that was made for a node is not that node,
- * and neither is what its readers read instead. */
+/* A call lives on in the copies of what it ran, and an op in those that it was expanded into. A
+ * helper that was made for a node is not that node, and neither is an older one that its readers
+ * read instead. */
 static GHashTable *
 follow_forwards (Row *row, const AnfStep *step)
 {
   g_autoptr (GHashTable) keys = anf_step_keys_of (step, FALSE, row->previous->descendants);
   g_autoptr (GHashTable) inlined = anf_step_find_inlined (step, keys);
+  g_autoptr (GHashTable) parts = anf_step_find_expansions (step, keys);
   g_autoptr (GPtrArray) moved = g_ptr_array_new ();
   gboolean is_whole = !row->snapshot->is_part && !step->diff->after->is_torn
                       && (step->diff->after->failure == NULL || !step->diff->is_inferred);
@@ -173,9 +175,10 @@ follow_forwards (Row *row, const AnfStep *step)
     {
       const AnfEvent *event = step->events->pdata[i];
 
-      if (event->kind == ANF_EVENT_CREATED || (event->kind == ANF_EVENT_REMOVED && !is_whole))
+      if (event->kind == ANF_EVENT_CREATED ? !has_any (parts, event->new_ids, event->n_new)
+                                           : event->kind == ANF_EVENT_REMOVED && !is_whole)
         continue;
-      if (has_any (keys, event->old_ids, event->n_old)
+      if (event->kind == ANF_EVENT_CREATED || has_any (keys, event->old_ids, event->n_old)
           || (event->kind == ANF_EVENT_CLONED && has_any (inlined, event->old_ids, event->n_old)))
         {
           tell_event (row, step, i, keys);

@@ -104,6 +104,36 @@ def test_a_producer_is_fused_into_each_fusion_that_copies_it(irview):
     assert (diff["changed"], diff["cloned"]) == ([], [])
 
 
+def test_why_follows_an_op_into_its_expansion(irview):
+    items = (
+        "%v = V get-tuple-element(%k), index=0; %w = V get-tuple-element(%k), index=1; "
+        "ROOT %d = V divide(%v, %w)"
+    )
+    write_dump(
+        hlo(f"%n = V negate(%x); %dead = V sine(%y); %k = (V, V) topk(%n); {items}"),
+        hlo(
+            "%n = V negate(%x); %other = V iota(); %s = V sort(%n); %a = V slice(%s); "
+            f"%b = V reverse(%s); %t = (V, V) tuple(%a, %b); {items.replace('%k', '%t')}"
+        ),
+    )
+    story = irview.json("why", "dump", "k")
+    assert sorted(story["last_nodes"]) == ["a", "b", "s"]
+    assert [kind for _, kind, *_ in tell(story)] == ["created"] * 3 + ["removed"]
+    assert irview.json("why", "dump", "dead")["last_nodes"] == []
+
+
+def test_why_follows_an_op_that_is_replaced_before_it_is_removed(irview):
+    new = "%c = V custom-call(%x); ROOT %d = V divide(%c, %y)"
+    write_dump(
+        hlo("%s = V sort(%x); ROOT %d = V divide(%s, %y)"),
+        hlo(f"%s = V sort(%x); {new}"),
+        hlo(new),
+    )
+    story = irview.json("why", "dump", "s")
+    assert tell(story) == [("0001", "created", [], ["c"]), ("0002", "removed", ["s"], [])]
+    assert story["last_nodes"] == ["c"]
+
+
 def test_why_follows_an_instruction_into_a_fusion_and_from_there_to_another(irview):
     whole = hlo(
         "ROOT %c = V fusion(%x), kind=kLoop, calls=%h",
