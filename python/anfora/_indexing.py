@@ -310,10 +310,10 @@ class _Rows(_memory.Lens):
 
 
 def get_item(x: Tensor, key: Any) -> Tensor:
+    lens = _Rows(x) if len(x._dims) > 1 or type(key) is slice else None  # one element is no view
     if (rows := _engine.rows(x, key)) is not None:
-        if rows._dims:  # a single element is no view
-            rows._lens = lens = _Rows(x)
-            lens.key = key
+        if lens is not None:
+            rows._lens, lens.key = lens, key
         return rows
     index = _Index(x, key)
     selection = index.selection()
@@ -364,4 +364,6 @@ def _edit(index: _Index, value: Tensor) -> bool:
     except (TypeError, ValueError):
         cause_text = f"the shape {value.shape} can't be broadcast to {memory[key].shape}"
         raise error(ValueError, cause_text) from None
+    finally:
+        _memory.note_write(index.x)
     return True

@@ -3,6 +3,9 @@
 A tensor that is no view is a root. A view holds its own copy of the value, with a lens that says
 how to read it again once its root has been written, and how to write through to that root. So
 writes work alike on concrete and traced tensors, and gradients pass them.
+
+Views and compiled programs tell by a root's version whether their copy is out of date. As threads
+may take turns anywhere, a writer raises it after writing, and a reader notes it before reading.
 """
 
 from __future__ import annotations
@@ -68,9 +71,10 @@ def view(
     """
     trace = _trace.active.get()
     base = base if trace is None else trace.stand_in(base)
-    result = read(base)
-    result._lens = lens = _OfFunctions(base)
+    lens = _OfFunctions(base)
     lens.read, lens.write, lens.select = read, write, select
+    result = read(base)
+    result._lens = lens
     return result
 
 
@@ -98,13 +102,15 @@ def current(x: Tensor) -> Tensor:
     if lens is None:
         return x
     root = root_of(x)
-    if lens.root is root and lens.seen == root._version and not root._is_exposed:
+    version = root._version
+    if lens.root is root and lens.seen == version and not root._is_exposed:
         return x
     now = _along(root, lenses_of(x))[-1]
     if isinstance(now._value, _trace.Step):
         return now  # a branch may end before `x` does
-    x._value, x._origin = now._value, now._origin
-    lens.root, lens.seen = root, root._version
+    if root._version != version:
+        return now  # the writer's thread may have given `x` a newer value
+    x._value, x._origin, lens.root, lens.seen = now._value, now._origin, root, version
     return x
 
 
@@ -127,14 +133,18 @@ def as_numpy(array: _engine.Array, x: Tensor, is_writable: bool = False) -> np.n
 
 
 def _take(root: Tensor) -> _engine.Array:
-    """The root's memory, which nothing else now takes its value from."""
+    """The root's memory, which nothing else now takes its value from. See `note_write`."""
     if root._is_read_only:
         cause = "this tensor shares the memory of a read-only array; write to a copy()"
         raise ValueError(current_place().cite(cause))
     root._value = array = array_of(root).hand_over()
     array.isolate()
-    root._version += 1
     return array
+
+
+def note_write(x: Tensor) -> None:
+    """Once its memory has been written in place, or lent."""
+    root_of(x)._version += 1
 
 
 def _open(root: Tensor) -> np.ndarray:
@@ -150,7 +160,7 @@ def _select(x: Tensor, memory: np.ndarray) -> np.ndarray | None:
 
 
 def edit(x: Tensor, value: Tensor) -> np.ndarray | None:
-    """The memory of `x`, to put `value` in at once. None if the write must go through `store`."""
+    """The memory of `x`, to put `value` in before `note_write`. None if it takes `store`."""
     root = root_of(x)
     if _trace.active.get() is not None:
         return None
@@ -180,9 +190,11 @@ def store(x: Tensor, value: Tensor) -> None:
     if device == CPU:
         elements = as_numpy(array_of(value), value)
         _open(root)[...] = elements
+        note_write(root)
     elif root._is_exposed:
         source = array_of(value).share()
         _take(root).assign(source)
+        note_write(root)
     else:
         replace(root, array_of(value.copy()).to(device))
     if not root.is_leaf:
@@ -214,6 +226,7 @@ def expose(x: Tensor) -> np.ndarray:
     if part is None:
         raise BufferError("strides can't describe this view of a tensor; share a copy() of it")
     root._is_exposed = True
+    note_write(root)
     return part
 
 
@@ -225,4 +238,6 @@ def expose_on_gpu(x: Tensor) -> _engine.Array | None:
         if part is None or part.size != root.size or not part.flags.c_contiguous:
             return None
     root._is_exposed = True
-    return _take(root)
+    array = _take(root)
+    note_write(root)
+    return array

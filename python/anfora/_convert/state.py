@@ -187,8 +187,9 @@ class State(Trace):
             way_out = "; in code that is not converted, use af.cond" if reader == "bool()" else ""
             self.refuse(f"{reader} needs a value that is not known until the program runs{way_out}")
         with _trace.using(None):
-            external.seen = x.numpy().tobytes()
-            return _memory.array_of(x)
+            array = _memory.array_to_keep(x)
+            external.seen = _memory.as_numpy(array, x).tobytes()
+            return array
 
     def scalar(self, x: Tensor, reader: str) -> Tensor:
         """The only element, with no dimensions."""
