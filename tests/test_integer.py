@@ -400,10 +400,6 @@ GRIDS = 'x_scale: 1, to: "u8", y_scale: 1'
             "input 6 must have the result's shape",
         ),
         ('IntegerConv(%x, %w, %s) {x_scale: 1, activation: "Clip"}', "its activation"),
-        (
-            'IntegerConv(%x, %w, %s, none, none, none, %byte) {x_scale: 1, activation: "Pow"}',
-            "input 7 must be f32",
-        ),
         ("IntegerGemm(%deep, %deep, %s) {x_scale: 1, transB: 1}", "could overflow an i32"),
         ("IntegerGemm(%x, %x, %s) {x_scale: 1, transB: 1}", "must be matrices"),
         (f"IntegerAdd(%x, %x) {{{GRIDS}}}", "'other_scale' must be"),
@@ -415,7 +411,7 @@ GRIDS = 'x_scale: 1, to: "u8", y_scale: 1'
 def test_nodes_that_were_edited_wrongly(anfora, node, message):
     Path("a.ir").write_text(f"""anfora-ir 1
         graph @main(%x : u8[1,2,3,3], %w : i8[2,2,1,1], %f : f32[1,2,3,3], %s : f32[],
-                    %three : f32[3], %byte : u8[], %deep : u8[1,40000]) {{
+                    %three : f32[3], %deep : u8[1,40000]) {{
           %y = {node}
           %r = Return(%y)
         }}""")

@@ -98,10 +98,7 @@ check_activation (const AnfCall *call, guint addend_arg, const AnfTensorType *re
       return FALSE;
     }
   for (guint i = 1; i < activation.n_args; i++)
-    if (args[i].type.dtype != result->dtype)
-      return anf_fail (error, ANF_ERROR_TYPE, "input %u must be %s; cast it first",
-                       addend_arg + 1 + i, anf_dtype_name (result->dtype));
-    else if (!anf_epilogue_takes_operand (call->op, result, &args[i].type))
+    if (!anf_epilogue_takes_operand (call->op, result, &args[i].type))
       return anf_fail (error, ANF_ERROR_TYPE,
                        "input %u must have one element, or one for each channel",
                        addend_arg + 1 + i);

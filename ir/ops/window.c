@@ -201,15 +201,8 @@ infer_window (const AnfCall *call, AnfWindow *window, AnfTensorType *result, GEr
 {
   const AnfTensorType *x = anf_call_type (call, 0);
 
-  if (x->layout != ANF_LAYOUT_PLAIN && x->dtype != ANF_DTYPE_FLOAT32
-      && !anf_dtype_is_byte (x->dtype))
-    return anf_fail (
-        error, ANF_ERROR_TYPE,
-        "an image of %s must have the plain layout; convert it with ToLayout before it becomes %s",
-        anf_dtype_name (x->dtype), anf_dtype_name (x->dtype));
   if (!read_window (call, window, error))
     return FALSE;
-
   *result = (AnfTensorType){ .dtype = x->dtype,
                              .rank = x->rank,
                              .dims = { window->batch, window->out_channels } };

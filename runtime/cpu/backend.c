@@ -1,22 +1,22 @@
 /* The CPU backend: which calls the tuned kernels serve. */
 #include "runtime/cpu/kernels.h"
 
+#include "ir/ops/epilogue.h"
 #include "runtime/cpu/custom.h"
 #include "runtime/cpu/integer.h"
 
+/* Only edited graphs have these: an NHWC image that was cast to f16 or the like, or a Pow with an
+ * exponent of another dtype as an integer product's activation. */
 static gboolean
-run_reference (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **error)
+is_unusual_window_or_product (const AnfCall *call, const AnfTensorType *result)
 {
-  return call->op->eval (call, result, error);
+  if (anf_op_is_integer_product (call->op))
+    return anf_epilogue_activation (call->attrs) == &anf_op_pow
+           && call->args[call->n_args - 1].type.dtype != ANF_DTYPE_FLOAT32;
+  return result->layout == ANF_LAYOUT_NHWC && result->dtype != ANF_DTYPE_FLOAT32
+         && !anf_dtype_is_byte (result->dtype)
+         && (anf_op_is_conv (call->op) || call->op->family == ANF_FAMILY_POOLING);
 }
-
-static gint64
-measure_reference (const AnfNode *node, const AnfCall *call, const AnfTensorType *result)
-{
-  return call->op->measure_scratch != NULL ? call->op->measure_scratch (call, result) : 0;
-}
-
-static const AnfKernel reference_kernel = { "reference", run_reference, NULL, measure_reference };
 
 static const AnfKernel *
 choose_for_call (const AnfCall *call, const AnfTensorType *result)
@@ -24,6 +24,9 @@ choose_for_call (const AnfCall *call, const AnfTensorType *result)
   const AnfKernel *integer = anf_cpu_choose_integer_kernel (call, result);
   const AnfOp *op = call->op;
 
+  if (is_unusual_window_or_product (call, result))
+    return result->layout == ANF_LAYOUT_NHWC ? &anf_cpu_nhwc_reference_kernel
+                                             : &anf_cpu_reference_kernel;
   if (integer != NULL)
     return integer;
   if (anf_cpu_map_serves (call, result))
@@ -35,7 +38,7 @@ choose_for_call (const AnfCall *call, const AnfTensorType *result)
   if (result->layout == ANF_LAYOUT_NHWC && op->family == ANF_FAMILY_POOLING)
     return &anf_cpu_pool_kernel;
   if (result->dtype != ANF_DTYPE_FLOAT32)
-    return &reference_kernel;
+    return &anf_cpu_reference_kernel;
   if ((op == &anf_op_conv_transpose || op == &anf_op_fused_conv_transpose) && result->rank <= 4)
     return &anf_cpu_conv_transpose_kernel;
   if (op == &anf_op_max_pool_gradient && result->rank <= 4)
@@ -51,7 +54,7 @@ choose_for_call (const AnfCall *call, const AnfTensorType *result)
     return &anf_cpu_layer_norm_kernel;
   if (anf_cpu_attention_serves (call, result))
     return &anf_cpu_attention_kernel;
-  return anf_cpu_gemm_serves (call, result) ? &anf_cpu_gemm_kernel : &reference_kernel;
+  return anf_cpu_gemm_serves (call, result) ? &anf_cpu_gemm_kernel : &anf_cpu_reference_kernel;
 }
 
 static const AnfKernel *
@@ -79,7 +82,7 @@ choose_eager_kernel (const AnfCall *call, const AnfTensorType *result)
   const AnfOp *op = call->op;
 
   if (op == &anf_op_to_layout || op == &anf_op_fused_gemm || anf_integer_float_op (op) != NULL)
-    return &reference_kernel;
+    return &anf_cpu_reference_kernel;
   if ((op == &anf_op_conv || op == &anf_op_max_pool || op == &anf_op_average_pool)
       && result->dtype == ANF_DTYPE_FLOAT32 && result->rank == 4)
     return &anf_cpu_plain_window_kernel;
@@ -89,8 +92,8 @@ choose_eager_kernel (const AnfCall *call, const AnfTensorType *result)
 static char *
 describe_kernel (const AnfKernel *kernel)
 {
-  if (kernel == &reference_kernel || kernel == &anf_cpu_max_pool_gradient_kernel
-      || anf_kernel_is_custom (kernel))
+  if (kernel == &anf_cpu_reference_kernel || kernel == &anf_cpu_nhwc_reference_kernel
+      || kernel == &anf_cpu_max_pool_gradient_kernel || anf_kernel_is_custom (kernel))
     return g_strdup (kernel->name);
   return g_strconcat (kernel->name, "-",
                       anf_kernel_is_integer (kernel)

@@ -1,4 +1,4 @@
-/* The CPU backend's tuned kernels, as the executor calls them. */
+/* The CPU backend's kernels, as the executor calls them. */
 #pragma once
 
 #include "kernels/cpu/cpu.h"
@@ -8,6 +8,9 @@ extern const AnfKernel anf_cpu_attention_kernel, anf_cpu_conv_transpose_kernel, 
     anf_cpu_layer_norm_kernel, anf_cpu_layout_kernel, anf_cpu_map_kernel,
     anf_cpu_max_pool_gradient_kernel, anf_cpu_pool_kernel, anf_cpu_softmax_kernel,
     anf_cpu_sum_kernel, anf_cpu_transpose_kernel;
+
+/* The second serves a product or a pooling in NHWC, by converting to the plain layout and back. */
+extern const AnfKernel anf_cpu_reference_kernel, anf_cpu_nhwc_reference_kernel;
 
 /* Runs a convolution or a pooling in the plain layout, by converting to NHWC and back. */
 extern const AnfKernel anf_cpu_plain_window_kernel;
