@@ -5,10 +5,18 @@
 
 #include <stdio.h>
 
+static const char *speaker = "anfora";
+
 GQuark
 anf_error_quark (void)
 {
   return g_quark_from_static_string ("anf-error-quark");
+}
+
+void
+anf_warn_as (const char *program)
+{
+  speaker = program;
 }
 
 void
@@ -23,5 +31,5 @@ anf_warn (const char *format, ...)
   va_end (args);
   printable = anf_text_printable (message);
   anf_progress_wipe ();
-  fprintf (stderr, "anfora: warning: %s\n", printable);
+  fprintf (stderr, "%s: warning: %s\n", speaker, printable);
 }

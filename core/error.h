@@ -12,3 +12,6 @@
 
 /* Tells the user on stderr. Not g_warning(), which is for bugs and may be made fatal. */
 void anf_warn (const char *format, ...) G_GNUC_PRINTF (1, 2);
+
+/* Warnings begin with "anfora:", unless a command gives its own name before it starts threads. */
+void anf_warn_as (const char *program);

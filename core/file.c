@@ -2,7 +2,6 @@
 
 #include "core/error.h"
 #include "core/memory.h"
-#include "core/slab.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -161,10 +160,10 @@ anf_file_has_extension (const char *path, const char *extension)
   return length >= own && g_ascii_strcasecmp (path + length - own, extension) == 0;
 }
 
-AnfDraft *
-anf_draft_new (const char *folder, GError **error)
+AnfFileDraft *
+anf_file_draft_new (const char *folder, GError **error)
 {
-  g_autoptr (AnfDraft) draft = g_new0 (AnfDraft, 1);
+  g_autoptr (AnfFileDraft) draft = g_new0 (AnfFileDraft, 1);
 
   draft->folder = g_strdup (folder);
   /* An unnamed file can only be given a name through /proc. */
@@ -186,7 +185,7 @@ anf_draft_new (const char *folder, GError **error)
 }
 
 gboolean
-anf_draft_append (AnfDraft *draft, gconstpointer data, gsize length, GError **error)
+anf_file_draft_append (AnfFileDraft *draft, gconstpointer data, gsize length, GError **error)
 {
   for (gsize done = 0; done < length;)
     {
@@ -201,7 +200,7 @@ anf_draft_append (AnfDraft *draft, gconstpointer data, gsize length, GError **er
 }
 
 gboolean
-anf_draft_publish (AnfDraft *draft, const char *path, GError **error)
+anf_file_draft_publish (AnfFileDraft *draft, const char *path, GError **error)
 {
   if (draft->hidden_path == NULL)
     {
@@ -232,7 +231,7 @@ check_replaceable (const char *path, GError **error)
 }
 
 gboolean
-anf_draft_replace (AnfDraft *draft, const char *path, GError **error)
+anf_file_draft_replace (AnfFileDraft *draft, const char *path, GError **error)
 {
   struct stat status;
 
@@ -252,7 +251,7 @@ anf_draft_replace (AnfDraft *draft, const char *path, GError **error)
         return anf_file_fail (error, "write", path);
       hidden = g_strdup_printf ("%s/.draft-%" G_GUINT64_FORMAT "-%" G_GINT64_FORMAT, draft->folder,
                                 (guint64) status.st_ino, g_get_real_time ());
-      if (!anf_draft_publish (draft, hidden, error))
+      if (!anf_file_draft_publish (draft, hidden, error))
         return FALSE;
       draft->hidden_path = g_steal_pointer (&hidden);
     }
@@ -263,7 +262,7 @@ anf_draft_replace (AnfDraft *draft, const char *path, GError **error)
 }
 
 void
-anf_draft_free (AnfDraft *draft)
+anf_file_draft_free (AnfFileDraft *draft)
 {
   if (draft->fd >= 0)
     close (draft->fd);
@@ -279,17 +278,18 @@ anf_file_write_with_header (const char *path, const GString *header, gconstpoint
                             gsize length, GError **error)
 {
   g_autofree char *folder = g_path_get_dirname (path);
-  g_autoptr (AnfDraft) draft = NULL;
+  g_autoptr (AnfFileDraft) draft = NULL;
   g_autoptr (GError) cause = NULL;
 
   if (!check_replaceable (path, error))
     return FALSE;
-  draft = anf_draft_new (folder, &cause);
+  draft = anf_file_draft_new (folder, &cause);
   /* Only taking another file's place is worth waiting for the disk. */
   if (draft != NULL
-      && (header == NULL || anf_draft_append (draft, header->str, header->len, &cause))
-      && anf_draft_append (draft, data, length, &cause)
-      && (anf_draft_publish (draft, path, NULL) || anf_draft_replace (draft, path, &cause)))
+      && (header == NULL || anf_file_draft_append (draft, header->str, header->len, &cause))
+      && anf_file_draft_append (draft, data, length, &cause)
+      && (anf_file_draft_publish (draft, path, NULL)
+          || anf_file_draft_replace (draft, path, &cause)))
     return TRUE;
 
   /* The message may name only the folder, and ends with the cause. */

@@ -29,19 +29,20 @@ gboolean anf_file_has_extension (const char *path, const char *extension);
 
 /* A file being written. It has no name until it is published, so a process that dies leaves
  * nothing behind. On file systems that can't do that, it has a hidden name. */
-typedef struct _AnfDraft AnfDraft;
+typedef struct _AnfDraft AnfFileDraft;
 
-AnfDraft *anf_draft_new (const char *folder, GError **error);
-gboolean anf_draft_append (AnfDraft *draft, gconstpointer data, gsize length, GError **error);
+AnfFileDraft *anf_file_draft_new (const char *folder, GError **error);
+gboolean anf_file_draft_append (AnfFileDraft *draft, gconstpointer data, gsize length,
+                                GError **error);
 
 /* Fails with G_FILE_ERROR_EXIST if @path is taken, and can then be tried with another. */
-gboolean anf_draft_publish (AnfDraft *draft, const char *path, GError **error);
+gboolean anf_file_draft_publish (AnfFileDraft *draft, const char *path, GError **error);
 
 /* Publishes it over any file at @path, once it is safely on the disk. */
-gboolean anf_draft_replace (AnfDraft *draft, const char *path, GError **error);
-void anf_draft_free (AnfDraft *draft);
+gboolean anf_file_draft_replace (AnfFileDraft *draft, const char *path, GError **error);
+void anf_file_draft_free (AnfFileDraft *draft);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfDraft, anf_draft_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfFileDraft, anf_file_draft_free)
 
 /* Creates or replaces @path. If that fails, the old contents stay. */
 gboolean anf_file_write (const char *path, gconstpointer data, gsize length, GError **error);

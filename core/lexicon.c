@@ -1,5 +1,7 @@
 #include "core/lexicon.h"
 
+#include "core/memory.h"
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 

@@ -2,7 +2,6 @@
 
 #include "core/error.h"
 #include "core/recycler.h"
-#include "core/slab.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -95,4 +94,14 @@ anf_memory_exit_when_exhausted (int status)
 {
   g_log_set_handler ("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL | G_LOG_FLAG_RECURSION,
                      handle_fatal_error, GINT_TO_POINTER (status));
+}
+
+void
+anf_prefer_huge_pages (gpointer memory, gsize bytes)
+{
+  gsize skipped = -(guintptr) memory % ANF_HUGE_PAGE_BYTES;
+
+  if (bytes >= skipped + ANF_HUGE_PAGE_BYTES)
+    madvise ((char *) memory + skipped,
+             (bytes - skipped) / ANF_HUGE_PAGE_BYTES * ANF_HUGE_PAGE_BYTES, MADV_HUGEPAGE);
 }

@@ -371,20 +371,21 @@ make_header (const GArray *checkpoint, const gsize *offsets, GError **error)
 }
 
 static gboolean
-fill_draft (AnfDraft *draft, const GArray *checkpoint, GError **error)
+fill_draft (AnfFileDraft *draft, const GArray *checkpoint, GError **error)
 {
   g_autofree gsize *offsets = g_new0 (gsize, checkpoint->len);
   g_autoptr (GPtrArray) order = lay_out (checkpoint, offsets);
   g_autoptr (GString) header = make_header (checkpoint, offsets, error);
 
-  if (header == NULL || !anf_draft_append (draft, &(guint64){ header->len }, LENGTH_BYTES, error)
-      || !anf_draft_append (draft, header->str, header->len, error))
+  if (header == NULL
+      || !anf_file_draft_append (draft, &(guint64){ header->len }, LENGTH_BYTES, error)
+      || !anf_file_draft_append (draft, header->str, header->len, error))
     return FALSE;
   for (guint i = 0; i < order->len; i++)
     {
       const AnfTensor *tensor = order->pdata[i];
 
-      if (!anf_draft_append (draft, tensor->data, anf_tensor_bytes (tensor), error))
+      if (!anf_file_draft_append (draft, tensor->data, anf_tensor_bytes (tensor), error))
         return FALSE;
     }
   return TRUE;
@@ -394,10 +395,10 @@ gboolean
 anf_safetensors_save (const GArray *checkpoint, const char *path, GError **error)
 {
   g_autofree char *folder = g_path_get_dirname (path);
-  g_autoptr (AnfDraft) draft = anf_draft_new (folder, error);
+  g_autoptr (AnfFileDraft) draft = anf_file_draft_new (folder, error);
 
   if (draft != NULL && fill_draft (draft, checkpoint, error))
-    return anf_draft_replace (draft, path, error);
+    return anf_file_draft_replace (draft, path, error);
   g_prefix_error (error, "%s: ", path);
   return FALSE;
 }

@@ -1,11 +1,9 @@
 #include "core/slab.h"
 
+#include "core/memory.h"
 #include "core/sanitizer.h"
 
-#include <sys/mman.h>
-
 #define FIRST_CHUNK_BYTES 4096
-#define HUGE_PAGE_BYTES (2 << 20)
 
 /* Poison between the pieces, or an overrun would only reach the next one. */
 #define GAP_BYTES (ANF_HAS_ASAN ? 32 : 0)
@@ -34,23 +32,13 @@ anf_slab_free (AnfSlab *slab)
   g_free (slab);
 }
 
-void
-anf_prefer_huge_pages (gpointer memory, gsize bytes)
-{
-  gsize skipped = -(guintptr) memory % HUGE_PAGE_BYTES;
-
-  if (bytes >= skipped + HUGE_PAGE_BYTES)
-    madvise ((char *) memory + skipped, (bytes - skipped) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES,
-             MADV_HUGEPAGE);
-}
-
 static void
 add_chunk (AnfSlab *slab, gsize least)
 {
-  slab->chunk_bytes = CLAMP (2 * slab->chunk_bytes, FIRST_CHUNK_BYTES, HUGE_PAGE_BYTES);
+  slab->chunk_bytes = CLAMP (2 * slab->chunk_bytes, FIRST_CHUNK_BYTES, ANF_HUGE_PAGE_BYTES);
   slab->room = MAX (slab->chunk_bytes, least);
-  slab->next = g_aligned_alloc (1, slab->room,
-                                slab->room >= HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES : sizeof (gint64));
+  slab->next = g_aligned_alloc (
+      1, slab->room, slab->room >= ANF_HUGE_PAGE_BYTES ? ANF_HUGE_PAGE_BYTES : sizeof (gint64));
   anf_prefer_huge_pages (slab->next, slab->room);
   ASAN_POISON_MEMORY_REGION (slab->next, slab->room);
   g_ptr_array_add (slab->chunks, slab->next);

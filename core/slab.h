@@ -12,9 +12,5 @@ void anf_slab_free (AnfSlab *slab);
 /* Zeroed, and aligned for any scalar. */
 gpointer anf_slab_alloc (AnfSlab *slab, gsize bytes);
 
-/* For a large buffer that is about to be filled. It then takes far fewer page faults and TLB
- * misses. */
-void anf_prefer_huge_pages (gpointer memory, gsize bytes);
-
 /* Says that a piece is no longer used, so that AddressSanitizer can catch a later use. */
 void anf_slab_retire (gpointer memory, gsize bytes);

@@ -73,7 +73,7 @@ anf_chapter_free (AnfChapter *chapter)
 }
 
 AnfChapter *
-anf_chapter_new (const AnfSnapshot *snapshot, const AnfStep *step, guint i, GHashTable *keys)
+anf_chapter_new (const AnfSnapshot *snapshot, const AnfStageStep *step, guint i, GHashTable *keys)
 {
   const AnfEvent *event = step->events->pdata[i];
   AnfChapter *chapter = chapter_new (snapshot, i, event->stage, event->rule);
@@ -86,10 +86,10 @@ anf_chapter_new (const AnfSnapshot *snapshot, const AnfStep *step, guint i, GHas
   for (guint k = 0; k < event->n_old; k++)
     if (!is_selective || g_hash_table_contains (keys, event->old_ids[k]))
       add_mention (chapter->from, event->old_ids[k],
-                   anf_step_node_before (step, event->old_ids[k]));
+                   anf_stage_step_node_before (step, event->old_ids[k]));
   for (guint k = 0; k < event->n_new; k++)
     {
-      const AnfNode *node = anf_step_node_after (step, event->new_ids[k]);
+      const AnfNode *node = anf_stage_step_node_after (step, event->new_ids[k]);
       g_auto (GStrv) lines = node != NULL && event->kind == ANF_EVENT_CHANGED
                                  ? anf_diff_describe (step->diff, node)
                                  : NULL;
@@ -102,13 +102,13 @@ anf_chapter_new (const AnfSnapshot *snapshot, const AnfStep *step, guint i, GHas
 }
 
 AnfChapter *
-anf_chapter_new_remark (const AnfSnapshot *snapshot, const AnfStep *step, guint i)
+anf_chapter_new_remark (const AnfSnapshot *snapshot, const AnfStageStep *step, guint i)
 {
   const AnfRemark *remark = &g_array_index (step->diff->after->remarks, AnfRemark, i);
   AnfChapter *chapter = chapter_new (snapshot, step->events->len + i, remark->stage, remark->rule);
 
   chapter->is_remark = TRUE;
-  add_mention (chapter->into, remark->node_id, anf_step_node_after (step, remark->node_id));
+  add_mention (chapter->into, remark->node_id, anf_stage_step_node_after (step, remark->node_id));
   g_ptr_array_add (chapter->details, g_strdup (remark->text));
   return chapter;
 }

@@ -31,9 +31,9 @@ typedef struct
 void anf_chapter_free (AnfChapter *chapter);
 
 /* For event @i of @step. Of many nodes that are removed together, it keeps those in @keys. */
-AnfChapter *anf_chapter_new (const AnfSnapshot *snapshot, const AnfStep *step, guint i,
+AnfChapter *anf_chapter_new (const AnfSnapshot *snapshot, const AnfStageStep *step, guint i,
                              GHashTable *keys);
-AnfChapter *anf_chapter_new_remark (const AnfSnapshot *snapshot, const AnfStep *step, guint i);
+AnfChapter *anf_chapter_new_remark (const AnfSnapshot *snapshot, const AnfStageStep *step, guint i);
 
 /* That @nodes are in @snapshot, which has none before it. */
 AnfChapter *anf_chapter_new_beginning (const AnfSnapshot *snapshot, const GPtrArray *nodes);

@@ -290,9 +290,9 @@ cost_of (const AnfLine *line)
 }
 
 static void
-add_row (GArray *rows, AnfRowKind kind, guint start, guint end)
+add_row (GArray *rows, AnfPageRowKind kind, guint start, guint end)
 {
-  AnfRow row = { kind, { start, end } };
+  AnfPageRow row = { kind, { start, end } };
 
   if (start < end)
     g_array_append_val (rows, row);
@@ -301,7 +301,7 @@ add_row (GArray *rows, AnfRowKind kind, guint start, guint end)
 GArray *
 anf_listing_page (const AnfListing *listing, guint line)
 {
-  GArray *rows = g_array_new (FALSE, FALSE, sizeof (AnfRow));
+  GArray *rows = g_array_new (FALSE, FALSE, sizeof (AnfPageRow));
   guint n_lines = listing->lines->len, i = MIN (line, n_lines);
   gsize cost = 0;
 
@@ -309,7 +309,7 @@ anf_listing_page (const AnfListing *listing, guint line)
     cost += cost_of (anf_listing_line (listing, j));
   while (i > 0 && cost < PAGE_BYTES)
     cost += cost_of (anf_listing_line (listing, --i));
-  add_row (rows, ANF_ROW_ABOVE, 0, i);
+  add_row (rows, ANF_PAGE_ROW_ABOVE, 0, i);
   for (cost = 0; i < n_lines && (i <= line || cost < PAGE_BYTES);)
     {
       guint start = i++;
@@ -317,9 +317,9 @@ anf_listing_page (const AnfListing *listing, guint line)
 
       while (is_folded && i < n_lines && anf_listing_line (listing, i)->is_folded)
         i++;
-      add_row (rows, is_folded ? ANF_ROW_FOLD : ANF_ROW_LINE, start, i);
+      add_row (rows, is_folded ? ANF_PAGE_ROW_FOLD : ANF_PAGE_ROW_LINE, start, i);
       cost += cost_of (anf_listing_line (listing, start));
     }
-  add_row (rows, ANF_ROW_BELOW, i, n_lines);
+  add_row (rows, ANF_PAGE_ROW_BELOW, i, n_lines);
   return rows;
 }

@@ -74,17 +74,17 @@ gboolean anf_listing_unfold (AnfListing *listing, AnfRange lines);
 
 typedef enum
 {
-  ANF_ROW_LINE,
-  ANF_ROW_FOLD,
-  ANF_ROW_ABOVE, /* all that comes before the page */
-  ANF_ROW_BELOW,
-} AnfRowKind;
+  ANF_PAGE_ROW_LINE,
+  ANF_PAGE_ROW_FOLD,
+  ANF_PAGE_ROW_ABOVE, /* all that comes before the page */
+  ANF_PAGE_ROW_BELOW,
+} AnfPageRowKind;
 
 typedef struct
 {
-  AnfRowKind kind;
+  AnfPageRowKind kind;
   AnfRange lines;
-} AnfRow;
+} AnfPageRow;
 
-/* As many AnfRows around @line as a text widget lays out at ease. They cover all lines. */
+/* As many AnfPageRows around @line as a text widget lays out at ease. They cover all lines. */
 GArray *anf_listing_page (const AnfListing *listing, guint line);

@@ -6,7 +6,7 @@
 
 /* A later node's key is its id, and so is an earlier node's where ids last. */
 static const char *
-make_key (const AnfStep *step, const AnfNode *node)
+make_key (const AnfStageStep *step, const AnfNode *node)
 {
   const AnfNode *counterpart = anf_diff_counterpart (step->diff, node);
   g_autofree char *marked = NULL;
@@ -20,7 +20,7 @@ make_key (const AnfStep *step, const AnfNode *node)
 }
 
 static void
-add_event (AnfStep *step, AnfEventKind kind, guint n_old, gpointer *olds, guint n_new,
+add_event (AnfStageStep *step, AnfEventKind kind, guint n_old, gpointer *olds, guint n_new,
            gpointer *news)
 {
   AnfEvent *event = anf_event_new (kind, NULL, NULL, n_old, n_new);
@@ -34,7 +34,7 @@ add_event (AnfStep *step, AnfEventKind kind, guint n_old, gpointer *olds, guint 
 
 /* @events has the number of the event that made each heir, from 1. */
 static void
-infer_ties (AnfStep *step, GHashTable *events)
+infer_ties (AnfStageStep *step, GHashTable *events)
 {
   const AnfDiff *diff = step->diff;
 
@@ -58,7 +58,7 @@ infer_ties (AnfStep *step, GHashTable *events)
 
 /* A diff lists no copies of constants and parameters. */
 static void
-infer_copy (AnfStep *step, GHashTable *events, gpointer copy)
+infer_copy (AnfStageStep *step, GHashTable *events, gpointer copy)
 {
   gpointer original = anf_diff_follow (step->diff, copy);
   gpointer fusion = anf_diff_find_fusion (step->diff, copy);
@@ -82,7 +82,7 @@ infer_copy (AnfStep *step, GHashTable *events, gpointer copy)
 
 /* Constants and all parameters are followed too, though a diff doesn't list them. */
 static void
-infer_events (AnfStep *step)
+infer_events (AnfStageStep *step)
 {
   const AnfDiff *diff = step->diff;
   GPtrArray *const *nodes = diff->matching->nodes;
@@ -111,7 +111,7 @@ infer_events (AnfStep *step)
 
 /* Takes the recorded events. What they do not account for has been edited by hand. */
 static void
-read_events (AnfStep *step)
+read_events (AnfStageStep *step)
 {
   const AnfDiff *diff = step->diff;
   g_autoptr (GHashTable) mentioned = g_hash_table_new (g_str_hash, g_str_equal);
@@ -132,10 +132,10 @@ read_events (AnfStep *step)
       add_event (step, ANF_EVENT_CREATED, 0, NULL, 1, &diff->added->pdata[i]);
 }
 
-AnfStep *
-anf_step_new (AnfDiff *diff)
+AnfStageStep *
+anf_stage_step_new (AnfDiff *diff)
 {
-  AnfStep *step = g_new0 (AnfStep, 1);
+  AnfStageStep *step = g_new0 (AnfStageStep, 1);
 
   step->diff = diff;
   step->moves = g_array_new (FALSE, FALSE, sizeof (AnfMove));
@@ -155,7 +155,7 @@ anf_step_new (AnfDiff *diff)
 }
 
 void
-anf_step_free (AnfStep *step)
+anf_stage_step_free (AnfStageStep *step)
 {
   g_ptr_array_unref (step->events);
   g_array_unref (step->moves);
@@ -167,13 +167,13 @@ anf_step_free (AnfStep *step)
 }
 
 const AnfNode *
-anf_step_node_before (const AnfStep *step, const char *key)
+anf_stage_step_node_before (const AnfStageStep *step, const char *key)
 {
   return g_hash_table_lookup (step->nodes[ANF_BEFORE], key);
 }
 
 const AnfNode *
-anf_step_node_after (const AnfStep *step, const char *key)
+anf_stage_step_node_after (const AnfStageStep *step, const char *key)
 {
   return g_hash_table_lookup (step->nodes[ANF_AFTER], key);
 }
@@ -188,7 +188,7 @@ is_run_only_by (const AnfGraph *graph, GHashTable *nodes)
 }
 
 GHashTable *
-anf_step_find_inlined (const AnfStep *step, GHashTable *keys)
+anf_stage_step_find_inlined (const AnfStageStep *step, GHashTable *keys)
 {
   g_autoptr (GHashTable) reached = g_hash_table_new (NULL, NULL);
   g_autoptr (GPtrArray) callees = g_ptr_array_new ();
@@ -199,7 +199,7 @@ anf_step_find_inlined (const AnfStep *step, GHashTable *keys)
   g_hash_table_iter_init (&iter, keys);
   while (g_hash_table_iter_next (&iter, &key, NULL))
     {
-      const AnfNode *call = anf_step_node_before (step, key);
+      const AnfNode *call = anf_stage_step_node_before (step, key);
 
       if (anf_diff_counterpart (step->diff, call) == NULL
           && g_hash_table_add (reached, (gpointer) call))
@@ -243,7 +243,7 @@ is_given_up (const AnfDiff *diff, const AnfNode *before)
 
 /* It is what the readers of @gone read instead, and what is new above that. */
 static void
-add_expansion (const AnfStep *step, const AnfNode *gone, GHashTable *seen, GHashTable *found)
+add_expansion (const AnfStageStep *step, const AnfNode *gone, GHashTable *seen, GHashTable *found)
 {
   g_autoptr (GPtrArray) pending = g_ptr_array_new ();
 
@@ -270,7 +270,7 @@ add_expansion (const AnfStep *step, const AnfNode *gone, GHashTable *seen, GHash
 }
 
 GHashTable *
-anf_step_find_expansions (const AnfStep *step, GHashTable *keys)
+anf_stage_step_find_expansions (const AnfStageStep *step, GHashTable *keys)
 {
   GHashTable *found = g_hash_table_new (g_str_hash, g_str_equal);
   g_autoptr (GHashTable) seen = g_hash_table_new (NULL, NULL);
@@ -284,7 +284,7 @@ anf_step_find_expansions (const AnfStep *step, GHashTable *keys)
 }
 
 GHashTable *
-anf_step_keys_of (const AnfStep *step, gboolean is_after, GHashTable *ids)
+anf_stage_step_keys_of (const AnfStageStep *step, gboolean is_after, GHashTable *ids)
 {
   GHashTable *keys = g_hash_table_new (g_str_hash, g_str_equal);
   GHashTableIter iter;
@@ -298,7 +298,7 @@ anf_step_keys_of (const AnfStep *step, gboolean is_after, GHashTable *ids)
 }
 
 GHashTable *
-anf_step_ids_of (const AnfStep *step, gboolean is_after, GHashTable *keys)
+anf_stage_step_ids_of (const AnfStageStep *step, gboolean is_after, GHashTable *keys)
 {
   GHashTable *ids = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   GHashTableIter iter;

@@ -21,23 +21,23 @@ typedef struct
   /*< private >*/
   GHashTable *nodes[2]; /* key -> node, before and after */
   GStringChunk *keys;
-} AnfStep;
+} AnfStageStep;
 
 /* Takes @diff. */
-AnfStep *anf_step_new (AnfDiff *diff);
-void anf_step_free (AnfStep *step);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfStep, anf_step_free)
+AnfStageStep *anf_stage_step_new (AnfDiff *diff);
+void anf_stage_step_free (AnfStageStep *step);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (AnfStageStep, anf_stage_step_free)
 
 /* Each is NULL if the node is not on that side. One that came and went is on neither. */
-const AnfNode *anf_step_node_before (const AnfStep *step, const char *key);
-const AnfNode *anf_step_node_after (const AnfStep *step, const char *key);
+const AnfNode *anf_stage_step_node_before (const AnfStageStep *step, const char *key);
+const AnfNode *anf_stage_step_node_after (const AnfStageStep *step, const char *key);
 
 /* The keys of the nodes that only those calls among @keys run which the stage has removed. */
-GHashTable *anf_step_find_inlined (const AnfStep *step, GHashTable *keys);
+GHashTable *anf_stage_step_find_inlined (const AnfStageStep *step, GHashTable *keys);
 
 /* The keys of the new nodes into which the stage has expanded those among @keys. */
-GHashTable *anf_step_find_expansions (const AnfStep *step, GHashTable *keys);
+GHashTable *anf_stage_step_find_expansions (const AnfStageStep *step, GHashTable *keys);
 
 /* These turn a set of ids on one side into a set of keys, and back. A set of ids owns them. */
-GHashTable *anf_step_keys_of (const AnfStep *step, gboolean is_after, GHashTable *ids);
-GHashTable *anf_step_ids_of (const AnfStep *step, gboolean is_after, GHashTable *keys);
+GHashTable *anf_stage_step_keys_of (const AnfStageStep *step, gboolean is_after, GHashTable *ids);
+GHashTable *anf_stage_step_ids_of (const AnfStageStep *step, gboolean is_after, GHashTable *keys);

@@ -87,15 +87,16 @@ read_row (Teller *teller, Row *row)
 }
 
 /* Also makes row->previous a row that can be read. NULL if there is none, or it is the same. */
-static AnfStep *
+static AnfStageStep *
 read_step (Teller *teller, Row *row, AnfModule *module)
 {
   g_autoptr (AnfModule) before = NULL;
 
   while (row->previous != NULL && (before = read_row (teller, row->previous)) == NULL)
     row->previous = row->previous->previous;
-  return before != NULL && before != module ? anf_step_new (anf_diff_new (before, module, NULL))
-                                            : NULL;
+  return before != NULL && before != module
+             ? anf_stage_step_new (anf_diff_new (before, module, NULL))
+             : NULL;
 }
 
 static gboolean
@@ -116,15 +117,15 @@ add_keys (GHashTable *keys, const char *const *ids, guint n_ids)
 
 /* A change to a node that the same stage then does away with shows nowhere. */
 static gboolean
-is_moot (const AnfStep *step, const AnfEvent *event)
+is_moot (const AnfStageStep *step, const AnfEvent *event)
 {
   return event->kind == ANF_EVENT_CHANGED && event->n_old == 1 && event->n_new == 1
-         && anf_step_node_before (step, event->new_ids[0]) != NULL
-         && anf_step_node_after (step, event->new_ids[0]) == NULL;
+         && anf_stage_step_node_before (step, event->new_ids[0]) != NULL
+         && anf_stage_step_node_after (step, event->new_ids[0]) == NULL;
 }
 
 static void
-tell_event (Row *row, const AnfStep *step, guint i, GHashTable *keys)
+tell_event (Row *row, const AnfStageStep *step, guint i, GHashTable *keys)
 {
   if (!is_moot (step, step->events->pdata[i]) && g_hash_table_add (row->told, GUINT_TO_POINTER (i)))
     g_ptr_array_add (row->chapters, anf_chapter_new (row->snapshot, step, i, keys));
@@ -146,7 +147,7 @@ is_about (const AnfRemark *remark, GHashTable *keys)
 }
 
 static void
-tell_remarks (Row *row, const AnfStep *step, GHashTable *keys)
+tell_remarks (Row *row, const AnfStageStep *step, GHashTable *keys)
 {
   const GArray *remarks = step->diff->after->remarks;
 
@@ -160,11 +161,11 @@ tell_remarks (Row *row, const AnfStep *step, GHashTable *keys)
  * helper that was made for a node is not that node, and neither is an older one that its readers
  * read instead. */
 static GHashTable *
-follow_forwards (Row *row, const AnfStep *step)
+follow_forwards (Row *row, const AnfStageStep *step)
 {
-  g_autoptr (GHashTable) keys = anf_step_keys_of (step, FALSE, row->previous->descendants);
-  g_autoptr (GHashTable) inlined = anf_step_find_inlined (step, keys);
-  g_autoptr (GHashTable) parts = anf_step_find_expansions (step, keys);
+  g_autoptr (GHashTable) keys = anf_stage_step_keys_of (step, FALSE, row->previous->descendants);
+  g_autoptr (GHashTable) inlined = anf_stage_step_find_inlined (step, keys);
+  g_autoptr (GHashTable) parts = anf_stage_step_find_expansions (step, keys);
   g_autoptr (GPtrArray) moved = g_ptr_array_new ();
   gboolean is_whole = !row->snapshot->is_part && !step->diff->after->is_torn
                       && (step->diff->after->failure == NULL || !step->diff->is_inferred);
@@ -190,14 +191,14 @@ follow_forwards (Row *row, const AnfStep *step)
     }
   add_keys (keys, (const char *const *) moved->pdata, moved->len);
   tell_remarks (row, step, keys);
-  return anf_step_ids_of (step, TRUE, keys);
+  return anf_stage_step_ids_of (step, TRUE, keys);
 }
 
 /* A duplicate that was merged into a node is not where that came from. */
 static GHashTable *
-follow_backwards (Row *row, const AnfStep *step)
+follow_backwards (Row *row, const AnfStageStep *step)
 {
-  g_autoptr (GHashTable) keys = anf_step_keys_of (step, TRUE, row->ancestors);
+  g_autoptr (GHashTable) keys = anf_stage_step_keys_of (step, TRUE, row->ancestors);
 
   tell_remarks (row, step, keys);
   for (guint i = step->events->len; i-- > 0;)
@@ -219,7 +220,7 @@ follow_backwards (Row *row, const AnfStep *step)
       add_keys (keys, &move->old_key, 1);
       tell_event (row, step, move->event, keys);
     }
-  return anf_step_ids_of (step, FALSE, keys);
+  return anf_stage_step_ids_of (step, FALSE, keys);
 }
 
 static gboolean
@@ -263,7 +264,7 @@ go_forwards (Teller *teller, Row *row)
   if (row->previous != NULL && g_hash_table_size (row->previous->descendants) > 0
       && (module = read_row (teller, row)) != NULL)
     {
-      g_autoptr (AnfStep) step = read_step (teller, row, module);
+      g_autoptr (AnfStageStep) step = read_step (teller, row, module);
       g_autoptr (GHashTable) heirs = step != NULL ? follow_forwards (row, step) : NULL;
 
       if (row->previous != NULL)
@@ -289,7 +290,7 @@ go_backwards (Teller *teller, Row *row)
 {
   g_autoptr (AnfModule) module =
       g_hash_table_size (row->ancestors) > 0 ? read_row (teller, row) : NULL;
-  g_autoptr (AnfStep) step = module != NULL ? read_step (teller, row, module) : NULL;
+  g_autoptr (AnfStageStep) step = module != NULL ? read_step (teller, row, module) : NULL;
   g_autoptr (GHashTable) origins = step != NULL ? follow_backwards (row, step) : NULL;
 
   if (module != NULL && row->previous != NULL)

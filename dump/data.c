@@ -132,7 +132,7 @@ store_tensor (const AnfTensor *tensor, const char *path, GError **error)
 {
   g_autofree char *folder = g_path_get_dirname (path);
   g_autoptr (GString) header = anf_npy_header (tensor);
-  g_autoptr (AnfDraft) draft = NULL;
+  g_autoptr (AnfFileDraft) draft = NULL;
   GStatBuf status;
 
   /* One of another size was damaged, perhaps by an interrupted copy of the folder. */
@@ -142,11 +142,11 @@ store_tensor (const AnfTensor *tensor, const char *path, GError **error)
 
   if (g_mkdir_with_parents (folder, 0777) != 0)
     return anf_file_fail (error, "create", folder);
-  draft = anf_draft_new (folder, error);
-  if (draft == NULL || !anf_draft_append (draft, header->str, header->len, error)
-      || !anf_draft_append (draft, tensor->data, anf_tensor_bytes (tensor), error))
+  draft = anf_file_draft_new (folder, error);
+  if (draft == NULL || !anf_file_draft_append (draft, header->str, header->len, error)
+      || !anf_file_draft_append (draft, tensor->data, anf_tensor_bytes (tensor), error))
     return FALSE;
-  if (anf_draft_publish (draft, path, error))
+  if (anf_file_draft_publish (draft, path, error))
     return TRUE;
 
   /* Another process may have just stored the same tensor. */

@@ -140,11 +140,11 @@ prepare_folder (const char *folder, GError **error)
          || anf_file_fail (error, "create the folder", folder);
 }
 
-static AnfDraft *
+static AnfFileDraft *
 draft_text (const char *folder, GString *text, GError **error)
 {
-  g_autoptr (AnfDraft) draft = anf_draft_new (folder, error);
-  gboolean is_written = draft != NULL && anf_draft_append (draft, text->str, text->len, error);
+  g_autoptr (AnfFileDraft) draft = anf_file_draft_new (folder, error);
+  gboolean is_written = draft != NULL && anf_file_draft_append (draft, text->str, text->len, error);
 
   g_string_free (text, TRUE);
   return is_written ? g_steal_pointer (&draft) : NULL;
@@ -161,20 +161,21 @@ next_counter (DIR *listing)
 }
 
 static gboolean
-publish_as (AnfDraft *draft, const char *folder, const char *stem, const char *extension,
+publish_as (AnfFileDraft *draft, const char *folder, const char *stem, const char *extension,
             GError **error)
 {
   g_autofree char *file = g_strconcat (stem, extension, NULL);
   g_autofree char *path = g_build_filename (folder, file, NULL);
 
-  return anf_draft_publish (draft, path, error);
+  return anf_file_draft_publish (draft, path, error);
 }
 
 /* Names the drafts with the folder's next counter, and returns the name of the .ir file. The lock
  * keeps two processes from taking one number; where there are no locks, still nothing is replaced.
  */
 static char *
-publish (const char *folder, const char *prefix, AnfDraft *ir, AnfDraft *dot, GError **error)
+publish (const char *folder, const char *prefix, AnfFileDraft *ir, AnfFileDraft *dot,
+         GError **error)
 {
   DIR *listing = opendir (folder);
   g_autofree char *stem = NULL;
@@ -197,8 +198,8 @@ publish (const char *folder, const char *prefix, AnfDraft *ir, AnfDraft *dot, GE
 static char *
 try_to_write (const AnfDumper *dumper, const AnfModule *module, const char *prefix, GError **error)
 {
-  g_autoptr (AnfDraft) ir = NULL;
-  g_autoptr (AnfDraft) dot = NULL;
+  g_autoptr (AnfFileDraft) ir = NULL;
+  g_autoptr (AnfFileDraft) dot = NULL;
 
   /* The data comes first, so that a snapshot that exists can be run. */
   if (!prepare_folder (dumper->folder, error)

@@ -235,6 +235,17 @@ lone_snapshot_new (const char *path, const char *name)
   return snapshot;
 }
 
+char *
+anf_dump_list_settings (const char *format, const char *separator)
+{
+  GString *list = g_string_new (NULL);
+
+  for (guint i = 0; i < N_PRODUCERS; i++)
+    g_string_append_printf (g_string_append (list, i > 0 ? separator : ""), format,
+                            producers[i]->settings, producers[i]->name);
+  return g_string_free (list, FALSE);
+}
+
 AnfDump *
 anf_dump_open (const char *path, GError **error)
 {
@@ -249,11 +260,13 @@ anf_dump_open (const char *path, GError **error)
     {
       dump = anf_dump_list (path, error);
       if (dump != NULL && dump->snapshots->len == 0)
-        return anf_fail_null (
-            error, ANF_ERROR_INVALID,
-            "%s holds no snapshots; to make some, run your model with SAVE_GRAPHS=2, or for XLA "
-            "with XLA_FLAGS='--xla_dump_to=DIR --xla_dump_hlo_as_text'",
-            path);
+        {
+          g_autofree char *settings = anf_dump_list_settings ("%s for %s", ", or ");
+
+          return anf_fail_null (error, ANF_ERROR_INVALID,
+                                "%s holds no snapshots; to make some, run your model with %s", path,
+                                settings);
+        }
       return g_steal_pointer (&dump);
     }
   if (!anf_reader_knows (path))

@@ -9,7 +9,8 @@ onnx_bindings = custom_target(
 engine_deps += [json_dep, dependency('libprotobuf-c'), dependency('libcgraph', include_type: 'system')]
 engine_sources += onnx_bindings
 engine_sources += files(
-  'damage.c', 'data.c', 'dumper.c', 'folder.c', 'json.c', 'plan.c', 'reader.c', 'snapshot.c',
+  'damage.c', 'data.c', 'dumper.c', 'folder.c', 'idioms.c', 'json.c', 'plan.c', 'reader.c',
+  'snapshot.c',
   'span.c', 'timings.c', 'writer.c',
   'dot/canvas.c', 'dot/dot.c', 'dot/drawing.c', 'dot/escape.c', 'dot/frame.c', 'dot/label.c',
   'dot/read-anfora.c', 'dot/read-any.c', 'dot/read-mindspore.c', 'dot/read.c', 'dot/screen.c',
@@ -27,6 +28,6 @@ engine_sources += files(
   'onnx/ops.c', 'onnx/order.c', 'onnx/recurrent.c', 'onnx/scope.c', 'onnx/tensor.c',
   'onnx/export/build.c', 'onnx/export/encode.c', 'onnx/export/export.c', 'onnx/export/integer.c',
   'onnx/export/lower.c',
-  'text/literals.c', 'text/parse.c', 'text/print.c', 'text/quant.c', 'text/scanner.c',
-  'text/series.c',
+  'text/literals.c', 'text/parse.c', 'text/parse-lineage.c', 'text/parse-node.c', 'text/print.c',
+  'text/quant.c', 'text/scanner.c', 'text/series.c',
 )

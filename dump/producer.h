@@ -15,6 +15,9 @@ typedef struct
 
 typedef struct
 {
+  const char *name;
+  const char *settings; /* what makes it dump */
+
   /* Whether the file is surely its own. It may read the file's beginning. */
   gboolean (*wrote) (const char *path, const char *name);
 

@@ -3,7 +3,7 @@
 #include "core/error.h"
 
 static void
-step_clear (AnfStep *step)
+step_clear (AnfGradientStep *step)
 {
   anf_tensor_unref (step->constant);
   anf_attrs_free (step->attrs);
@@ -113,8 +113,8 @@ typedef struct
 } Value;
 
 static AnfTensor *
-take_step (const AnfRecipe *recipe, const AnfStep *step, Value *held, AnfComputeFunc compute,
-           gpointer data, GError **error)
+take_step (const AnfRecipe *recipe, const AnfGradientStep *step, Value *held,
+           AnfComputeFunc compute, gpointer data, GError **error)
 {
   AnfOperand args[ANF_MAX_STEP_ARGS];
   AnfTensor *result;

@@ -18,15 +18,15 @@ typedef struct
   AnfAttrs *attrs;
   guint n_args;
   AnfTerm args[ANF_MAX_STEP_ARGS]; /* ANF_NO_TERM for one that is left out */
-} AnfStep;
+} AnfGradientStep;
 
 typedef struct
 {
   guint n_args;
   guint n_steps;
-  AnfStep *steps;     /* all of them needed */
-  AnfTerm *gradients; /* for each argument, of its shape; ANF_NO_TERM if zero or not wanted */
-  guint *n_readers;   /* for each value: the steps and gradients that name it */
+  AnfGradientStep *steps; /* all of them needed */
+  AnfTerm *gradients;     /* for each argument, of its shape; ANF_NO_TERM if zero or not wanted */
+  guint *n_readers;       /* for each value: the steps and gradients that name it */
 } AnfRecipe;
 
 /* The recipe for the arguments of @call that are floats and flagged in @wanted. @result is the type

@@ -188,22 +188,22 @@ test_drafts_never_overwrite (void)
 {
   g_autofree char *folder = g_dir_make_tmp ("anfora-XXXXXX", NULL);
   g_autofree char *path = g_build_filename (folder, "file", NULL);
-  g_autoptr (AnfDraft) first = anf_draft_new (folder, NULL);
-  g_autoptr (AnfDraft) second = anf_draft_new (folder, NULL);
+  g_autoptr (AnfFileDraft) first = anf_file_draft_new (folder, NULL);
+  g_autoptr (AnfFileDraft) second = anf_file_draft_new (folder, NULL);
   g_autoptr (GError) error = NULL;
   g_autofree char *contents = NULL;
   gsize length;
 
-  g_assert_true (anf_draft_append (first, "first", 5, NULL));
+  g_assert_true (anf_file_draft_append (first, "first", 5, NULL));
   g_assert_false (g_file_test (path, G_FILE_TEST_EXISTS));
-  g_assert_true (anf_draft_publish (first, path, NULL));
-  g_assert_false (anf_draft_publish (second, path, &error));
+  g_assert_true (anf_file_draft_publish (first, path, NULL));
+  g_assert_false (anf_file_draft_publish (second, path, &error));
   g_assert_error (error, G_FILE_ERROR, G_FILE_ERROR_EXIST);
   contents = anf_file_read (path, G_MAXSIZE, &length, NULL);
   g_assert_cmpstr (contents, ==, "first");
 
-  g_clear_pointer (&first, anf_draft_free);
-  g_clear_pointer (&second, anf_draft_free);
+  g_clear_pointer (&first, anf_file_draft_free);
+  g_clear_pointer (&second, anf_file_draft_free);
   g_assert_no_errno (g_unlink (path));
   g_assert_no_errno (g_rmdir (folder));
 }

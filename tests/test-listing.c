@@ -229,10 +229,10 @@ test_pages (void)
       g_assert_cmpuint (rows->len, <, 10000);
       for (guint i = 0; i < rows->len; i++)
         {
-          const AnfRow *row = &g_array_index (rows, AnfRow, i);
+          const AnfPageRow *row = &g_array_index (rows, AnfPageRow, i);
 
           g_assert_cmpuint (row->lines.start, ==, end);
-          g_assert_true (row->kind == ANF_ROW_LINE || line < end || line >= row->lines.end);
+          g_assert_true (row->kind == ANF_PAGE_ROW_LINE || line < end || line >= row->lines.end);
           end = row->lines.end;
         }
       g_assert_cmpuint (end, ==, listing->lines->len);

@@ -73,11 +73,11 @@ static gboolean
 check_output (GError **error)
 {
   g_autofree char *folder = output != NULL ? g_path_get_dirname (output) : NULL;
-  g_autoptr (AnfDraft) draft = NULL;
+  g_autoptr (AnfFileDraft) draft = NULL;
 
   if (output == NULL)
     return anf_fail (error, ANF_ERROR_INVALID, "name the result, with -o OUT.onnx or -o OUT.ir");
-  draft = anf_writer_check_path (output, error) ? anf_draft_new (folder, error) : NULL;
+  draft = anf_writer_check_path (output, error) ? anf_file_draft_new (folder, error) : NULL;
   return draft != NULL;
 }
 

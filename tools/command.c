@@ -1,5 +1,6 @@
 #include "tools/command.h"
 
+#include "core/error.h"
 #include "core/memory.h"
 #include "core/progress.h"
 #include "core/text.h"
@@ -260,6 +261,7 @@ anf_command_main (const char *program, const char *summary, const AnfCommand *co
   /* Going over a limit on file sizes is then an error like a full disk. */
   signal (SIGXFSZ, SIG_IGN);
   g_set_prgname (program);
+  anf_warn_as (program);
   anf_memory_exit_when_exhausted (ANF_EXIT_BAD_INPUT);
   anf_command_begin_output ();
 

@@ -15,7 +15,7 @@ static const GOptionEntry options[] = {
 
 /* @reduction is NULL if there is no fault. */
 static void
-print_json (const AnfVerdict *verdict, const AnfReduction *reduction)
+print_json (const AnfVerdict *verdict, const AnfReduced *reduction)
 {
   g_autoptr (JsonBuilder) json = json_builder_begin_object (json_builder_new ());
 
@@ -31,7 +31,7 @@ print_json (const AnfVerdict *verdict, const AnfReduction *reduction)
 }
 
 static void
-print_text (const AnfVerdict *verdict, const AnfDump *dump, const AnfReduction *reduction)
+print_text (const AnfVerdict *verdict, const AnfDump *dump, const AnfReduced *reduction)
 {
   g_autofree char *test = g_build_filename (folder, ANF_CASE_TEST_FILE, NULL);
   const char *stage = reduction != NULL ? verdict->finding->snapshot->stage : NULL;
@@ -54,7 +54,7 @@ print_text (const AnfVerdict *verdict, const AnfDump *dump, const AnfReduction *
 
 /* It has a scratch folder to remove before Ctrl-C may end it. */
 static gboolean
-reduce (const AnfVerdict *verdict, AnfReduction *reduction, GError **error)
+reduce (const AnfVerdict *verdict, AnfReduced *reduction, GError **error)
 {
   AnfRunOptions run_options = anf_hunt_options.run;
   gboolean is_written;
@@ -70,7 +70,7 @@ run (char **operands, GError **error)
 {
   g_autoptr (AnfDump) dump = NULL;
   g_autoptr (AnfVerdict) verdict = NULL;
-  AnfReduction reduction, *reduced = NULL;
+  AnfReduced reduction, *reduced = NULL;
 
   if (folder == NULL)
     {

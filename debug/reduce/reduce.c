@@ -322,9 +322,9 @@ static gboolean
 try_region (Reducer *reducer, const AnfClaims *claims, const AnfNode *old_root,
             const AnfNode *new_root, gboolean runs_pass)
 {
-  g_auto (AnfRegion) region = { 0 };
+  g_auto (AnfRewriteRegion) region = { 0 };
 
-  if (!anf_region_find (&region, reducer->record, claims, old_root, new_root)
+  if (!anf_rewrite_region_find (&region, reducer->record, claims, old_root, new_root)
       || !try_runs (reducer, &region.before, runs_pass ? NULL : &region.after))
     return FALSE;
   if (runs_pass)
@@ -481,7 +481,7 @@ search (Reducer *reducer, GPtrArray *inputs, GError **error)
 
 gboolean
 anf_reduce (const AnfVerdict *verdict, const AnfRunOptions *options, const char *folder,
-            AnfReduction *reduction, GError **error)
+            AnfReduced *reduction, GError **error)
 {
   g_autofree char *scratch = g_dir_make_tmp ("anfora-XXXXXX", error);
   Reducer reducer = { verdict->finding, *options, scratch };
@@ -494,9 +494,9 @@ anf_reduce (const AnfVerdict *verdict, const AnfRunOptions *options, const char 
   is_written = search (&reducer, verdict->inputs, error) && publish (&reducer.best, folder, error);
   anf_progress_wipe ();
   if (is_written)
-    *reduction = (AnfReduction){ anf_case_count_nodes (&reducer.best),
-                                 anf_case_count_nodes (&(AnfCase){ reducer.record->module }),
-                                 reducer.is_from_pass };
+    *reduction = (AnfReduced){ anf_case_count_nodes (&reducer.best),
+                               anf_case_count_nodes (&(AnfCase){ reducer.record->module }),
+                               reducer.is_from_pass };
   anf_case_empty_folder (scratch);
   g_rmdir (scratch);
   anf_case_clear (&reducer.best);

@@ -103,7 +103,7 @@ is_old_input (const AnfNode *node, gpointer data)
 }
 
 static void
-follow_claims (const AnfRegion *region, const AnfClaims *claims, const AnfNode *old_root)
+follow_claims (const AnfRewriteRegion *region, const AnfClaims *claims, const AnfNode *old_root)
 {
   g_autoptr (GHashTable) shared = g_hash_table_new (NULL, NULL);
   g_autoptr (GHashTable) survivors = g_hash_table_new (NULL, NULL);
@@ -116,7 +116,7 @@ follow_claims (const AnfRegion *region, const AnfClaims *claims, const AnfNode *
 }
 
 static gboolean
-pair_args (const AnfRegion *region, const AnfNode *old_root, const AnfNode *new_root)
+pair_args (const AnfRewriteRegion *region, const AnfNode *old_root, const AnfNode *new_root)
 {
   if (old_root->kind != ANF_NODE_CNODE || old_root->n_inputs != new_root->n_inputs
       || old_root == old_root->graph->last || new_root == new_root->graph->last)
@@ -133,8 +133,8 @@ pair_args (const AnfRegion *region, const AnfNode *old_root, const AnfNode *new_
 }
 
 gboolean
-anf_region_find (AnfRegion *region, const AnfRecord *before, const AnfClaims *claims,
-                 const AnfNode *old_root, const AnfNode *new_root)
+anf_rewrite_region_find (AnfRewriteRegion *region, const AnfRecord *before, const AnfClaims *claims,
+                         const AnfNode *old_root, const AnfNode *new_root)
 {
   g_autoptr (GPtrArray) read = NULL;
   GPtrArray *inputs;
@@ -162,7 +162,7 @@ anf_region_find (AnfRegion *region, const AnfRecord *before, const AnfClaims *cl
 }
 
 void
-anf_region_clear (AnfRegion *region)
+anf_rewrite_region_clear (AnfRewriteRegion *region)
 {
   end_cut (&region->before);
   end_cut (&region->after);

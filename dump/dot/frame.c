@@ -23,7 +23,7 @@ typedef struct
   const AnfGraph *graph;
   const AnfFrameLimits *limits;
   guint first_index; /* of the frame's shapes */
-  AnfFrame frame;
+  AnfSketchFrame frame;
   GArray *holds;       /* of Hold, for each shape of the frame */
   GHashTable *results; /* CNode -> its last box */
 
@@ -254,7 +254,7 @@ finish_box (Sketcher *self, AnfShape *box)
     add_arrow (self, ANF_ARROW_TIE, above, box, 0);
 }
 
-AnfFrame
+AnfSketchFrame
 anf_frame_sketch (AnfSketch *sketch, const AnfGraph *graph, const AnfFrameLimits *limits)
 {
   g_autoptr (GArray) holds = g_array_new (FALSE, FALSE, sizeof (Hold));

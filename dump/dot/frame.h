@@ -19,6 +19,7 @@ typedef struct
   guint last_row;
   guint n_shapes; /* they follow each other in the sketch */
   guint width;    /* shapes in the fullest row */
-} AnfFrame;
+} AnfSketchFrame;
 
-AnfFrame anf_frame_sketch (AnfSketch *sketch, const AnfGraph *graph, const AnfFrameLimits *limits);
+AnfSketchFrame anf_frame_sketch (AnfSketch *sketch, const AnfGraph *graph,
+                                 const AnfFrameLimits *limits);

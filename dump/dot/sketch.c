@@ -21,7 +21,7 @@ static const AnfFrameLimits large_limits = {
 
 typedef struct
 {
-  AnfFrame frame;
+  AnfSketchFrame frame;
   guint top; /* its first row on the sheet */
   gboolean is_placed;
   gboolean has_arrow;
@@ -53,7 +53,7 @@ sheet_row (const Sheet *sheet, const AnfShape *shape)
 /* dot keeps frames that share a row side by side, so many that each overlap the next become one
  * huge staircase. Frames that start at a multiple of their height, as a power of two, can stack. */
 static guint
-align_top (const Sheet *sheet, const AnfFrame *frame, guint top)
+align_top (const Sheet *sheet, const AnfSketchFrame *frame, guint top)
 {
   guint alignment = MIN (1U << g_bit_storage (frame->last_row), MAX_ALIGNMENT);
 
@@ -110,7 +110,7 @@ place_root (Sheet *sheet, const AnfGraph *graph)
     g_array_append_val (sheet->sketch->arrows, tie);
   while (sheet->n_linked < placed->len)
     {
-      const AnfFrame *frame = &((Slot *) placed->pdata[sheet->n_linked++])->frame;
+      const AnfSketchFrame *frame = &((Slot *) placed->pdata[sheet->n_linked++])->frame;
 
       for (guint i = 0; i < frame->n_shapes; i++)
         {

@@ -251,10 +251,13 @@ name_stage (const char *name)
 }
 
 const AnfProducer anf_xla_producer = {
-  wrote,
-  makes_folder,
-  arrange,
-  "XLA writes a file that ends in " ANF_HLO_BUFFERS_SUFFIX " once a module is compiled, with "
-  "XLA_FLAGS=--xla_dump_to=DIR",
-  name_stage,
+  .name = "XLA",
+  .settings = "XLA_FLAGS='--xla_dump_to=DIR --xla_dump_hlo_pass_re=.*'",
+  .wrote = wrote,
+  .makes_folder = makes_folder,
+  .arrange = arrange,
+  .plan_advice =
+      "XLA writes a file that ends in " ANF_HLO_BUFFERS_SUFFIX " once a module is compiled, with "
+      "XLA_FLAGS=--xla_dump_to=DIR",
+  .name_stage = name_stage,
 };

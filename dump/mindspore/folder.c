@@ -375,8 +375,11 @@ arrange (AnfDump *dump, GPtrArray *listing)
 }
 
 const AnfProducer anf_mindspore_producer = {
-  wrote,
-  makes_folder,
-  arrange,
-  "MindSpore writes its somas tables after set_context(memory_optimize_level=\"O1\")",
+  .name = "MindSpore",
+  .settings = "MS_DEV_SAVE_GRAPHS=2",
+  .wrote = wrote,
+  .makes_folder = makes_folder,
+  .arrange = arrange,
+  .plan_advice =
+      "MindSpore writes its somas tables after set_context(memory_optimize_level=\"O1\")",
 };

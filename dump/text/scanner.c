@@ -143,29 +143,29 @@ anf_scanner_more_items (AnfScanner *scanner, guint n_read, char closing)
   return anf_scanner_ok (scanner) && !anf_scanner_accept (scanner, closing);
 }
 
-static AnfSlice
+static AnfToken
 read_until (AnfScanner *scanner, const char *end, const char *what)
 {
-  AnfSlice slice = { scanner->next, end - scanner->next };
+  AnfToken slice = { scanner->next, end - scanner->next };
 
   if (slice.length == 0)
     anf_scanner_fail_expected (scanner, what);
   if (!anf_scanner_ok (scanner))
-    return (AnfSlice){ "", 0 };
+    return (AnfToken){ "", 0 };
   anf_scanner_advance (scanner, end);
   return slice;
 }
 
 static const char *
-terminate (AnfScanner *scanner, AnfSlice slice)
+terminate (AnfScanner *scanner, AnfToken slice)
 {
   if (slice.text != scanner->token->str)
     memcpy (g_string_set_size (scanner->token, slice.length)->str, slice.text, slice.length);
   return scanner->token->str;
 }
 
-AnfSlice
-anf_scanner_word_slice (AnfScanner *scanner, const char *what)
+AnfToken
+anf_scanner_word_token (AnfScanner *scanner, const char *what)
 {
   return read_until (scanner, end_of_word (scanner->next), what);
 }
@@ -173,7 +173,7 @@ anf_scanner_word_slice (AnfScanner *scanner, const char *what)
 const char *
 anf_scanner_word (AnfScanner *scanner, const char *what)
 {
-  return terminate (scanner, anf_scanner_word_slice (scanner, what));
+  return terminate (scanner, anf_scanner_word_token (scanner, what));
 }
 
 const char *
@@ -202,7 +202,7 @@ read_escape (const char *text, GString *out)
   return text + 4;
 }
 
-static AnfSlice
+static AnfToken
 read_escaped_string (AnfScanner *scanner)
 {
   const char *c = scanner->next + 1;
@@ -223,18 +223,18 @@ read_escaped_string (AnfScanner *scanner)
             fail_at (scanner, c, "unknown escape; write a backslash as \\\\");
           else
             fail_at (scanner, scanner->next, "this string is not closed on its line");
-          return (AnfSlice){ "", 0 };
+          return (AnfToken){ "", 0 };
         }
       c = rest;
     }
   anf_scanner_advance (scanner, c + 1);
-  return (AnfSlice){ scanner->token->str, scanner->token->len };
+  return (AnfToken){ scanner->token->str, scanner->token->len };
 }
 
-AnfSlice
-anf_scanner_string_slice (AnfScanner *scanner, const char *what)
+AnfToken
+anf_scanner_string_token (AnfScanner *scanner, const char *what)
 {
-  AnfSlice slice = { scanner->next + 1 };
+  AnfToken slice = { scanner->next + 1 };
 
   if (!anf_scanner_sees (scanner, '"'))
     return read_until (scanner, scanner->next, what);
@@ -248,20 +248,20 @@ anf_scanner_string_slice (AnfScanner *scanner, const char *what)
 const char *
 anf_scanner_string (AnfScanner *scanner, const char *what)
 {
-  return terminate (scanner, anf_scanner_string_slice (scanner, what));
+  return terminate (scanner, anf_scanner_string_token (scanner, what));
 }
 
-AnfSlice
-anf_scanner_name_slice (AnfScanner *scanner, const char *what)
+AnfToken
+anf_scanner_name_token (AnfScanner *scanner, const char *what)
 {
-  return anf_scanner_sees (scanner, '"') ? anf_scanner_string_slice (scanner, what)
-                                         : anf_scanner_word_slice (scanner, what);
+  return anf_scanner_sees (scanner, '"') ? anf_scanner_string_token (scanner, what)
+                                         : anf_scanner_word_token (scanner, what);
 }
 
 const char *
 anf_scanner_name (AnfScanner *scanner, const char *what)
 {
-  return terminate (scanner, anf_scanner_name_slice (scanner, what));
+  return terminate (scanner, anf_scanner_name_token (scanner, what));
 }
 
 gint64

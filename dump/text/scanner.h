@@ -25,7 +25,7 @@ typedef struct
 {
   const char *text;
   gsize length;
-} AnfSlice;
+} AnfToken;
 
 void anf_scanner_init (AnfScanner *scanner, const char *text, gsize length, const char *path);
 void anf_scanner_clear (AnfScanner *scanner);
@@ -95,9 +95,9 @@ const char *anf_scanner_string (AnfScanner *scanner, const char *what);
 const char *anf_scanner_name (AnfScanner *scanner, const char *what);
 
 /* The same without the NUL, and so without a copy. */
-AnfSlice anf_scanner_word_slice (AnfScanner *scanner, const char *what);
-AnfSlice anf_scanner_string_slice (AnfScanner *scanner, const char *what);
-AnfSlice anf_scanner_name_slice (AnfScanner *scanner, const char *what);
+AnfToken anf_scanner_word_token (AnfScanner *scanner, const char *what);
+AnfToken anf_scanner_string_token (AnfScanner *scanner, const char *what);
+AnfToken anf_scanner_name_token (AnfScanner *scanner, const char *what);
 
 /* A word in which '+' may stand too. */
 const char *anf_scanner_number (AnfScanner *scanner, const char *what);

@@ -198,9 +198,11 @@ wrote (const char *path, const char *name)
 }
 
 const AnfProducer anf_own_producer = {
-  wrote,
-  NULL,
-  arrange,
-  "give a dump made with SAVE_GRAPHS=1 or more and without -O0, or its memory_alloc or execute "
-  "snapshot",
+  .name = "Anfora",
+  .settings = "SAVE_GRAPHS=2",
+  .wrote = wrote,
+  .arrange = arrange,
+  .plan_advice =
+      "give a dump made with SAVE_GRAPHS=1 or more and without -O0, or its memory_alloc or execute "
+      "snapshot",
 };

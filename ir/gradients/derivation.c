@@ -26,7 +26,7 @@ anf_term_arg (const AnfDerivation *d, guint i)
   return anf_call_type (d->call, i) != NULL ? (AnfTerm) i : ANF_NO_TERM;
 }
 
-static AnfStep *
+static AnfGradientStep *
 step_of (const AnfDerivation *d, AnfTerm term)
 {
   return &d->recipe->steps[term - d->seed - 1];
@@ -49,7 +49,7 @@ anf_term_type (const AnfDerivation *d, AnfTerm term)
 }
 
 static gboolean
-steps_equal (const AnfStep *a, const AnfStep *b)
+steps_equal (const AnfGradientStep *a, const AnfGradientStep *b)
 {
   if (a->op != b->op || a->n_args != b->n_args)
     return FALSE;
@@ -61,7 +61,7 @@ steps_equal (const AnfStep *a, const AnfStep *b)
 
 /* Takes what @step holds. */
 static AnfTerm
-add_step (AnfDerivation *d, const AnfStep *step)
+add_step (AnfDerivation *d, const AnfGradientStep *step)
 {
   AnfRecipe *recipe = d->recipe;
 
@@ -75,7 +75,7 @@ add_step (AnfDerivation *d, const AnfStep *step)
   if (recipe->n_steps == d->capacity)
     {
       d->capacity = MAX (2 * d->capacity, 4);
-      recipe->steps = g_renew (AnfStep, recipe->steps, d->capacity);
+      recipe->steps = g_renew (AnfGradientStep, recipe->steps, d->capacity);
     }
   recipe->steps[recipe->n_steps] = *step;
   return anf_recipe_step (recipe, recipe->n_steps++);
@@ -84,7 +84,7 @@ add_step (AnfDerivation *d, const AnfStep *step)
 static AnfTerm
 take_constant (AnfDerivation *d, AnfTensor *tensor)
 {
-  return add_step (d, &(AnfStep){ anf_tensor_type_of (tensor), tensor });
+  return add_step (d, &(AnfGradientStep){ anf_tensor_type_of (tensor), tensor });
 }
 
 /* NULL unless @call is on a few known integers. */
@@ -110,7 +110,7 @@ anf_term_apply (AnfDerivation *d, const AnfOp *op, AnfAttrs *attrs, guint n_args
                 const AnfTerm *args)
 {
   AnfOperand operands[ANF_MAX_STEP_ARGS];
-  AnfStep step = { .op = op, .attrs = attrs };
+  AnfGradientStep step = { .op = op, .attrs = attrs };
   AnfCall call = { op, attrs, .args = operands };
   AnfTensor *folded = NULL;
 

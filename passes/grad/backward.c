@@ -182,7 +182,7 @@ anf_backward_find_active (AnfBackward *backward, const AnfNode *node)
 
 /* A Shape, or a part of it, that reads no value of a loop's trip. */
 static AnfNode *
-replay_shape (AnfBackward *backward, const AnfStep *step, AnfNode *value)
+replay_shape (AnfBackward *backward, const AnfGradientStep *step, AnfNode *value)
 {
   gint64 start = anf_attrs_get_integer (step->attrs, "start", 0), length = step->type.dims[0];
   AnfNode *args[3] = { anf_backward_fetch_shape (backward, value) };
@@ -196,7 +196,8 @@ replay_shape (AnfBackward *backward, const AnfStep *step, AnfNode *value)
 
 /* @terms are forward values before the seed, and backward ones from there on. */
 static AnfNode *
-replay_step (AnfBackward *backward, const AnfRecipe *recipe, const AnfStep *step, AnfNode **terms)
+replay_step (AnfBackward *backward, const AnfRecipe *recipe, const AnfGradientStep *step,
+             AnfNode **terms)
 {
   AnfNode *args[ANF_MAX_STEP_ARGS] = { NULL };
 

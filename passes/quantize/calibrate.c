@@ -71,7 +71,7 @@ is_rounded_again (const AnfNode *node, guint port)
 {
   const AnfNode *value = anf_node_input (node, port);
 
-  return port != ANF_OUTPUT_PORT && anf_node_role (node) == ANF_ROLE_ADD
+  return port != ANF_OUTPUT_PORT && anf_node_role (node) == ANF_QUANT_ROLE_ADD
          && (value->uses->next != NULL || anf_node_passes_config_on (value));
 }
 
@@ -79,14 +79,14 @@ static void
 join_ports (const Calibrator *calibrator, const AnfNode *node)
 {
   Member *own = &calibrator->members[node->index];
-  AnfRole role = anf_node_role (node);
+  AnfQuantRole role = anf_node_role (node);
 
-  for (guint port = 1; role == ANF_ROLE_ADD && port < node->n_inputs; port++)
+  for (guint port = 1; role == ANF_QUANT_ROLE_ADD && port < node->n_inputs; port++)
     if (!is_rounded_again (node, port))
       join (calibrator, &calibrator->addends[node->index], anf_node_input (node, port));
   if (anf_node_passes_config_on (node))
     join (calibrator, own, anf_node_arg (node, 0));
-  for (guint i = 0; role == ANF_ROLE_CONCAT && i < anf_node_n_args (node); i++)
+  for (guint i = 0; role == ANF_QUANT_ROLE_CONCAT && i < anf_node_n_args (node); i++)
     join (calibrator, own, anf_node_arg (node, i));
   if (anf_fused_reader (node) != NULL)
     join (calibrator, own, anf_fused_reader (node));
@@ -141,7 +141,7 @@ gives_floats (AnfNode *node)
 static void
 find_rounders (const Calibrator *calibrator, AnfNode *node)
 {
-  AnfRole role = anf_node_role (node);
+  AnfQuantRole role = anf_node_role (node);
 
   for (guint i = 0; i < anf_node_n_args (node); i++)
     {
@@ -152,11 +152,11 @@ find_rounders (const Calibrator *calibrator, AnfNode *node)
               && calibrator->members[arg->index].rounder.node == NULL))
         round_at (calibrator, (Port){ node, i + 1 }, TRUE);
     }
-  if (role != ANF_ROLE_MOVING && anf_fused_reader (node) == NULL)
+  if (role != ANF_QUANT_ROLE_MOVING && anf_fused_reader (node) == NULL)
     round_at (calibrator, (Port){ node, ANF_OUTPUT_PORT },
-              role != ANF_ROLE_AVERAGING && role != ANF_ROLE_CONCAT);
+              role != ANF_QUANT_ROLE_AVERAGING && role != ANF_QUANT_ROLE_CONCAT);
   find_group (calibrator, node)->stays_float |= gives_floats (node);
-  if (role == ANF_ROLE_CONCAT)
+  if (role == ANF_QUANT_ROLE_CONCAT)
     find_group (calibrator, node)->governor = (Port){ node, ANF_OUTPUT_PORT };
   anf_node_foreach_use (node, use)
     find_group (calibrator, node)->is_output |= use->user == node->graph->module->entry->last;
@@ -234,7 +234,7 @@ static AnfConfig
 configure_bias (const AnfNode *node, const AnfQuant *quant, guint arg)
 {
   const AnfNode *product =
-      anf_node_role (node) == ANF_ROLE_BIAS ? anf_node_arg (node, 1 - arg) : node;
+      anf_node_role (node) == ANF_QUANT_ROLE_BIAS ? anf_node_arg (node, 1 - arg) : node;
   const AnfConfig *configs = product == node ? quant->configs : product->quant->configs;
 
   /* The table may have parted an Add from its product. */
@@ -283,7 +283,7 @@ configure (const Calibrator *calibrator, AnfRewriter *rewriter, AnfNode *node)
   quant->configs[ANF_OUTPUT_PORT] = is_int8 (node)
                                         ? configure_value (calibrator, node, ANF_OUTPUT_PORT)
                                         : leave_alone (node, node);
-  if (is_int8 (node) && anf_node_role (node) == ANF_ROLE_PRODUCT && find_bias (node) != NULL)
+  if (is_int8 (node) && anf_node_role (node) == ANF_QUANT_ROLE_PRODUCT && find_bias (node) != NULL)
     quant->means = anf_statistics_get_means (calibrator->request->statistics, node);
   anf_rewriter_begin (rewriter, "configure", node);
   anf_rewriter_take_quant (rewriter, quant);

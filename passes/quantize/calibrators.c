@@ -16,7 +16,7 @@
 const char *const anf_calibrator_names[] = { "minmax", "percentile", "kl", "mse", NULL };
 
 void
-anf_grid_fit (AnfGrid *grid, guint channel, AnfRange range, double finest)
+anf_grid_fit (AnfGrid *grid, guint channel, AnfValueRange range, double finest)
 {
   double scale = grid->policy.is_symmetric
                      ? MAX (-range.least, range.most) / grid->max
@@ -50,13 +50,13 @@ find_quantile (const GArray *bins, double count)
                * MIN (count / bin_at (bins, i)->count, 1);
 }
 
-static AnfRange
+static AnfValueRange
 keep_percentile (const GArray *bins, double count, double percentile)
 {
   double least = find_quantile (bins, count * (1 - percentile / 100));
   double most = find_quantile (bins, count * (percentile / 100));
 
-  return (AnfRange){ MIN (least, 0), MAX (most, 0) };
+  return (AnfValueRange){ MIN (least, 0), MAX (most, 0) };
 }
 
 /* The sizes of the values in even bins up to @largest. Zeros are exact on any grid, so they are
@@ -107,8 +107,8 @@ measure_divergence (const double *even, guint n_kept, guint n_levels)
   return kept > 0 ? divergence : INFINITY;
 }
 
-static AnfRange
-minimize_divergence (const GArray *bins, AnfRange whole, const AnfPolicy *policy)
+static AnfValueRange
+minimize_divergence (const GArray *bins, AnfValueRange whole, const AnfPolicy *policy)
 {
   g_autofree double *even = g_new0 (double, KL_BINS);
   gboolean has_one_side = !policy->is_symmetric && (whole.least == 0 || whole.most == 0);
@@ -127,12 +127,12 @@ minimize_divergence (const GArray *bins, AnfRange whole, const AnfPolicy *policy
           limit = largest * n_kept / KL_BINS;
         }
     }
-  return (AnfRange){ MAX (whole.least, -limit), MIN (whole.most, limit) };
+  return (AnfValueRange){ MAX (whole.least, -limit), MIN (whole.most, limit) };
 }
 
 /* Fits @grid to @range, and gives the squared error that is to be expected on it. */
 static double
-measure_squares (const GArray *bins, AnfGrid *grid, AnfRange range)
+measure_squares (const GArray *bins, AnfGrid *grid, AnfValueRange range)
 {
   double step, least, most, sum = 0;
 
@@ -152,15 +152,15 @@ measure_squares (const GArray *bins, AnfGrid *grid, AnfRange range)
   return sum;
 }
 
-static AnfRange
-minimize_squares (const GArray *bins, AnfRange whole, AnfGrid *grid)
+static AnfValueRange
+minimize_squares (const GArray *bins, AnfValueRange whole, AnfGrid *grid)
 {
   double best = measure_squares (bins, grid, whole);
-  AnfRange range = whole;
+  AnfValueRange range = whole;
 
   for (guint turn = 0; turn < 2 * MSE_ROUNDS; turn++)
     {
-      AnfRange trial = range;
+      AnfValueRange trial = range;
       double *end = turn % 2 == 0 ? &trial.most : &trial.least;
 
       *end = turn % 2 == 0 ? whole.most : whole.least;
@@ -191,7 +191,7 @@ anf_calibrate (const AnfHistogram *histogram, const AnfCalibration *calibration,
                const AnfPolicy *policy)
 {
   g_autoptr (GArray) bins = anf_histogram_list_bins (histogram);
-  AnfRange whole = { histogram->least, histogram->most }, range = whole;
+  AnfValueRange whole = { histogram->least, histogram->most }, range = whole;
   AnfGrid *grid = anf_grid_new (policy, 0, 1);
 
   /* QuantizeLinear saturates there. */

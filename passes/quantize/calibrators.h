@@ -25,10 +25,10 @@ typedef struct
 typedef struct
 {
   double least, most;
-} AnfRange;
+} AnfValueRange;
 
 /* Sets a channel's scale and offset so that it covers @range, with steps no finer than @finest. */
-void anf_grid_fit (AnfGrid *grid, guint channel, AnfRange range, double finest);
+void anf_grid_fit (AnfGrid *grid, guint channel, AnfValueRange range, double finest);
 
 /* For an activation, whose @histogram is finite. */
 AnfGrid *anf_calibrate (const AnfHistogram *histogram, const AnfCalibration *calibration,

@@ -50,12 +50,14 @@ static AnfPathParts
 part_in_region (const AnfNode *node, gconstpointer data)
 {
   const AnfQuantRequest *request = data;
-  AnfRole role = anf_node_role (node);
+  AnfQuantRole role = anf_node_role (node);
   gboolean is_passed = request->policy == ANF_DISPATCH_AGGRESSIVE && anf_node_is_float (node);
 
-  if (role == ANF_ROLE_PRODUCT)
+  if (role == ANF_QUANT_ROLE_PRODUCT)
     return ANF_PATH_END;
-  return role != ANF_ROLE_NONE ? ANF_PATH_START | ANF_PATH_RELAY : is_passed ? ANF_PATH_RELAY : 0;
+  return role != ANF_QUANT_ROLE_NONE ? ANF_PATH_START | ANF_PATH_RELAY
+         : is_passed                 ? ANF_PATH_RELAY
+                                     : 0;
 }
 
 /* Whether it reads data and gives shapes, places or truths, which rounding doesn't shift as it does
@@ -82,7 +84,7 @@ part_in_index_work (const AnfNode *node, gconstpointer unused)
 {
   if (node->kind != ANF_NODE_CNODE || makes_index (node))
     return 0;
-  return ANF_PATH_START | (anf_node_role (node) != ANF_ROLE_PRODUCT ? ANF_PATH_RELAY : 0)
+  return ANF_PATH_START | (anf_node_role (node) != ANF_QUANT_ROLE_PRODUCT ? ANF_PATH_RELAY : 0)
          | (find_index_reader (node) != NULL ? ANF_PATH_END : 0);
 }
 
@@ -143,7 +145,7 @@ explain_unfit_input (const Dispatcher *dispatcher, const AnfNode *node, guint i)
                  ? NULL
                  : g_strdup_printf ("%%%s is empty, or holds NaN or an infinity", arg->id);
     default:
-      return anf_node_role (node) == ANF_ROLE_ACTIVATION && constant == NULL
+      return anf_node_role (node) == ANF_QUANT_ROLE_ACTIVATION && constant == NULL
                  ? g_strdup_printf ("%%%s is not a constant", arg->id)
                  : NULL;
     }
@@ -159,7 +161,7 @@ explain_unfit (const Dispatcher *dispatcher, const AnfNode *node)
     return g_strdup ("a call has no integer form");
   if (anf_node_is_float (node) && anf_node_tensor_type (node)->dtype != ANF_DTYPE_FLOAT32)
     return g_strdup ("only f32 is quantised");
-  if (anf_node_role (node) == ANF_ROLE_NONE)
+  if (anf_node_role (node) == ANF_QUANT_ROLE_NONE)
     return g_strdup_printf ("%s has no integer form", anf_node_op (node)->name);
   for (guint i = 0; reason == NULL && i < anf_node_n_args (node); i++)
     reason = explain_unfit_input (dispatcher, node, i);
@@ -174,7 +176,7 @@ list_multiplied (const AnfModule *module, const GPtrArray *nodes)
   gboolean *is_multiplied = g_new0 (gboolean, module->n_indexes);
 
   for (guint i = 0; i < nodes->len; i++)
-    for (guint k = 0; anf_node_role (nodes->pdata[i]) == ANF_ROLE_PRODUCT && k < 2; k++)
+    for (guint k = 0; anf_node_role (nodes->pdata[i]) == ANF_QUANT_ROLE_PRODUCT && k < 2; k++)
       is_multiplied[anf_node_arg (nodes->pdata[i], k)->index] = TRUE;
   return is_multiplied;
 }
@@ -203,7 +205,7 @@ choose_in_region (const Dispatcher *dispatcher, const AnfNode *node, const AnfNo
   const AnfNode *exact = find_input (dispatcher, node, FALSE);
   gboolean takes_any = dispatcher->request->policy == ANF_DISPATCH_AGGRESSIVE
                        && !anf_node_passes_config_on (node)
-                       && anf_node_role (node) != ANF_ROLE_BIAS;
+                       && anf_node_role (node) != ANF_QUANT_ROLE_BIAS;
 
   if (exact == NULL || takes_any)
     return choose (dispatcher, ANF_PLATFORM_INT8, "it follows the product %%%s", product->id);
@@ -227,7 +229,7 @@ gives_floats (const AnfNode *node)
 static AnfChoice
 choose_by_policy (const Dispatcher *dispatcher, const AnfNode *node)
 {
-  gboolean is_product = anf_node_role (node) == ANF_ROLE_PRODUCT;
+  gboolean is_product = anf_node_role (node) == ANF_QUANT_ROLE_PRODUCT;
   const AnfNode *product = is_product ? node : dispatcher->to_product->steps[node->index].end;
   const AnfNode *indexed = follow_to_index (dispatcher, node);
   g_autofree char *unfit = NULL;

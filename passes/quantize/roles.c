@@ -7,26 +7,26 @@
 static const struct
 {
   const AnfOp *op;
-  AnfRole role;
+  AnfQuantRole role;
 } roles[] = {
-  { &anf_op_conv, ANF_ROLE_PRODUCT },
-  { &anf_op_conv_transpose, ANF_ROLE_PRODUCT },
-  { &anf_op_gemm, ANF_ROLE_PRODUCT },
-  { &anf_op_matmul, ANF_ROLE_PRODUCT },
-  { &anf_op_add, ANF_ROLE_ADD },
-  { &anf_op_concat, ANF_ROLE_CONCAT },
-  { &anf_op_flatten, ANF_ROLE_MOVING },
-  { &anf_op_identity, ANF_ROLE_MOVING },
-  { &anf_op_max_pool, ANF_ROLE_MOVING },
-  { &anf_op_reshape, ANF_ROLE_MOVING },
-  { &anf_op_slice, ANF_ROLE_MOVING },
-  { &anf_op_squeeze, ANF_ROLE_MOVING },
-  { &anf_op_transpose, ANF_ROLE_MOVING },
-  { &anf_op_unsqueeze, ANF_ROLE_MOVING },
-  { &anf_op_average_pool, ANF_ROLE_AVERAGING },
+  { &anf_op_conv, ANF_QUANT_ROLE_PRODUCT },
+  { &anf_op_conv_transpose, ANF_QUANT_ROLE_PRODUCT },
+  { &anf_op_gemm, ANF_QUANT_ROLE_PRODUCT },
+  { &anf_op_matmul, ANF_QUANT_ROLE_PRODUCT },
+  { &anf_op_add, ANF_QUANT_ROLE_ADD },
+  { &anf_op_concat, ANF_QUANT_ROLE_CONCAT },
+  { &anf_op_flatten, ANF_QUANT_ROLE_MOVING },
+  { &anf_op_identity, ANF_QUANT_ROLE_MOVING },
+  { &anf_op_max_pool, ANF_QUANT_ROLE_MOVING },
+  { &anf_op_reshape, ANF_QUANT_ROLE_MOVING },
+  { &anf_op_slice, ANF_QUANT_ROLE_MOVING },
+  { &anf_op_squeeze, ANF_QUANT_ROLE_MOVING },
+  { &anf_op_transpose, ANF_QUANT_ROLE_MOVING },
+  { &anf_op_unsqueeze, ANF_QUANT_ROLE_MOVING },
+  { &anf_op_average_pool, ANF_QUANT_ROLE_AVERAGING },
   /* The mean of a whole image would use only the lowest few steps of its input's grid. */
-  { &anf_op_global_average_pool, ANF_ROLE_OTHER },
-  { &anf_op_mul, ANF_ROLE_OTHER },
+  { &anf_op_global_average_pool, ANF_QUANT_ROLE_OTHER },
+  { &anf_op_mul, ANF_QUANT_ROLE_OTHER },
 };
 
 gboolean
@@ -72,19 +72,19 @@ find_biased (const AnfNode *add)
   return NULL;
 }
 
-AnfRole
+AnfQuantRole
 anf_node_role (const AnfNode *node)
 {
   if (!anf_node_is_float (node) || anf_node_tensor_type (node)->dtype != ANF_DTYPE_FLOAT32)
-    return ANF_ROLE_NONE;
+    return ANF_QUANT_ROLE_NONE;
   if (anf_node_op (node) == &anf_op_add && find_biased (node) != NULL)
-    return ANF_ROLE_BIAS;
+    return ANF_QUANT_ROLE_BIAS;
   if (anf_op_is_activation (anf_node_op (node)))
-    return ANF_ROLE_ACTIVATION;
+    return ANF_QUANT_ROLE_ACTIVATION;
   for (guint i = 0; i < G_N_ELEMENTS (roles); i++)
     if (anf_node_op (node) == roles[i].op)
       return roles[i].role;
-  return ANF_ROLE_NONE;
+  return ANF_QUANT_ROLE_NONE;
 }
 
 gboolean
@@ -109,17 +109,17 @@ anf_input_role (const AnfNode *node, guint arg)
 
   if (anf_input_is_index (node, arg))
     return ANF_INPUT_INDEX;
-  switch (value != NULL ? anf_node_role (node) : ANF_ROLE_NONE)
+  switch (value != NULL ? anf_node_role (node) : ANF_QUANT_ROLE_NONE)
     {
-    case ANF_ROLE_NONE:
+    case ANF_QUANT_ROLE_NONE:
       return ANF_INPUT_FLOAT;
-    case ANF_ROLE_PRODUCT:
+    case ANF_QUANT_ROLE_PRODUCT:
       if (arg < ANF_EPILOGUE_BIAS)
         return is_constant ? ANF_INPUT_WEIGHTS : ANF_INPUT_DATA;
       return is_bias_of (value, node) ? ANF_INPUT_BIAS : ANF_INPUT_FLOAT;
-    case ANF_ROLE_BIAS:
+    case ANF_QUANT_ROLE_BIAS:
       return is_constant ? ANF_INPUT_BIAS : ANF_INPUT_DATA;
-    case ANF_ROLE_ACTIVATION:
+    case ANF_QUANT_ROLE_ACTIVATION:
       return arg == 0 ? ANF_INPUT_DATA : ANF_INPUT_FLOAT;
     default:
       return ANF_INPUT_DATA;
@@ -130,13 +130,16 @@ anf_input_role (const AnfNode *node, guint arg)
 static AnfNode *
 find_fusable_reader (const AnfNode *node)
 {
-  AnfRole role = anf_node_role (node);
+  AnfQuantRole role = anf_node_role (node);
   AnfNode *reader = only_reader (node);
 
-  if (reader == NULL || (role != ANF_ROLE_PRODUCT && role != ANF_ROLE_BIAS && role != ANF_ROLE_ADD))
+  if (reader == NULL
+      || (role != ANF_QUANT_ROLE_PRODUCT && role != ANF_QUANT_ROLE_BIAS
+          && role != ANF_QUANT_ROLE_ADD))
     return NULL;
   role = anf_node_role (reader);
-  return role == ANF_ROLE_BIAS || (role == ANF_ROLE_ACTIVATION && anf_node_arg (reader, 0) == node)
+  return role == ANF_QUANT_ROLE_BIAS
+                 || (role == ANF_QUANT_ROLE_ACTIVATION && anf_node_arg (reader, 0) == node)
              ? reader
              : NULL;
 }
@@ -160,7 +163,7 @@ anf_fused_reader (const AnfNode *node)
     return NULL;
   /* Once `quantize` has run, a bias is no constant; but then only fused nodes are neighbours. */
   if (config != NULL && config->state == ANF_CONFIG_OVERLAPPED
-      && anf_node_role (node) != ANF_ROLE_MOVING)
+      && anf_node_role (node) != ANF_QUANT_ROLE_MOVING)
     return reader;
   /* The layer gives floats. */
   if (config != NULL && config->state == ANF_CONFIG_FLOAT)

@@ -5,23 +5,24 @@
 
 typedef enum
 {
-  ANF_ROLE_NONE, /* it has no integer form */
-  ANF_ROLE_PRODUCT,
-  ANF_ROLE_BIAS, /* the Add of a constant for each column, as the only reader of a MatMul */
-  ANF_ROLE_ACTIVATION,
-  ANF_ROLE_ADD,
-  ANF_ROLE_CONCAT,
-  ANF_ROLE_MOVING,    /* it only picks and moves elements, so they stay on their grid */
-  ANF_ROLE_AVERAGING, /* it rounds to its input's grid */
-  ANF_ROLE_OTHER,     /* its inputs and its output have grids of their own */
-} AnfRole;
+  ANF_QUANT_ROLE_NONE, /* it has no integer form */
+  ANF_QUANT_ROLE_PRODUCT,
+  ANF_QUANT_ROLE_BIAS, /* the Add of a constant for each column, as the only reader of a MatMul */
+  ANF_QUANT_ROLE_ACTIVATION,
+  ANF_QUANT_ROLE_ADD,
+  ANF_QUANT_ROLE_CONCAT,
+  ANF_QUANT_ROLE_MOVING,    /* it only picks and moves elements, so they stay on their grid */
+  ANF_QUANT_ROLE_AVERAGING, /* it rounds to its input's grid */
+  ANF_QUANT_ROLE_OTHER,     /* its inputs and its output have grids of their own */
+} AnfQuantRole;
 
-AnfRole anf_node_role (const AnfNode *node);
+AnfQuantRole anf_node_role (const AnfNode *node);
 
 static inline gboolean
 anf_node_passes_config_on (const AnfNode *node)
 {
-  return anf_node_role (node) == ANF_ROLE_MOVING || anf_node_role (node) == ANF_ROLE_AVERAGING;
+  return anf_node_role (node) == ANF_QUANT_ROLE_MOVING
+         || anf_node_role (node) == ANF_QUANT_ROLE_AVERAGING;
 }
 
 typedef enum

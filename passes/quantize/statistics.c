@@ -100,7 +100,7 @@ might_be_rounded (const AnfNode *node)
   anf_node_foreach_use (node, use)
     if (anf_input_role (use->user, use - use->user->inputs - 1) == ANF_INPUT_DATA)
       return TRUE;
-  return anf_node_role (node) != ANF_ROLE_NONE;
+  return anf_node_role (node) != ANF_QUANT_ROLE_NONE;
 }
 
 static gboolean
@@ -128,7 +128,7 @@ evaluate (AnfObserver *observer, const AnfNode *node, const AnfCall *call, gbool
 {
   AnfTensor *result = anf_eager_compute (call, error);
 
-  if (result != NULL && anf_node_role (node) == ANF_ROLE_PRODUCT
+  if (result != NULL && anf_node_role (node) == ANF_QUANT_ROLE_PRODUCT
       && anf_input_role (node, 1) == ANF_INPUT_WEIGHTS && call->args[0].value->n_elements > 0)
     sum_channels ((Collector *) observer, node, call->args[0].value);
   return result;

@@ -31,17 +31,17 @@ run_length (const AnfGrid *grid, const AnfTensor *tensor)
 }
 
 static void
-measure_channels (const AnfGrid *grid, const AnfTensor *weights, AnfRange *ranges)
+measure_channels (const AnfGrid *grid, const AnfTensor *weights, AnfValueRange *ranges)
 {
   const float *values = weights->data;
   gint64 length = run_length (grid, weights);
 
   for (gint64 run = 0; run * length < weights->n_elements; run++)
     {
-      AnfRange *range = &ranges[run % grid->n_channels];
+      AnfValueRange *range = &ranges[run % grid->n_channels];
 
       for (gint64 i = run * length; i < (run + 1) * length; i++)
-        *range = (AnfRange){ MIN (range->least, values[i]), MAX (range->most, values[i]) };
+        *range = (AnfValueRange){ MIN (range->least, values[i]), MAX (range->most, values[i]) };
     }
 }
 
@@ -50,7 +50,7 @@ anf_weights_grid (const AnfNode *product, guint arg, const AnfPolicy *policy, co
                   float input_scale)
 {
   const AnfTensor *weights = anf_node_arg (product, arg)->value;
-  g_autofree AnfRange *ranges = NULL;
+  g_autofree AnfValueRange *ranges = NULL;
   g_autofree double *finest = NULL;
   AnfPolicy own = *policy;
   AnfGrid *grid;
@@ -59,7 +59,7 @@ anf_weights_grid (const AnfNode *product, guint arg, const AnfPolicy *policy, co
   own.is_per_channel &= find_channel_axis (product, arg, &axis);
   grid = own.is_per_channel ? anf_grid_new (&own, axis, weights->dims[axis])
                             : anf_grid_new (&own, 0, 1);
-  ranges = g_new0 (AnfRange, grid->n_channels);
+  ranges = g_new0 (AnfValueRange, grid->n_channels);
   finest = g_new0 (double, grid->n_channels);
   measure_channels (grid, weights, ranges);
   /* The groups of a ConvTranspose share their scales. */
@@ -109,7 +109,7 @@ anf_measure_drift (const AnfNode *product, const AnfGrid *grid, const AnfTensor 
   AnfTensor *drift;
   guint axis;
 
-  if (anf_node_role (product) != ANF_ROLE_PRODUCT || !find_channel_axis (product, 1, &axis)
+  if (anf_node_role (product) != ANF_QUANT_ROLE_PRODUCT || !find_channel_axis (product, 1, &axis)
       || means->n_elements != weights->dims[1 - axis] * (axis == 0 ? groups : 1))
     return anf_fail_null (error, ANF_ERROR_INVALID,
                           "'means' must have a number for each channel of a product's first input");

@@ -81,7 +81,7 @@ has_integer_form (gconstpointer node, gconstpointer unused)
     if (anf_input_role (node, i) == ANF_INPUT_DATA
         && anf_node_constant (anf_node_arg (node, i)) != NULL)
       return FALSE;
-  return anf_node_role (node) != ANF_ROLE_NONE;
+  return anf_node_role (node) != ANF_QUANT_ROLE_NONE;
 }
 
 /* @owners has the wish that each node went to. Int8 for a whole scope is for those in it that can

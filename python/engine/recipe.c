@@ -25,7 +25,7 @@ from_steps (AnfPyEngine *engine, const AnfRecipe *recipe)
 
   for (guint i = 0; list != NULL && i < recipe->n_steps; i++)
     {
-      const AnfStep *step = &recipe->steps[i];
+      const AnfGradientStep *step = &recipe->steps[i];
       PyObject *item =
           step->constant != NULL
               ? anf_py_array_new (engine, step->constant)

@@ -92,7 +92,7 @@ trace_dealloc (Trace *self)
 static PyObject *
 trace_set_place (Trace *self, PyObject *args)
 {
-  AnfPlace place;
+  AnfTracePlace place;
 
   if (!PyArg_ParseTuple (args, "syIz", &place.scope, &place.source.file, &place.source.line,
                          &place.source.text))
@@ -196,7 +196,7 @@ trace_add_failure (Trace *self, PyObject *args)
 }
 
 static PyObject *
-add_single_site (Trace *self, AnfStepKind kind, PyObject *args)
+add_single_site (Trace *self, AnfTraceStepKind kind, PyObject *args)
 {
   const char *names[2] = { NULL };
 

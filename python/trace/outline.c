@@ -95,7 +95,7 @@ append_nodes (Outliner *outliner, GPtrArray *values, GPtrArray *nodes)
 
 /* With NULL for @op, the first of @args is the graph to call. */
 static AnfNode *
-add_cnode (Outliner *outliner, const AnfOp *op, GPtrArray *args, const AnfPlace *place)
+add_cnode (Outliner *outliner, const AnfOp *op, GPtrArray *args, const AnfTracePlace *place)
 {
   AnfNode *applied =
       op != NULL ? anf_module_primitive (outliner->module, op) : g_ptr_array_steal_index (args, 0);
@@ -109,7 +109,7 @@ add_cnode (Outliner *outliner, const AnfOp *op, GPtrArray *args, const AnfPlace 
 }
 
 static AnfNode *
-apply_op (Outliner *outliner, const AnfOp *op, GPtrArray *values, const AnfPlace *place)
+apply_op (Outliner *outliner, const AnfOp *op, GPtrArray *values, const AnfTracePlace *place)
 {
   g_autoptr (GPtrArray) args = g_ptr_array_new ();
 
@@ -139,7 +139,7 @@ outline_op (Outliner *outliner, const AnfStep *step)
 /* Appends the parts of @kind that the slice computes, or with an @arg of 0 or more that argument of
  * each. Returns how many there were. */
 static guint
-append_parts (const Outliner *outliner, const AnfStep *site, AnfStepKind kind, gint arg,
+append_parts (const Outliner *outliner, const AnfStep *site, AnfTraceStepKind kind, gint arg,
               GPtrArray *values)
 {
   guint before = values->len;

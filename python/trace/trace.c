@@ -64,7 +64,7 @@ anf_trace_free (AnfTrace *trace)
 }
 
 void
-anf_trace_set_place (AnfTrace *trace, const AnfPlace *place)
+anf_trace_set_place (AnfTrace *trace, const AnfTracePlace *place)
 {
   trace->place.scope = intern (trace, place->scope);
   trace->place.source.file = intern (trace, place->source.file);
@@ -88,7 +88,7 @@ anf_trace_sees (const AnfTrace *trace, const AnfStep *value)
 }
 
 static AnfStep *
-add_step (AnfTrace *trace, AnfStepKind kind, AnfRegion *region, const AnfTensorType *type)
+add_step (AnfTrace *trace, AnfTraceStepKind kind, AnfRegion *region, const AnfTensorType *type)
 {
   AnfStep *step = g_new0 (AnfStep, 1);
 
@@ -104,7 +104,7 @@ add_step (AnfTrace *trace, AnfStepKind kind, AnfRegion *region, const AnfTensorT
 }
 
 static AnfStep *
-add_work (AnfTrace *trace, AnfStepKind kind, const AnfTensorType *type)
+add_work (AnfTrace *trace, AnfTraceStepKind kind, const AnfTensorType *type)
 {
   AnfStep *step = add_step (trace, kind, trace->region, type);
 
@@ -163,7 +163,8 @@ anf_trace_add_failure (AnfTrace *trace, const AnfStep *like, const char *message
 }
 
 AnfStep *
-anf_trace_add_site (AnfTrace *trace, AnfStepKind kind, AnfStep *condition, const char *const *names)
+anf_trace_add_site (AnfTrace *trace, AnfTraceStepKind kind, AnfStep *condition,
+                    const char *const *names)
 {
   AnfStep *site = add_work (trace, kind, NULL);
 
@@ -182,7 +183,8 @@ anf_trace_discard (AnfTrace *trace, AnfStep *site)
 }
 
 AnfStep *
-anf_trace_add_part (AnfTrace *trace, AnfStepKind kind, AnfStep *site, const AnfTensorType *type)
+anf_trace_add_part (AnfTrace *trace, AnfTraceStepKind kind, AnfStep *site,
+                    const AnfTensorType *type)
 {
   gboolean is_inside = kind == ANF_STEP_STATE || kind == ANF_STEP_ROW;
   AnfStep *part = add_step (trace, kind, is_inside ? site->bodies[0] : site->region, type);

@@ -12,7 +12,7 @@ typedef struct
 {
   const char *scope;
   AnfSource source;
-} AnfPlace;
+} AnfTracePlace;
 
 typedef struct
 {
@@ -23,7 +23,7 @@ typedef struct
   GPtrArray *passed; /* a call's arguments */
   GHashTable *names; /* a value -> what this region calls it */
   gboolean has_ended;
-  AnfPlace end;
+  AnfTracePlace end;
 } AnfRegion;
 
 /* The comments list each kind's arguments. */
@@ -45,14 +45,14 @@ typedef enum
   ANF_STEP_BRANCH, /* the condition */
   ANF_STEP_LOOP,   /* none: its first part is a row, or a state that says whether to go on */
   ANF_STEP_GRAD,   /* the values that its subject is computed from */
-} AnfStepKind;
+} AnfTraceStepKind;
 
 struct _AnfStep
 {
-  AnfStepKind kind;
+  AnfTraceStepKind kind;
   guint index;
   AnfRegion *region;
-  AnfPlace place;
+  AnfTracePlace place;
   GPtrArray *args;      /* NULL for one that an op leaves out */
   gboolean is_optional; /* it is left out unless something needs it */
 
@@ -76,7 +76,7 @@ typedef struct
 
   /* Where new steps go, and where they come from. */
   AnfRegion *region;
-  AnfPlace place;
+  AnfTracePlace place;
   GStringChunk *strings;
 } AnfTrace;
 
@@ -95,7 +95,7 @@ anf_step_arg (const AnfStep *step, guint i)
 AnfTrace *anf_trace_new (const char *name);
 void anf_trace_free (AnfTrace *trace);
 
-void anf_trace_set_place (AnfTrace *trace, const AnfPlace *place);
+void anf_trace_set_place (AnfTrace *trace, const AnfTracePlace *place);
 
 /* Whether the current region can use @value, which it can't once the side or the loop that made it
  * is left. The functions below take only values that are visible where they use them. */
@@ -112,7 +112,7 @@ AnfStep *anf_trace_add_op (AnfTrace *trace, const AnfOp *op, const AnfAttrs *att
 AnfStep *anf_trace_add_failure (AnfTrace *trace, const AnfStep *like, const char *message);
 
 /* @names are those of its bodies, and end in NULL. @condition is NULL but for a branch. */
-AnfStep *anf_trace_add_site (AnfTrace *trace, AnfStepKind kind, AnfStep *condition,
+AnfStep *anf_trace_add_site (AnfTrace *trace, AnfTraceStepKind kind, AnfStep *condition,
                              const char *const *names);
 
 /* Takes the last site of the current region back. */
@@ -133,7 +133,7 @@ AnfStep *anf_trace_add_row (AnfTrace *trace, AnfStep *loop, AnfStep *sequence);
 AnfStep *anf_trace_add_stack (AnfTrace *trace, AnfStep *loop, AnfStep *row);
 
 /* For gradient.h. */
-AnfStep *anf_trace_add_part (AnfTrace *trace, AnfStepKind kind, AnfStep *site,
+AnfStep *anf_trace_add_part (AnfTrace *trace, AnfTraceStepKind kind, AnfStep *site,
                              const AnfTensorType *type);
 
 /* A body may be entered again, as long as no op or site has been added after its own. */

@@ -35,10 +35,10 @@ G_DEFINE_FINAL_TYPE (AnfListingView, anf_listing_view, GTK_SOURCE_TYPE_VIEW)
 
 static guint node_picked_signal;
 
-static const AnfRow *
+static const AnfPageRow *
 row_at (AnfListingView *self, guint i)
 {
-  return self->listing != NULL && i < self->rows->len ? &g_array_index (self->rows, AnfRow, i)
+  return self->listing != NULL && i < self->rows->len ? &g_array_index (self->rows, AnfPageRow, i)
                                                       : NULL;
 }
 
@@ -46,9 +46,9 @@ row_at (AnfListingView *self, guint i)
 static const AnfLine *
 line_at (AnfListingView *self, guint i)
 {
-  const AnfRow *row = row_at (self, i);
+  const AnfPageRow *row = row_at (self, i);
 
-  return row != NULL && row->kind == ANF_ROW_LINE
+  return row != NULL && row->kind == ANF_PAGE_ROW_LINE
              ? anf_listing_line (self->listing, row->lines.start)
              : NULL;
 }
@@ -99,7 +99,7 @@ locate (AnfListingView *self, guint line, int *y)
   int height = gtk_widget_get_height (GTK_WIDGET (self));
   guint row = find_row (self, line);
 
-  *y = self->rows->len > 0 && row_at (self, row)->kind == ANF_ROW_LINE
+  *y = self->rows->len > 0 && row_at (self, row)->kind == ANF_PAGE_ROW_LINE
            ? anf_scroll_hold_y_of_row (&self->hold, row)
            : -1;
   if (*y >= 0 && *y < height - 20
@@ -144,16 +144,16 @@ emphasize (AnfListingView *self, guint row, const AnfLine *line)
 }
 
 static void
-append_row (AnfListingView *self, const AnfRow *row, GString *text)
+append_row (AnfListingView *self, const AnfPageRow *row, GString *text)
 {
   static const char *const endings[] = {
-    [ANF_ROW_FOLD] = " unchanged",
-    [ANF_ROW_ABOVE] = " above",
-    [ANF_ROW_BELOW] = " below",
+    [ANF_PAGE_ROW_FOLD] = " unchanged",
+    [ANF_PAGE_ROW_ABOVE] = " above",
+    [ANF_PAGE_ROW_BELOW] = " below",
   };
   guint n_lines = row->lines.end - row->lines.start;
 
-  if (row->kind == ANF_ROW_LINE)
+  if (row->kind == ANF_PAGE_ROW_LINE)
     g_string_append (text, anf_listing_line (self->listing, row->lines.start)->text);
   else
     g_string_append_printf (text, "⋯ %u line%s%s", n_lines, anf_plural (n_lines),
@@ -222,19 +222,20 @@ narrow (AnfListingView *self, guint line, int y)
   self->excerpt.start = self->excerpt.end - MIN (self->excerpt.end, n_rows);
   if (self->rows->len <= 2 * n_rows || gtk_widget_get_height (GTK_WIDGET (self)) == 0)
     return;
-  rows = g_array_new (FALSE, FALSE, sizeof (AnfRow));
+  rows = g_array_new (FALSE, FALSE, sizeof (AnfPageRow));
   if (self->excerpt.start > 0)
     g_array_append_vals (
-        rows, &(AnfRow){ ANF_ROW_ABOVE, { 0, row_at (self, self->excerpt.start)->lines.start } },
+        rows,
+        &(AnfPageRow){ ANF_PAGE_ROW_ABOVE, { 0, row_at (self, self->excerpt.start)->lines.start } },
         1);
   g_array_append_vals (rows, row_at (self, self->excerpt.start),
                        self->excerpt.end - self->excerpt.start);
   if (self->excerpt.end < self->rows->len)
-    g_array_append_vals (
-        rows,
-        &(AnfRow){ ANF_ROW_BELOW,
-                   { row_at (self, self->excerpt.end)->lines.start, self->listing->lines->len } },
-        1);
+    g_array_append_vals (rows,
+                         &(AnfPageRow){ ANF_PAGE_ROW_BELOW,
+                                        { row_at (self, self->excerpt.end)->lines.start,
+                                          self->listing->lines->len } },
+                         1);
   self->page = g_steal_pointer (&self->rows);
   self->rows = rows;
   self->widening = g_timeout_add_once (WIDENING_PAUSE_MS, widen, self);
@@ -256,7 +257,7 @@ fill (AnfListingView *self, guint line, int y, gboolean starts_narrow)
   forget_page (self);
   g_array_unref (self->rows);
   self->rows = self->listing != NULL ? anf_listing_page (self->listing, line)
-                                     : g_array_new (FALSE, FALSE, sizeof (AnfRow));
+                                     : g_array_new (FALSE, FALSE, sizeof (AnfPageRow));
   if (starts_narrow)
     narrow (self, line, y);
   gtk_text_buffer_get_bounds (self->buffer, &start, &end);
@@ -278,7 +279,7 @@ go_to (AnfListingView *self, AnfRange lines)
   gboolean is_in_sight = locate (self, lines.start, &y);
 
   if (anf_listing_unfold (self->listing, lines)
-      || row_at (self, find_row (self, lines.start))->kind != ANF_ROW_LINE)
+      || row_at (self, find_row (self, lines.start))->kind != ANF_PAGE_ROW_LINE)
     show_page (self, lines.start, y);
   else if (!is_in_sight)
     scroll_to (self, lines.start, y);
@@ -324,7 +325,7 @@ void
 anf_listing_view_set_listing (AnfListingView *self, AnfListing *listing, const AnfNode *marked)
 {
   g_autoptr (AnfListing) old = self->listing;
-  const AnfRow *top = row_at (self, row_at_y (self, 0));
+  const AnfPageRow *top = row_at (self, row_at_y (self, 0));
   guint line = top != NULL && listing != NULL && !listing->is_comparison && !old->is_comparison
                    ? top->lines.start
                    : 0;
@@ -360,7 +361,7 @@ pick (AnfListingView *self)
 gboolean
 anf_listing_view_search (AnfListingView *self, const char *text, int step)
 {
-  const AnfRow *row = row_at (self, cursor_row (self));
+  const AnfPageRow *row = row_at (self, cursor_row (self));
   guint line;
 
   gtk_source_search_settings_set_search_text (gtk_source_search_context_get_settings (self->search),
@@ -379,21 +380,21 @@ anf_listing_view_search (AnfListingView *self, const char *text, int step)
 static gboolean
 open_row (AnfListingView *self, guint i)
 {
-  const AnfRow *row = row_at (self, i);
+  const AnfPageRow *row = row_at (self, i);
 
-  if (row == NULL || row->kind == ANF_ROW_LINE)
+  if (row == NULL || row->kind == ANF_PAGE_ROW_LINE)
     return FALSE;
-  if (row->kind == ANF_ROW_FOLD)
+  if (row->kind == ANF_PAGE_ROW_FOLD)
     anf_listing_unfold (self->listing, row->lines);
-  show_page (self, row->kind == ANF_ROW_ABOVE ? row->lines.end - 1 : row->lines.start,
+  show_page (self, row->kind == ANF_PAGE_ROW_ABOVE ? row->lines.end - 1 : row->lines.start,
              MAX (anf_scroll_hold_y_of_row (&self->hold, i), 0));
   return TRUE;
 }
 
 static gboolean
-is_edge (const AnfRow *row)
+is_edge (const AnfPageRow *row)
 {
-  return row != NULL && (row->kind == ANF_ROW_ABOVE || row->kind == ANF_ROW_BELOW);
+  return row != NULL && (row->kind == ANF_PAGE_ROW_ABOVE || row->kind == ANF_PAGE_ROW_BELOW);
 }
 
 void
@@ -409,7 +410,7 @@ static void
 anf_listing_view_move_cursor (GtkTextView *view, GtkMovementStep step, int count, gboolean extends)
 {
   AnfListingView *self = ANF_LISTING_VIEW (view);
-  const AnfRow *row;
+  const AnfPageRow *row;
   guint line;
 
   anf_scroll_hold_let_go (&self->hold);
@@ -417,8 +418,9 @@ anf_listing_view_move_cursor (GtkTextView *view, GtkMovementStep step, int count
   row = row_at (self, cursor_row (self));
   if (extends || !is_edge (row))
     return;
-  line = (row->kind == ANF_ROW_ABOVE) == (step == GTK_MOVEMENT_BUFFER_ENDS) ? row->lines.start
-                                                                            : row->lines.end - 1;
+  line = (row->kind == ANF_PAGE_ROW_ABOVE) == (step == GTK_MOVEMENT_BUFFER_ENDS)
+             ? row->lines.start
+             : row->lines.end - 1;
   show_page (self, line, gtk_widget_get_height (GTK_WIDGET (self)) / 2);
   pick (self);
 }
@@ -578,7 +580,7 @@ capture (AnfListingView *self, GtkEventController *controller, const char *signa
 static void
 anf_listing_view_init (AnfListingView *self)
 {
-  self->rows = g_array_new (FALSE, FALSE, sizeof (AnfRow));
+  self->rows = g_array_new (FALSE, FALSE, sizeof (AnfPageRow));
   capture (self, GTK_EVENT_CONTROLLER (gtk_gesture_click_new ()), "pressed",
            G_CALLBACK (on_pressed));
   capture (self, gtk_event_controller_key_new (), "key-pressed", G_CALLBACK (on_key_pressed));

@@ -1,4 +1,5 @@
 /* irview-gtk [DUMP...]: the window, which `irview` starts. */
+#include "core/error.h"
 #include "viewer/gtk/window.h"
 
 #include <locale.h>
@@ -62,6 +63,7 @@ main (int argc, char **argv)
 {
   setlocale (LC_ALL, "");
   g_set_prgname ("irview");
+  anf_warn_as ("irview");
 
   /* Without a session bus, as over ssh, GTK warns when it looks for these. */
   if (!has_session_bus ())

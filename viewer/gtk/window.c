@@ -102,6 +102,19 @@ set_notice (AnfWindow *self, const char *icon, const char *title, const char *ma
   g_object_set (self->notice, "icon-name", icon, "title", title, "description", markup, NULL);
 }
 
+static void
+explain_dumping (AnfWindow *self)
+{
+  g_autofree char *settings = anf_dump_list_settings ("<tt>%s</tt> for %s", ", or\n");
+  g_autofree char *markup =
+      g_strdup_printf ("Run your model with\n%s.\n\n"
+                       "Its stages appear here as they are written to this folder.\n\n"
+                       "Or open another folder or file, or drop one here.",
+                       settings);
+
+  set_notice (self, "folder-open-symbolic", "No Snapshots Yet", markup);
+}
+
 /* What shows in place of a page. */
 static void
 update_notice (AnfWindow *self)
@@ -120,12 +133,7 @@ update_notice (AnfWindow *self)
                     ? ""
                     : "Choose a stage on the left.");
   else
-    set_notice (self, "folder-open-symbolic", "No Snapshots Yet",
-                "Run your model with <tt>SAVE_GRAPHS=2</tt>,\nfor MindSpore with "
-                "<tt>MS_DEV_SAVE_GRAPHS=2</tt>, or for XLA with\n"
-                "<tt>XLA_FLAGS='--xla_dump_to=DIR --xla_dump_hlo_pass_re=.*'</tt>.\n\n"
-                "Its stages appear here as they are written to this folder.\n\n"
-                "Or open another folder or file, or drop one here.");
+    explain_dumping (self);
   gtk_widget_set_visible (adw_status_page_get_child (self->notice), get_dump (self) == NULL);
 }
 

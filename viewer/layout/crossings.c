@@ -61,14 +61,14 @@ make_links (AnfOrderer *orderer)
         number_slots (orderer, box, side, slots[side]);
   for (AnfSide side = ANF_ABOVE; side <= ANF_BELOW; side++)
     {
-      orderer->links[side] = g_new (AnfLink, layers->n_segments + 1);
+      orderer->links[side] = g_new (AnfOrderLink, layers->n_segments + 1);
       for (guint i = 0; i < layers->n_segments && !anf_layers_is_cancelled (layers); i++)
         {
           guint number = layers->touching[side].items[i];
           const AnfSegment *segment = &layers->segments[number];
 
-          orderer->links[side][i] = (AnfLink){ segment->ends[side], slots[!side][number],
-                                               slots[side][number], weigh (layers, segment) };
+          orderer->links[side][i] = (AnfOrderLink){ segment->ends[side], slots[!side][number],
+                                                    slots[side][number], weigh (layers, segment) };
         }
     }
 }
@@ -132,7 +132,8 @@ anf_orderer_count (AnfOrderer *orderer, guint rank)
 
   anf_buckets_foreach (&layers->ranks, rank, vertex)
     {
-      const AnfLink *waiting = NULL; /* links from one port can't cross, so they arrive together */
+      const AnfOrderLink *waiting =
+          NULL; /* links from one port can't cross, so they arrive together */
 
       anf_orderer_foreach_link (orderer, *vertex, ANF_BELOW, link)
         {

@@ -59,7 +59,8 @@ start_by_search (AnfOrderer *orderer, AnfSide side, GRand *random)
       while (depth > 0)
         {
           guint vertex = stack[--depth], rank = layers->vertices[vertex].rank;
-          const AnfLink *links = orderer->links[!side] + layers->touching[!side].starts[vertex];
+          const AnfOrderLink *links =
+              orderer->links[!side] + layers->touching[!side].starts[vertex];
 
           if (seen[vertex])
             continue;

@@ -16,7 +16,7 @@ typedef struct
   guint far_slot;
   guint near_slot;
   guint weight;
-} AnfLink;
+} AnfOrderLink;
 
 /* Where a cluster belongs in the rank at hand: the mean position of its most telling members. */
 typedef struct
@@ -30,11 +30,11 @@ typedef struct
 typedef struct
 {
   AnfLayers *layers;
-  AnfLink *links[2]; /* parallel to layers->touching, which is sorted by near slot */
-  int port_costs[2]; /* of a crossing between links to one vertex, by the side that it is on */
-  guint reach;       /* how far a vertex is sifted */
-  gint64 work_left;  /* in pairs of links compared */
-  AnfGroup *groups;  /* by cluster */
+  AnfOrderLink *links[2]; /* parallel to layers->touching, which is sorted by near slot */
+  int port_costs[2];      /* of a crossing between links to one vertex, by the side that it is on */
+  guint reach;            /* how far a vertex is sifted */
+  gint64 work_left;       /* in pairs of links compared */
+  AnfGroup *groups;       /* by cluster */
 
   /* Scratch for one rank. */
   AnfKeyed *lists[2];
@@ -47,9 +47,9 @@ void anf_orderer_clear (AnfOrderer *orderer);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (AnfOrderer, anf_orderer_clear)
 
 #define anf_orderer_foreach_link(orderer, vertex, side, link)                                      \
-  for (const AnfLink *(link) =                                                                     \
-           (orderer)->links[side] + (orderer)->layers->touching[side].starts[vertex],              \
-                     *link##_end = (link) + anf_layers_degree ((orderer)->layers, vertex, side);   \
+  for (const AnfOrderLink *(                                                                       \
+           link) = (orderer)->links[side] + (orderer)->layers->touching[side].starts[vertex],      \
+         *link##_end = (link) + anf_layers_degree ((orderer)->layers, vertex, side);               \
        (link) < link##_end; (link)++)
 
 /* The cost of the crossings between @rank and the next. */

@@ -17,7 +17,7 @@ typedef struct
   guint8 sources[WIDEST_RANK]; /* the place above on that way */
 } Step;
 
-static const AnfLink *
+static const AnfOrderLink *
 first_link (const AnfOrderer *orderer, guint vertex, AnfSide side)
 {
   return &orderer->links[side][orderer->layers->touching[side].starts[vertex]];

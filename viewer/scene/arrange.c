@@ -1,6 +1,6 @@
 /* Lays out each frame from top to bottom, then the frames from left to right by their calls. The
  * second is the same layout, transposed. */
-#include "core/slab.h"
+#include "core/memory.h"
 #include "viewer/layout/diagram.h"
 #include "viewer/scene/draft.h"
 #include "viewer/scene/metrics.h"

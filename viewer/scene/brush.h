@@ -11,13 +11,13 @@ typedef enum
   ANF_LINE_SOLID,
   ANF_LINE_DASHED,
   ANF_LINE_DOTTED,
-} AnfLine;
+} AnfLineStyle;
 
 typedef struct
 {
   AnfColor color;
   double width; /* rounded to whole pixels, and at least one */
-  AnfLine line;
+  AnfLineStyle line;
 } AnfPen;
 
 typedef struct

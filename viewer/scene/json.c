@@ -2,7 +2,7 @@
  * than their layout. */
 #include "viewer/scene/export.h"
 
-#include "core/slab.h"
+#include "core/memory.h"
 #include "core/text.h"
 
 #include <math.h>

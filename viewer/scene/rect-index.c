@@ -1,6 +1,6 @@
 #include "viewer/scene/rect-index.h"
 
-#include "core/slab.h"
+#include "core/memory.h"
 
 #define FAN_OUT 4
 #define MOST_LEVELS 18

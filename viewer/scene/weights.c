@@ -1,20 +1,13 @@
 /* Which values have no box, but are rows in the boxes that read them. */
 #include "viewer/scene/draft.h"
 
-static gboolean
-is_declared_weight (const AnfNode *parameter)
-{
-  return parameter->graph == parameter->graph->module->entry
-         && ((parameter->type != NULL && parameter->type->spelling != NULL
-              && g_str_has_prefix (parameter->type->spelling, "Ref"))
-             || anf_attrs_find (parameter->attrs, "has_default") != NULL);
-}
+#include "dump/idioms.h"
 
 static gboolean
 is_weight (const AnfScene *scene, const AnfNode *node)
 {
   return node->kind == ANF_NODE_PARAMETER
-         && (is_declared_weight (node) || scene->is_handed_on[anf_scene_slot (scene, node)]);
+         && (anf_idiom_is_weight (node) || scene->is_handed_on[anf_scene_slot (scene, node)]);
 }
 
 /* Whatever applies a graph gives it its last inputs. A loop's states and rows change from trip to

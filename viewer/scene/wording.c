@@ -1,6 +1,7 @@
 #include "viewer/scene/wording.h"
 
 #include "core/text.h"
+#include "dump/idioms.h"
 #include "ir/foreign.h"
 
 #define DIGITS "0123456789"
@@ -172,16 +173,14 @@ names_an_op (const char *name)
 void
 anf_wording_append_name (const AnfNode *node, GString *out)
 {
-  const char *name = node->name;
+  const char *name = anf_idiom_given_name (node), *slash;
 
-  if (name == NULL || strstr (name, "CNode") != NULL || strstr (name, "ValueNode") != NULL)
+  if (name == NULL)
     return;
-  if (strrchr (name, '/') != NULL)
-    name = strrchr (name, '/') + 1;
-  if (name > node->name && names_an_op (name))
+  slash = strrchr (name, '/');
+  if (slash != NULL && names_an_op (slash + 1))
     return;
-  if (node->graph->module->producer != NULL && g_str_has_prefix (name, "equiv"))
-    name += strlen ("equiv") + strspn (name + strlen ("equiv"), DIGITS "_");
+  name = slash != NULL ? slash + 1 : name;
   if (!g_str_equal (name, node->id)
       && (anf_node_op (node) == NULL || !only_repeats (name, anf_node_op (node)->name)))
     g_string_append (out, name);
@@ -192,7 +191,6 @@ anf_wording_append_name (const AnfNode *node, GString *out)
 void
 anf_wording_append_type (const AnfType *type, GString *out)
 {
-  static const char *const shapes[] = { ", TupleShape(", ", ListShape[", ", NoShape" };
   gsize start = out->len;
 
   if (type->n_items > 2)
@@ -202,7 +200,6 @@ anf_wording_append_type (const AnfType *type, GString *out)
       return;
     }
   anf_type_append_brief (type, out);
-  for (guint i = 0; type->n_items == 0 && i < G_N_ELEMENTS (shapes); i++)
-    if (strstr (out->str + start, shapes[i]) != NULL)
-      g_string_truncate (out, strstr (out->str + start, shapes[i]) - out->str);
+  if (type->n_items == 0)
+    g_string_truncate (out, start + anf_idiom_telling_length (out->str + start));
 }
