@@ -252,7 +252,7 @@ name_stage (const char *name)
 
 const AnfProducer anf_xla_producer = {
   .name = "XLA",
-  .settings = "XLA_FLAGS='--xla_dump_to=DIR --xla_dump_hlo_pass_re=.*'",
+  .settings = "XLA_FLAGS='--xla_dump_to=DIR --xla_dump_hlo_as_text --xla_dump_hlo_pass_re=.*'",
   .wrote = wrote,
   .makes_folder = makes_folder,
   .arrange = arrange,

@@ -4,10 +4,9 @@ import itertools
 import sys
 import threading
 
+import anfora as af
 import numpy as np
 import pytest
-
-import anfora as af
 
 CALLS_TO_FOLD = 40
 
