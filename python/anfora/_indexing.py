@@ -365,5 +365,5 @@ def _edit(index: _Index, value: Tensor) -> bool:
         cause_text = f"the shape {value.shape} can't be broadcast to {memory[key].shape}"
         raise error(ValueError, cause_text) from None
     finally:
-        _memory.note_write(index.x)
+        _memory.raise_version(index.x)
     return True

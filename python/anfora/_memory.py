@@ -6,10 +6,13 @@ writes work alike on concrete and traced tensors, and gradients pass them.
 
 Views and compiled programs tell by a root's version whether their copy is out of date. As threads
 may take turns anywhere, a writer raises it after writing, and a reader notes it before reading.
+The writer raises it beforehand too, in case Ctrl-C keeps it from getting that far.
 """
 
 from __future__ import annotations
 
+import os
+import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +24,17 @@ from anfora._source import current_place
 
 if TYPE_CHECKING:
     from anfora._tensor import Tensor
+
+# A writer that took a root's memory while another was taking it would leave that one with a copy.
+_taking = threading.RLock()
+
+
+def _renew_lock() -> None:
+    global _taking
+    _taking = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_renew_lock)
 
 
 class Lens:
@@ -133,22 +147,24 @@ def as_numpy(array: _engine.Array, x: Tensor, is_writable: bool = False) -> np.n
 
 
 def _take(root: Tensor) -> _engine.Array:
-    """The root's memory, which nothing else now takes its value from. See `note_write`."""
+    """The root's memory, which nothing else now takes its value from. See `raise_version`."""
     if root._is_read_only:
         cause = "this tensor shares the memory of a read-only array; write to a copy()"
         raise ValueError(current_place().cite(cause))
     root._value = array = array_of(root).hand_over()
     array.isolate()
+    root._version += 1
     return array
 
 
-def note_write(x: Tensor) -> None:
-    """Once its memory has been written in place, or lent."""
+def raise_version(x: Tensor) -> None:
+    """Once its memory has been written in place."""
     root_of(x)._version += 1
 
 
 def _open(root: Tensor) -> np.ndarray:
-    return as_numpy(_take(root), root, is_writable=True)
+    with _taking:
+        return as_numpy(_take(root), root, is_writable=True)
 
 
 def _select(x: Tensor, memory: np.ndarray) -> np.ndarray | None:
@@ -160,7 +176,7 @@ def _select(x: Tensor, memory: np.ndarray) -> np.ndarray | None:
 
 
 def edit(x: Tensor, value: Tensor) -> np.ndarray | None:
-    """The memory of `x`, to put `value` in before `note_write`. None if it takes `store`."""
+    """The memory of `x`, to put `value` in before `raise_version`. None if it takes `store`."""
     root = root_of(x)
     if _trace.active.get() is not None:
         return None
@@ -190,11 +206,11 @@ def store(x: Tensor, value: Tensor) -> None:
     if device == CPU:
         elements = as_numpy(array_of(value), value)
         _open(root)[...] = elements
-        note_write(root)
+        raise_version(root)
     elif root._is_exposed:
         source = array_of(value).share()
         _take(root).assign(source)
-        note_write(root)
+        raise_version(root)
     else:
         replace(root, array_of(value.copy()).to(device))
     if not root.is_leaf:
@@ -221,12 +237,13 @@ def expose(x: Tensor) -> np.ndarray:
     root = root_of(x)
     if root._is_read_only:
         return as_numpy(array_of(x), x)
+    # First, so that a copy() in another thread shares no memory from here on.
+    was_exposed, root._is_exposed = root._is_exposed, True
     memory = _open(root)
     part = _select(x, memory) if 0 not in x.shape else np.empty(x.shape, x.dtype)
     if part is None:
+        root._is_exposed = was_exposed
         raise BufferError("strides can't describe this view of a tensor; share a copy() of it")
-    root._is_exposed = True
-    note_write(root)
     return part
 
 
@@ -238,6 +255,4 @@ def expose_on_gpu(x: Tensor) -> _engine.Array | None:
         if part is None or part.size != root.size or not part.flags.c_contiguous:
             return None
     root._is_exposed = True
-    array = _take(root)
-    note_write(root)
-    return array
+    return _take(root)

@@ -25,6 +25,16 @@ run_max_pool_gradient (gconstpointer state, const AnfCall *call, AnfTensor *resu
   return TRUE;
 }
 
+static void
+transpose_elements (const AnfTransposition *shape, gsize size, const char *element, char *result)
+{
+  for (gint64 matrix = 0; matrix < shape->n_matrices; matrix++)
+    for (gint64 row = 0; row < shape->rows; row++)
+      for (gint64 column = 0; column < shape->columns; column++, element += size)
+        memcpy (result + ((matrix * shape->columns + column) * shape->rows + row) * size, element,
+                size);
+}
+
 void
 anf_cpu_change_layout (const AnfTensor *image, AnfLayout layout, void *result)
 {
@@ -36,8 +46,10 @@ anf_cpu_change_layout (const AnfTensor *image, AnfLayout layout, void *result)
   if (image->dtype == ANF_DTYPE_FLOAT32)
     anf_cpu_transpose (anf_isa_default (), shape.n_matrices, shape.rows, shape.columns, image->data,
                        result);
-  else
+  else if (anf_dtype_is_byte (image->dtype))
     anf_integer_transpose (&shape, image->data, result);
+  else
+    transpose_elements (&shape, anf_dtype_size (image->dtype), image->data, result);
 }
 
 static gboolean

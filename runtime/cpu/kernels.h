@@ -15,7 +15,7 @@ extern const AnfKernel anf_cpu_reference_kernel, anf_cpu_nhwc_reference_kernel;
 /* Runs a convolution or a pooling in the plain layout, by converting to NHWC and back. */
 extern const AnfKernel anf_cpu_plain_window_kernel;
 
-/* Gives @image, of f32 or bytes, whose memory is in @layout, the other one. It may be 1-D. */
+/* Gives @image, whose memory is in @layout, the other one. It may be 1-D. */
 void anf_cpu_change_layout (const AnfTensor *image, AnfLayout layout, void *result);
 
 /* For a 2-D convolution in NHWC. */

@@ -15,22 +15,6 @@ measure_plain (const AnfNode *node, const AnfCall *call, const AnfTensorType *re
   return call->op->measure_scratch != NULL ? call->op->measure_scratch (call, result) : 0;
 }
 
-/* From @layout to the other, for any dtype. */
-static void
-change_layout (const AnfTensor *image, AnfLayout layout, char *result)
-{
-  gint64 channels = image->dims[1], pixels = anf_dims_product (image->rank - 2, image->dims + 2);
-  gint64 rows = layout == ANF_LAYOUT_PLAIN ? channels : pixels;
-  gint64 columns = layout == ANF_LAYOUT_PLAIN ? pixels : channels;
-  gsize size = anf_dtype_size (image->dtype);
-  const char *element = image->data;
-
-  for (gint64 first = 0; first < image->n_elements; first += rows * columns)
-    for (gint64 row = 0; row < rows; row++)
-      for (gint64 column = 0; column < columns; column++, element += size)
-        memcpy (result + (first + column * rows + row) * size, element, size);
-}
-
 /* The result and the images in the plain layout, and then the op's own scratch. */
 static gint64
 measure_nhwc (const AnfNode *node, const AnfCall *call, const AnfTensorType *result)
@@ -68,13 +52,13 @@ run_nhwc (gconstpointer state, const AnfCall *call, AnfTensor *result, GError **
       if (args[i].type.layout == ANF_LAYOUT_PLAIN)
         continue;
       images[i] = take_scratch (&plain, args[i].value);
-      change_layout (args[i].value, args[i].type.layout, images[i].data);
+      anf_cpu_change_layout (args[i].value, args[i].type.layout, images[i].data);
       args[i].value = &images[i];
       args[i].type.layout = ANF_LAYOUT_PLAIN;
     }
   if (!call->op->eval (&plain, &y, error))
     return FALSE;
-  change_layout (&y, ANF_LAYOUT_PLAIN, result->data);
+  anf_cpu_change_layout (&y, ANF_LAYOUT_PLAIN, result->data);
   return TRUE;
 }
 

@@ -1,5 +1,6 @@
 """Once a write has returned, every call sees it, wherever the threads took turns."""
 
+import contextvars
 import itertools
 import sys
 import threading
@@ -11,15 +12,14 @@ import pytest
 CALLS_TO_FOLD = 40
 
 
-def interrupted(work, other, at_line):
+def interrupted(work, other, at_line, patience=None):
     """Runs `work`, and `other` on a thread before one of its lines. Tells if it had that many."""
-    lines = itertools.count()
+    lines, thread = itertools.count(), threading.Thread(target=other)
 
     def trace(frame, event, argument):
         if event == "line" and next(lines) == at_line:
-            thread = threading.Thread(target=other)
             thread.start()
-            thread.join()
+            thread.join(patience)  # it may have to wait for `work`
         return trace if frame.f_globals["__name__"].startswith("anfora") else None
 
     before = sys.gettrace()
@@ -28,7 +28,10 @@ def interrupted(work, other, at_line):
         work()
     finally:
         sys.settrace(before)
-    return next(lines) > at_line
+    if next(lines) <= at_line:
+        return False
+    thread.join()
+    return True
 
 
 def count_lines(attempt):
@@ -117,3 +120,73 @@ def test_a_write_comes_while_a_weight_is_folded():
         return True
 
     assert count_lines(attempt) > 50
+
+
+def test_a_write_comes_between_two_reads_of_a_conversion():
+    weight = af.tensor(1.0)
+
+    def write():
+        thread = threading.Thread(target=assign, args=[weight, 7])
+        thread.start()
+        thread.join()
+
+    class Writer(float):
+        def __float__(self):
+            write()
+            return 0.0
+
+    between = Writer()
+    f = af.to_static(lambda x: x * float(weight.numpy()) + float(between) + float(weight.numpy()))
+    assert f(af.ones([1])).tolist() == [8]
+    assert f(af.ones([1])).tolist() == [14]
+
+
+def test_two_threads_write_different_elements():
+    def attempt(line):
+        x = af.zeros([2])
+        if not interrupted(lambda: x.__setitem__(0, 1), lambda: x.__setitem__(1, 2), line, 0.02):
+            return False
+        assert x.tolist() == [1, 2], line
+        return True
+
+    assert count_lines(attempt) > 10
+
+
+def test_a_copy_is_made_while_memory_is_lent():
+    def attempt(line):
+        x, copies, lent = af.zeros([2]), [], []
+        if not interrupted(
+            lambda: lent.append(np.from_dlpack(x)), lambda: copies.append(x.copy()), line
+        ):
+            return False
+        lent[0][...] = 7
+        assert (x.tolist(), copies[0].tolist()) == ([7, 7], [0, 0]), line
+        return True
+
+    assert count_lines(attempt) > 10
+
+
+@pytest.mark.parametrize("write", [assign, assign_by_mask])
+def test_ctrl_c_comes_in_the_middle_of_a_write(write):
+    def attempt(line):
+        root = af.zeros([3])
+        view, lines = root[:2], itertools.count()
+
+        def trace(frame, event, argument):
+            if event == "line" and next(lines) == line:
+                raise KeyboardInterrupt
+            return trace if frame.f_globals["__name__"].startswith("anfora") else None
+
+        def work():
+            sys.settrace(trace)
+            write(root, 7)
+            sys.settrace(None)
+
+        try:
+            contextvars.copy_context().run(work)
+        except KeyboardInterrupt:
+            assert view.tolist() == root.tolist()[:2], line
+            return True
+        return False
+
+    assert count_lines(attempt) > 10

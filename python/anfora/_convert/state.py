@@ -188,7 +188,8 @@ class State(Trace):
             self.refuse(f"{reader} needs a value that is not known until the program runs{way_out}")
         with _trace.using(None):
             array = _memory.array_to_keep(x)
-            external.seen = _memory.as_numpy(array, x).tobytes()
+            if external.seen is None:  # so a write between two reads counts as a change
+                external.seen = _memory.as_numpy(array, x).tobytes()
             return array
 
     def scalar(self, x: Tensor, reader: str) -> Tensor:
