@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-struct _AnfDraft
+struct _AnfFileDraft
 {
   int fd;
   char *folder;
@@ -116,6 +116,32 @@ anf_files_are_equal (const char *a, const char *b)
   second = anf_file_read (b, G_MAXSIZE, &lengths[1], NULL);
   return first != NULL && second != NULL && lengths[0] == lengths[1]
          && memcmp (first, second, lengths[0]) == 0;
+}
+
+static gboolean
+reads_next (FILE *file, const char *bytes, gsize length)
+{
+  char chunk[1 << 16];
+
+  for (gsize done = 0, count; done < length; done += count)
+    {
+      count = MIN (sizeof chunk, length - done);
+      if (fread (chunk, 1, count, file) != count || memcmp (chunk, bytes + done, count) != 0)
+        return FALSE;
+    }
+  return TRUE;
+}
+
+gboolean
+anf_file_holds (const char *path, const GString *header, gconstpointer data, gsize length)
+{
+  FILE *file = g_file_test (path, G_FILE_TEST_IS_REGULAR) ? fopen (path, "re") : NULL;
+  gboolean holds = file != NULL && reads_next (file, header->str, header->len)
+                   && reads_next (file, data, length) && getc (file) == EOF;
+
+  if (file != NULL)
+    fclose (file);
+  return holds;
 }
 
 /* Takes @folder, which is resolved, and may be NULL. */

@@ -20,6 +20,9 @@ gint64 anf_file_stamp (const char *path);
 /* Whether both can be read, and hold the same bytes. */
 gboolean anf_files_are_equal (const char *a, const char *b);
 
+/* Whether it can be read, and holds @header and then @data. */
+gboolean anf_file_holds (const char *path, const GString *header, gconstpointer data, gsize length);
+
 /* The path of @relative from the folder of the file @owner, which it must not leave by "..", "/" or
  * a link. If @owner is itself a link, the folder of its target counts too. */
 char *anf_file_resolve_beside (const char *owner, const char *relative, GError **error);
@@ -29,7 +32,7 @@ gboolean anf_file_has_extension (const char *path, const char *extension);
 
 /* A file being written. It has no name until it is published, so a process that dies leaves
  * nothing behind. On file systems that can't do that, it has a hidden name. */
-typedef struct _AnfDraft AnfFileDraft;
+typedef struct _AnfFileDraft AnfFileDraft;
 
 AnfFileDraft *anf_file_draft_new (const char *folder, GError **error);
 gboolean anf_file_draft_append (AnfFileDraft *draft, gconstpointer data, gsize length,

@@ -6,6 +6,7 @@
 #include "ir/build.h"
 
 #include <glib/gstdio.h>
+#include <unistd.h>
 
 #define DATA_FOLDER "data"
 #define DIGEST_LENGTH 32
@@ -14,7 +15,6 @@
 static AnfTensor *
 read_file (const AnfNode *node, GError **error)
 {
-
   g_autofree char *path = anf_file_resolve_beside (node->graph->module->path, node->file, error);
   g_autoptr (AnfTensor) tensor = path != NULL ? anf_npy_load (path, error) : NULL;
   g_autofree char *found = NULL;
@@ -127,18 +127,38 @@ anf_data_name_files (AnfModule *module, gboolean weights_in_text)
     }
 }
 
+/* The file was cut short or edited. Someone may have meant that, so it is kept. */
+static gboolean
+restore_tensor (const AnfTensor *tensor, const char *path, GError **error)
+{
+  g_autofree char *kept = NULL;
+  guint number = 0;
+
+  do
+    {
+      g_free (kept);
+      kept = g_strdup_printf ("%s.altered-%u", path, ++number);
+    }
+  while (g_file_test (kept, G_FILE_TEST_EXISTS));
+  /* With a link, the old file stays in its place if the disk turns out to be full. */
+  if (link (path, kept) != 0 && g_rename (path, kept) != 0)
+    return anf_file_fail (error, "set aside", path);
+  if (!anf_npy_save (tensor, path, error))
+    return FALSE;
+  anf_warn ("%s had been altered, and is written again; what it held is now in %s", path, kept);
+  return TRUE;
+}
+
 static gboolean
 store_tensor (const AnfTensor *tensor, const char *path, GError **error)
 {
   g_autofree char *folder = g_path_get_dirname (path);
   g_autoptr (GString) header = anf_npy_header (tensor);
   g_autoptr (AnfFileDraft) draft = NULL;
-  GStatBuf status;
 
-  /* One of another size was damaged, perhaps by an interrupted copy of the folder. */
-  if (g_stat (path, &status) == 0)
-    return (gsize) status.st_size == header->len + anf_tensor_bytes (tensor)
-           || anf_npy_save (tensor, path, error);
+  if (g_file_test (path, G_FILE_TEST_IS_REGULAR))
+    return anf_file_holds (path, header, tensor->data, anf_tensor_bytes (tensor))
+           || restore_tensor (tensor, path, error);
 
   if (g_mkdir_with_parents (folder, 0777) != 0)
     return anf_file_fail (error, "create", folder);
@@ -150,14 +170,14 @@ store_tensor (const AnfTensor *tensor, const char *path, GError **error)
     return TRUE;
 
   /* Another process may have just stored the same tensor. */
-  if (!g_file_test (path, G_FILE_TEST_EXISTS))
+  if (!g_file_test (path, G_FILE_TEST_IS_REGULAR))
     return FALSE;
   g_clear_error (error);
   return TRUE;
 }
 
 gboolean
-anf_data_store (const AnfModule *module, const char *folder, GError **error)
+anf_data_store (const AnfModule *module, const char *folder, GHashTable *checked, GError **error)
 {
   g_autoptr (GPtrArray) nodes = anf_module_list_nodes (module);
 
@@ -169,8 +189,13 @@ anf_data_store (const AnfModule *module, const char *folder, GError **error)
       if (node->value == NULL || node->file == NULL)
         continue;
       path = g_build_filename (folder, node->file, NULL);
+      if (checked != NULL && g_hash_table_contains (checked, path)
+          && g_file_test (path, G_FILE_TEST_EXISTS))
+        continue;
       if (!store_tensor (node->value, path, error))
         return FALSE;
+      if (checked != NULL)
+        g_hash_table_add (checked, g_steal_pointer (&path));
     }
   return TRUE;
 }

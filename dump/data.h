@@ -20,8 +20,10 @@ void anf_data_name_file (AnfNode *node);
  * @weights_in_text, that is all but scalars and short lists of integers. */
 void anf_data_name_files (AnfModule *module, gboolean weights_in_text);
 
-/* Writes the named files that @folder lacks. */
-gboolean anf_data_store (const AnfModule *module, const char *folder, GError **error);
+/* Writes the named files that @folder lacks, or has with other contents. @checked may be a set that
+ * owns its paths, so that later calls need not read those files again. */
+gboolean anf_data_store (const AnfModule *module, const char *folder, GHashTable *checked,
+                         GError **error);
 
 /* Where a dump has the source of a generated @kernel, or NULL if that is no plain name. */
 char *anf_data_kernel_path (const char *folder, const char *kernel);

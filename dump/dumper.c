@@ -30,6 +30,7 @@ struct _AnfDumper
   gboolean wants_data;
   gboolean has_failed;
   char *last_path;
+  GHashTable *stored_paths;
 };
 
 static GPrivate diversion = G_PRIVATE_INIT (g_free);
@@ -79,7 +80,10 @@ read_number (const char *name, guint most, guint unset, const char *consequence)
 static AnfDumper *
 dumper_new (guint level, const char *folder, const char *variant, gboolean wants_data)
 {
-  return g_memdup2 (&(AnfDumper){ level, g_strdup (folder), g_strdup (variant), wants_data },
+  GHashTable *paths = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+
+  return g_memdup2 (&(AnfDumper){ level, g_strdup (folder), g_strdup (variant), wants_data,
+                                  .stored_paths = paths },
                     sizeof (AnfDumper));
 }
 
@@ -113,6 +117,7 @@ anf_dumper_free (AnfDumper *dumper)
   g_free (dumper->folder);
   g_free (dumper->variant);
   g_free (dumper->last_path);
+  g_hash_table_unref (dumper->stored_paths);
   g_free (dumper);
 }
 
@@ -203,7 +208,8 @@ try_to_write (const AnfDumper *dumper, const AnfModule *module, const char *pref
 
   /* The data comes first, so that a snapshot that exists can be run. */
   if (!prepare_folder (dumper->folder, error)
-      || (dumper->wants_data && !anf_data_store (module, dumper->folder, error)))
+      || (dumper->wants_data
+          && !anf_data_store (module, dumper->folder, dumper->stored_paths, error)))
     return NULL;
   ir = draft_text (dumper->folder, anf_text_print (module), error);
   if (ir == NULL)

@@ -22,7 +22,7 @@ write_ir (AnfModule *module, const char *path, GError **error)
 
   anf_data_name_files (module, TRUE);
   text = anf_text_print (module);
-  return anf_data_store (module, folder, error)
+  return anf_data_store (module, folder, NULL, error)
          && anf_file_write (path, text->str, text->len, error);
 }
 

@@ -199,13 +199,22 @@ def test_a_killed_process_leaves_whole_files(anfora, irview):
     assert {row["nodes"] for row in irview.json("ls", "ir")["snapshots"]} == {20001}
 
 
-def test_damaged_data_is_stored_again(anfora):
+@pytest.mark.parametrize("ending", [b"", b"\x7e"], ids=["cut", "edited"])
+@pytest.mark.parametrize("command", [["run"], ["opt", "-o", "ir/saved.ir"]])
+def test_altered_data_is_kept_and_stored_again(anfora, command, ending):
+    def store():
+        return anfora(*command, "model.ir", env={"SAVE_GRAPHS": str(int(command == ["run"]))})
+
     Path("model.ir").write_text(WEIGHTED)
-    answer = anfora("run", "model.ir", env={"SAVE_GRAPHS": "1"}).stdout
-    for path in Path("ir/data").iterdir():
-        path.write_bytes(path.read_bytes()[:-1])
-    anfora("run", "model.ir", env={"SAVE_GRAPHS": "1"})
-    assert anfora("run", "ir:3").stdout == answer
+    store()
+    clean = {path: path.read_bytes() for path in Path("ir/data").iterdir()}
+    assert clean and "altered" not in store().stderr
+    for path, contents in clean.items():
+        path.write_bytes(contents[:-1] + ending)
+    assert store().stderr.count("had been altered") == len(clean)
+    for path, contents in clean.items():
+        assert path.read_bytes() == contents
+        assert Path(f"{path}.altered-1").read_bytes() == contents[:-1] + ending
 
 
 def test_each_shape_is_a_series_with_ids_of_its_own(irview, monkeypatch):

@@ -59,7 +59,7 @@ write_snapshot (AnfModule *module, const char *folder, const char *file, const c
   anf_data_name_files (module, TRUE);
   text = anf_text_print (module);
   g_string_insert (text, strchr (text->str, '\n') + 1 - text->str, comments);
-  return anf_data_store (module, folder, error)
+  return anf_data_store (module, folder, NULL, error)
          && anf_file_write (path, text->str, text->len, error);
 }
 
