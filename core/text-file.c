@@ -148,17 +148,56 @@ is_utf8 (const char *text, gsize length)
   return g_utf8_validate_len (text, length, NULL);
 }
 
+static gsize
+line_length (const char *text, const char *end)
+{
+  const char *newline = memchr (text, '\n', end - text);
+
+  return (newline != NULL ? newline + 1 : end) - text;
+}
+
+/* Some common words in GBK are valid UTF-8 too: 学习 reads as ѧϰ. A lone letter is more likely an
+ * é. */
+static gboolean
+may_be_chinese (const char *utf8, gsize length)
+{
+  const guchar *bytes = (const guchar *) utf8;
+  gboolean has_word = FALSE;
+
+  for (gsize i = 0; i < length; i++)
+    if (bytes[i] >= 0xe0 || (bytes[i] >= 0x80 && bytes[i] < 0xa1))
+      return FALSE;
+    else
+      has_word |= i >= 2 && bytes[i] >= 0xc0 && bytes[i - 2] >= 0xc0;
+  return has_word;
+}
+
+/* Whether some line can only be GBK. @room is scratch. */
+static gboolean
+has_gbk_line (GIConv converter, const char *text, const char *end, char *room)
+{
+  for (gsize length; text < end; text += length)
+    {
+      length = line_length (text, end);
+      if (!is_utf8 (text, length) && convert (converter, text, length, &(char *){ room }) == 0)
+        return TRUE;
+    }
+  return FALSE;
+}
+
 /* A compiler copies source lines into its dump as they are, so one file may have both encodings. */
 static char *
 convert_odd_lines (GIConv converter, const char *text, const char *end, char *out)
 {
+  gboolean has_gbk = has_gbk_line (converter, text, end, out);
+
   for (gsize length; text < end; text += length)
     {
-      const char *newline = memchr (text, '\n', end - text);
       char *start = out;
 
-      length = (newline != NULL ? newline + 1 : end) - text;
-      if (is_utf8 (text, length) || convert (converter, text, length, &out) != 0)
+      length = line_length (text, end);
+      if ((is_utf8 (text, length) && !(has_gbk && may_be_chinese (text, length)))
+          || convert (converter, text, length, &out) != 0)
         out = mempcpy (start, text, length);
     }
   *out = '\0';

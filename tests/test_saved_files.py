@@ -93,6 +93,22 @@ def test_folders_and_their_side_files(irview, branch_dump, dump):
     assert list(map(str.lower, upper)) == list(map(str.lower, clean))
 
 
+@pytest.mark.parametrize(
+    ("lines", "texts"),
+    [
+        (["学习".encode("gbk"), "模型".encode("gbk")], ["学习", "模型"]),
+        (["café".encode(), "привет".encode(), "模型".encode("gbk")], ["café", "привет", "模型"]),
+        (["ѧϰ".encode(), "模型".encode()], ["ѧϰ", "模型"]),
+    ],
+)
+def test_words_that_are_both_gbk_and_utf8(irview, lines, texts):
+    nodes = [b'%%%d = Neg(%%x) at "a.py":1 "%s"\n' % pair for pair in enumerate(lines)]
+    text = b"anfora-ir 1\ngraph @g(%x : f32[]) {\n" + b"".join(nodes) + b"%r = Return(%0) }"
+    Path("a.ir").write_bytes(text)
+    irview("render", "a.ir", "-o", "a.dot")
+    assert all(text in Path("a.dot").read_text() for text in texts)
+
+
 # In GBK, the second byte of the last character is a backslash.
 @pytest.mark.parametrize(
     ("sample", "old", "new"),
