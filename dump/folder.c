@@ -242,7 +242,7 @@ anf_dump_list_settings (const char *format, const char *separator)
 
   for (guint i = 0; i < N_PRODUCERS; i++)
     g_string_append_printf (g_string_append (list, i > 0 ? separator : ""), format,
-                            producers[i]->settings, producers[i]->name);
+                            producers[i]->name, producers[i]->settings);
   return g_string_free (list, FALSE);
 }
 
@@ -261,11 +261,12 @@ anf_dump_open (const char *path, GError **error)
       dump = anf_dump_list (path, error);
       if (dump != NULL && dump->snapshots->len == 0)
         {
-          g_autofree char *settings = anf_dump_list_settings ("%s for %s", ", or ");
+          g_autofree char *settings = anf_dump_list_settings ("for %s with %s", ", or ");
 
           return anf_fail_null (error, ANF_ERROR_INVALID,
-                                "%s holds no snapshots; to make some, run your model with %s", path,
-                                settings);
+                                "%s holds no snapshots; to make some, run your model %s, "
+                                "where DIR is this folder",
+                                path, settings);
         }
       return g_steal_pointer (&dump);
     }

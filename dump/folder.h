@@ -79,7 +79,8 @@ anf_dump_find_row (const AnfDump *dump, const AnfSnapshot *snapshot)
 gboolean anf_snapshot_begins_section (const AnfSnapshot *snapshot, const AnfSnapshot *above);
 char *anf_snapshot_describe_section (const AnfSnapshot *snapshot);
 
-/* How to make each compiler dump. @format takes its settings and its name, which hold no markup. */
+/* How to make each compiler dump into the folder DIR. @format takes its name and its settings,
+ * which hold no markup. */
 char *anf_dump_list_settings (const char *format, const char *separator);
 
 /* The file that @spec names: itself, or row N of DUMP for "DUMP:N". */

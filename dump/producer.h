@@ -16,7 +16,7 @@ typedef struct
 typedef struct
 {
   const char *name;
-  const char *settings; /* what makes it dump */
+  const char *settings; /* what makes it dump into the folder DIR */
 
   /* Whether the file is surely its own. It may read the file's beginning. */
   gboolean (*wrote) (const char *path, const char *name);

@@ -9,7 +9,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from conftest import FIXTURES
+from conftest import BUILD, FIXTURES
 from pixels import ADDED, COLDEST, DARK_CANVAS, HOTTEST, LIGHT_CANVAS, REMOVED, Picture
 
 BRANCH = FIXTURES / "branch.ir"
@@ -266,6 +266,13 @@ def test_without_a_display_the_stages_are_listed(irview, branch_dump):
     process = irview(env=NO_DISPLAY)
     assert process.stdout == irview("ls", "ir").stdout
     assert "irview render" in process.stderr
+
+
+@pytest.mark.skipif(not (BUILD / "tools" / "irview-gtk").exists(), reason="built without GTK")
+def test_a_display_that_is_gone_counts_as_none(irview, branch_dump):
+    process = irview(branch_dump, env={**NO_DISPLAY, "DISPLAY": "gone"})
+    assert process.stdout == irview("ls", branch_dump).stdout
+    assert process.stderr.startswith("irview: warning: cannot open the display")
 
 
 def test_missing_dump_is_refused(irview):

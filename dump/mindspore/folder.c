@@ -376,7 +376,7 @@ arrange (AnfDump *dump, GPtrArray *listing)
 
 const AnfProducer anf_mindspore_producer = {
   .name = "MindSpore",
-  .settings = "MS_DEV_SAVE_GRAPHS=2",
+  .settings = "MS_DEV_SAVE_GRAPHS=2 MS_DEV_SAVE_GRAPHS_PATH=DIR",
   .wrote = wrote,
   .makes_folder = makes_folder,
   .arrange = arrange,

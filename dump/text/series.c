@@ -199,7 +199,7 @@ wrote (const char *path, const char *name)
 
 const AnfProducer anf_own_producer = {
   .name = "Anfora",
-  .settings = "SAVE_GRAPHS=2",
+  .settings = "SAVE_GRAPHS=2 SAVE_GRAPHS_PATH=DIR",
   .wrote = wrote,
   .arrange = arrange,
   .plan_advice =

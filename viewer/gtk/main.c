@@ -3,6 +3,7 @@
 #include "viewer/gtk/window.h"
 
 #include <locale.h>
+#include <unistd.h>
 
 #define APPLICATION_ID "org.anfora.Irview"
 #define EXIT_BAD_INPUT 2
@@ -58,6 +59,21 @@ has_session_bus (void)
          || (socket != NULL && g_file_test (socket, G_FILE_TEST_EXISTS));
 }
 
+/* The display is gone, as in an old ssh session, so irview does what it does without one. */
+static int
+go_without_display (char **argv)
+{
+  g_autofree char *self = g_file_read_link ("/proc/self/exe", NULL);
+  g_autofree char *folder = g_path_get_dirname (self != NULL ? self : argv[0]);
+  g_autofree char *irview = g_build_filename (folder, "irview", NULL);
+
+  g_unsetenv ("DISPLAY");
+  g_unsetenv ("WAYLAND_DISPLAY");
+  anf_warn ("cannot open the display");
+  execv (irview, argv);
+  return EXIT_BAD_INPUT;
+}
+
 int
 main (int argc, char **argv)
 {
@@ -73,6 +89,5 @@ main (int argc, char **argv)
     }
   if (gtk_init_check ())
     return run (argc > 1 ? argv + 1 : (char *[]){ "./ir", NULL });
-  fputs ("irview: cannot open the display; 'irview ls' and 'irview render' need none\n", stderr);
-  return EXIT_BAD_INPUT;
+  return go_without_display (argv);
 }

@@ -105,12 +105,15 @@ set_notice (AnfWindow *self, const char *icon, const char *title, const char *ma
 static void
 explain_dumping (AnfWindow *self)
 {
-  g_autofree char *settings = anf_dump_list_settings ("<tt>%s</tt> for %s", ", or\n");
+  g_autofree char *settings = anf_dump_list_settings ("<b>%s</b>\n<tt>%s</tt>", "\n\n");
+  g_autoptr (GRegex) flag = g_regex_new ("--[^ <]+", 0, 0, NULL);
+  g_autofree char *unbroken =
+      g_regex_replace (flag, settings, -1, 0, "<span allow_breaks='false'>\\0</span>", 0, NULL);
   g_autofree char *markup =
-      g_strdup_printf ("Run your model with\n%s.\n\n"
-                       "Its stages appear here as they are written to this folder.\n\n"
+      g_strdup_printf ("Run your model with these settings, where <tt>DIR</tt> is this folder.\n"
+                       "Its stages appear here as they are written.\n\n%s\n\n"
                        "Or open another folder or file, or drop one here.",
-                       settings);
+                       unbroken);
 
   set_notice (self, "folder-open-symbolic", "No Snapshots Yet", markup);
 }
