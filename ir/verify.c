@@ -60,10 +60,12 @@ lies_in_arena (const AnfGraph *graph, gint64 offset, gint64 bytes, GError **erro
                      "the offset %" G_GINT64_FORMAT " is not a multiple of %d", offset,
                      ANF_ALIGNMENT);
   if (offset > graph->arena_bytes || bytes > graph->arena_bytes - offset)
-    return anf_fail (error, ANF_ERROR_INVALID,
-                     "%" G_GINT64_FORMAT " bytes at offset %" G_GINT64_FORMAT
-                     " lie outside the arena of %" G_GINT64_FORMAT " bytes",
-                     bytes, offset, MAX (graph->arena_bytes, 0));
+    return anf_fail (
+        error, ANF_ERROR_INVALID,
+        "%" G_GINT64_FORMAT " bytes at offset %" G_GINT64_FORMAT
+        " lie outside the arena of %" G_GINT64_FORMAT
+        " bytes; correct the offset or the arena, or use a snapshot from before memory_alloc",
+        bytes, offset, MAX (graph->arena_bytes, 0));
   return TRUE;
 }
 

@@ -56,7 +56,7 @@ def test_text_as_editors_save_it(anfora, encoding, newline):
         (["--input", "z=a.npy"], "the inputs are: x : f32[], y : f32[]"),
         (["--input", "x=missing.npy"], "cannot read missing.npy"),
         (["--input", f"x={BRANCH}"], "not a .npy file"),
-        (["--input", "x=doubles.npy"], "'x' must be f32[], not f64[2]"),
+        (["--input", "x=doubles.npy"], "doubles.npy: the input 'x' must be f32[], not f64[2]; con"),
         (["--shape", "x=2;3"], "sizes with commas between"),
         (["--shape", "x=1000000,1000000"], "not enough memory"),
         (["--disable", "inlin"], "did you mean inline?"),

@@ -156,6 +156,12 @@ def test_mindspore_drawings_match_their_twins(irview, ir, dot):
     check_mindspore_twins(irview, DRAWN / f"{ir}.ir", DRAWN / f"{dot}.dot")
 
 
+@pytest.mark.parametrize("start", ["\n", "// a note\n  "])
+def test_a_mindspore_drawing_after_other_lines(irview, start):
+    Path("a.dot").write_text(start + (DRAWN / "00_bootstrap_0001.dot").read_text())
+    check_mindspore_twins(irview, DRAWN / "00_bootstrap_0000.ir", "a.dot")
+
+
 def test_mindspore_corpus(irview, corpus):
     drawings = {path.read_bytes(): path for path in corpus.glob("mindspore*/**/*.dot")}
     assert drawings != {}

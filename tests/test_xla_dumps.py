@@ -241,7 +241,8 @@ def test_live_ranges_may_follow_the_assignment(irview):
         ("live-range", "ynn_fusion.1{}:4-5", "ynn_fusion.1{}:5-4", ":15: this live range is not"),
         ("live-range", "    ynn_fusion.1{}:4-5\n", "", "1 value is left out"),
         ("live-range", "3:wrapped", "9:wrapped", ":6: this step is not understood"),
-        ("buffer-assignment", "size=256", "size=257", "this value is not understood"),
+        ("buffer-assignment", "size=256", "size=257", "this value lies outside its allocation"),
+        ("buffer-assignment", "size=256", "size=big", "this value is not understood"),
         ("buffer-assignment", "size 256", "size " + "9" * 17, "this allocation is not understood"),
     ],
 )
@@ -255,6 +256,14 @@ def test_damaged_plan_warns(irview, suffix, old, new, warning):
     assert warning in irview("mem", "ir").stderr
     plan = irview.json("mem", "ir")
     assert 0 < plan["lower_bound_bytes"] <= plan["arena_bytes"]
+
+
+@pytest.mark.parametrize(("n_cut", "is_whole"), [(1, True), (3, False)])
+def test_a_plan_without_its_last_newline(irview, n_cut, is_whole):
+    shutil.copytree(TINY, "ir")
+    path = Path(f"ir/{LAST}-buffer-assignment.txt")
+    path.write_bytes(path.read_bytes()[:-n_cut])
+    assert ("cut short" not in irview("mem", "ir").stderr) == is_whole
 
 
 def test_missing_plan_says_how_to_get_one(irview):

@@ -177,6 +177,24 @@ is_state (const AnfNode *parameter)
   return FALSE;
 }
 
+/* NumPy makes f64 and i64 unless it is told otherwise. */
+static gboolean
+check_dtype (const AnfNode *parameter, const char *file, const AnfTensor *tensor, GError **error)
+{
+  AnfTensorType type = anf_tensor_type_of (tensor);
+  g_autofree char *declared = NULL, *given = NULL;
+
+  if (parameter->type == NULL || parameter->type->n_items != 1
+      || anf_node_tensor_type (parameter)->dtype == type.dtype)
+    return TRUE;
+  declared = anf_type_to_string (parameter->type);
+  given = anf_tensor_type_to_string (&type);
+  return anf_fail (
+      error, ANF_ERROR_TYPE,
+      "%s: the input '%s' must be %s, not %s; convert it with astype() before saving it", file,
+      anf_node_label (parameter), declared, given);
+}
+
 /* Leaves @tensor NULL if nothing says what the input is, or what shape it has. */
 static gboolean
 find_stated (const Inputs *inputs, const AnfInputOptions *options, const AnfNode *parameter,
@@ -193,7 +211,7 @@ find_stated (const Inputs *inputs, const AnfInputOptions *options, const AnfNode
     {
       *tensor = anf_file_has_extension (file, ".pb") ? anf_onnx_load_tensor (file, error)
                                                      : anf_npy_load (file, error);
-      return *tensor != NULL;
+      return *tensor != NULL && check_dtype (parameter, file, *tensor, error);
     }
   if (shape != NULL)
     *tensor = new_of_shape (parameter, shape, error);

@@ -475,9 +475,9 @@ anf_screen_dot (const char *text, gsize length, AnfModule *module, GError **erro
   screened->strings = g_string_chunk_new (1 << 16);
   screened->labels = g_ptr_array_new ();
   screened->lines = g_hash_table_new (g_str_hash, g_str_equal);
-  screened->is_mindspore =
-      g_regex_match_simple ("digraph mindspore {\\s*compound=true\\s+subgraph cluster_", plain->str,
-                            G_REGEX_RAW | G_REGEX_ANCHORED, 0);
+  screened->is_mindspore = g_regex_match_simple (
+      "(\\s|//.*+)*+digraph mindspore {\\s*compound=true\\s+subgraph cluster_", plain->str,
+      G_REGEX_RAW | G_REGEX_ANCHORED, 0);
   pass_file (&screener);
   if (screener.error != NULL)
     {

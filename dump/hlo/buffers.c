@@ -190,8 +190,12 @@ read_value (Reader *reader, const char *line)
     return parts != NULL;
   value.buffer.bytes = number (parts[3]);
   value.buffer.offset = number (parts[4]);
-  if (value.buffer.offset + value.buffer.bytes > value.allocation.bytes
-      || value.buffer.bytes > ANF_MAX_ARENA_BYTES - reader->value_bytes)
+  if (value.buffer.offset + value.buffer.bytes > value.allocation.bytes)
+    {
+      warn (reader, "this value lies outside its allocation, and is left out");
+      return TRUE;
+    }
+  if (value.buffer.bytes > ANF_MAX_ARENA_BYTES - reader->value_bytes)
     return FALSE;
   reader->value_bytes += value.buffer.bytes;
   key = g_strconcat (parts[1], *parts[2] != '\0' ? parts[2] : "{}", NULL);
@@ -267,7 +271,8 @@ read_file (Reader *reader, const char *path, GError **error)
   reader->path = path;
   reader->line = 0;
   reader->section = SECTION_OTHER;
-  ends_in_line = !g_str_has_suffix (text, "\n");
+  /* A value's line ends in its shape, and may have lost only its newline. */
+  ends_in_line = *text == '\0' || strchr ("\n}])", text[strlen (text) - 1]) == NULL;
   for (char *rest = text, *line; (line = strsep (&rest, "\n")) != NULL;)
     {
       reader->line++;

@@ -42,7 +42,8 @@ read_error_text (Reader *reader)
         }
     }
   if (*g_strstrip (text->str) != '\0' && reader->module->failure == NULL)
-    reader->module->failure = anf_module_intern (reader->module, text->str);
+    reader->module->failure =
+        anf_module_intern (reader->module, g_strdelimit (text->str, "\t", ' '));
 }
 
 gboolean

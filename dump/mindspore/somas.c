@@ -309,7 +309,9 @@ anf_somas_read (const char *path, AnfModule *module, GError **error)
         read_line (&reader, line);
     }
   if (reader.n_columns == 0)
-    return anf_fail_null (error, ANF_ERROR_INVALID, "%s has no table of tensors; " WAY_OUT, path);
+    return anf_fail_null (error, ANF_ERROR_INVALID,
+                          "%s has no table of tensors, with tabs between its columns; " WAY_OUT,
+                          path);
   if (!reader.is_whole)
     warn (&reader, "the file is cut short, so tensors may be missing");
   finish_plan (&reader);

@@ -96,7 +96,7 @@ def load_into(
     faults = [fault for fault in found if fault is not None]
     if strict:
         faults += [f"'{name}' is missing" for name in missing]
-        faults += [f"'{name}' is unexpected" for name in unexpected]
+        faults += [f"{name!r} is unexpected" for name in unexpected]
     if faults:
         n_more = len(faults) - _MOST_FAULTS
         lines = faults[:_MOST_FAULTS] + [f"and {n_more} more"] * (n_more > 0)

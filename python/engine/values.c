@@ -4,11 +4,11 @@
 #include "core/error.h"
 #include "core/text.h"
 
+#include <errno.h>
+
 static PyObject *
 exception_for (const GError *error)
 {
-  if (error->domain == G_FILE_ERROR)
-    return error->code == G_FILE_ERROR_NOENT ? PyExc_FileNotFoundError : PyExc_OSError;
   if (g_error_matches (error, ANF_ERROR, ANF_ERROR_MEMORY))
     return PyExc_MemoryError;
   if (g_error_matches (error, ANF_ERROR, ANF_ERROR_UNSUPPORTED))
@@ -29,13 +29,36 @@ add_note (const char *note)
   PyErr_Restore (type, exception, traceback);
 }
 
+/* The errno is set afterwards, since an OSError that is made with one rewords its message. */
+static PyObject *
+raise_file_error (const GError *error, const char *message)
+{
+  static const int causes[] = { ENOENT, EACCES, EPERM, EEXIST,       EISDIR, ENOTDIR,
+                                ENOSPC, EROFS,  ELOOP, ENAMETOOLONG, EMFILE, EIO };
+  PyObject *type = error->code == G_FILE_ERROR_NOENT ? PyExc_FileNotFoundError : PyExc_OSError;
+  g_autoptr (PyObject) exception = PyObject_CallFunction (type, "s", message);
+
+  for (guint i = 0; exception != NULL && i < G_N_ELEMENTS (causes); i++)
+    if ((int) g_file_error_from_errno (causes[i]) == error->code)
+      {
+        g_autoptr (PyObject) number = PyLong_FromLong (causes[i]);
+
+        if (number == NULL || PyObject_SetAttrString (exception, "errno", number) < 0)
+          return NULL;
+      }
+  if (exception != NULL)
+    PyErr_SetObject (type, exception);
+  return NULL;
+}
+
 PyObject *
 anf_py_raise (const GError *error)
 {
   g_autofree char *message = anf_text_printable (error->message);
 
   if (!PyErr_Occurred ())
-    return PyErr_Format (exception_for (error), "%s", message);
+    return error->domain == G_FILE_ERROR ? raise_file_error (error, message)
+                                         : PyErr_Format (exception_for (error), "%s", message);
   if (!g_error_matches (error, ANF_ERROR, ANF_ERROR_INTERRUPTED))
     add_note (message);
   return NULL;

@@ -1,5 +1,6 @@
 """A module's state: naming it, loading it in place, and keeping it in files."""
 
+import errno
 from pathlib import Path
 
 import anfora as af
@@ -97,3 +98,14 @@ def test_a_released_checkpoint_loads():
     assert (optimizer.lr, optimizer.state_dict()["state.3.step"]) == (0.25, 1)
     assert net[1].bias.tolist() == pytest.approx([0.25] * 3)
     assert net[1].running_mean.tolist() == pytest.approx([0.3] * 3)
+
+
+def test_an_unexpected_name_stays_text():
+    with pytest.raises(ValueError, match=r"'w\\x1b\[2J' is unexpected"):
+        af.nn.Linear(1, 1).load_state_dict({"w\x1b[2J": af.ones([1])})
+
+
+def test_a_file_error_has_its_errno():
+    with pytest.raises(FileNotFoundError, match="^cannot read none.safetensors") as failure:
+        af.load_checkpoint("none.safetensors")
+    assert failure.value.errno == errno.ENOENT
