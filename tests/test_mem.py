@@ -29,6 +29,11 @@ def assert_no_overlap(report):
             assert max(a["offset"], b["offset"]) >= min(c["offset"] + c["bytes"] for c in (a, b))
 
 
+def assert_same_plan(irview, table, expected):
+    assert irview("mem", table).stderr == ""
+    assert {**irview.json("mem", table), "file": ""} == {**irview.json("mem", expected), "file": ""}
+
+
 def test_the_plan_and_its_peak(anfora, irview):
     Path("model.ir").write_text(MODEL)
     anfora("run", "model.ir", env={"SAVE_GRAPHS": "1"})
@@ -146,6 +151,33 @@ def test_a_torn_table_says_so(irview):
 def test_a_table_from_windows(irview):
     Path("table.ir").write_text(LENET_TABLE.read_text(), encoding="utf-8-sig", newline="\r\n")
     assert irview.json("mem", "table.ir")["buffers"] == irview.json("mem", LENET_TABLE)["buffers"]
+
+
+@pytest.mark.parametrize("width", [1, 4, 8])
+def test_tabs_turned_into_spaces(irview, width):
+    Path("table.ir").write_text(LENET_TABLE.read_text().expandtabs(width))
+    assert_same_plan(irview, "table.ir", LENET_TABLE)
+
+
+@pytest.mark.parametrize("name", ["somas_allocate_info_1.ir", "somas_mem_info_1.ir"])
+def test_tabs_turned_into_spaces_in_release_1(irview, corpus, name):
+    table = shutil.copy(corpus / "mindspore" / "nolzhou__LeNet" / name, "tabs.ir")
+    Path("table.ir").write_text(Path(table).read_text().expandtabs())
+    assert_same_plan(irview, "table.ir", table)
+
+
+def test_a_name_with_spaces_in_a_table_without_tabs(irview):
+    text = LENET_TABLE.read_text().replace("0-Conv2d", "first conv")
+    Path("tabs.ir").write_text(text)
+    Path("table.ir").write_text(text.expandtabs())
+    assert_same_plan(irview, "table.ir", "tabs.ir")
+
+
+def test_a_tensor_beyond_the_total(irview):
+    table = edited_table("#602112S\t&0", "#602112S\t&9000000")
+    last_line = len(LENET_TABLE.read_text().splitlines())
+    assert f"table.ir:{last_line}: a tensor ends beyond" in irview("mem", table).stderr
+    assert irview.json("mem", table)["arena_bytes"] == 9000000 + 602112
 
 
 def test_scratch_is_the_most_that_a_kernel_needs(anfora, irview):

@@ -45,6 +45,7 @@ typedef struct
 {
   AnfMemoryPlan *plan;
   guint line;
+  guint total_line; /* that states the arena's size, or 0 */
   Section section;
   gint columns[N_COLUMNS]; /* where each is in a row, or -1 */
   guint n_columns;         /* 0 until the tensors' headings are read */
@@ -78,10 +79,16 @@ anf_somas_graph_id (const char *name)
 }
 
 static void
-warn (Reader *reader, const char *cause)
+warn_at (Reader *reader, guint line, const char *cause)
 {
   g_ptr_array_add (reader->plan->warnings,
-                   g_strdup_printf ("%s:%u: %s", reader->plan->path, reader->line, cause));
+                   g_strdup_printf ("%s:%u: %s", reader->plan->path, line, cause));
+}
+
+static void
+warn (Reader *reader, const char *cause)
+{
+  warn_at (reader, reader->line, cause);
 }
 
 static void
@@ -117,13 +124,38 @@ find_op (Reader *reader, const char *name)
   return anf_memory_plan_op (reader->plan, name, g_hash_table_lookup (reader->nodes, name));
 }
 
+/* An editor or a terminal may have turned the tabs into spaces. The last of @most cells then keeps
+ * its own, as an op's name may have some. */
+static GStrv
+split_row (const char *line, guint most)
+{
+  g_autoptr (GStrvBuilder) cells = NULL;
+
+  if (strchr (line, '\t') != NULL)
+    return g_strsplit (line, "\t", -1);
+  cells = g_strv_builder_new ();
+  for (guint i = 1; *(line += strspn (line, " ")) != '\0'; i++)
+    {
+      g_autofree char *cell = g_strndup (line, strcspn (line, i < most ? " " : ""));
+
+      g_strv_builder_add (cells, cell);
+      line += strlen (cell);
+    }
+  return g_strv_builder_end (cells);
+}
+
 /* Returns FALSE if they are not those of a table of tensors. */
 static gboolean
 read_headings (Reader *reader, const char *line)
 {
-  g_auto (GStrv) words = g_strsplit_set (line, ":\t", -1);
+  /* Headings end in colons, but for the last two of a mem_id table, which are single words. */
+  const char *unmarked = strrchr (line, ':') + 1;
+  g_autofree char *marked = g_strdup (line);
+  g_auto (GStrv) words = NULL;
   guint n_columns = 0;
 
+  g_strdelimit (marked + (unmarked - line), " ", ':');
+  words = g_strsplit_set (marked, ":\t", -1);
   memset (reader->columns, -1, sizeof reader->columns);
   for (char **word = words; *word != NULL; word++)
     {
@@ -184,7 +216,7 @@ add_shared (Reader *reader, AnfPlannedBuffer tensor, AnfPlannedOp op)
 static gboolean
 read_tensor (Reader *reader, const char *line)
 {
-  g_auto (GStrv) cells = g_strsplit (line, "\t", -1);
+  g_auto (GStrv) cells = split_row (line, reader->n_columns);
   const gint *at = reader->columns;
   const char *type, *lifelong;
   AnfPlannedBuffer tensor = { 0 };
@@ -220,16 +252,33 @@ read_tensor (Reader *reader, const char *line)
   return TRUE;
 }
 
+/* Leaves the name in "Conv2D-op185  0  inputs[…", where no tab ends it. */
+static gboolean
+cut_after_name (char *rest)
+{
+  char *end = strstr (rest, " inputs[");
+
+  if (end == NULL)
+    return FALSE;
+  *end = '\0';
+  end = strrchr (g_strchomp (rest), ' ');
+  if (end == NULL)
+    return FALSE;
+  *end = '\0';
+  g_strchomp (rest);
+  return TRUE;
+}
+
 /* "$3  Conv2D-op185  0  inputs[…" */
 static gboolean
 read_step (Reader *reader, const char *line)
 {
-  g_auto (GStrv) cells = g_strsplit (line, "\t", 3);
+  g_auto (GStrv) cells = split_row (line, 2);
   AnfPlannedOp op;
   gint64 step;
 
-  if (*line != '$' || g_strv_length (cells) < 3 || !parse_number (cells[0] + 1, G_MAXINT, &step)
-      || step != reader->plan->steps->len)
+  if (*line != '$' || cells[1] == NULL || (cells[2] == NULL && !cut_after_name (cells[1]))
+      || !parse_number (cells[0] + 1, G_MAXINT, &step) || step != reader->plan->steps->len)
     return FALSE;
   op = find_op (reader, cells[1]);
   g_array_append_val (reader->plan->steps, op);
@@ -241,7 +290,9 @@ read_line (Reader *reader, const char *line)
 {
   if (g_str_has_prefix (line, TOTAL))
     {
-      if (!parse_number (line + strlen (TOTAL), ANF_MAX_ARENA_BYTES, &reader->plan->arena_bytes))
+      if (parse_number (line + strlen (TOTAL), ANF_MAX_ARENA_BYTES, &reader->plan->arena_bytes))
+        reader->total_line = reader->line;
+      else
         warn (reader,
               "the total size is not understood, so the end of the last tensor stands for it");
     }
@@ -250,7 +301,7 @@ read_line (Reader *reader, const char *line)
       reader->is_whole |= reader->section == SECTION_TENSORS;
       reader->section = g_str_equal (line, "All Nodes:") ? SECTION_NODES : SECTION_OTHER;
     }
-  else if (strstr (line, ":\t") != NULL && reader->n_columns == 0 && read_headings (reader, line))
+  else if (strchr (line, ':') != NULL && reader->n_columns == 0 && read_headings (reader, line))
     reader->section = SECTION_TENSORS;
   else if (reader->section == SECTION_TENSORS && !read_tensor (reader, line))
     warn (reader, "this tensor is not understood, and is left out");
@@ -266,6 +317,7 @@ finish_plan (Reader *reader)
 {
   AnfMemoryPlan *plan = reader->plan;
   guint last_step = MAX (plan->steps->len, 1) - 1;
+  gint64 stated_bytes = plan->arena_bytes;
 
   for (guint i = 0; i < plan->buffers->len; i++)
     {
@@ -274,6 +326,9 @@ finish_plan (Reader *reader)
       plan->arena_bytes = MAX (plan->arena_bytes, buffer->offset + buffer->bytes);
       last_step = MAX (last_step, buffer->last);
     }
+  if (reader->total_line > 0 && plan->arena_bytes > stated_bytes)
+    warn_at (reader, reader->total_line,
+             "a tensor ends beyond this total, so its end stands for the arena's size");
   for (guint i = 0; i < reader->endless->len; i++)
     anf_memory_plan_buffer (plan, g_array_index (reader->endless, guint, i))->last = last_step;
 }
@@ -309,9 +364,7 @@ anf_somas_read (const char *path, AnfModule *module, GError **error)
         read_line (&reader, line);
     }
   if (reader.n_columns == 0)
-    return anf_fail_null (error, ANF_ERROR_INVALID,
-                          "%s has no table of tensors, with tabs between its columns; " WAY_OUT,
-                          path);
+    return anf_fail_null (error, ANF_ERROR_INVALID, "%s has no table of tensors; " WAY_OUT, path);
   if (!reader.is_whole)
     warn (&reader, "the file is cut short, so tensors may be missing");
   finish_plan (&reader);
