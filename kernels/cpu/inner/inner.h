@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/cpu/isa.h"
+#include "kernels/cpu/unroll.h"
 
 #include <math.h>
 #if LANES > 4
@@ -21,9 +22,6 @@ typedef Vector LooseVector __attribute__ ((aligned (sizeof (float))));
 typedef gint32 Mask __attribute__ ((vector_size (LANES * sizeof (float))));
 typedef guint32 Bits __attribute__ ((vector_size (LANES * sizeof (float))));
 typedef double Doubles __attribute__ ((vector_size (LANES * sizeof (double))));
-
-#define INLINE static inline __attribute__ ((always_inline))
-#define UNROLLED _Pragma ("GCC unroll 32")
 
 INLINE Vector
 splat (float value)

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "kernels/cpu/integer/isa.h"
+#include "kernels/cpu/unroll.h"
 
 #include <math.h>
 
@@ -26,8 +27,6 @@
 #undef ANF_INNER
 
 #define PANEL ((gint64) 2 * LANES)
-#define INLINE static inline __attribute__ ((always_inline))
-#define UNROLLED _Pragma ("GCC unroll 32")
 
 /* They may lie anywhere. Those that are computed with are unsigned, so that they wrap around. */
 #define VECTOR(n_bytes) __attribute__ ((vector_size (n_bytes), aligned (1), may_alias))
